@@ -1,0 +1,1 @@
+"""Runs and stores replays: the command line, the models and the Celery tasks."""

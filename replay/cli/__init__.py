@@ -1,0 +1,37 @@
+"""The `cyclescope` command.
+
+Each command is a module with `configure(parser)` and `run(args) -> int`. Only the one
+that is asked for is imported, so a replay in the terminal never boots Django.
+"""
+
+import argparse
+import importlib
+import sys
+
+# Command: its module in this package, and what it does.
+COMMANDS = {
+    "up": ("up", "start the web server and a worker on this machine"),
+    "replay": ("replay", "replay a dump, manifests or logs in the terminal"),
+    "explain": ("explain", "say why a job is pending, was preempted or got its flavor"),
+    "diff": ("diff", "compare the replays of two inputs"),
+    "shrink": ("shrink", "reduce a dump to a minimal one with the same finding"),
+    "redact": ("redact", "strip a dump and replace its names"),
+    "capture": ("capture", "save a cluster's state, log and Events with your kubectl"),
+}
+
+
+def main(argv: list[str] | None = None) -> int:
+    words = sys.argv[1:] if argv is None else argv
+    parser = argparse.ArgumentParser(
+        prog="cyclescope", description="A replay debugger for Kubernetes batch scheduling."
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, (module_name, summary) in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if words[:1] == [name]:
+            module = importlib.import_module(f"{__name__}.{module_name}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
+    args = parser.parse_args(words)
+    status: int = args.run(args)
+    return status

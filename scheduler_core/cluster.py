@@ -1,0 +1,43 @@
+"""A replay's whole input, already stripped. This is the form that is stored."""
+
+from typing import TypeVar
+
+from scheduler_core.history import History
+from scheduler_core.objects import Object
+from scheduler_core.objects.configuration import Configuration
+from scheduler_core.objects.meta import Part, Resource
+from scheduler_core.objects.scenario import ScenarioSpec
+
+R = TypeVar("R", bound=Resource)
+
+
+class Notice(Part, kw_only=True, frozen=True):
+    """Something that reading found, and that becomes a finding."""
+
+    kind: str  # A finding's kind: `misconfiguration` or `not-modelled`.
+    summary: str
+    workloads: tuple[str, ...] = ()
+
+
+class Reading(Part, kw_only=True, frozen=True):
+    """What was made of the user's files."""
+
+    files: tuple[str, ...] = ()
+    read: dict[str, int] = {}  # Objects by kind.
+    ignored: dict[str, int] = {}
+    assumptions: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
+
+
+class Cluster(Part, kw_only=True, frozen=True):
+    objects: tuple[Object, ...] = ()  # At most one of each kind and key. Their order means nothing.
+    scenario: ScenarioSpec = ScenarioSpec()
+    reading: Reading = Reading()
+    history: History | None = None
+
+    def all(self, kind: type[R]) -> list[R]:
+        return [item for item in self.objects if isinstance(item, kind)]
+
+    @property
+    def configuration(self) -> Configuration:
+        return next(iter(self.all(Configuration)), Configuration())

@@ -1,0 +1,142 @@
+"""Kueue's Workload, in its v1beta2 form."""
+
+from scheduler_core.objects.meta import Condition, Part, ResourceList
+from scheduler_core.objects.pods import Named, PodTemplate
+from scheduler_core.objects.queues import KueueResource
+
+# On a Workload that stands for a pod of a Deployment: once evicted, the pod is
+# deleted and its replacement queues as a new workload.
+REPLACED_ON_EVICTION = "cyclescope/replaced-on-eviction"
+
+
+class SliceConstraint(Part, kw_only=True, frozen=True):
+    topology: str
+    size: int
+
+
+class TopologyRequest(Part, kw_only=True, frozen=True):
+    required: str | None = None
+    preferred: str | None = None
+    unconstrained: bool | None = None
+    pod_index_label: str | None = None
+    sub_group_index_label: str | None = None
+    sub_group_count: int | None = None
+    pod_set_group_name: str | None = None
+    pod_set_slice_required_topology: str | None = None
+    pod_set_slice_size: int | None = None
+    podset_slice_required_topology_constraints: tuple[SliceConstraint, ...] = ()
+
+
+class PodSet(Part, kw_only=True, frozen=True):
+    name: str = "main"
+    count: int = 1
+    min_count: int | None = None
+    template: PodTemplate = PodTemplate()
+    topology_request: TopologyRequest | None = None
+
+
+class PriorityClassRef(Part, kw_only=True, frozen=True):
+    group: str = ""
+    kind: str = ""
+    name: str = ""
+
+
+class WorkloadSpec(Part, kw_only=True, frozen=True):
+    queue_name: str = ""
+    pod_sets: tuple[PodSet, ...] = ()
+    priority: int | None = None
+    priority_class_ref: PriorityClassRef | None = None
+    active: bool = True
+    maximum_execution_time_seconds: int | None = None
+    preemption_gates: tuple[Named, ...] = ()
+
+
+class IndividualValues(Part, kw_only=True, frozen=True):
+    prefix: str = ""
+    suffix: str = ""
+    roots: tuple[str, ...] = ()
+
+
+class LevelValues(Part, kw_only=True, frozen=True):
+    universal: str | None = None
+    individual: IndividualValues | None = None
+
+
+class PodCounts(Part, kw_only=True, frozen=True):
+    universal: int | None = None
+    individual: tuple[int, ...] = ()
+
+
+class AssignmentSlice(Part, kw_only=True, frozen=True):
+    domain_count: int = 0
+    values_per_level: tuple[LevelValues, ...] = ()
+    pod_counts: PodCounts = PodCounts()
+
+
+class TopologyAssignment(Part, kw_only=True, frozen=True):
+    levels: tuple[str, ...] = ()
+    slices: tuple[AssignmentSlice, ...] = ()
+
+
+class PodSetAssignment(Part, kw_only=True, frozen=True):
+    name: str = "main"
+    count: int | None = None
+    flavors: dict[str, str] = {}
+    resource_usage: ResourceList = {}
+    topology_assignment: TopologyAssignment | None = None
+    delayed_topology_request: str | None = None
+
+
+class Admission(Part, kw_only=True, frozen=True):
+    cluster_queue: str
+    pod_set_assignments: tuple[PodSetAssignment, ...] = ()
+
+
+class RequeueState(Part, kw_only=True, frozen=True):
+    count: int | None = None
+    requeue_at: str | None = None
+
+
+class ReclaimablePods(Part, kw_only=True, frozen=True):
+    name: str
+    count: int = 0
+
+
+class CheckState(Part, kw_only=True, frozen=True):
+    name: str
+    state: str = "Pending"
+    last_transition_time: str | None = None
+    requeue_after_seconds: int | None = None
+
+
+class PodSetRequest(Part, kw_only=True, frozen=True):
+    name: str
+    resources: ResourceList = {}
+
+
+class EvictionCount(Part, kw_only=True, frozen=True):
+    reason: str = ""
+    underlying_cause: str = ""
+    count: int = 0
+
+
+class SchedulingStats(Part, kw_only=True, frozen=True):
+    evictions: tuple[EvictionCount, ...] = ()
+
+
+class WorkloadStatus(Part, kw_only=True, frozen=True):
+    conditions: tuple[Condition, ...] = ()
+    admission: Admission | None = None
+    requeue_state: RequeueState | None = None
+    reclaimable_pods: tuple[ReclaimablePods, ...] = ()
+    admission_checks: tuple[CheckState, ...] = ()
+    resource_requests: tuple[PodSetRequest, ...] = ()
+    accumulated_past_execution_time_seconds: int | None = None
+    scheduling_stats: SchedulingStats | None = None
+    cluster_name: str | None = None
+    unhealthy_nodes: tuple[Named, ...] = ()
+
+
+class Workload(KueueResource, kw_only=True, frozen=True):
+    spec: WorkloadSpec = WorkloadSpec()
+    status: WorkloadStatus = WorkloadStatus()
