@@ -2,7 +2,9 @@
 
 from typing import ClassVar
 
-from scheduler_core.objects.meta import Part, Resource
+from msgspec import field
+
+from scheduler_core.objects.meta import Part, Quantity, Resource
 from scheduler_core.objects.queues import Present
 
 
@@ -10,7 +12,16 @@ class DeviceResource(Resource, kw_only=True, frozen=True):
     API_VERSION: ClassVar[str] = "resource.k8s.io/v1"
 
 
+class CelSelector(Part, kw_only=True, frozen=True):
+    expression: str = ""
+
+
+class DeviceSelector(Part, kw_only=True, frozen=True):
+    cel: CelSelector | None = None
+
+
 class DeviceClassSpec(Part, kw_only=True, frozen=True):
+    selectors: tuple[DeviceSelector, ...] = ()
     extended_resource_name: str | None = None
 
 
@@ -22,6 +33,8 @@ class ExactRequest(Part, kw_only=True, frozen=True):
     device_class_name: str = ""
     allocation_mode: str = "ExactCount"
     count: int = 1
+    selectors: tuple[DeviceSelector, ...] = ()
+    admin_access: bool | None = None
 
 
 class DeviceRequest(Part, kw_only=True, frozen=True):
@@ -46,4 +59,30 @@ class ResourceClaimTemplate(DeviceResource, kw_only=True, frozen=True):
     spec: ClaimTemplateSpec = ClaimTemplateSpec()
 
 
-DeviceObject = DeviceClass | ResourceClaimTemplate
+class DeviceAttribute(Part, kw_only=True, frozen=True):
+    string: str | None = None
+    version: str | None = None
+    number: int | None = field(default=None, name="int")
+    flag: bool | None = field(default=None, name="bool")
+
+
+class DeviceCapacity(Part, kw_only=True, frozen=True):
+    value: Quantity = 0
+
+
+class Device(Part, kw_only=True, frozen=True):
+    name: str = ""
+    attributes: dict[str, DeviceAttribute] = {}
+    capacity: dict[str, DeviceCapacity] = {}
+
+
+class ResourceSliceSpec(Part, kw_only=True, frozen=True):
+    driver: str = ""
+    devices: tuple[Device, ...] = ()
+
+
+class ResourceSlice(DeviceResource, kw_only=True, frozen=True):
+    spec: ResourceSliceSpec = ResourceSliceSpec()
+
+
+DeviceObject = DeviceClass | ResourceClaimTemplate | ResourceSlice

@@ -1,0 +1,6 @@
+"""What a workload is charged, as Kueue v0.19.2 works it out."""
+
+from scheduler_core.kueue.charging.charger import Charge, Charger, PodSetCharge
+from scheduler_core.kueue.charging.requests import pod_amounts
+
+__all__ = ["Charge", "Charger", "PodSetCharge", "pod_amounts"]

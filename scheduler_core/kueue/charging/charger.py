@@ -1,0 +1,192 @@
+"""From a Workload's pod templates to the quota that it is charged.
+
+Kueue first adjusts a copy of the workload (overhead, LimitRange defaults, limits for
+missing requests), and later totals that copy. The two steps are separate here too,
+because the objects that they read can change in between.
+
+Most workloads of a big cluster share a few shapes, so each answer is worked out once
+for a shape and shared: never change a returned dict.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import msgspec
+from msgspec.structs import replace
+
+from scheduler_core.kueue.charging.devices import DeviceCharge, Devices, RefusedClaim
+from scheduler_core.kueue.charging.limits import Limits
+from scheduler_core.kueue.charging.requests import as_quota, exact, pod_amounts, pod_requests, rounded, summed
+from scheduler_core.objects.configuration import Configuration
+from scheduler_core.objects.devices import DeviceClass, ResourceClaimTemplate, ResourceSlice
+from scheduler_core.objects.meta import Resource
+from scheduler_core.objects.pods import LimitRange, RuntimeClass
+from scheduler_core.objects.workloads import PodSet, Workload
+from scheduler_core.quantity import MAX_AMOUNT
+
+_ENCODER = msgspec.msgpack.Encoder()
+
+
+@dataclass(frozen=True)
+class PodSetCharge:
+    name: str
+    count: int  # Without the reclaimable pods.
+    requests: dict[str, int]  # The quota for all `count` pods.
+    pod_requests: dict[str, int]  # What one pod takes on a node.
+
+
+@dataclass(frozen=True)
+class Charge:
+    pod_sets: tuple[PodSetCharge, ...]
+    refusal: str = ""  # Why the workload controller refuses the DRA claims, in Kueue's words.
+    invalid: str = ""  # Why the scheduler rejects the requests, in Kueue's words.
+    gaps: tuple[str, ...] = ()  # What is not modelled about this charge.
+
+
+class _Shape:
+    """The answers for one list of pod sets in one namespace."""
+
+    def __init__(self, needs_dra: bool) -> None:
+        self.needs_dra = needs_dra
+        self.is_adjusted = False
+        self.adjusted: tuple[PodSet, ...] | None = None  # Stays None if adjusting changes nothing.
+        self.charge: Charge | None = None
+
+
+class Charger:
+    def __init__(self, configuration: Configuration, gates: Mapping[str, bool]) -> None:
+        self._config = configuration.resources
+        self._reclaims_pods = gates.get("ReclaimablePods", True)
+        self._devices = Devices(self._config.device_class_mappings, gates)
+        self._limit_ranges: dict[str, dict[str, LimitRange]] = {}
+        self._runtime_classes: dict[str, RuntimeClass] = {}
+        self._shapes: dict[tuple[str, bytes], _Shape] = {}
+        self._namespaces: set[str] = set()  # Those with objects that bear on a charge.
+        self._last_workload: Workload | None = None
+        self._last_shape = _Shape(False)
+
+    def apply(self, item: Resource) -> None:
+        """Take note of a new or changed object. Kinds that do not bear on a charge are ignored."""
+        if isinstance(item, LimitRange):
+            self._limit_ranges.setdefault(item.metadata.namespace, {})[item.metadata.name] = item
+        elif isinstance(item, RuntimeClass):
+            self._runtime_classes[item.metadata.name] = item
+        elif isinstance(item, DeviceClass):
+            self._devices.classes[item.metadata.name] = item
+        elif isinstance(item, ResourceClaimTemplate):
+            self._devices.templates[item.key] = item
+        elif isinstance(item, ResourceSlice):
+            self._devices.slices[item.key] = item
+        else:
+            return
+        self._namespaces.add(item.metadata.namespace)
+        self._shapes.clear()
+        self._last_workload = None
+
+    def adjust(self, workload: Workload) -> Workload:
+        """Kueue's `AdjustResources`. The same object comes back if nothing changes."""
+        shape = self._shape(workload)
+        if not shape.is_adjusted:
+            limits = self._limits(workload.metadata.namespace)
+            adjusted = tuple(self._adjust(pod_set, limits) for pod_set in workload.spec.pod_sets)
+            shape.adjusted = None if adjusted == workload.spec.pod_sets else adjusted
+            shape.is_adjusted = True
+        if shape.adjusted is None:
+            return workload
+        return replace(workload, spec=replace(workload.spec, pod_sets=shape.adjusted))
+
+    def needs_dra(self, workload: Workload) -> bool:
+        """Whether the workload reaches its queue only through the controller's DRA step."""
+        return self._shape(workload).needs_dra
+
+    def charge(self, workload: Workload) -> Charge:
+        """What an adjusted workload asks of its queue. With a refusal, the devices are left out."""
+        shape = self._shape(workload)
+        if workload.status.reclaimable_pods:
+            charge = self._charge(workload, shape.needs_dra)
+        elif shape.charge is None:
+            charge = shape.charge = self._charge(workload, shape.needs_dra)
+        else:
+            charge = shape.charge
+        return _with_recorded_refusal(charge, workload) if charge.gaps else charge
+
+    def charge_without_dra(self, workload: Workload) -> Charge:
+        """The charge on the paths by which Kueue queues a workload without its DRA step."""
+        return self._charge(workload, False) if self.needs_dra(workload) else self.charge(workload)
+
+    def held(self, workload: Workload) -> tuple[PodSetCharge, ...]:
+        """What the admission in an adjusted workload's status holds, less its reclaimable pods."""
+        admission = workload.status.admission
+        if admission is None:
+            return ()
+        pod_sets = {pod_set.name: pod_set for pod_set in workload.spec.pod_sets}
+        held: list[PodSetCharge] = []
+        for assignment in admission.pod_set_assignments:
+            pod_set = pod_sets.get(assignment.name, PodSet(count=0))
+            count = pod_set.count if assignment.count is None else assignment.count
+            usage = rounded(exact(assignment.resource_usage))
+            remaining = self._count(workload, pod_set)
+            if 0 <= remaining < count:
+                usage = {name: total // count * remaining for name, total in usage.items()}
+                count = remaining
+            held.append(PodSetCharge(assignment.name, count, usage, pod_amounts(pod_set.template.spec)))
+        return tuple(held)
+
+    def _shape(self, workload: Workload) -> _Shape:
+        if workload is not self._last_workload:
+            namespace, pod_sets = workload.metadata.namespace, workload.spec.pod_sets
+            key = (namespace if namespace in self._namespaces else "", _ENCODER.encode(pod_sets))
+            shape = self._shapes.get(key)
+            if shape is None:
+                shape = self._shapes[key] = _Shape(self._devices.are_used_by(pod_sets))
+            self._last_workload, self._last_shape = workload, shape
+        return self._last_shape
+
+    def _limits(self, namespace: str) -> Limits:
+        ranges = self._limit_ranges.get(namespace, {})
+        return Limits([ranges[name] for name in sorted(ranges)])
+
+    def _adjust(self, pod_set: PodSet, limits: Limits) -> PodSet:
+        pod = limits.fill(pod_set.template.spec)
+        runtime = self._runtime_classes.get(pod.runtime_class_name or "")
+        if runtime is not None and runtime.overhead is not None and not pod.overhead:
+            pod = replace(pod, overhead=runtime.overhead.pod_fixed)
+        return replace(pod_set, template=replace(pod_set.template, spec=pod))
+
+    def _count(self, workload: Workload, pod_set: PodSet) -> int:
+        done = sum(each.count for each in workload.status.reclaimable_pods if each.name == pod_set.name)
+        return max(pod_set.count - done, 0) if done and self._reclaims_pods else pod_set.count
+
+    def _charge(self, workload: Workload, with_devices: bool) -> Charge:
+        namespace, pod_sets = workload.metadata.namespace, workload.spec.pod_sets
+        devices, refusal = [DeviceCharge() for _ in pod_sets], ""
+        if with_devices:
+            try:
+                devices = self._devices.charge(namespace, pod_sets)
+            except RefusedClaim as refused:
+                refusal = str(refused)
+        return Charge(
+            tuple(self._total(workload, pod_set, devices[index]) for index, pod_set in enumerate(pod_sets)),
+            refusal,
+            self._limits(namespace).rejection(pod_sets),
+            tuple(sorted({gap for each in devices for gap in each.gaps})),
+        )
+
+    def _total(self, workload: Workload, pod_set: PodSet, devices: DeviceCharge) -> PodSetCharge:
+        count, requests = self._count(workload, pod_set), pod_requests(pod_set.template.spec)
+        quota = {name: size for name, size in as_quota(requests, self._config).items() if name not in devices.replaced}
+        one_pod = rounded(summed(quota, devices.added))
+        totals = {name: min(max(size, 0) * count, MAX_AMOUNT) for name, size in one_pod.items()}
+        return PodSetCharge(pod_set.name, count, totals, rounded(requests))
+
+
+def _with_recorded_refusal(charge: Charge, workload: Workload) -> Charge:
+    """Where a claim cannot be judged here, a refusal that Kueue wrote in the status stands."""
+    for condition in workload.status.conditions:
+        if (
+            condition.type == "QuotaReserved"
+            and condition.status == "False"
+            and ".resourceClaims[" in condition.message
+        ):
+            return Charge(charge.pod_sets, condition.message, charge.invalid, charge.gaps)
+    return charge
