@@ -1,0 +1,35 @@
+// Numbers as people read them.
+
+const UNITS = [["d", 86400], ["h", 3600], ["m", 60]];
+
+export function number(value, digits = 1) {
+  return value.toLocaleString("en-US", { maximumFractionDigits: digits });
+}
+
+export function counted(count, noun, plural = `${noun}s`) {
+  return `${number(count)} ${count === 1 ? noun : plural}`;
+}
+
+/** A duration: "250ms", "1.5s", "1m 15s", "2h 5m". */
+export function seconds(value) {
+  let rest = Math.round(Math.abs(value) * 1e4) / 1e4;
+  const sign = value < 0 && rest ? "−" : "";
+  if (rest > 0 && rest < 1) return `${sign}${number(rest * 1000)}ms`;
+  const parts = [];
+  for (const [unit, size] of UNITS) {
+    if (rest >= size) parts.push(`${Math.floor(rest / size)}${unit}`);
+    rest %= size;
+  }
+  if (rest || !parts.length) parts.push(`${number(rest, 4)}s`);
+  return sign + parts.join(" ");
+}
+
+/** A dominant resource share. A borrower of weight 0 has an infinite one. */
+export function share(value) {
+  return value === "inf" ? "∞" : number(value);
+}
+
+export function bytes(count) {
+  if (count < 1e3) return counted(count, "byte");
+  return count < 1e6 ? `${number(count / 1e3, 0)} kB` : `${number(count / 1e6)} MB`;
+}
