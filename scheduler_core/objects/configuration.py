@@ -1,51 +1,63 @@
 """The parts of Kueue's Configuration that bear on scheduling. Durations are Go's: `1h30m`."""
 
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
-from scheduler_core.objects.meta import Part, Resource, ResourceList
+from scheduler_core.objects.meta import (
+    Count,
+    Duration,
+    LabelSelector,
+    Part,
+    Resource,
+    ResourceList,
+    ResourceName,
+    Word,
+    one_of,
+)
 from scheduler_core.objects.queues import Present
 
 
 class RequeuingStrategy(Part, kw_only=True, frozen=True):
-    timestamp: str = "Eviction"
-    backoff_limit_count: int | None = None
-    backoff_base_seconds: int = 60
-    backoff_max_seconds: int = 3600
+    timestamp: Annotated[str, one_of("Eviction", "Creation")] = "Eviction"
+    backoff_limit_count: Count | None = None
+    backoff_base_seconds: Count = 60
+    backoff_max_seconds: Count = 3600
 
 
 class WaitForPodsReady(Part, kw_only=True, frozen=True):
-    timeout: str | None = None
+    timeout: Duration | None = None
     block_admission: bool = False
     requeuing_strategy: RequeuingStrategy = RequeuingStrategy()
-    recovery_timeout: str | None = None
+    recovery_timeout: Duration | None = None
 
 
 class FairSharingConfig(Part, kw_only=True, frozen=True):
-    preemption_strategies: tuple[str, ...] = ()
+    preemption_strategies: tuple[
+        Annotated[str, one_of("LessThanOrEqualToFinalShare", "LessThanInitialShare")], ...
+    ] = ()
 
 
 class AdmissionFairSharing(Part, kw_only=True, frozen=True):
-    usage_half_life_time: str = "0s"
-    usage_sampling_interval: str = "5m"
-    resource_weights: dict[str, float] = {}
+    usage_half_life_time: Duration = "0s"
+    usage_sampling_interval: Duration = "5m"
+    resource_weights: dict[ResourceName, float] = {}
 
 
 class Transformation(Part, kw_only=True, frozen=True):
-    input: str
-    strategy: str = "Retain"
-    multiply_by: str = ""
+    input: ResourceName
+    strategy: Annotated[str, one_of("Retain", "Replace")] = "Retain"
+    multiply_by: ResourceName = ""
     outputs: ResourceList = {}
 
 
 class DeviceClassMapping(Part, kw_only=True, frozen=True):
-    name: str
+    name: ResourceName
     device_class_names: tuple[str, ...] = ()
     sources: tuple[Present, ...] = ()
 
 
 class ResourcesConfig(Part, kw_only=True, frozen=True):
-    quota_check_strategy: str | None = None
-    exclude_resource_prefixes: tuple[str, ...] = ()
+    quota_check_strategy: Word | None = None
+    exclude_resource_prefixes: tuple[ResourceName, ...] = ()
     transformations: tuple[Transformation, ...] = ()
     device_class_mappings: tuple[DeviceClassMapping, ...] = ()
 
@@ -57,4 +69,6 @@ class Configuration(Resource, kw_only=True, frozen=True):
     admission_fair_sharing: AdmissionFairSharing | None = None
     wait_for_pods_ready: WaitForPodsReady | None = None
     resources: ResourcesConfig = ResourcesConfig()
-    feature_gates: dict[str, bool] = {}
+    feature_gates: dict[Word, bool] = {}
+    manage_jobs_without_queue_name: bool = False
+    managed_jobs_namespace_selector: LabelSelector | None = None

@@ -3,14 +3,44 @@
 The structs in this package mirror the API's JSON, and name only the fields that
 scheduling needs. Decoding drops everything else, which is what keeps secrets out
 of storage. They are never changed in place: use `msgspec.structs.replace`.
+
+A field's type says how it is checked and how it is redacted. A plain `str` is taken
+for a name, and redaction replaces it. Any other string has one of the types below.
 """
 
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
-Quantity = str | int | float
-ResourceList = dict[str, Quantity]
+_QUANTITY = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?\Z"
+_DAY = r"(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31"
+_DATE = rf"(?:19|2[0-9])[0-9][0-9]-(?:{_DAY})|(?:19|2[0-9])(?:0[48]|[2468][048]|[13579][26])-02-29|2000-02-29"
+_HOUR = "(?:[01][0-9]|2[0-3]):[0-5][0-9]"
+_TIME = rf"^(?:{_DATE})T{_HOUR}:[0-5][0-9](?:\.[0-9]{{1,9}})?(?:Z|[+-]{_HOUR})\Z"
+_DURATION = r"^(0|(([0-9]{1,9}(\.[0-9]*)?|\.[0-9]+)(h|ms|m|s|us|µs|ns))+)\Z"
+
+
+def one_of(*choices: str) -> Meta:
+    """For `Annotated[str, ...]`: reading refuses any other value, and redaction keeps it."""
+    return Meta(title="word", examples=list(choices))
+
+
+Word = Annotated[str, Meta(title="word")]  # The API's own vocabulary, such as a reason. Redaction keeps it.
+Text = Annotated[str, Meta(title="text")]  # A message. Redaction keeps Kueue's words in it and replaces the rest.
+LabelKey = Annotated[str, Meta(title="label")]  # Redaction keeps the well-known ones.
+ResourceName = Word
+Time = Annotated[str, Meta(title="time", pattern=_TIME)]
+Duration = Annotated[str, Meta(title="duration", pattern=_DURATION, max_length=64)]
+Count = Annotated[int, Meta(ge=0, le=2**31 - 1)]
+Int32 = Annotated[int, Meta(ge=-(2**31), le=2**31 - 1)]
+Seconds = Annotated[int, Meta(ge=0, le=10**9)] | Annotated[float, Meta(ge=0, le=10**9)]
+Quantity = (
+    Annotated[str, Meta(title="quantity", pattern=_QUANTITY, max_length=64)]
+    | Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
+    | Annotated[float, Meta(ge=-1e99, le=1e99)]
+)
+ResourceList = dict[ResourceName, Quantity]
+Labels = dict[LabelKey, str]
 
 
 class Part(Struct, rename="camel", omit_defaults=True, kw_only=True, frozen=True, gc=False):
@@ -18,8 +48,8 @@ class Part(Struct, rename="camel", omit_defaults=True, kw_only=True, frozen=True
 
 
 class OwnerReference(Part, kw_only=True, frozen=True):
-    api_version: str = ""
-    kind: str = ""
+    api_version: Word = ""
+    kind: Word = ""
     name: str = ""
     uid: str = ""
     controller: bool = False
@@ -31,11 +61,11 @@ class Metadata(Part, kw_only=True, frozen=True):
     generate_name: str = ""
     uid: str = ""
     generation: int = 0
-    resource_version: str = ""
-    creation_timestamp: str | None = None
-    deletion_timestamp: str | None = None
-    labels: dict[str, str] = {}
-    annotations: dict[str, str] = {}
+    resource_version: Word = ""
+    creation_timestamp: Time | None = None
+    deletion_timestamp: Time | None = None
+    labels: Labels = {}
+    annotations: Labels = {}
     owner_references: tuple[OwnerReference, ...] = ()
 
 
@@ -61,19 +91,19 @@ class Resource(Part, tag_field="kind", tag=True, kw_only=True, frozen=True):
 
 
 class Condition(Part, kw_only=True, frozen=True):
-    type: str
-    status: str = ""
-    reason: str = ""
-    message: str = ""
-    last_transition_time: str | None = None
+    type: Word
+    status: Annotated[str, one_of("True", "False", "Unknown")] = ""
+    reason: Word = ""
+    message: Text = ""
+    last_transition_time: Time | None = None
 
 
 class Requirement(Part, kw_only=True, frozen=True):
-    key: str
-    operator: str
+    key: LabelKey
+    operator: Annotated[str, one_of("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt")]
     values: tuple[str, ...] = ()
 
 
 class LabelSelector(Part, kw_only=True, frozen=True):
-    match_labels: dict[str, str] = {}
+    match_labels: Labels = {}
     match_expressions: tuple[Requirement, ...] = ()

@@ -1,33 +1,42 @@
 """Pods, and the core objects that decide what they cost and where they may run."""
 
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 from msgspec import field
 
 from scheduler_core.objects.meta import (
     NO_METADATA,
     Condition,
+    Count,
+    Int32,
+    LabelKey,
+    Labels,
     LabelSelector,
     Metadata,
     Part,
-    Quantity,
     Requirement,
     Resource,
     ResourceList,
+    Time,
+    Word,
+    one_of,
 )
+
+Effect = Annotated[str, one_of("NoSchedule", "PreferNoSchedule", "NoExecute")]
+InclusionPolicy = Annotated[str, one_of("Honor", "Ignore")]
 
 
 class Taint(Part, kw_only=True, frozen=True):
-    key: str
+    key: LabelKey
     value: str = ""
-    effect: str = ""
+    effect: Effect = ""
 
 
 class Toleration(Part, kw_only=True, frozen=True):
-    key: str = ""
-    operator: str = ""
+    key: LabelKey = ""
+    operator: Annotated[str, one_of("Exists", "Equal", "Gt", "Lt")] = ""
     value: str = ""
-    effect: str = ""
+    effect: Effect = ""
     toleration_seconds: int | None = None
 
 
@@ -41,7 +50,7 @@ class NodeSelector(Part, kw_only=True, frozen=True):
 
 
 class PreferredNodeTerm(Part, kw_only=True, frozen=True):
-    weight: int = 0
+    weight: Int32 = 0
     preference: NodeSelectorTerm = NodeSelectorTerm()
 
 
@@ -55,16 +64,16 @@ class NodeAffinity(Part, kw_only=True, frozen=True):
 
 
 class PodAffinityTerm(Part, kw_only=True, frozen=True):
-    topology_key: str = ""
+    topology_key: LabelKey = ""
     label_selector: LabelSelector | None = None
     namespaces: tuple[str, ...] = ()
     namespace_selector: LabelSelector | None = None
-    match_label_keys: tuple[str, ...] = ()
-    mismatch_label_keys: tuple[str, ...] = ()
+    match_label_keys: tuple[LabelKey, ...] = ()
+    mismatch_label_keys: tuple[LabelKey, ...] = ()
 
 
 class PreferredPodTerm(Part, kw_only=True, frozen=True):
-    weight: int = 0
+    weight: Int32 = 0
     pod_affinity_term: PodAffinityTerm = PodAffinityTerm()
 
 
@@ -80,14 +89,14 @@ class Affinity(Part, kw_only=True, frozen=True):
 
 
 class SpreadConstraint(Part, kw_only=True, frozen=True):
-    max_skew: int = 1
-    topology_key: str = ""
-    when_unsatisfiable: str = "DoNotSchedule"
+    max_skew: Count = 1
+    topology_key: LabelKey = ""
+    when_unsatisfiable: Annotated[str, one_of("DoNotSchedule", "ScheduleAnyway")] = "DoNotSchedule"
     label_selector: LabelSelector | None = None
-    min_domains: int | None = None
-    node_affinity_policy: str = "Honor"
-    node_taints_policy: str = "Ignore"
-    match_label_keys: tuple[str, ...] = ()
+    min_domains: Count | None = None
+    node_affinity_policy: InclusionPolicy = "Honor"
+    node_taints_policy: InclusionPolicy = "Ignore"
+    match_label_keys: tuple[LabelKey, ...] = ()
 
 
 class Named(Part, kw_only=True, frozen=True):
@@ -104,14 +113,14 @@ class Port(Part, kw_only=True, frozen=True):
     container_port: int = 0
     host_port: int = 0
     host_ip: str = field(default="", name="hostIP")
-    protocol: str = "TCP"
+    protocol: Annotated[str, one_of("TCP", "UDP", "SCTP")] = "TCP"
 
 
 class Container(Part, kw_only=True, frozen=True):
     name: str = ""
     image: str = ""
     resources: Resources = Resources()
-    restart_policy: str = ""
+    restart_policy: Word = ""
     ports: tuple[Port, ...] = ()
 
 
@@ -137,16 +146,16 @@ class PodSpec(Part, kw_only=True, frozen=True):
     overhead: ResourceList = {}
     runtime_class_name: str | None = None
     resource_claims: tuple[PodResourceClaim, ...] = ()
-    node_selector: dict[str, str] = {}
+    node_selector: Labels = {}
     affinity: Affinity | None = None
     tolerations: tuple[Toleration, ...] = ()
     topology_spread_constraints: tuple[SpreadConstraint, ...] = ()
     node_name: str = ""
-    scheduler_name: str = ""
+    scheduler_name: Word = ""
     scheduling_gates: tuple[Named, ...] = ()
-    priority: int | None = None
+    priority: Int32 | None = None
     priority_class_name: str = ""
-    preemption_policy: str = ""
+    preemption_policy: Word = ""
     host_network: bool = False
     volumes: tuple[Volume, ...] = ()
 
@@ -157,9 +166,9 @@ class PodTemplate(Part, kw_only=True, frozen=True):
 
 
 class PodStatus(Part, kw_only=True, frozen=True):
-    phase: str = ""
+    phase: Word = ""
     nominated_node_name: str = ""
-    start_time: str | None = None
+    start_time: Time | None = None
     conditions: tuple[Condition, ...] = ()
 
 
@@ -195,12 +204,12 @@ class Node(Resource, kw_only=True, frozen=True):
 
 
 class Limit(Part, kw_only=True, frozen=True):
-    type: str = ""
+    type: Word = ""
     min: ResourceList = {}
     max: ResourceList = {}
     default: ResourceList = {}
     default_request: ResourceList = {}
-    max_limit_request_ratio: dict[str, Quantity] = {}
+    max_limit_request_ratio: ResourceList = {}
 
 
 class LimitRangeSpec(Part, kw_only=True, frozen=True):
@@ -224,5 +233,5 @@ class RuntimeClass(Resource, kw_only=True, frozen=True):
 class PriorityClass(Resource, kw_only=True, frozen=True):
     API_VERSION: ClassVar[str] = "scheduling.k8s.io/v1"
 
-    value: int = 0
+    value: Int32 = 0
     global_default: bool = False

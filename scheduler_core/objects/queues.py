@@ -1,9 +1,26 @@
 """The Kueue objects that an administrator writes, in their v1beta2 form."""
 
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
-from scheduler_core.objects.meta import Condition, LabelSelector, Part, Quantity, Resource, ResourceList
+from scheduler_core.objects.meta import (
+    Condition,
+    Count,
+    Int32,
+    LabelKey,
+    Labels,
+    LabelSelector,
+    Part,
+    Quantity,
+    Resource,
+    ResourceList,
+    ResourceName,
+    Time,
+    one_of,
+)
 from scheduler_core.objects.pods import Taint, Toleration
+
+StopPolicy = Annotated[str, one_of("None", "Hold", "HoldAndDrain")]
+FungibilityPolicy = Annotated[str, one_of("MayStopSearch", "TryNextFlavor")]
 
 
 class KueueResource(Resource, kw_only=True, frozen=True):
@@ -11,7 +28,7 @@ class KueueResource(Resource, kw_only=True, frozen=True):
 
 
 class ResourceFlavorSpec(Part, kw_only=True, frozen=True):
-    node_labels: dict[str, str] = {}
+    node_labels: Labels = {}
     node_taints: tuple[Taint, ...] = ()
     tolerations: tuple[Toleration, ...] = ()
     topology_name: str | None = None
@@ -22,7 +39,7 @@ class ResourceFlavor(KueueResource, kw_only=True, frozen=True):
 
 
 class TopologyLevel(Part, kw_only=True, frozen=True):
-    node_label: str
+    node_label: LabelKey
 
 
 class TopologySpec(Part, kw_only=True, frozen=True):
@@ -34,7 +51,7 @@ class Topology(KueueResource, kw_only=True, frozen=True):
 
 
 class ResourceQuota(Part, kw_only=True, frozen=True):
-    name: str
+    name: ResourceName
     nominal_quota: Quantity = 0
     borrowing_limit: Quantity | None = None
     lending_limit: Quantity | None = None
@@ -46,7 +63,7 @@ class FlavorQuotas(Part, kw_only=True, frozen=True):
 
 
 class ResourceGroup(Part, kw_only=True, frozen=True):
-    covered_resources: tuple[str, ...] = ()
+    covered_resources: tuple[ResourceName, ...] = ()
     flavors: tuple[FlavorQuotas, ...] = ()
 
 
@@ -56,7 +73,7 @@ class FairSharing(Part, kw_only=True, frozen=True):
 
 class AdmissionUsage(Part, kw_only=True, frozen=True):
     consumed_resources: ResourceList = {}
-    last_update: str | None = None
+    last_update: Time | None = None
 
 
 class FairSharingStatus(Part, kw_only=True, frozen=True):
@@ -66,9 +83,9 @@ class FairSharingStatus(Part, kw_only=True, frozen=True):
 
 class QueueStatus(Part, kw_only=True, frozen=True):
     conditions: tuple[Condition, ...] = ()
-    pending_workloads: int = 0
-    reserving_workloads: int = 0
-    admitted_workloads: int = 0
+    pending_workloads: Count = 0
+    reserving_workloads: Count = 0
+    admitted_workloads: Count = 0
     fair_sharing: FairSharingStatus | None = None
 
 
@@ -84,19 +101,19 @@ class Cohort(KueueResource, kw_only=True, frozen=True):
 
 
 class FlavorFungibility(Part, kw_only=True, frozen=True):
-    when_can_borrow: str = "MayStopSearch"
-    when_can_preempt: str = "TryNextFlavor"
-    preference: str | None = None
+    when_can_borrow: FungibilityPolicy = "MayStopSearch"
+    when_can_preempt: FungibilityPolicy = "TryNextFlavor"
+    preference: Annotated[str, one_of("BorrowingOverPreemption", "PreemptionOverBorrowing")] | None = None
 
 
 class BorrowWithinCohort(Part, kw_only=True, frozen=True):
-    policy: str = "Never"
-    max_priority_threshold: int | None = None
+    policy: Annotated[str, one_of("Never", "LowerPriority")] = "Never"
+    max_priority_threshold: Int32 | None = None
 
 
 class Preemption(Part, kw_only=True, frozen=True):
-    reclaim_within_cohort: str = "Never"
-    within_cluster_queue: str = "Never"
+    reclaim_within_cohort: Annotated[str, one_of("Never", "LowerPriority", "Any")] = "Never"
+    within_cluster_queue: Annotated[str, one_of("Never", "LowerPriority", "LowerOrNewerEqualPriority")] = "Never"
     borrow_within_cohort: BorrowWithinCohort = BorrowWithinCohort()
 
 
@@ -110,7 +127,7 @@ class AdmissionChecksStrategy(Part, kw_only=True, frozen=True):
 
 
 class AdmissionScope(Part, kw_only=True, frozen=True):
-    admission_mode: str = ""
+    admission_mode: Annotated[str, one_of("UsageBasedAdmissionFairSharing", "NoAdmissionFairSharing")] = ""
 
 
 class Present(Part, kw_only=True, frozen=True):
@@ -120,12 +137,12 @@ class Present(Part, kw_only=True, frozen=True):
 class ClusterQueueSpec(Part, kw_only=True, frozen=True):
     cohort_name: str = ""
     resource_groups: tuple[ResourceGroup, ...] = ()
-    queueing_strategy: str = "BestEffortFIFO"
+    queueing_strategy: Annotated[str, one_of("BestEffortFIFO", "StrictFIFO")] = "BestEffortFIFO"
     namespace_selector: LabelSelector | None = None  # None admits no namespace.
     flavor_fungibility: FlavorFungibility = FlavorFungibility()
     preemption: Preemption = Preemption()
     admission_checks_strategy: AdmissionChecksStrategy = AdmissionChecksStrategy()
-    stop_policy: str = "None"
+    stop_policy: StopPolicy = "None"
     fair_sharing: FairSharing = FairSharing()
     admission_scope: AdmissionScope | None = None
     concurrent_admission_policy: Present | None = None
@@ -138,7 +155,7 @@ class ClusterQueue(KueueResource, kw_only=True, frozen=True):
 
 class LocalQueueSpec(Part, kw_only=True, frozen=True):
     cluster_queue: str = ""
-    stop_policy: str = "None"
+    stop_policy: StopPolicy = "None"
     fair_sharing: FairSharing = FairSharing()
 
 
@@ -161,4 +178,4 @@ class AdmissionCheck(KueueResource, kw_only=True, frozen=True):
 
 
 class WorkloadPriorityClass(KueueResource, kw_only=True, frozen=True):
-    value: int = 0
+    value: Int32 = 0

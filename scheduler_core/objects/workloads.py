@@ -1,6 +1,19 @@
 """Kueue's Workload, in its v1beta2 form."""
 
-from scheduler_core.objects.meta import Condition, Part, ResourceList
+from typing import Annotated
+
+from scheduler_core.objects.meta import (
+    Condition,
+    Count,
+    Int32,
+    LabelKey,
+    Part,
+    ResourceList,
+    ResourceName,
+    Time,
+    Word,
+    one_of,
+)
 from scheduler_core.objects.pods import Named, PodTemplate
 from scheduler_core.objects.queues import KueueResource
 
@@ -10,44 +23,44 @@ REPLACED_ON_EVICTION = "cyclescope/replaced-on-eviction"
 
 
 class SliceConstraint(Part, kw_only=True, frozen=True):
-    topology: str
-    size: int
+    topology: LabelKey
+    size: Count
 
 
 class TopologyRequest(Part, kw_only=True, frozen=True):
-    required: str | None = None
-    preferred: str | None = None
+    required: LabelKey | None = None
+    preferred: LabelKey | None = None
     unconstrained: bool | None = None
-    pod_index_label: str | None = None
-    sub_group_index_label: str | None = None
-    sub_group_count: int | None = None
+    pod_index_label: LabelKey | None = None
+    sub_group_index_label: LabelKey | None = None
+    sub_group_count: Count | None = None
     pod_set_group_name: str | None = None
-    pod_set_slice_required_topology: str | None = None
-    pod_set_slice_size: int | None = None
+    pod_set_slice_required_topology: LabelKey | None = None
+    pod_set_slice_size: Count | None = None
     podset_slice_required_topology_constraints: tuple[SliceConstraint, ...] = ()
 
 
 class PodSet(Part, kw_only=True, frozen=True):
     name: str = "main"
-    count: int = 1
-    min_count: int | None = None
+    count: Count = 1
+    min_count: Count | None = None
     template: PodTemplate = PodTemplate()
     topology_request: TopologyRequest | None = None
 
 
 class PriorityClassRef(Part, kw_only=True, frozen=True):
-    group: str = ""
-    kind: str = ""
+    group: Word = ""
+    kind: Word = ""
     name: str = ""
 
 
 class WorkloadSpec(Part, kw_only=True, frozen=True):
     queue_name: str = ""
     pod_sets: tuple[PodSet, ...] = ()
-    priority: int | None = None
+    priority: Int32 | None = None
     priority_class_ref: PriorityClassRef | None = None
     active: bool = True
-    maximum_execution_time_seconds: int | None = None
+    maximum_execution_time_seconds: Count | None = None
     preemption_gates: tuple[Named, ...] = ()
 
 
@@ -63,28 +76,28 @@ class LevelValues(Part, kw_only=True, frozen=True):
 
 
 class PodCounts(Part, kw_only=True, frozen=True):
-    universal: int | None = None
-    individual: tuple[int, ...] = ()
+    universal: Count | None = None
+    individual: tuple[Count, ...] = ()
 
 
 class AssignmentSlice(Part, kw_only=True, frozen=True):
-    domain_count: int = 0
+    domain_count: Count = 0
     values_per_level: tuple[LevelValues, ...] = ()
     pod_counts: PodCounts = PodCounts()
 
 
 class TopologyAssignment(Part, kw_only=True, frozen=True):
-    levels: tuple[str, ...] = ()
+    levels: tuple[LabelKey, ...] = ()
     slices: tuple[AssignmentSlice, ...] = ()
 
 
 class PodSetAssignment(Part, kw_only=True, frozen=True):
     name: str = "main"
-    count: int | None = None
-    flavors: dict[str, str] = {}
+    count: Count | None = None
+    flavors: dict[ResourceName, str] = {}
     resource_usage: ResourceList = {}
     topology_assignment: TopologyAssignment | None = None
-    delayed_topology_request: str | None = None
+    delayed_topology_request: Word | None = None
 
 
 class Admission(Part, kw_only=True, frozen=True):
@@ -93,20 +106,20 @@ class Admission(Part, kw_only=True, frozen=True):
 
 
 class RequeueState(Part, kw_only=True, frozen=True):
-    count: int | None = None
-    requeue_at: str | None = None
+    count: Count | None = None
+    requeue_at: Time | None = None
 
 
 class ReclaimablePods(Part, kw_only=True, frozen=True):
     name: str
-    count: int = 0
+    count: Count = 0
 
 
 class CheckState(Part, kw_only=True, frozen=True):
     name: str
-    state: str = "Pending"
-    last_transition_time: str | None = None
-    requeue_after_seconds: int | None = None
+    state: Annotated[str, one_of("Pending", "Ready", "Retry", "Rejected")] = "Pending"
+    last_transition_time: Time | None = None
+    requeue_after_seconds: Count | None = None
 
 
 class PodSetRequest(Part, kw_only=True, frozen=True):
@@ -115,9 +128,9 @@ class PodSetRequest(Part, kw_only=True, frozen=True):
 
 
 class EvictionCount(Part, kw_only=True, frozen=True):
-    reason: str = ""
-    underlying_cause: str = ""
-    count: int = 0
+    reason: Word = ""
+    underlying_cause: Word = ""
+    count: Count = 0
 
 
 class SchedulingStats(Part, kw_only=True, frozen=True):
@@ -131,7 +144,7 @@ class WorkloadStatus(Part, kw_only=True, frozen=True):
     reclaimable_pods: tuple[ReclaimablePods, ...] = ()
     admission_checks: tuple[CheckState, ...] = ()
     resource_requests: tuple[PodSetRequest, ...] = ()
-    accumulated_past_execution_time_seconds: int | None = None
+    accumulated_past_execution_time_seconds: Count | None = None
     scheduling_stats: SchedulingStats | None = None
     cluster_name: str | None = None
     unhealthy_nodes: tuple[Named, ...] = ()
