@@ -1,0 +1,25 @@
+"""The node layer: pods onto nodes. `layer.NodeLayer` is what the clock drives."""
+
+from scheduler_core.cluster import Cluster
+from scheduler_core.objects.argo import ArgoResource
+from scheduler_core.objects.pods import Pod
+from scheduler_core.objects.queues import ClusterQueue
+from scheduler_core.objects.workloads import Workload
+
+
+def wanted(cluster: Cluster) -> bool:
+    """Whether there are pods to place. A replay of Kueue places none unless it is asked to."""
+    if cluster.scenario.place_pods:
+        return True
+    objects = [*cluster.objects, *(event.apply for event in cluster.scenario.events)]
+    if any(isinstance(item, ClusterQueue | Workload) for item in objects):
+        return False
+    return any(isinstance(item, ArgoResource) or (isinstance(item, Pod) and _waits(item)) for item in objects)
+
+
+def is_over(pod: Pod) -> bool:
+    return pod.status.phase in ("Succeeded", "Failed")
+
+
+def _waits(pod: Pod) -> bool:
+    return not pod.spec.node_name and not is_over(pod)
