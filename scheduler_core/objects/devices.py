@@ -1,10 +1,13 @@
-"""The objects of Dynamic Resource Allocation (DRA)."""
+"""The objects of Dynamic Resource Allocation (DRA).
+
+Selectors, and the drivers and attributes that they speak of, are words: renaming either side would change what matches.
+"""
 
 from typing import ClassVar
 
 from msgspec import field
 
-from scheduler_core.objects.meta import Part, Quantity, Resource
+from scheduler_core.objects.meta import Part, Quantity, Resource, ResourceName, Word
 from scheduler_core.objects.queues import Present
 
 
@@ -13,7 +16,7 @@ class DeviceResource(Resource, kw_only=True, frozen=True):
 
 
 class CelSelector(Part, kw_only=True, frozen=True):
-    expression: str = ""
+    expression: Word = ""
 
 
 class DeviceSelector(Part, kw_only=True, frozen=True):
@@ -22,7 +25,7 @@ class DeviceSelector(Part, kw_only=True, frozen=True):
 
 class DeviceClassSpec(Part, kw_only=True, frozen=True):
     selectors: tuple[DeviceSelector, ...] = ()
-    extended_resource_name: str | None = None
+    extended_resource_name: ResourceName | None = None
 
 
 class DeviceClass(DeviceResource, kw_only=True, frozen=True):
@@ -31,7 +34,7 @@ class DeviceClass(DeviceResource, kw_only=True, frozen=True):
 
 class ExactRequest(Part, kw_only=True, frozen=True):
     device_class_name: str = ""
-    allocation_mode: str = "ExactCount"
+    allocation_mode: Word = "ExactCount"
     count: int = 1
     selectors: tuple[DeviceSelector, ...] = ()
     admin_access: bool | None = None
@@ -60,8 +63,8 @@ class ResourceClaimTemplate(DeviceResource, kw_only=True, frozen=True):
 
 
 class DeviceAttribute(Part, kw_only=True, frozen=True):
-    string: str | None = None
-    version: str | None = None
+    string: Word | None = None
+    version: Word | None = None
     number: int | None = field(default=None, name="int")
     flag: bool | None = field(default=None, name="bool")
 
@@ -72,12 +75,12 @@ class DeviceCapacity(Part, kw_only=True, frozen=True):
 
 class Device(Part, kw_only=True, frozen=True):
     name: str = ""
-    attributes: dict[str, DeviceAttribute] = {}
-    capacity: dict[str, DeviceCapacity] = {}
+    attributes: dict[Word, DeviceAttribute] = {}
+    capacity: dict[Word, DeviceCapacity] = {}
 
 
 class ResourceSliceSpec(Part, kw_only=True, frozen=True):
-    driver: str = ""
+    driver: Word = ""
     devices: tuple[Device, ...] = ()
 
 
