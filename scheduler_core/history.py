@@ -1,7 +1,117 @@
-"""What a controller log, Events or a watch stream say really happened."""
+"""What a controller log, Events or a watch stream say really happened.
 
-from scheduler_core.objects.meta import Part
+Only facts are kept here, each as its source gave it. Setting the sources against each
+other is left to `analysis.recorded`. Times are seconds since 1970. This is a stored
+format: a field may be added at the end of a record, but never renamed or moved.
+"""
+
+from typing import Annotated
+
+from scheduler_core.objects.meta import Part, ResourceName, Text, Word, one_of
+from scheduler_core.objects.workloads import Workload
+
+# Kueue's four statuses, and what else a source can say about a workload.
+State = Annotated[
+    str, one_of("pending", "reserved", "admitted", "finished", "created", "evicted", "deactivated", "deleted")
+]
+
+
+class Use(Part, array_like=True, frozen=True):
+    resource: ResourceName
+    flavor: str
+    amount: int
+
+
+class Placed(Part, array_like=True, frozen=True):
+    values: tuple[str, ...]
+    count: int
+
+
+class Grant(Part, kw_only=True, frozen=True):
+    """What one pod set was given."""
+
+    name: str
+    count: int
+    uses: tuple[Use, ...] = ()
+    topology: tuple[Placed, ...] | None = None
+
+
+class Victim(Part, kw_only=True, frozen=True):
+    workload: str
+    reason: Word = ""
+    issued: bool = False  # This cycle wrote the eviction. Kueue may write the same one again.
+
+
+class Head(Part, kw_only=True, frozen=True):
+    """What became of one head, as far as the log shows it."""
+
+    workload: str
+    cluster_queue: str = ""
+    outcome: Word = ""  # Empty if the log ends first.
+    message: Text = ""
+    cohort: str = ""  # Its queue's parent, as the scheduler saw it.
+    root: str = ""
+    path: tuple[str, ...] = ()  # From the root down to its queue. Logged with a preemption.
+    borrowing: int | None = None
+    pod_sets: tuple[Grant, ...] | None = None
+    victims: tuple[Victim, ...] = ()
+
+
+class LoggedShare(Part, array_like=True, frozen=True):
+    """A dominant resource share that Kueue compared, logged from verbosity 4."""
+
+    # order: with `workload` admitted, of its ancestor under the cohort `node`.
+    # preemptor, target: of the two sides, when a victim is sought in the queue `node`.
+    # without: of the target's side, once `workload` is gone.
+    role: Annotated[str, one_of("order", "preemptor", "target", "without")]
+    node: str
+    workload: str
+    value: float | None  # None is infinite.
+
+
+class LoggedCycle(Part, array_like=True, frozen=True):
+    number: int  # Kueue's own, which restarts with the process.
+    at: float
+    heads: tuple[int, ...]  # Indexes into `History.heads`: by cohort tree, then in the order of processing.
+    shares: tuple[int, ...] = ()  # Indexes into `History.shares`.
+    repeats: tuple[int, ...] = ()  # The next cycles, which did the same: microseconds after `at`.
+    partial: bool = False  # The log lacks some of its heads.
+
+
+class Sighting(Part, kw_only=True, frozen=True):
+    """A source saw a workload in some state."""
+
+    at: float
+    workload: str
+    state: State
+    was: Word = ""  # Its status until then, if the source says.
+    local_queue: str = ""
+    cluster_queue: str = ""
+    reason: Word = ""  # Of an eviction, or of a wait.
+    cause: Word = ""  # Of a preemption.
+    by: str = ""  # The preemptor, by name or by UID.
+    message: Text = ""
+    pod_sets: tuple[Grant, ...] | None = None
+
+
+class Span(Part, array_like=True, frozen=True):
+    first: float
+    last: float
+
+
+class Account(Part, kw_only=True, frozen=True):
+    """What one kind of source tells."""
+
+    spans: tuple[Span, ...] = ()  # When it was looking.
+    sightings: tuple[Sighting, ...] = ()  # In order of time.
 
 
 class History(Part, kw_only=True, frozen=True):
-    pass
+    cycles: tuple[LoggedCycle, ...] = ()  # In order of time.
+    heads: tuple[Head, ...] = ()
+    shares: tuple[LoggedShare, ...] = ()
+    log: Account = Account()
+    watch: Account = Account()
+    events: Account = Account()
+    watched: tuple[Workload, ...] = ()  # The last version of each Workload in a watch stream.
+    priorities: dict[str, int] = {}  # Of the workloads that took part in a preemption.
