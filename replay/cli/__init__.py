@@ -6,6 +6,7 @@ that is asked for is imported, so a replay in the terminal never boots Django.
 
 import argparse
 import importlib
+import os
 import sys
 
 # Command: its module in this package, and what it does.
@@ -17,6 +18,10 @@ COMMANDS = {
     "shrink": ("shrink", "reduce a dump to a minimal one with the same finding"),
     "redact": ("redact", "strip a dump and replace its names"),
     "capture": ("capture", "save a cluster's state, log and Events with your kubectl"),
+    "web": ("web", "for a team: run one web process"),
+    "worker": ("worker", "for a team: run one Celery worker"),
+    "sweep": ("sweep", "for a team: run the sweeper, which resumes interrupted work"),
+    "manage": ("manage", "for a team: migrate, add users and make tokens"),
 }
 
 
@@ -33,5 +38,25 @@ def main(argv: list[str] | None = None) -> int:
             module.configure(command)
             command.set_defaults(run=module.run)
     args = parser.parse_args(words)
-    status: int = args.run(args)
+    try:
+        status: int = args.run(args)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python flushes again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except Exception as error:
+        from scheduler_core.intake import Refused
+
+        if not isinstance(error, Refused):
+            raise
+        print(printable(str(error)), file=sys.stderr)
+        return 2
     return status
+
+
+def printable(text: str) -> str:
+    """Text from a dump, with the characters that would steer a terminal spelt out."""
+    return "".join(letter if letter.isprintable() or letter in "\n\t" else ascii(letter)[1:-1] for letter in text)

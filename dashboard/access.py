@@ -1,0 +1,100 @@
+"""Who may do what to a replay.
+
+| level | allows                              | who has it                                       |
+| read  | every page, the report, the export  | the owner, the team if shared, holders of a link |
+| work  | forks, fix search, shrinking        | the owner, the team if shared                    |
+| own   | share, rename, cancel, delete       | the owner                                        |
+
+With no login there is one user, who may do everything. A replay that may not be read is answered
+exactly like one that does not exist.
+"""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, Literal
+
+from django.conf import settings
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponseBase
+from django.utils.crypto import constant_time_compare
+
+from dashboard.responses import Problem
+from replay.models import Replay
+
+Level = Literal["read", "work", "own"]
+View = Callable[..., HttpResponseBase]
+
+SIGN_IN = "Sign in, or send an API token as `Authorization: Bearer TOKEN`."
+
+
+def owner_of(request: HttpRequest) -> User | None:
+    """The owner of whatever this request creates."""
+    user = getattr(request, "user", None)
+    return user if isinstance(user, User) else None
+
+
+def may(request: HttpRequest, replay: Replay, level: Level) -> bool:
+    if not settings.ACCOUNTS:
+        return True
+    user = owner_of(request)
+    if user and (user.pk == replay.owner_id or (replay.shared_with_team and level != "own")):
+        return True
+    keys = (request.GET.get("key", ""), request.session.get(_session_name(replay), ""))
+    return level == "read" and any(_opens(key, replay) for key in keys)
+
+
+def visible_replays(request: HttpRequest) -> QuerySet[Replay]:
+    if not settings.ACCOUNTS:
+        return Replay.objects.all()
+    user = owner_of(request)
+    return Replay.objects.filter(Q(owner=user) | Q(shared_with_team=True)) if user else Replay.objects.none()
+
+
+def find_replay(request: HttpRequest, replay_id: str, level: Level = "read") -> Replay:
+    replay = Replay.objects.filter(id=replay_id).first() if replay_id.isalnum() else None
+    if replay is None or not may(request, replay, "read"):
+        if settings.ACCOUNTS and not owner_of(request):
+            raise Problem(SIGN_IN, 401)
+        raise Problem("There is no such replay. It may have been deleted, or not be shared with you.", 404)
+    if not may(request, replay, level):
+        raise Problem("Only the replay's owner can do this." if level == "own" else "This link is read-only.", 403)
+    return replay
+
+
+def replay_view(level: Level = "read", *methods: str) -> Callable[[View], View]:
+    """Make a view of one replay: `replay_id` in the URL becomes the view's second argument."""
+
+    def decorate(view: View) -> View:
+        @login_not_required  # A link is enough to read.
+        @wraps(view)
+        def checked(request: HttpRequest, replay_id: str, **params: Any) -> HttpResponseBase:
+            replay = find_replay(request, replay_id, level)
+            allow_methods(request, *(methods or ("GET",)))
+            if _opens(request.GET.get("key", ""), replay):
+                # So that the page's own requests and its socket need not repeat the key.
+                request.session[_session_name(replay)] = replay.link_key
+            return view(request, replay, **params)
+
+        return checked
+
+    return decorate
+
+
+def allow_methods(request: HttpRequest, *methods: str) -> None:
+    if ("GET" if request.method == "HEAD" else request.method) not in methods:
+        raise Problem(f"This route takes {' or '.join(methods)}.", 405)
+
+
+def context(request: HttpRequest) -> dict[str, object]:
+    """What every template is given."""
+    return {"accounts": settings.ACCOUNTS, "passwords": not settings.PROXY_USER_HEADER, "user": owner_of(request)}
+
+
+def _opens(key: str, replay: Replay) -> bool:
+    return bool(replay.link_key) and constant_time_compare(key, replay.link_key)
+
+
+def _session_name(replay: Replay) -> str:
+    return f"link:{replay.id}"

@@ -1,0 +1,39 @@
+"""JSON answers, and errors in the form that the caller can use."""
+
+from typing import TypeVar
+
+import msgspec
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+T = TypeVar("T")
+
+
+class Problem(Exception):
+    """Raised in a view, it becomes `{"error": ...}`, or an error page for a browser."""
+
+    def __init__(self, message: str, status: int = 400) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def json_response(value: object, status: int = 200) -> HttpResponse:
+    body = value if isinstance(value, bytes) else msgspec.json.encode(value)
+    return HttpResponse(body, content_type="application/json", status=status)
+
+
+def json_body(request: HttpRequest, shape: type[T]) -> T:
+    try:
+        return msgspec.json.decode(request.body, type=shape)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise Problem(f"The request's body is not the JSON that was expected: {error}") from None
+
+
+def wants_page(request: HttpRequest) -> bool:
+    return "text/html" in request.headers.get("Accept", "")
+
+
+def error_response(request: HttpRequest, message: str, status: int) -> HttpResponse:
+    if wants_page(request):
+        return render(request, "problem.html", {"message": message, "status": status}, status=status)
+    return json_response({"error": message}, status)

@@ -1,0 +1,165 @@
+"""Settings, all from environment variables. docs/deployment.md lists them.
+
+With none set, Cyclescope serves one person on loopback, from SQLite. CYCLESCOPE_URL makes it a
+team's service, with login.
+"""
+
+import os
+import secrets
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from django.core.exceptions import ImproperlyConfigured
+
+from dashboard import environment as env
+
+_PACKAGE = Path(__file__).resolve().parent
+# A wheel has templates/ and static/ inside this package, and a checkout beside it.
+_ASSETS = _PACKAGE if (_PACKAGE / "static").is_dir() else _PACKAGE.parent
+_DATA_HOME = Path(env.text("XDG_DATA_HOME", "~/.local/share"))
+DATA_DIR = Path(env.text("CYCLESCOPE_DATA", str(_DATA_HOME / "cyclescope"))).expanduser().absolute()
+SECRET_VARIABLES = ("CYCLESCOPE_SECRET_KEY", "DATABASE_URL", "REDIS_URL")
+
+# Access
+
+_URL = env.address("CYCLESCOPE_URL")
+ACCOUNTS = _URL is not None
+ORIGIN = f"{_URL.scheme}://{_URL.netloc}" if _URL else ""
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *([_URL.hostname or ""] if _URL else [])]
+CSRF_TRUSTED_ORIGINS = [ORIGIN] if ORIGIN else []
+PROXY_USER_HEADER = env.text("CYCLESCOPE_PROXY_USER_HEADER")
+TRUSTED_PROXIES = env.networks("CYCLESCOPE_TRUSTED_PROXIES")
+if PROXY_USER_HEADER and not (ACCOUNTS and TRUSTED_PROXIES):
+    raise ImproperlyConfigured("CYCLESCOPE_PROXY_USER_HEADER needs CYCLESCOPE_URL and CYCLESCOPE_TRUSTED_PROXIES.")
+
+# With no login nothing that is signed has to outlive the process.
+SECRET_KEY = env.text("CYCLESCOPE_SECRET_KEY", "" if ACCOUNTS else secrets.token_urlsafe(50))
+if len(SECRET_KEY) < 50:
+    raise ImproperlyConfigured("Set CYCLESCOPE_SECRET_KEY to 50 or more random characters: `openssl rand -hex 32`.")
+
+if ORIGIN.startswith("https:"):
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+LOGIN_URL = "login"
+LOGIN_REDIRECT_URL = "/"
+LOGOUT_REDIRECT_URL = "login"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"} for name in ("MinimumLength", "CommonPassword")
+]
+
+# Limits
+
+UPLOAD_MB = env.number("CYCLESCOPE_UPLOAD_MB", 2000)
+READ_MEMORY_MB = env.number("CYCLESCOPE_READ_MEMORY_MB", 4096)
+READ_SECONDS = env.number("CYCLESCOPE_READ_SECONDS", 600)
+RUN_MEMORY_MB = env.number("CYCLESCOPE_RUN_MEMORY_MB", 4096)
+RUN_SECONDS = env.number("CYCLESCOPE_RUN_SECONDS", 1800)
+UPLOADS_PER_HOUR = env.number("CYCLESCOPE_UPLOADS_PER_HOUR", 120)
+CONCURRENT_RUNS = env.number("CYCLESCOPE_CONCURRENT_RUNS", 8)
+STORAGE_MB = env.number("CYCLESCOPE_STORAGE_MB", 2000)
+RETENTION_DAYS = env.number("CYCLESCOPE_RETENTION_DAYS", 0, least=0)
+
+DATA_UPLOAD_MAX_MEMORY_SIZE = 32_000_000  # Pasted text and edits.
+DATA_UPLOAD_MAX_NUMBER_FILES = 200
+FILE_UPLOAD_HANDLERS = ["dashboard.receiving.NamelessFileHandler"]
+
+# Workers
+
+WORKER_PLACES = env.number("CYCLESCOPE_WORKER_PLACES", min(os.cpu_count() or 1, 8) + 2, least=2)
+LEASE_SECONDS = env.number("CYCLESCOPE_LEASE_SECONDS", 12)
+LONG_JOB_SECONDS = env.number("CYCLESCOPE_LONG_JOB_SECONDS", 10)
+
+# Storage and messages
+
+if env.text("DATABASE_URL"):
+    _database = env.postgresql("DATABASE_URL")
+    _database["OPTIONS"] = {
+        "connect_timeout": 5,
+        # A worker that froze inside a transaction would keep its job locked against the sweeper.
+        "options": "-c idle_in_transaction_session_timeout=15s",
+        **_database.get("OPTIONS", {}),
+    }
+    if env.text("CYCLESCOPE_PROCESS") == "web":
+        # Each request has a thread, and would open a connection of its own.
+        _database["OPTIONS"]["pool"] = {"min_size": 2, "max_size": 16, "timeout": 15, "reconnect_timeout": 5}
+else:
+    _database = {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": DATA_DIR / "cyclescope.sqlite3",
+        "OPTIONS": {
+            "timeout": 20,
+            # A transaction that reads and then writes would fail at once, whatever the timeout.
+            "transaction_mode": "IMMEDIATE",
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON",
+        },
+    }
+DATABASES = {"default": _database}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+REDIS_URL = env.text("REDIS_URL")
+CHANNEL_LAYERS: dict[str, Any] = {}
+CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {}
+if REDIS_URL:
+    CHANNEL_LAYERS["default"] = {
+        "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+        "CONFIG": {"hosts": [{"address": REDIS_URL, "socket_timeout": 2, "socket_connect_timeout": 1}]},
+    }
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_timeout": 5, "socket_connect_timeout": 1, "max_retries": 0}
+CELERY_BROKER_URL = REDIS_URL or f"sqla+sqlite:///{DATA_DIR / 'broker.sqlite3'}"
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_BROKER_CHANNEL_ERROR_RETRY = True
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_REDIRECT_STDOUTS = False
+
+# Django
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "replay",
+    "dashboard",
+    "dashboard.viewer",
+]
+MIDDLEWARE = [
+    "dashboard.monitoring.MonitoringMiddleware",
+    "django.middleware.security.SecurityMiddleware",
+    *(["django.middleware.gzip.GZipMiddleware"] if ACCOUNTS else []),
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "dashboard.middleware.GateMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+]
+ROOT_URLCONF = "dashboard.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_ASSETS / "templates"],
+        "OPTIONS": {"context_processors": ["django.template.context_processors.request", "dashboard.access.context"]},
+    }
+]
+_PLOTLY = find_spec("plotly")
+assert _PLOTLY and _PLOTLY.origin
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_ASSETS / "static", ("plotly", Path(_PLOTLY.origin).parent / "package_data")]
+USE_I18N = False
+TIME_ZONE = "UTC"
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"lines": {"()": "replay.logs.JsonFormatter" if ACCOUNTS else "replay.logs.TextFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "lines"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},
+        "replay": {"level": "INFO" if ACCOUNTS else "WARNING"},
+        "dashboard": {"level": "INFO" if ACCOUNTS else "WARNING"},
+    },
+}

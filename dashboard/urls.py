@@ -1,0 +1,45 @@
+"""Every route. Each area of the page brings its own."""
+
+from importlib.util import find_spec
+
+from django.http import HttpRequest, HttpResponse
+from django.urls import include, path, register_converter
+from django.urls.converters import StringConverter
+
+from dashboard import api, assets, monitoring
+from dashboard.responses import error_response
+
+
+class ReplayId(StringConverter):
+    regex = "[0-9a-z]+"
+
+
+register_converter(ReplayId, "replay")
+
+AREAS = ("account", "manage", "viewer", "explain", "whatif", "placement", "recorded")
+
+urlpatterns = [
+    path("api/replays", api.replays),
+    path("api/replays/<replay:replay_id>", api.detail),
+    path("api/replays/<replay:replay_id>/cancel", api.cancel),
+    path("api/replays/<replay:replay_id>/report", api.report),
+    path("metrics", monitoring.metrics),
+    path("static/<path:name>", assets.asset),
+    *(
+        path("", include(f"dashboard.{area}.urls"))
+        for area in AREAS
+        if find_spec(f"dashboard.{area}") and find_spec(f"dashboard.{area}.urls")
+    ),
+]
+
+
+def handler400(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return error_response(request, "The request could not be read.", 400)
+
+
+def handler404(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return error_response(request, "There is nothing at this address.", 404)
+
+
+def handler500(request: HttpRequest) -> HttpResponse:
+    return error_response(request, "Cyclescope hit a bug of its own. The server's log has the details.", 500)

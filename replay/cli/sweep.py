@@ -1,0 +1,17 @@
+"""`cyclescope sweep`: the sweeper, as a process of its own."""
+
+import argparse
+
+from replay.cli.service import boot
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    """The sweeper is configured by environment variables."""
+
+
+def run(args: argparse.Namespace) -> int:
+    boot()
+    from replay.sweeper import sweep_for_ever
+
+    sweep_for_ever()
+    return 0

@@ -1,0 +1,147 @@
+"""`cyclescope up`: the whole service on this machine.
+
+This process migrates, sweeps, and keeps a web server and a worker alive. It holds the listening
+socket, so no request is turned away while the web server restarts.
+"""
+
+import argparse
+import fcntl
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import ExitStack, suppress
+from http.client import HTTPConnection
+from pathlib import Path
+
+from django.conf import settings
+from django.core.management import call_command
+from django.db import Error, connection
+
+from replay.cli.service import boot
+from replay.processes import LIFELINE, python_module
+
+HOST = "127.0.0.1"
+
+
+class CannotStart(Exception):
+    pass
+
+
+class Child:
+    def __init__(self, *words: str, fds: tuple[int, ...] = ()) -> None:
+        self._words, self._fds = words, fds
+        self.process = self._start()
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        command = python_module("replay.cli", *self._words)
+        return subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=self._fds, env={**os.environ, LIFELINE: "1"})
+
+    def revive(self) -> None:
+        if self.process.poll() is not None:
+            with self.process:  # Closes the old lifeline.
+                self.process = self._start()
+            _say(f"`{self._words[0]}` stopped, and was started again.")
+
+    def finish(self) -> None:
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(timeout=6)
+        self.process.kill()
+        self.process.wait()
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--port", type=int, default=8000, help="default: %(default)s; 0 takes any free one")
+    parser.add_argument("--data", metavar="DIR", help="where replays are kept (default: ~/.local/share/cyclescope)")
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.data:
+        os.environ["CYCLESCOPE_DATA"] = str(Path(args.data).expanduser().absolute())
+    stop = threading.Event()
+    try:
+        with ExitStack() as cleanup:
+            listener = cleanup.enter_context(_listen(args.port))
+            _prepare(cleanup)
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                signal.signal(number, lambda *_: stop.set())
+            _serve(listener, stop)
+    except CannotStart as error:
+        _say(str(error))
+        return 1
+    return 0
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server((HOST, port), backlog=2048)
+    except (OSError, OverflowError) as error:
+        raise CannotStart(f"cannot listen on port {port}: {error}. Choose another with --port.") from None
+
+
+def _prepare(cleanup: ExitStack) -> None:
+    boot()
+    data: Path = settings.DATA_DIR
+    try:
+        data.mkdir(mode=0o700, parents=True, exist_ok=True)
+        fcntl.flock(cleanup.enter_context((data / "lock").open("w")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+        call_command("migrate", verbosity=0, skip_checks=True)
+    except BlockingIOError:
+        raise CannotStart(f"another `cyclescope up` is using {data}. Stop it, or choose another --data.") from None
+    except (OSError, Error) as error:
+        raise CannotStart(f"cannot keep replays in {data}: {error}") from None
+    from replay import leases, wakeups
+    from replay.models import Job
+
+    if connection.vendor == "sqlite":
+        # We hold the lock, so whoever held these leases is gone.
+        leases.retry(Job.objects.filter(status="running"), "the service was stopped while it ran")
+    connection.close()
+    # The first task makes the broker's tables, which two processes must not try at once.
+    wakeups.wake_workers(1)
+
+
+def _serve(listener: socket.socket, stop: threading.Event) -> None:
+    from replay.sweeper import sweep_for_ever
+
+    port, fd = listener.getsockname()[1], listener.fileno()
+    web = Child("web", f"--fd={fd}", fds=(fd,))
+    children = [web, Child("worker")]
+    try:
+        while not _answers(port):
+            if stop.is_set():
+                return
+            if web.process.poll() is not None:
+                raise CannotStart("the web server did not start.")
+        threading.Thread(target=sweep_for_ever, daemon=True).start()
+        print(f"Cyclescope is running at http://{HOST}:{port}", flush=True)
+        _say(f"replays are kept in {settings.DATA_DIR}. Ctrl-C stops it.")
+        while not stop.wait(1):
+            for child in children:
+                child.revive()
+    finally:
+        for child in children:
+            child.process.terminate()
+        for child in children:
+            child.finish()
+
+
+def _answers(port: int) -> bool:
+    probe = HTTPConnection(HOST, port, timeout=2)
+    try:
+        probe.request("GET", "/healthz")
+        probe.getresponse()
+    except OSError:
+        time.sleep(0.1)
+        return False
+    finally:
+        probe.close()
+    return True
+
+
+def _say(text: str) -> None:
+    with suppress(OSError):  # The log may be on a full disk.
+        print(f"cyclescope: {text}", file=sys.stderr, flush=True)

@@ -1,0 +1,25 @@
+"""`cyclescope worker`: one Celery worker."""
+
+import argparse
+import warnings
+
+from django.conf import settings
+
+from replay.celery import app
+from replay.cli.service import boot
+from replay.processes import end_with_parent
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    """Workers are configured by environment variables."""
+
+
+def run(args: argparse.Namespace) -> int:
+    end_with_parent()
+    boot()
+    # It is about pickles, which we never accept.
+    warnings.filterwarnings("ignore", "You're running the worker with superuser")
+    # Threads, because a task only watches over a child process.
+    pool = ["--pool=threads", f"--concurrency={settings.WORKER_PLACES}"]
+    app.worker_main(["--quiet", "worker", *pool, "--without-gossip", "--without-mingle", "--without-heartbeat"])
+    return 0

@@ -1,0 +1,13 @@
+"""Imported once by the process from which a worker forks its children, so that each starts at once."""
+
+import gc
+from importlib import import_module
+
+import django
+from django.conf import settings
+
+django.setup()
+import_module("replay.child")
+import_module("replay.runner")
+import_module("kombu.transport.redis" if settings.REDIS_URL else "kombu.transport.sqlalchemy")
+gc.freeze()

@@ -1,0 +1,37 @@
+"""Starting and limiting processes of our own."""
+
+import os
+import resource
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+
+# Set for a process whose standard input is a pipe that its parent holds open.
+LIFELINE = "CYCLESCOPE_LIFELINE"
+
+
+def python_module(name: str, *arguments: str) -> list[str]:
+    # Without -P, a folder named `replay` in the current directory would be imported in place of ours.
+    return [sys.executable, "-P", "-m", name, *arguments]
+
+
+def limit_memory(megabytes: int) -> None:
+    """Make allocations past a limit raise MemoryError. Only Linux enforces it."""
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_DATA, (megabytes << 20, megabytes << 20))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core file would hold the upload's secrets.
+
+
+def end_with_parent() -> None:
+    """Shut down if the parent that gave us a lifeline dies, even by `kill -9`."""
+
+    def wait() -> None:
+        os.read(0, 1)
+        os.kill(os.getpid(), signal.SIGTERM)
+        time.sleep(5)
+        os._exit(1)
+
+    if os.environ.pop(LIFELINE, None):
+        threading.Thread(target=wait, daemon=True).start()

@@ -1,0 +1,63 @@
+"""The main job of a replay: run it, and store its frames and its report.
+
+A replay is a function of its input, so an interrupted run resumes by running again. The tape passes
+over the frames that are already stored.
+"""
+
+from collections.abc import Iterable
+
+import msgspec
+from scheduler_core.analysis.run import Run
+
+from replay import quotas, store, tape, wakeups
+from replay.blobs import put_packed
+from replay.indexes import INDEXES
+from replay.jobs import Failure, Running
+from replay.models import Batch, Replay
+from replay.packing import pack
+from scheduler_core.cluster import Cluster
+from scheduler_core.trace import Frame, Options
+
+
+def run(job: Running) -> None:
+    cluster = store.cluster(job.replay)
+    replay_run = Run(cluster, Options(detail=True))
+    indexes = record(job, cluster, replay_run.frames())
+    publish(job, msgspec.json.encode(replay_run.report(probes=False)), indexes)
+    publish(job, msgspec.json.encode(replay_run.report(probes=True)), {})
+
+
+def record(job: Running, cluster: Cluster, frames: Iterable[Frame]) -> dict[str, bytes]:
+    """Store the frames as they come, and return the indexes built from them."""
+
+    def save(batch: Batch, count: int, checksum: int) -> None:
+        with job.lease.held(tries=1):
+            quotas.check_storage(job.replay.owner, tape.batch_size(batch))
+            tape.append(batch, count, checksum)
+            wakeups.wake_viewers(job.replay.id)
+
+    builders = {name: builder(cluster) for name, builder in INDEXES.items()}
+    recording = tape.Tape(job.replay, save)
+    try:
+        for frame in frames:
+            recording.add(frame)
+            for builder in builders.values():
+                builder.see(frame)
+        recording.flush()
+    except tape.Diverged:
+        raise Failure(
+            "The run was interrupted, and the release of Cyclescope that resumed it decides differently. "
+            "Upload the files again."
+        ) from None
+    return {name: builder.encode() for name, builder in builders.items()}
+
+
+def publish(job: Running, report: bytes, indexes: dict[str, bytes]) -> None:
+    fields = msgspec.json.decode(report, type=dict[str, msgspec.Raw])
+    summary = msgspec.json.encode({name: raw for name, raw in fields.items() if name not in ("cycles", "placements")})
+    packed = {name: pack(data) for name, data in {"report": report, "summary": summary, **indexes}.items()}
+    with job.lease.held():
+        for name, data in packed.items():
+            put_packed(job.replay, name, data)
+        Replay.objects.filter(id=job.replay.id).update(has_report=True)
+        wakeups.wake_viewers(job.replay.id)

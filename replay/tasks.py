@@ -1,0 +1,138 @@
+"""What a Celery worker does: claim jobs, and watch over a child process for each.
+
+The child does the work, so a replay that exhausts its memory, hangs or crashes takes nothing else
+down. The worker's thread renews the lease, which therefore does not depend on how long a cycle
+takes, and kills the child when the job is cancelled or out of time.
+
+Some of a worker's places are kept for short jobs. A job that runs long needs one of the others. If
+none is free while short jobs wait, it steps back and resumes when there is one.
+"""
+
+import logging
+import multiprocessing.forkserver
+import threading
+import time
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from typing import Any
+
+from celery import signals
+from django.conf import settings
+from django.db import Error, connection
+
+from replay import child, leases
+from replay.celery import TAKE_JOBS, app
+from replay.leases import Lease
+
+log = logging.getLogger(__name__)
+
+# Forking this process, which has threads and connections, would not be safe.
+_processes = multiprocessing.get_context("forkserver")
+_processes.set_forkserver_preload(["replay.preload"])
+_long_places = threading.Semaphore(max(1, settings.WORKER_PLACES - 2))
+_stopping = threading.Event()
+
+
+@app.task(name=TAKE_JOBS)
+def take_jobs() -> None:
+    try:
+        while not _stopping.is_set() and Attempt().take_one():
+            leases.resume_parents()
+    except Error as error:
+        log.warning("could not reach the database", extra={"error": str(error)})
+    finally:
+        connection.close()
+
+
+class Attempt:
+    """One turn of one job on this worker."""
+
+    def __init__(self) -> None:
+        self._has_long_place = False
+
+    def take_one(self) -> bool:
+        try:
+            claimed = leases.claim(long_too=self._take_long_place())
+            if claimed is None:
+                return False
+            lease, long = claimed
+            if not long:
+                self._free_long_place()
+            self._run(lease)
+            return True
+        finally:
+            self._free_long_place()
+
+    def _run(self, lease: Lease) -> None:
+        complaints, sender = _processes.Pipe(duplex=False)
+        process = _processes.Process(target=child.main, args=(lease, sender))
+        with complaints:
+            with sender:
+                process.start()
+            try:
+                self._watch(lease, process)
+            finally:
+                process.kill()
+                process.join()
+            # This does nothing if the job has ended or was given back.
+            leases.retry(lease.row, _cause(process, complaints))
+
+    def _watch(self, lease: Lease, process: BaseProcess) -> None:
+        """Return when the process has ended, or must."""
+        started = time.monotonic()
+        while True:
+            process.join(timeout=min(1, settings.LEASE_SECONDS / 5))
+            if not process.is_alive():
+                return
+            try:
+                if not self._may_go_on(lease, time.monotonic() - started):
+                    return
+            except Error:
+                # The database may be back before the lease ends.
+                connection.close()
+                if _stopping.is_set():
+                    return
+
+    def _may_go_on(self, lease: Lease, seconds: float) -> bool:
+        long = seconds > settings.LONG_JOB_SECONDS
+        if seconds > settings.RUN_SECONDS:
+            lease.fail(f"It ran for more than {settings.RUN_SECONDS:,} seconds (CYCLESCOPE_RUN_SECONDS).")
+        elif _stopping.is_set():
+            lease.give_back()
+        elif long and not self._take_long_place() and leases.ready().filter(long=False).exists():
+            lease.renew(long=True)
+            lease.give_back()
+        return lease.renew()
+
+    def _take_long_place(self) -> bool:
+        self._has_long_place = self._has_long_place or _long_places.acquire(blocking=False)
+        return self._has_long_place
+
+    def _free_long_place(self) -> None:
+        if self._has_long_place:
+            self._has_long_place = False
+            _long_places.release()
+
+
+def _cause(process: BaseProcess, complaints: Connection) -> str:
+    try:
+        return complaints.recv_bytes().decode()
+    except EOFError:
+        code = process.exitcode or 0
+        return f"its process was killed by signal {-code}" if code < 0 else f"its process ended with status {code}"
+
+
+@signals.worker_init.connect
+def _warm_up(**_: Any) -> None:
+    """Load the engine now, and not when the first upload is waiting."""
+    multiprocessing.forkserver.ensure_running()
+
+
+@signals.worker_shutting_down.connect
+def _hand_jobs_back(**_: Any) -> None:
+    _stopping.set()
+
+
+@signals.setup_logging.connect
+def _keep_djangos_logging(**_: Any) -> None:
+    """Celery leaves logging alone if this signal has a receiver."""
