@@ -1,0 +1,248 @@
+"""`preemption-loop`: evictions that come round again and again.
+
+Evictions are grouped by victim and evictor. Such a series is a loop if the engine proved
+that it lies in a repeating stretch. Without a proof (a log, a replay cut short, a cluster
+that never stands still) it is one if it recurs while nothing else happens in its cohort
+tree, or recurs so often that other traffic cannot explain it. Series that share a
+workload are one loop.
+"""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median_low
+
+from scheduler_core.analysis.findings.illegal import how_it_happened
+from scheduler_core.analysis.findings.replayed import Eviction, Replayed, totals
+from scheduler_core.analysis.findings.wording import amounts, counted, duration, first_few, times, verb
+from scheduler_core.objects.workloads import Workload
+from scheduler_core.report import Finding
+from scheduler_core.trace import Repeat
+
+UNDISTURBED_ROUNDS = 4  # Make a loop, even if it then ends.
+UNFINISHED_ROUNDS = 2  # Make one if they are undisturbed, and still go on when the replay is cut short.
+BUSY_ROUNDS = 10  # Make one whatever else happens.
+
+_OTHER_CAUSES = {
+    "PodsReadyTimeout": "Its pods never become ready, and no backoffLimitCount stops the retries.",
+    "AdmissionCheck": "An admission check keeps answering Retry.",
+}
+
+
+@dataclass(frozen=True)
+class Series:
+    victim: str
+    preemptor: str  # Empty for an eviction that is no preemption.
+    evictions: list[Eviction]
+    proof: Repeat | None
+
+
+def find(replayed: Replayed) -> Iterator[Finding]:
+    for loop in _connected(list(_looping_series(replayed))):
+        yield _finding(replayed, loop)
+
+
+def _looping_series(replayed: Replayed) -> Iterator[Series]:
+    by_pair: dict[tuple[str, str], list[Eviction]] = {}
+    for eviction in replayed.evictions:
+        pair = replayed.origin(eviction.change.workload), replayed.origin(eviction.change.by)
+        by_pair.setdefault(pair, []).append(eviction)
+    periods = _proven_periods(replayed)
+    for (victim, preemptor), evictions in by_pair.items():
+        if len(evictions) == 1 and not periods:
+            continue
+        proofs = [repeat for period, repeat in periods if any(each.frame in period for each in evictions)]
+        if proofs or (len(evictions) >= BUSY_ROUNDS and preemptor):
+            yield Series(victim, preemptor, evictions, proofs[-1] if proofs else None)
+        elif preemptor and (run := _undisturbed_run(replayed, evictions)):
+            yield Series(victim, preemptor, run, None)
+
+
+def _proven_periods(replayed: Replayed) -> list[tuple[range, Repeat]]:
+    """For each repeating stretch, the frames of its first period."""
+    repeats = [frame.repeat for frame in replayed.frames if frame.repeat is not None]
+    if not repeats:
+        return []
+    cycles = [(frame.cycle.cycle, index) for index, frame in enumerate(replayed.frames) if frame.cycle is not None]
+
+    def frame_of(cycle: int) -> int:
+        place = bisect_left(cycles, (cycle, 0))
+        return cycles[place][1] if place < len(cycles) else len(replayed.frames)
+
+    # What precedes a cycle in its own frame may belong to the lead-in, so the period starts a frame later.
+    return [(range(frame_of(each.cycle) + 1, frame_of(each.cycle + each.period) + 1), each) for each in repeats]
+
+
+def _undisturbed_run(replayed: Replayed, evictions: list[Eviction]) -> list[Eviction]:
+    tree = replayed.objects.tree_of(evictions[0].change.cluster_queue)
+    runs = [[evictions[0]]]
+    for earlier, later in pairwise(evictions):
+        if _is_disturbed(replayed, tree, range(earlier.frame + 1, later.frame + 1)):
+            runs.append([])
+        runs[-1].append(later)
+    last, is_cut_short = runs[-1], not replayed.is_complete and not replayed.is_recorded and replayed.ending
+    if is_cut_short and len(last) >= UNFINISHED_ROUNDS:
+        is_due_again = len(replayed.frames) - last[-1].frame <= last[-1].frame - last[-2].frame + 1
+        if is_due_again:
+            return last
+    longest = max(runs, key=len)
+    return longest if len(longest) >= UNDISTURBED_ROUNDS else []
+
+
+def _is_disturbed(replayed: Replayed, tree: str, indexes: range) -> bool:
+    """Whether a workload of the tree came or went, or any other object changed."""
+    events = replayed.cluster.scenario.events
+    for index in indexes:
+        frame = replayed.frames[index]
+        for change in frame.before + frame.after:
+            is_new = change.reason == "Submitted" and not change.by
+            if (is_new or change.phase == "finished") and replayed.objects.tree_of(change.cluster_queue) == tree:
+                return True
+        if any(not isinstance(events[each].apply, Workload | None) for each in frame.applied + frame.applied_inflight):
+            return True
+    return False
+
+
+def _connected(every: list[Series]) -> list[list[Series]]:
+    loops: list[tuple[set[str], list[Series]]] = []
+    for series in every:
+        members, joined = {series.victim, series.preemptor} - {""}, [series]
+        for loop in [each for each in loops if each[0] & members]:
+            loops.remove(loop)
+            members, joined = members | loop[0], loop[1] + joined
+        loops.append((members, joined))
+    return [sorted(loop, key=lambda series: series.evictions[0].frame) for _, loop in loops]
+
+
+def _finding(replayed: Replayed, loop: list[Series]) -> Finding:
+    victims = list(dict.fromkeys(series.victim for series in loop))
+    preemptors = list(dict.fromkeys(series.preemptor for series in loop if series.preemptor))
+    proof = next((series.proof for series in loop if series.proof), None)
+    period, seconds = _period(replayed, loop, proof)
+    cause, why = _cause(replayed, loop, victims, preemptors)
+    held, longest, lost = _losses(replayed, loop)
+    goes_on = proof is not None and replayed.ending is not None and _lasts_to_the_end(replayed, proof)
+    count = sum(len(series.evictions) for series in loop)
+
+    if cause == "mutual":
+        who = f"{replayed.names(victims)} evict one another"
+    elif preemptors:
+        who = f"{replayed.names(preemptors)} {verb(preemptors, 'evicts', 'evict')} {replayed.names(victims)}"
+    else:
+        who = f"{replayed.names(victims)} is evicted"
+    extent = "for ever" if goes_on else "over and over" if proof else f"{times(count)} in all"
+    summary = f"{who} every {counted(period, 'cycle')} ({duration(seconds)}), {extent}. {why}"
+    if held:
+        summary += f" All work on {amounts(held)} is lost: no run lasts more than {duration(longest)}."
+    return Finding(
+        "preemption-loop",
+        replayed.cycle_at(loop[0].evictions[0].frame),
+        list(dict.fromkeys(preemptors + victims)),
+        summary,
+        title=f"{replayed.names(victims)} {verb(victims, 'is', 'are')} evicted over and over",
+        severity="critical",
+        evidence=[*first_few([_describe(replayed, series) for series in loop]), _certainty(replayed, proof, goes_on)],
+        facts={
+            "cause": cause,
+            "victims": victims,
+            "preemptors": preemptors,
+            "clusterQueues": sorted(_queues(replayed, preemptors + victims)),
+            "period": period,
+            "seconds": seconds,
+            "proven": proof is not None,
+            "endless": goes_on,
+            "evictions": count,
+            "workLost": lost,
+        },
+    )
+
+
+def _queues(replayed: Replayed, keys: list[str]) -> set[str]:
+    return {replayed.objects.queue_of(workload) for key in keys if (workload := replayed.workload(key))} - {""}
+
+
+def _lasts_to_the_end(replayed: Replayed, proof: Repeat) -> bool:
+    last = next(frame.repeat for frame in reversed(replayed.frames) if frame.repeat is not None)
+    return proof is last and replayed.ending is not None and replayed.ending.reason == "repeats"
+
+
+def _period(replayed: Replayed, loop: list[Series], proof: Repeat | None) -> tuple[int, float]:
+    """The usual gap in the slowest series. The whole state may take several such rounds to come back."""
+    gaps = []
+    for series in loop:
+        moments = [(replayed.cycle_at(each.frame) or 0, replayed.frames[each.frame].at) for each in series.evictions]
+        if len(moments) > 1:
+            gaps.append(median_low((after[0] - before[0], after[1] - before[1]) for before, after in pairwise(moments)))
+    if proof is not None:
+        return min(max(gaps, default=(proof.period, proof.seconds)), (proof.period, proof.seconds))
+    return max(gaps)
+
+
+def _cause(replayed: Replayed, loop: list[Series], victims: list[str], preemptors: list[str]) -> tuple[str, str]:
+    if not preemptors:
+        reason = loop[0].evictions[-1].change.reason
+        return reason, _OTHER_CAUSES.get(reason, f"The reason is {reason}.")
+    if len(victims) > 1 and set(preemptors) <= set(victims):
+        return "mutual", "Each one's admission makes it a legal victim for the next."
+    overtaking = _overtaking(replayed, loop)
+    pairs = {(series.victim, series.preemptor) for series in loop}
+    for decision in replayed.unusual:
+        for case in decision.entry.unjustified or ():
+            if (replayed.origin(case.victim), replayed.origin(decision.entry.workload)) in pairs:
+                return "fill-back", f"{how_it_happened(replayed, decision, case)} {overtaking}".strip()
+    if overtaking:
+        return "readmitted-first", overtaking
+    return "repeated", "The victim gets quota again, and is chosen again."
+
+
+def _overtaking(replayed: Replayed, loop: list[Series]) -> str:
+    """A sentence, if between two evictions a victim is admitted and its preemptor is not."""
+    for series in loop:
+        if series.preemptor and len(series.evictions) > 1:
+            between = replayed.frames[series.evictions[-2].frame + 1 : series.evictions[-1].frame]
+            entries = [entry for frame in between if frame.cycle for entry in frame.cycle.entries]
+            admitted = {replayed.origin(entry.workload) for entry in entries if entry.outcome == "admitted"}
+            if series.victim in admitted and series.preemptor not in admitted:
+                return (
+                    f"The freed quota goes back to {replayed.name(series.victim)} before "
+                    f"{replayed.name(series.preemptor)} can take it."
+                )
+    return ""
+
+
+def _losses(replayed: Replayed, loop: list[Series]) -> tuple[dict[str, int], float, dict[str, float]]:
+    """What the victims hold when they run, their longest run, and the amount-seconds thrown away."""
+    held: dict[str, dict[str, int]] = {}
+    longest, lost = 0.0, dict[str, float]()
+    for series in loop:
+        for earlier, later in pairwise(series.evictions):
+            for frame in reversed(replayed.frames[earlier.frame : later.frame + 1]):
+                changes = frame.before + frame.after
+                grants = next(
+                    (each.pod_sets for each in changes if each.workload == later.change.workload and each.pod_sets),
+                    None,
+                )
+                if grants:
+                    ran = replayed.frames[later.frame].at - frame.at
+                    held[series.victim], longest = totals(grant.requests for grant in grants), max(longest, ran)
+                    for resource, size in held[series.victim].items():
+                        lost[resource] = lost.get(resource, 0) + size * ran
+                    break
+    return totals(held.values()), longest, lost
+
+
+def _describe(replayed: Replayed, series: Series) -> str:
+    cycles = [str(replayed.cycle_at(each.frame)) for each in series.evictions[:5]]
+    more = ", ..." if series.proof or len(series.evictions) > len(cycles) else "."
+    how = f"by {replayed.name(series.preemptor)}" if series.preemptor else f"({series.evictions[-1].change.reason})"
+    return f"{replayed.name(series.victim)} is evicted {how} in cycles {', '.join(cycles)}{more}"
+
+
+def _certainty(replayed: Replayed, proof: Repeat | None, goes_on: bool) -> str:
+    if proof is None:
+        return (
+            f"This is a pattern in the {'record' if replayed.is_recorded else 'replay'}, with no proof that it lasts."
+        )
+    until = "and nothing is due that would change it" if goes_on else "until something else happens or the replay stops"
+    return f"From cycle {proof.cycle} the whole state comes back every {counted(proof.period, 'cycle')}, {until}."

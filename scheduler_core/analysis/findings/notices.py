@@ -1,0 +1,14 @@
+"""What reading the input found."""
+
+from collections.abc import Iterator
+
+from scheduler_core.analysis.findings.replayed import Replayed
+from scheduler_core.report import Finding
+
+
+def find(replayed: Replayed) -> Iterator[Finding]:
+    for notice in replayed.cluster.reading.notices:
+        title = "Part of the input is not modelled" if notice.kind == "not-modelled" else "A problem in the input"
+        yield Finding(
+            notice.kind, None, list(notice.workloads), notice.summary, title, facts={"cause": "input"}, source="input"
+        )

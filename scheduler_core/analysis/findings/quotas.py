@@ -1,0 +1,38 @@
+"""Quotas as they are written, and what running workloads hold of them."""
+
+from collections.abc import Container
+
+from scheduler_core.analysis.findings.replayed import Slot, by_slot
+from scheduler_core.objects.queues import ClusterQueue, Cohort, ResourceQuota
+from scheduler_core.playhead import Playhead
+from scheduler_core.quantity import amount
+
+
+def quota_of(owner: ClusterQueue | Cohort, slot: Slot) -> ResourceQuota | None:
+    flavors = (flavor for group in owner.spec.resource_groups for flavor in group.flavors if flavor.name == slot[0])
+    return next((quota for flavor in flavors for quota in flavor.resources if quota.name == slot[1]), None)
+
+
+def nominal(owner: ClusterQueue | Cohort, slot: Slot) -> int:
+    quota = quota_of(owner, slot)
+    return amount(slot[1], quota.nominal_quota) if quota else 0
+
+
+class Usage:
+    """What each ClusterQueue's workloads hold at one moment."""
+
+    def __init__(self, playhead: Playhead) -> None:
+        self.by_queue: dict[str, dict[Slot, int]] = {}
+        for standing in playhead.workloads.values():
+            self.add(standing.cluster_queue, by_slot(standing.pod_sets or ()))
+
+    def add(self, queue: str, more: dict[Slot, int]) -> None:
+        held = self.by_queue.setdefault(queue, {})
+        for slot, size in more.items():
+            held[slot] = held.get(slot, 0) + size
+
+    def of(self, queue: str, slot: Slot) -> int:
+        return self.by_queue.get(queue, {}).get(slot, 0)
+
+    def across(self, queues: Container[str], slot: Slot) -> int:
+        return sum(held.get(slot, 0) for queue, held in self.by_queue.items() if queue in queues)

@@ -1,0 +1,83 @@
+"""The order of findings, how a long list is cut short, and when two findings are one problem."""
+
+from collections.abc import Iterable
+
+from scheduler_core.analysis.findings.wording import counted, first_few
+from scheduler_core.report import Finding
+
+SEVERITIES = ("critical", "warning", "note")
+KINDS = (
+    "preemption-loop",
+    "stale-requests",
+    "illegal-preemption",
+    "head-of-line-blocking",
+    "starvation",
+    "misconfiguration",
+    "timing-dependent",
+    "tie",
+    "not-modelled",
+)
+MOST_ALIKE = 5  # Findings of one kind and cause.
+
+
+def ranked(findings: Iterable[Finding]) -> list[Finding]:
+    """Worst first: by severity, then kind, then the number of workloads that it touches."""
+
+    def harm(finding: Finding) -> tuple[int, int, int, int, str]:
+        severity, kind = _place(finding.severity, SEVERITIES), _place(finding.kind, KINDS)
+        return severity, kind, -len(finding.workloads), finding.cycle or 0, finding.summary
+
+    return sorted(findings, key=harm)
+
+
+def _place(name: str, order: tuple[str, ...]) -> int:
+    return order.index(name) if name in order else len(order)
+
+
+def shortened(findings: list[Finding]) -> list[Finding]:
+    """Ranked findings, with the tail of each long run of alike ones gathered into one."""
+    alike: dict[tuple[str, str, str], list[Finding]] = {}
+    for finding in findings:
+        alike.setdefault(_sort_of(finding), []).append(finding)
+    short: list[Finding] = []
+    for finding in findings:
+        group = alike[_sort_of(finding)]
+        if len(group) <= MOST_ALIKE or any(finding is each for each in group[: MOST_ALIKE - 1]):
+            short.append(finding)
+        elif finding is group[MOST_ALIKE - 1]:
+            short.append(_gathered(group[MOST_ALIKE - 1 :]))
+    return short
+
+
+def _sort_of(finding: Finding) -> tuple[str, str, str]:
+    return finding.kind, finding.facts.get("cause", ""), finding.facts.get("topic", "")
+
+
+def _gathered(rest: list[Finding]) -> Finding:
+    first = rest[0]
+    objects = sorted({name for each in rest for name in each.facts.get("objects", ())})
+    return Finding(
+        first.kind,
+        first.cycle,
+        sorted({key for each in rest for key in each.workloads}),
+        f"There are {counted(len(rest), 'more finding')} of this sort. The first: {first.summary}",
+        title=f"{len(rest):,} more like: {first.title}",
+        severity=first.severity,
+        evidence=first_few([each.summary for each in rest[1:]], 50),
+        facts={"cause": first.facts.get("cause", ""), "objects": objects, "gathered": len(rest)},
+        source=first.source,
+    )
+
+
+def same_problem(one: Finding, other: Finding) -> bool:
+    """Whether findings from two replays of much the same cluster are about one problem."""
+    if one.kind != other.kind:
+        return False
+    # A loop that goes on for another reason is not cured.
+    if one.kind != "preemption-loop" and one.facts.get("cause") != other.facts.get("cause"):
+        return False
+    if one.facts.get("objects") and other.facts.get("objects"):
+        return not set(one.facts["objects"]).isdisjoint(other.facts["objects"])
+    if one.workloads or other.workloads:
+        return not set(one.workloads).isdisjoint(other.workloads)
+    return one.title == other.title

@@ -1,0 +1,150 @@
+"""`starvation`: a workload that is owed its turn, and does not get it.
+
+Waiting is no finding in itself. It is one when later workloads that do not outrank it
+keep passing it, or when it fits in its queue's own quota and cannot take that back.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from scheduler_core.analysis.findings.quotas import Usage, nominal
+from scheduler_core.analysis.findings.replayed import Decision, Replayed, by_slot, totals
+from scheduler_core.analysis.findings.wording import amounts, counted, duration, verb
+from scheduler_core.objects.queues import ClusterQueue
+from scheduler_core.quantity import in_words
+from scheduler_core.report import Finding
+
+PASSED_BY = 10
+LONG_WAIT = 600  # Seconds. A wait that never ends needs no minimum.
+
+
+class Wait(NamedTuple):
+    seconds: float
+    workload: str
+    queue: str
+    first_refusal: int  # The index of its frame.
+    admissions: slice  # Of the queue's admissions, those made meanwhile.
+    has_ended: bool
+
+
+def find(replayed: Replayed) -> Iterator[Finding]:
+    yield from _overtaken(replayed)
+    if replayed.is_complete and replayed.waiting:
+        yield from _lent_out(replayed)
+
+
+def _long_waits(replayed: Replayed) -> tuple[list[Wait], dict[str, list[str]]]:
+    """The waits during which many others of the same queue were admitted, and each queue's admissions."""
+    admissions: dict[str, list[str]] = {}
+    refused: dict[str, tuple[int, str, int]] = {}
+    waits: list[Wait] = []
+
+    def close(key: str, now: float, has_ended: bool) -> None:
+        index, queue, before = refused.pop(key)
+        seconds, after = now - replayed.frames[index].at, len(admissions[queue])
+        if after - before >= PASSED_BY and (seconds >= LONG_WAIT or not has_ended):
+            waits.append(Wait(seconds, key, queue, index, slice(before, after), has_ended))
+
+    for index, frame in enumerate(replayed.frames):
+        for entry in frame.cycle.entries if frame.cycle is not None else ():
+            if entry.outcome == "admitted":
+                if entry.workload in refused:
+                    close(entry.workload, frame.at, True)
+                admissions.setdefault(entry.cluster_queue, []).append(entry.workload)
+            elif entry.workload not in refused and entry.outcome != "rejected":
+                queue = entry.cluster_queue
+                refused[entry.workload] = index, queue, len(admissions.setdefault(queue, []))
+    for key in [key for key in refused if key in replayed.waiting and _could_fit(replayed, key)]:
+        close(key, replayed.frames[-1].at, False)
+    return waits, admissions
+
+
+def _could_fit(replayed: Replayed, key: str) -> bool:
+    """Whether it lacks only quota that others hold. One that can never fit is a misconfiguration."""
+    entry = replayed.last_decisions[key].entry
+    return entry.outcome != "no-fit" or "unused quota" in entry.message
+
+
+def _overtaken(replayed: Replayed) -> Iterator[Finding]:
+    waits, admissions = _long_waits(replayed)
+    longest: dict[tuple[str, int], Wait] = {}
+    for wait in sorted(waits, key=lambda each: (each.seconds, each.workload)):
+        longest[wait.queue, _rank(replayed, wait.workload)[0]] = wait
+    for wait in longest.values():
+        priority, created = _rank(replayed, wait.workload)
+        meanwhile = [(key, *_rank(replayed, key)) for key in admissions[wait.queue][wait.admissions]]
+        passers = [key for key, rank, born in meanwhile if rank < priority or (rank == priority and born >= created)]
+        if len({replayed.origin(key) for key in passers}) >= PASSED_BY:
+            yield _overtaken_finding(replayed, wait, passers)
+
+
+def _rank(replayed: Replayed, key: str) -> tuple[int, str]:
+    workload = replayed.workload(key)
+    return (workload.spec.priority or 0, workload.metadata.creation_timestamp or "") if workload else (0, "")
+
+
+def _overtaken_finding(replayed: Replayed, wait: Wait, passers: list[str]) -> Finding:
+    name, cycle = replayed.name(wait.workload), replayed.frames[wait.first_refusal].cycle
+    messages = [entry.message for entry in cycle.entries if entry.workload == wait.workload] if cycle else []
+    return Finding(
+        "starvation",
+        cycle.cycle if cycle else None,
+        [replayed.origin(wait.workload)],
+        f"{name} {'waits' if wait.has_ended else 'is still waiting after'} {duration(wait.seconds)} while "
+        f"{counted(len(passers), 'workload')} from behind it in ClusterQueue {wait.queue} are admitted. "
+        "They take quota as it frees up, so enough is not free at once. StrictFIFO would hold it for the first in line.",
+        title=f"{name} keeps being passed over",
+        evidence=[
+            f"Admitted meanwhile: {replayed.names(passers)}.",
+            *(f"Kueue says: {each}" for each in messages if each),
+        ],
+        facts={"cause": "overtaken", "clusterQueue": wait.queue, "seconds": wait.seconds, "passedBy": len(passers)},
+    )
+
+
+def _lent_out(replayed: Replayed) -> Iterator[Finding]:
+    usage, queues = Usage(replayed.end), replayed.objects.of(ClusterQueue)
+    owed: dict[str, list[Decision]] = {}
+    for _, decision in sorted(replayed.last_decisions.items()):
+        entry, queue = decision.entry, queues.get(decision.entry.cluster_queue)
+        if queue is None or entry.outcome != "no-candidates" or "unused quota" not in entry.message:
+            continue
+        needs = by_slot(entry.pod_sets or ())
+        is_within_quota = all(usage.of(queue.key, slot) + size <= nominal(queue, slot) for slot, size in needs.items())
+        if needs and is_within_quota and queue.spec.cohort_name:
+            owed.setdefault(queue.key, []).append(decision)
+    for name, decisions in owed.items():
+        if borrowers := _borrowers(replayed, usage, decisions[0]):
+            yield _lent_finding(replayed, queues[name], decisions, borrowers)
+
+
+def _borrowers(replayed: Replayed, usage: Usage, decision: Decision) -> list[str]:
+    objects = replayed.objects
+    tree = objects.tree_of(decision.entry.cluster_queue)
+    return [
+        f"ClusterQueue {name} borrows {in_words(slot[1], borrowed)} of {slot[0]}."
+        for name, queue in sorted(objects.of(ClusterQueue).items())
+        if objects.tree_of(name) == tree
+        for slot in by_slot(decision.entry.pod_sets or ())
+        if (borrowed := usage.of(name, slot) - nominal(queue, slot)) > 0
+    ]
+
+
+def _lent_finding(replayed: Replayed, queue: ClusterQueue, decisions: list[Decision], borrowers: list[str]) -> Finding:
+    keys, policy = [each.entry.workload for each in decisions], queue.spec.preemption.reclaim_within_cohort
+    needs = amounts(totals(grant.requests for grant in decisions[0].entry.pod_sets or ()))
+    obstacle = {
+        "Never": "reclaimWithinCohort: Never forbids taking it back",
+        "LowerPriority": "reclaimWithinCohort: LowerPriority finds too little of lower priority to take it back from",
+    }.get(policy, "no legal set of victims frees enough of it")
+    return Finding(
+        "starvation",
+        decisions[0].cycle,
+        [replayed.origin(key) for key in keys],
+        f"{replayed.name(keys[0])} needs {needs}, which is within the unused nominal quota of ClusterQueue "
+        f"{queue.key}. That quota is lent out, and {obstacle}, so {replayed.names(keys)} "
+        f"{verb(keys, 'waits', 'wait')} until a borrower finishes.",
+        title=f"{queue.key} cannot reclaim its own quota",
+        evidence=borrowers[:10],
+        facts={"cause": "quota-lent", "clusterQueue": queue.key, "reclaimWithinCohort": policy},
+    )

@@ -1,0 +1,153 @@
+"""`not-modelled`: what the input uses and the engine does not follow, with the workloads that it affects."""
+
+from collections.abc import Iterable, Iterator
+
+from scheduler_core.analysis.findings.replayed import Replayed
+from scheduler_core.analysis.findings.wording import did_you_mean
+from scheduler_core.kueue.gates import DEFAULT_GATES
+from scheduler_core.objects.queues import AdmissionCheck, ClusterQueue, ResourceFlavor
+from scheduler_core.objects.workloads import Workload
+from scheduler_core.report import Finding
+
+MULTIKUEUE = "kueue.x-k8s.io/multikueue"
+PROVISIONING = "kueue.x-k8s.io/provisioning-request"
+ELASTIC = ("kueue.x-k8s.io/elastic-job", "kueue.x-k8s.io/workload-slice-replacement-for")
+PRIORITY_BOOST = "kueue.x-k8s.io/priority-boost"
+
+# Gates that can change a decision, and that the engine holds at their default.
+FIXED_GATES = {
+    "FastQuotaReleaseInPodIntegration": "Quota is released after the Scenario's evictionSeconds either way.",
+    "HierarchicalCohorts": "Cohort objects are followed either way.",
+    "SchedulerLibraryIntegration": "Nodes are filtered by Kueue's own rules.",
+    "SchedulerLongRequeueInterval": "Set the Scenario's requeueSeconds to 10 for its effect.",
+    "TASBalancedPlacement": "Pods are packed into domains, and not spread evenly.",
+    "TASRespectNodeAffinityPreferred": "Preferred node affinity does not sway the choice of domains.",
+    "WorkloadPriorityClassDefaulting": "A manifest with no priority class gets no default one.",
+}
+
+
+def find(replayed: Replayed) -> Iterator[Finding]:
+    for check in (_gates, _queue_features, _workload_features, _charges):
+        yield from check(replayed)
+
+
+def _gap(replayed: Replayed, cause: str, title: str, summary: str, workloads: Iterable[Workload]) -> Finding:
+    keys = sorted({workload.key for workload in workloads if not _is_finished(workload)})
+    if keys:
+        summary += f" The replay may be wrong for {replayed.names(keys)}."
+    severity = "warning" if keys else "note"
+    return Finding("not-modelled", None, keys, summary, title, severity, facts={"cause": cause}, source="input")
+
+
+def _is_finished(workload: Workload) -> bool:
+    return any(each.type == "Finished" and each.status == "True" for each in workload.status.conditions)
+
+
+def _gates(replayed: Replayed) -> Iterator[Finding]:
+    workloads = replayed.objects.versions(Workload)
+    for gate, is_on in sorted(replayed.objects.configuration.feature_gates.items()):
+        if gate not in DEFAULT_GATES:
+            summary = (
+                f"Kueue v0.19.2 has no feature gate {gate}, so it is ignored.{did_you_mean(gate, DEFAULT_GATES)} "
+                "If the cluster runs another release, its decisions may differ."
+            )
+            yield _gap(replayed, "unknown-gate", f"Unknown feature gate {gate}", summary, workloads)
+        elif gate in FIXED_GATES and is_on != DEFAULT_GATES[gate]:
+            summary = (
+                f"The feature gate {gate} is {'on' if is_on else 'off'}, which is not modelled. {FIXED_GATES[gate]}"
+            )
+            affected = _in_queues(replayed, _topology_queues(replayed)) if gate.startswith("TAS") else workloads
+            yield _gap(replayed, "gate", f"Feature gate {gate} is not modelled", summary, affected)
+
+
+def _in_queues(replayed: Replayed, names: set[str]) -> list[Workload]:
+    return [each for each in replayed.objects.versions(Workload) if replayed.objects.queue_of(each) in names]
+
+
+def _topology_queues(replayed: Replayed) -> set[str]:
+    flavors = {key for key, flavor in replayed.objects.of(ResourceFlavor).items() if flavor.spec.topology_name}
+    return {
+        key
+        for key, queue in replayed.objects.of(ClusterQueue).items()
+        if any(flavor.name in flavors for group in queue.spec.resource_groups for flavor in group.flavors)
+    }
+
+
+def _checked_by(replayed: Replayed, controller: str) -> set[str]:
+    checks = {
+        key for key, check in replayed.objects.of(AdmissionCheck).items() if check.spec.controller_name == controller
+    }
+    return {
+        key
+        for key, queue in replayed.objects.of(ClusterQueue).items()
+        if any(rule.name in checks for rule in queue.spec.admission_checks_strategy.admission_checks)
+    }
+
+
+def _queue_features(replayed: Replayed) -> Iterator[Finding]:
+    if queues := _checked_by(replayed, MULTIKUEUE):
+        summary = "MultiKueue's worker clusters are not replayed: its check is treated as any other admission check."
+        yield _gap(replayed, "multikueue", "MultiKueue is not modelled", summary, _in_queues(replayed, queues))
+    if queues := _checked_by(replayed, PROVISIONING) & _topology_queues(replayed):
+        summary = "With a ProvisioningRequest, Kueue assigns topology in a second pass, once the nodes exist. That is not replayed."
+        yield _gap(replayed, "second-pass", "Delayed topology is not modelled", summary, _in_queues(replayed, queues))
+    queues = {key for key, each in replayed.objects.of(ClusterQueue).items() if each.spec.concurrent_admission_policy}
+    if queues and replayed.objects.gates["ConcurrentAdmission"]:
+        summary = (
+            "Concurrent admission is not modelled: each workload is tried once, and never moves to a better flavor."
+        )
+        title = "Concurrent admission is not modelled"
+        yield _gap(replayed, "concurrent-admission", title, summary, _in_queues(replayed, queues))
+
+
+def _workload_features(replayed: Replayed) -> Iterator[Finding]:
+    gates = replayed.objects.gates
+    unusual = [
+        each
+        for each in replayed.objects.versions(Workload)
+        if (each.metadata.annotations or each.spec.preemption_gates or each.status.unhealthy_nodes)
+        and not _is_finished(each)
+    ]
+    features = {
+        (
+            "elastic",
+            "Elastic jobs are not modelled",
+            "A slice is replayed as a workload of its own, and replaces none.",
+        ): [
+            each
+            for each in unusual
+            if gates["ElasticJobsViaWorkloadSlices"] and any(name in each.metadata.annotations for name in ELASTIC)
+        ],
+        ("node-replacement", "Node replacement is not modelled", "A workload on a failed node keeps its assignment."): [
+            each for each in unusual if each.status.unhealthy_nodes
+        ],
+        (
+            "preemption-gates",
+            "Preemption gates are not modelled",
+            "A gated workload preempts as if its gates were open.",
+        ): [
+            each
+            for each in unusual
+            if each.spec.preemption_gates
+            and (gates["ConcurrentAdmission"] or gates["MultiKueueOrchestratedPreemption"])
+        ],
+        ("priority-boost", "Priority boosts are not modelled", "Workloads are ordered by their priority alone."): [
+            each for each in unusual if gates["PriorityBoost"] and PRIORITY_BOOST in each.metadata.annotations
+        ],
+    }
+    for (cause, title, effect), workloads in features.items():
+        if workloads:
+            yield _gap(replayed, cause, title, f"{title}. {effect}", workloads)
+
+
+def _charges(replayed: Replayed) -> Iterator[Finding]:
+    gaps: dict[str, list[Workload]] = {}
+    objects = replayed.objects
+    for workloads in objects.by_shape:
+        if objects.charger.needs_dra(workloads[0]):
+            for workload in workloads:
+                for gap in () if _is_finished(workload) else objects.charge(workload).gaps:
+                    gaps.setdefault(gap, []).append(workload)
+    for gap, workloads in gaps.items():
+        summary = f"A device claim is not fully modelled: {gap}. It is accepted, unless its status shows a refusal."
+        yield _gap(replayed, "devices", "A device claim is not fully modelled", summary, workloads)
