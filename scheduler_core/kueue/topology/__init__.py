@@ -1,0 +1,11 @@
+"""Topology-aware scheduling: which racks, blocks or nodes a workload's pods get.
+
+`wishes` reads a pod set's request, `tree` holds one flavor's domains and their free room,
+`survey` counts the pods that each could take, and `choice` picks among them.
+"""
+
+from scheduler_core.kueue.topology.records import NoRoom, Placement, TopologyUsage, decode
+from scheduler_core.kueue.topology.topologies import GATES, Topologies
+from scheduler_core.kueue.topology.wishes import Request, asks_for_topology
+
+__all__ = ["GATES", "NoRoom", "Placement", "Request", "Topologies", "TopologyUsage", "asks_for_topology", "decode"]
