@@ -38,7 +38,7 @@ def no_room(choice: Choice, request: Request, leader: Request | None) -> NoRoom:
         count=request.count,
         per_pod=request.per_pod,
         leader="" if leader is None else leader.pod_set.name,
-        leader_fits=leader is None or any([survey.leads[domain] for domain in tree.at_level[0]]),
+        leader_fits=leader is None or any(survey.leads[domain] for domain in tree.at_level[0]),
         slices=wish.layers,
         room=(slices[best[0]] if wish.required else choice.found) * wish.slice_size,
         room_anywhere=sum(survey.pods[: len(tree.leaf_of)]),

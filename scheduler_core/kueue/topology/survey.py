@@ -67,7 +67,7 @@ class Survey:
             self._lacking[leaf] = lacking
         self.pods[leaf] = pods
         if self.has_leader:
-            self.leads[leaf] = int(all([column[leaf] >= need for column, need in self._leader_columns]))
+            self.leads[leaf] = int(all(column[leaf] >= need for column, need in self._leader_columns))
             self.led_pods[leaf] = self._beside_leader(leaf) if self.leads[leaf] else pods
         if self._wish.slice_level == len(self.tree.levels) - 1:
             self._cut_into_slices(leaf)

@@ -76,14 +76,14 @@ class Topologies:
     def _apply_pod(self, pod: Pod) -> bool:
         old = self._other_pods.pop(pod.key, None)
         counts = pod.spec.node_name != "" and pod.status.phase not in ("Succeeded", "Failed")
-        if counts and not any([key in pod.metadata.annotations for key in _PLACED_BY_KUEUE]):
+        if counts and not any(key in pod.metadata.annotations for key in _PLACED_BY_KUEUE):
             self._other_pods[pod.key] = pod
         if old is None or not self._is_in_a_flavor(self._nodes.get(old.spec.node_name)):
             return False
         if pod.key not in self._other_pods or pod.spec.node_name != old.spec.node_name:
             return True
         now = pod_amounts(pod.spec)
-        return any([size > now.get(name, 0) for name, size in pod_amounts(old.spec).items()])
+        return any(size > now.get(name, 0) for name, size in pod_amounts(old.spec).items())
 
     def _is_in_a_flavor(self, node: Node | None) -> bool:
         if node is None:
@@ -91,7 +91,7 @@ class Topologies:
         labels = node.metadata.labels
         for name, spec in self._flavors.items():
             levels = self.levels(name)
-            if levels and has_labels(spec.node_labels, labels) and all([label in labels for label in levels]):
+            if levels and has_labels(spec.node_labels, labels) and all(label in labels for label in levels):
                 return True
         return False
 

@@ -130,13 +130,13 @@ class Tree:
 
 def _bar(node: Node, request: Request, tolerations: tuple[Toleration, ...]) -> Cause | None:
     for taint in node.spec.taints:
-        if taint.effect in ("NoSchedule", "NoExecute") and not any([_covers(each, taint) for each in tolerations]):
+        if taint.effect in ("NoSchedule", "NoExecute") and not any(_covers(each, taint) for each in tolerations):
             return "taint", f"{taint.key}{'=' if taint.value else ''}{taint.value}:{taint.effect}"
     meta = node.metadata
     if not has_labels(request.pod_set.template.spec.node_selector, meta.labels):
         return "nodeSelector", ""
     affinity = request.affinity
-    if affinity is None or any([term_matches(term, meta.name, meta.labels) for term in affinity.node_selector_terms]):
+    if affinity is None or any(term_matches(term, meta.name, meta.labels) for term in affinity.node_selector_terms):
         return None
     return "affinity", ""
 

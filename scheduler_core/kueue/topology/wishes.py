@@ -12,7 +12,7 @@ def asks_for_topology(pod_set: PodSet) -> bool:
     """Whether it asks in so many words. In a queue of topology flavors alone, the rest are taken to ask too."""
     asked = pod_set.topology_request or _NO_REQUEST
     fields = (asked.required, asked.preferred, asked.unconstrained, asked.pod_set_slice_size)
-    return any([each is not None for each in fields]) or len(_layers(asked)) > 0
+    return any(each is not None for each in fields) or len(_layers(asked)) > 0
 
 
 def _layers(asked: TopologyRequest) -> tuple[tuple[str, int], ...]:
@@ -54,7 +54,7 @@ class Wish:
         )
         if named is None and self.anywhere:
             named = levels[0] if self.layers else levels[-1]
-        self.levels_exist = named in levels and all([label in levels for label, _ in self.layers])
+        self.levels_exist = named in levels and all(label in levels for label, _ in self.layers)
         self.level = 0
         # With no slices, each pod is a slice of its own at the lowest level.
         self.slice_level = len(levels) - 1
