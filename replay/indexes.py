@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Protocol
 
+from scheduler_core.analysis.timeline.builder import TimelineBuilder
 from scheduler_core.cluster import Cluster
 from scheduler_core.trace import Frame
 
@@ -14,4 +15,4 @@ class Builder(Protocol):
 
 
 # The name of each blob, and what builds it.
-INDEXES: dict[str, Callable[[Cluster], Builder]] = {}
+INDEXES: dict[str, Callable[[Cluster], Builder]] = {"timeline": TimelineBuilder}

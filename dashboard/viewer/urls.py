@@ -1,3 +1,28 @@
-from django.urls import URLPattern
+from django.urls import include, path
 
-urlpatterns: list[URLPattern] = []
+from dashboard.viewer import pages, scenario, windows
+from dashboard.viewer.panels import cycle, quota, reading, summary
+
+_of_a_replay = [
+    path("cycles/<int:number>", pages.replay_page, name="cycle"),
+    path("scenario", scenario.edit),
+    path("panels/summary", summary.summary),
+    path("panels/cycles/<int:number>", cycle.inspect),
+    path("panels/quota", quota.quota),
+    path("panels/input", reading.reading),
+    path("timeline/state", pages.state),
+    path("timeline/activity", windows.activity),
+    path("timeline/lanes", windows.lanes),
+    path("timeline/shares", windows.shares),
+    path("timeline/usage", windows.usage),
+    path("timeline/near", windows.near),
+    path("timeline/cycles/<int:number>", windows.cursor),
+    path("timeline/search", windows.find),
+]
+
+urlpatterns = [
+    path("", pages.home, name="home"),
+    path("examples/<slug:name>", pages.start_example, name="example"),
+    path("r/<replay:replay_id>", pages.replay_page, name="replay"),
+    path("r/<replay:replay_id>/", include(_of_a_replay)),
+]

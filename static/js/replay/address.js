@@ -10,10 +10,11 @@ export const DEFAULTS = Object.freeze({
   filter: "", // Lanes whose names contain this.
   show: "", // Lanes of one sort: "waiting", "evicted" or "changed".
   resource: "", // What the usage chart shows.
-  scope: "", // The cohort or queue that the charts show.
+  scope: "", // The cohort or queue that the lanes and charts are narrowed to.
+  of: "", // The cohort or queue whose usage is charted.
 });
 
-const TEXTS = ["selected", "tab", "filter", "show", "resource", "scope"];
+const TEXTS = ["selected", "tab", "filter", "show", "resource", "scope", "of"];
 const CYCLE = /\/cycles\/(\d{1,15})\/?$/;
 
 export function parse(address) {

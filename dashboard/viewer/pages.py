@@ -1,0 +1,93 @@
+"""The two pages: home, and one replay."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from django.conf import settings
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.templatetags.static import static
+from django.views.decorators.http import require_POST, require_safe
+
+from dashboard.access import may, owner_of, visible_replays
+from dashboard.responses import Problem, json_response
+from dashboard.viewer.examples import EXAMPLES
+from dashboard.viewer.timelines import timeline_view
+from dashboard.viewer.words import branch_label
+from replay import store
+from replay.models import Replay
+from scheduler_core.analysis.timeline.cycles import next_decision
+from scheduler_core.analysis.timeline.index import Timeline
+
+REPLAYS_PER_PAGE = 10
+NAMED_WORKLOADS = 20  # For each finding.
+DUMP_COMMAND = (
+    "kubectl get namespaces,configmaps,nodes,limitranges,priorityclasses,runtimeclasses,resourceflavors,topologies,"
+    "admissionchecks,cohorts,clusterqueues,localqueues,workloadpriorityclasses,workloads -A -o yaml > dump.yaml"
+)
+
+
+@require_safe
+def home(request: HttpRequest) -> HttpResponse:
+    page = Paginator(visible_replays(request), REPLAYS_PER_PAGE).get_page(request.GET.get("page"))
+    recent = [(replay, store.findings(replay)) for replay in page]
+    context = {"examples": EXAMPLES.values(), "page": page, "recent": recent, "command": DUMP_COMMAND}
+    return render(request, "viewer/home.html", context)
+
+
+@require_POST
+def start_example(request: HttpRequest, name: str) -> HttpResponse:
+    if name not in EXAMPLES:
+        raise Problem("There is no such example.", 404)
+    example = EXAMPLES[name]
+    return redirect(store.create(example.cluster(), example.title, owner_of(request), details={"example": name}))
+
+
+@timeline_view
+def replay_page(request: HttpRequest, replay: Replay, timeline: Timeline, number: int | None = None) -> HttpResponse:
+    root = Path(settings.STATICFILES_DIRS[0])
+    areas = sorted(path.parent.name for path in root.glob("js/*/extension.js"))
+    context = {
+        "replay": replay,
+        "state": msgspec.to_builtins(_state(request, replay, timeline)),
+        "extensions": [static(f"js/{area}/extension.js") for area in areas],
+        "styles": [static(f"css/{area}.css") for area in areas if (root / f"css/{area}.css").exists()],
+    }
+    return render(request, "viewer/replay.html", context)
+
+
+@timeline_view
+def state(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpResponse:
+    return json_response(_state(request, replay, timeline))
+
+
+def _state(request: HttpRequest, replay: Replay, timeline: Timeline) -> dict[str, Any]:
+    """What the page knows of its replay."""
+    findings = store.findings(replay) if replay.has_report else []
+    named = {key for finding in findings for key in finding.workloads[:NAMED_WORKLOADS]}
+    return {
+        "id": replay.id,
+        "title": replay.name,
+        "status": replay.status,
+        "error": replay.error,
+        "finished": replay.finished,
+        "hasReport": replay.has_report,
+        "frames": replay.frames,
+        "cycles": replay.cycles,
+        "firstCycle": timeline.first_cycle,
+        "firstDecision": next_decision(timeline, 0),
+        "capped": timeline.ending is not None and timeline.ending.reason == "cap",
+        "start": timeline.start,
+        "begin": timeline.begin,
+        "end": timeline.end,
+        "source": "recorded" if timeline.recorded else "simulated",
+        "hasKueue": bool(timeline.lanes or timeline.branches),
+        "hasNodes": timeline.has_nodes,
+        "canEdit": may(request, replay, "work"),
+        "canCancel": may(request, replay, "own"),
+        "branches": [(name, branch_label(name)) for name in sorted(timeline.branches)],
+        "findings": findings,
+        "names": {key: timeline.lanes[key].name for key in named if key in timeline.lanes},
+    }

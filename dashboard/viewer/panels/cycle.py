@@ -1,0 +1,209 @@
+"""The cycle inspector: the heads in order, what became of each, and the shares before and after."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from dashboard.viewer import query
+from dashboard.viewer.timelines import timeline_view
+from dashboard.viewer.words import counted, duration
+from replay import store
+from replay.models import Replay
+from scheduler_core.analysis.timeline.builder import is_eviction
+from scheduler_core.analysis.timeline.cycles import fold_of
+from scheduler_core.analysis.timeline.index import Timeline, plain_name
+from scheduler_core.analysis.timeline.strokes import eviction_in_words, listed
+from scheduler_core.playhead import Playhead
+from scheduler_core.quantity import in_words
+from scheduler_core.trace import Change, Entry, Frame, PodSetGrant, Share
+
+MOST_HEADS = 30
+MOST_CHANGES = 30
+MOST_SHARES = 24
+
+# Each outcome's label, tone and meaning, from the most eventful down.
+OUTCOMES = {
+    "preempting": ("Preempting", "bad", ""),
+    "admitted": ("Admitted", "good", ""),
+    "deferred": ("Deferred", "warn", "It fits once another head's victims are gone."),
+    "skipped": ("Skipped", "warn", "An earlier head of this cycle took what it needed."),
+    "no-candidates": ("No victims", "", "Preemption could help, but there is no legal set of victims."),
+    "no-fit": ("No fit", "", "No flavor can take it, even by preemption."),
+    "rejected": ("Rejected", "", "It never reached flavor assignment."),
+}
+PREEMPTIONS = {
+    "InClusterQueue": "by priority, within the queue",
+    "InCohortReclamation": "to reclaim lent quota",
+    "InCohortFairSharing": "for fair sharing",
+    "InCohortReclaimWhileBorrowing": "by priority, while borrowing",
+}
+CHANGES = {
+    "Submitted": "was submitted",
+    "Requeued": "is back in its queue",
+    "Edited": "was edited",
+    "Backoff": "waits out a backoff",
+    "Deactivated": "is deactivated",
+    "Inadmissible": "is inadmissible",
+    "waiting": "is waiting",
+    "reserved": "holds quota",
+    "running": "is running",
+    "finished": "finished",
+    "deleted": "was deleted",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    """A workload, and what there is to say about it."""
+
+    key: str
+    name: str
+    words: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Head:
+    entry: Entry
+    name: str
+    label: str
+    tone: str
+    meaning: str
+    grants: list[str]
+    victims: list[Mention]
+    spared: list[Mention]
+
+
+@dataclass(frozen=True, slots=True)
+class ShareRow:
+    kind: str
+    name: str
+    before: str
+    after: str
+    dominant: str
+
+
+@timeline_view
+def inspect(request: HttpRequest, replay: Replay, timeline: Timeline, number: int) -> HttpResponse:
+    try:
+        playhead, frame = store.moment(replay, number)
+    except store.NoSuchCycle as missing:
+        return render(request, "viewer/panels/missing.html", {"message": str(missing)})
+    assert frame.cycle is not None
+    selected = query.selected(request, "workload")
+    entries = frame.cycle.entries
+    shown = entries if "all" in request.GET else _most_telling(entries, selected)
+    shown = sorted(shown, key=lambda entry: _turn(timeline, entry))
+    before = [change for change in frame.before if change.reason != "Initial"]
+    shares = _shares(playhead, frame)
+    fold = fold_of(timeline, number)
+    context = {
+        "replay": replay,
+        "cycle": frame.cycle,
+        "recorded": timeline.recorded,
+        "at": duration(frame.at),
+        "clock": _clock(playhead.start, frame.at),
+        "fold": fold,
+        "original": fold and fold.cycle - fold.period + (number - fold.cycle) % fold.period,
+        "headline": _headline(timeline, frame),
+        "selected": selected,
+        "heads": [_head(timeline, entry) for entry in shown],
+        "head_count": len(entries),
+        "before": [_mention(timeline, change) for change in before[:MOST_CHANGES]],
+        "before_count": len(before),
+        "shares": shares[:MOST_SHARES],
+        "more_shares": len(shares[MOST_SHARES:]),
+    }
+    return render(request, "viewer/panels/cycle.html", context)
+
+
+def share_in_words(share: Share) -> str:
+    return "∞" if share == "inf" else f"{share:,.1f}".removesuffix(".0")
+
+
+def _most_telling(entries: list[Entry], selected: str) -> list[Entry]:
+    ranks = list(OUTCOMES)
+    return sorted(entries, key=lambda entry: (entry.workload != selected, ranks.index(entry.outcome)))[:MOST_HEADS]
+
+
+def _turn(timeline: Timeline, entry: Entry) -> tuple[bool, str, int]:
+    """Each cohort tree has an order of its own. Heads that cannot fit have no place in it."""
+    return entry.order is None, timeline.lineage(f"queue/{entry.cluster_queue}")[-1], entry.order or 0
+
+
+def _headline(timeline: Timeline, frame: Frame) -> str:
+    entries = frame.cycle.entries if frame.cycle else []
+    admitted = [timeline.name_of(entry.workload) for entry in entries if entry.outcome == "admitted"]
+    victims: dict[str, list[str]] = {}
+    for change in frame.after:
+        if is_eviction(change) and change.by:
+            victims.setdefault(timeline.name_of(change.by), []).append(timeline.name_of(change.workload))
+    sentences = [f"{preemptor} preempts {listed(names)}." for preemptor, names in victims.items()]
+    if len(sentences) > 2:
+        sentences = [f"{len(victims):,} heads preempt {counted(sum(map(len, victims.values())), 'workload')}."]
+    if admitted:
+        sentences.append(f"{listed(admitted)} {'is' if len(admitted) == 1 else 'are'} admitted.")
+    if sentences or not entries:
+        return " ".join(sentences)
+    preemptors = [timeline.name_of(entry.workload) for entry in entries if entry.outcome == "preempting"]
+    if preemptors:
+        return f"{listed(preemptors)} {'waits for its' if len(preemptors) == 1 else 'wait for their'} victims to stop."
+    return f"Nothing is decided: {listed([timeline.name_of(entry.workload) for entry in entries])} must wait."
+
+
+def _head(timeline: Timeline, entry: Entry) -> Head:
+    victims = [
+        Mention(key, timeline.name_of(key), PREEMPTIONS.get(reason, reason))
+        for key, reason in (entry.targets or {}).items()
+    ]
+    pod_sets = entry.pod_sets or ()
+    return Head(
+        entry,
+        timeline.name_of(entry.workload),
+        *OUTCOMES[entry.outcome],
+        [_grant(pod_set, named=len(pod_sets) > 1) for pod_set in pod_sets],
+        victims,
+        [Mention(key, timeline.name_of(key)) for key in entry.spared or []],
+    )
+
+
+def _grant(pod_set: PodSetGrant, named: bool) -> str:
+    """`workers, 4 pods: 8 GPUs on h100; 16 cores on spot`."""
+    by_flavor: dict[str, list[str]] = {}
+    for resource, flavor in pod_set.flavors.items():
+        amount = pod_set.requests.get(resource)
+        by_flavor.setdefault(flavor, []).append(resource if amount is None else in_words(resource, amount))
+    flavors = "; ".join(f"{', '.join(amounts)} on {flavor}" for flavor, amounts in by_flavor.items())
+    pods = counted(pod_set.count, "pod")
+    return f"{f'{pod_set.name}, {pods}' if named else pods}: {flavors or 'no quota'}"
+
+
+def _mention(timeline: Timeline, change: Change) -> Mention:
+    if change.phase == "evicting":
+        cause = eviction_in_words(timeline, change.reason, change.by)
+        words = f"was {cause[0].lower()}{cause[1:]}"
+    else:
+        words = CHANGES.get(change.reason if change.phase == "waiting" else "", CHANGES[change.phase])
+    return Mention(change.workload, timeline.name_of(change.workload), words)
+
+
+def _shares(playhead: Playhead, frame: Frame) -> list[ShareRow]:
+    """The shares that are or become other than zero, with those that change first."""
+    after = playhead.balances | {balance.id: balance for balance in frame.balances}
+    rows = []
+    for name, balance in sorted(after.items()):
+        before = playhead.balances.get(name)
+        was = before.share if before else 0.0
+        if was or balance.share:
+            dominant = balance.dominant if balance.share or before is None else before.dominant
+            kind = name.partition("/")[0]
+            rows.append(ShareRow(kind, plain_name(name), share_in_words(was), share_in_words(balance.share), dominant))
+    return sorted(rows, key=lambda row: row.before == row.after)
+
+
+def _clock(start: str, at: float) -> str:
+    try:
+        return (datetime.fromisoformat(start) + timedelta(seconds=at)).strftime("%Y-%m-%d %H:%M:%S UTC")
+    except (ValueError, OverflowError):
+        return ""

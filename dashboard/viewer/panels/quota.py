@@ -1,0 +1,128 @@
+"""The cohort tree at the end of one cycle: who uses what, and who borrows from whom."""
+
+from dataclasses import dataclass
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from dashboard.viewer import query
+from dashboard.viewer.panels.cycle import share_in_words
+from dashboard.viewer.timelines import timeline_view
+from dashboard.viewer.words import resource_label
+from replay import store
+from replay.models import Replay
+from scheduler_core.analysis.timeline import charts
+from scheduler_core.analysis.timeline.index import Timeline, plain_name
+from scheduler_core.analysis.timeline.loans import Holding, holdings
+from scheduler_core.analysis.timeline.strokes import listed
+
+MOST_ROWS = 120
+FEWEST_MEMBERS = 4  # Shown of each cohort, however large the tree.
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    holding: Holding
+    kind: str
+    name: str
+    depth: int
+    amounts: str
+    widths: tuple[str, str, str]  # Of the bar: its own quota in use, what it borrows, its quota left idle.
+    loan: str
+    limits: str
+    hidden: int  # Members that are not shown.
+
+
+@timeline_view
+def quota(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpResponse:
+    root = charts.busiest_root(timeline)
+    if root is None:
+        return render(request, "viewer/panels/missing.html", {"message": "The input has no ClusterQueue with quota."})
+    cycle = int(query.number(request, "cycle", 0))
+    try:
+        playhead, frame = store.moment(replay, cycle) if cycle else (store.last_playhead(replay), None)
+    except store.NoSuchCycle as missing:
+        return render(request, "viewer/panels/missing.html", {"message": str(missing)})
+    if frame is not None:
+        playhead.leave(frame)
+    accounts = {name: account for branch in timeline.branches.values() for name, account in branch.accounts.items()}
+    asked = request.GET.get("resource", "")
+    slot = asked if asked in accounts else charts.slots_by_pressure(timeline, root)[0]
+    selected = request.GET.get("selected", "").replace(":", "/", 1)
+    roots = holdings(playhead, timeline, slot)
+    tree = _Tree(charts.unit_of(accounts[slot].resource), _room(timeline), timeline.lineage(selected))
+    context = {
+        "cycle": cycle,
+        "slot": slot,
+        "resources": [(name, resource_label(account)) for name, account in accounts.items()],
+        "rows": [row for holding in roots for row in tree.rows(holding, 0, holding)],
+        "selected": selected,
+    }
+    return render(request, "viewer/panels/quota.html", context)
+
+
+def _room(timeline: Timeline) -> int:
+    """How many members of each cohort show."""
+    cohorts = sum(name.startswith("cohort/") for name in timeline.branches)
+    return MOST_ROWS if len(timeline.branches) <= MOST_ROWS else max(MOST_ROWS // max(cohorts, 1), FEWEST_MEMBERS)
+
+
+class _Tree:
+    def __init__(self, unit: tuple[str, int], room: int, pinned: list[str]) -> None:
+        self._unit, self._size = unit
+        self._room, self._pinned = room, pinned
+
+    def rows(self, holding: Holding, depth: int, root: Holding, parent: Holding | None = None) -> list[Row]:
+        members = holding.members
+        if len(members) > self._room:
+            members = sorted(members, key=lambda member: (member.id not in self._pinned, -member.used))[: self._room]
+        own = holding.used - holding.borrowed
+        scale = max(root.used, root.nominal, 1) if len(root.members) <= 12 else max(holding.used, holding.nominal, 1)
+        own_width, borrowed_width, idle_width = (
+            f"{100 * amount / scale:.1f}%" for amount in (own, holding.borrowed, max(holding.nominal - own, 0))
+        )
+        row = Row(
+            holding,
+            holding.id.partition("/")[0],
+            plain_name(holding.id),
+            depth,
+            f"{self._number(holding.used)} of {self._number(holding.nominal)} {self._unit}",
+            (own_width, borrowed_width, idle_width),
+            self._loan(holding, parent),
+            self._limits(holding),
+            len(holding.members) - len(members),
+        )
+        return [row, *(below for member in members for below in self.rows(member, depth + 1, root, holding))]
+
+    def _loan(self, holding: Holding, parent: Holding | None) -> str:
+        if parent is None:
+            return ""
+        if holding.borrowed:
+            sources = [f"{plain_name(parent.id)}'s own quota"] if parent.own else []
+            sources += [
+                plain_name(lender.id) for lender in sorted(parent.members, key=lambda m: -m.spare) if lender.spare
+            ]
+            sources += [f"beyond {plain_name(parent.id)}"] if parent.borrowed else []
+            source = listed(sources) or "a cohort with nothing to lend"
+            return f"Borrows {self._number(holding.borrowed)} from {source}"
+        borrowers = [plain_name(member.id) for member in parent.members if member.borrowed]
+        if holding.spare and borrowers:
+            return f"Offers {self._number(holding.spare)} idle to {listed(borrowers)}"
+        return ""
+
+    def _limits(self, holding: Holding) -> str:
+        parts = []
+        if holding.share:
+            parts.append(f"share {share_in_words(holding.share)}")
+        if holding.weight != 1:
+            parts.append(f"weight {holding.weight:g}")
+        if holding.members and holding.own:
+            parts.append(f"holds {self._number(holding.own)} itself")
+        if holding.borrowing_limit is not None:
+            parts.append(f"may borrow {self._number(holding.borrowing_limit)}")
+        if holding.lending_limit is not None:
+            parts.append(f"may lend {self._number(holding.lending_limit)}")
+        return " · ".join(parts)
+
+    def _number(self, amount: int) -> str:
+        return f"{amount / self._size:,.2f}".rstrip("0").rstrip(".")

@@ -1,0 +1,27 @@
+"""What was read from the user's files, and everything that the replay assumes."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from dashboard.access import may, replay_view
+from replay import store
+from replay.models import Replay
+
+
+@replay_view()
+def reading(request: HttpRequest, replay: Replay) -> HttpResponse:
+    cluster = store.cluster(replay)
+    summary = store.summary(replay)
+    context = {
+        "files": cluster.reading.files,
+        "read": _most_first(cluster.reading.read),
+        "ignored": _most_first(cluster.reading.ignored),
+        "assumptions": summary["assumptions"] if summary else cluster.reading.assumptions,
+        "complete": summary is not None,
+        "editable": cluster.history is None and may(request, replay, "work"),
+    }
+    return render(request, "viewer/panels/reading.html", context)
+
+
+def _most_first(counts: dict[str, int]) -> list[tuple[str, int]]:
+    return sorted(counts.items(), key=lambda item: (-item[1], item[0]))

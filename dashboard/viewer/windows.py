@@ -1,0 +1,71 @@
+"""What the timeline fetches: one window of one track at a time."""
+
+import msgspec
+from django.http import HttpRequest, HttpResponse
+
+from dashboard.responses import json_response
+from dashboard.viewer import query
+from dashboard.viewer.timelines import timeline_view
+from dashboard.viewer.words import resource_label, standing_in_words, telling_cycle
+from replay.models import Replay
+from scheduler_core.analysis.timeline import charts, cycles
+from scheduler_core.analysis.timeline.index import Timeline
+from scheduler_core.analysis.timeline.lanes import Choice, lane_page, search
+
+MOST_ROWS = 300
+MOST_RESULTS = 10
+
+
+@timeline_view
+def lanes(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpResponse:
+    text, show, scope = (request.GET.get(name, "") for name in ("filter", "show", "scope"))
+    choice = Choice(text, show, scope, query.selected(request, "workload"))
+    offset = int(query.number(request, "offset", 0))
+    limit = min(max(int(query.number(request, "limit", 60)), 1), MOST_ROWS)
+    return json_response(lane_page(timeline, query.window(request, timeline), choice, offset, limit))
+
+
+@timeline_view
+def shares(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpResponse:
+    return json_response(charts.share_chart(timeline, query.window(request, timeline), request.GET.get("scope", "")))
+
+
+@timeline_view
+def usage(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpResponse:
+    """A chart, and what it could show instead. What does not exist falls back to what is busiest."""
+    holder: str | None = request.GET.get("of", "")
+    if holder not in timeline.branches or not timeline.branches[holder].accounts:
+        holder = charts.busiest_root(timeline)
+    if holder is None:
+        return json_response({"series": [], "resources": []})
+    slots = charts.slots_by_pressure(timeline, holder)
+    slot = asked if (asked := request.GET.get("resource", "")) in slots else slots[0]
+    chart = charts.usage_chart(timeline, query.window(request, timeline), holder, slot)
+    resources = [(name, resource_label(account)) for name, account in timeline.branches[holder].accounts.items()]
+    return json_response({**msgspec.structs.asdict(chart), "of": holder, "resource": slot, "resources": resources})
+
+
+@timeline_view
+def activity(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpResponse:
+    return json_response(cycles.activity(timeline, query.window(request, timeline)))
+
+
+@timeline_view
+def near(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpResponse:
+    return json_response({"cycle": cycles.cycle_near(timeline, query.number(request, "at", 0))})
+
+
+@timeline_view
+def cursor(request: HttpRequest, replay: Replay, timeline: Timeline, number: int) -> HttpResponse:
+    return json_response(cycles.cursor(timeline, number))
+
+
+@timeline_view
+def find(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpResponse:
+    results = []
+    for key in search(timeline, request.GET.get("text", ""), MOST_RESULTS):
+        lane = timeline.lanes[key]
+        note = f"{key.partition('/')[0]} · {standing_in_words(lane)}"
+        cycle = telling_cycle(timeline, lane)
+        results.append({"kind": "workload", "id": key, "label": lane.name, "note": note, "cycle": cycle})
+    return json_response(results)

@@ -1,0 +1,1 @@
+"""What the timeline draws: an index of a trace by workload and by queue, and windows onto it."""

@@ -1,0 +1,184 @@
+"""Builds the index, a frame at a time, so that it can be read while a replay runs.
+
+A fold has no frames of its own, yet a loop should look like one. So the builder plays
+the folded period again, as often as a budget allows, and marks the workloads in it as
+`repeating` for the rest.
+"""
+
+import math
+import re
+from collections import deque
+from itertools import chain
+
+import msgspec
+
+from scheduler_core.analysis.timeline.index import (
+    ALWAYS,
+    Account,
+    Branch,
+    Lane,
+    Series,
+    Step,
+    Stretch,
+    Strike,
+    Tick,
+    Timeline,
+    slot,
+)
+from scheduler_core.cluster import Cluster
+from scheduler_core.objects.workloads import Workload
+from scheduler_core.trace import Balance, Change, Fold, Frame, TreeNode
+
+REMEMBERED_FRAMES = 1000
+UNFOLDED_FRAMES = 2000  # For each fold.
+
+# Kueue names a Workload after its owner. A log alone tells no more than that.
+_GENERATED_NAME = re.compile(r"(?:job|jobset|pod|rayjob|raycluster|pytorchjob|mpijob|statefulset)-(.+)-[0-9a-f]{5}")
+
+
+class TimelineBuilder:
+    def __init__(self, cluster: Cluster) -> None:
+        self.timeline = Timeline(recorded=cluster.history is not None)
+        self._owners = _owner_names(cluster)
+        self._accounts: dict[str, list[Account]] = {}  # In the order of each node's quotas.
+        self._recent: deque[Frame] = deque(maxlen=REMEMBERED_FRAMES)
+
+    def see(self, frame: Frame) -> None:
+        timeline = self.timeline
+        first = not self._recent
+        if first:
+            timeline.start, timeline.begin = frame.start or "", frame.at
+        timeline.end = max(timeline.end, frame.at)
+        timeline.has_nodes |= frame.nodes is not None
+        timeline.ending = frame.ending
+        if frame.fold is not None:
+            self._fold(frame.fold, frame.at)
+            return
+        if frame.tree is not None:
+            self._plant(frame.tree, ALWAYS if first else frame.at)
+        self._draw(frame, first=first)
+        self._recent.append(frame)
+
+    def encode(self) -> bytes:
+        return msgspec.msgpack.encode(self.timeline)
+
+    def _draw(self, frame: Frame, seconds_later: float = 0, cycles_later: int = 0, first: bool = False) -> None:
+        timeline = self.timeline
+        at = frame.at + seconds_later
+        number = frame.cycle.cycle + cycles_later if frame.cycle else timeline.last_cycle + 1
+        for change in chain(frame.before, frame.after):
+            self._step(change, at, number)
+        self._balance(frame.balances_before, ALWAYS if first else at)
+        self._balance(frame.balances, at)
+        if frame.cycle is not None:
+            admitted = sum(entry.outcome == "admitted" for entry in frame.cycle.entries)
+            placed = sum(attempt.node is not None for attempt in frame.nodes.placements) if frame.nodes else 0
+            evicted = sum(map(is_eviction, chain(frame.before, frame.after)))
+            timeline.ticks.append(Tick(number, at, admitted + placed, evicted))
+            timeline.last_cycle = number
+
+    def _step(self, change: Change, at: float, cycle: int) -> None:
+        lanes = self.timeline.lanes
+        lane = lanes.get(change.workload)
+        if lane is None:
+            lane = lanes[change.workload] = Lane(self._name(change.workload), "")
+        lane.queue = change.cluster_queue or lane.queue
+        if lane.steps and lane.steps[-1].phase == change.phase:
+            return
+        preemptor = change.by if change.phase == "evicting" else ""
+        since = ALWAYS if change.reason == "Initial" and not lane.steps else at
+        lane.steps.append(Step(since, cycle, change.phase, change.reason, preemptor))
+        if is_eviction(change):
+            lane.evictions += 1
+            if preemptor in lanes:
+                lanes[preemptor].strikes.append(Strike(at, cycle, change.workload))
+
+    def _name(self, workload: str) -> str:
+        name = workload.rpartition("/")[2]
+        generated = _GENERATED_NAME.fullmatch(name)
+        return self._owners.get(workload) or (generated[1] if generated else name)
+
+    def _plant(self, tree: tuple[TreeNode, ...], at: float) -> None:
+        branches = self.timeline.branches
+        for node in tree:
+            branch = branches.setdefault(node.id, Branch(None, 1, Series([at], [0.0]), Series([at], [""])))
+            branch.parent, branch.weight = None, node.weight
+        for node in tree:
+            # Cohorts that name each other as parents would make every walk up the tree endless.
+            if node.parent in branches and node.id not in self.timeline.lineage(node.parent):
+                branches[node.id].parent = node.parent
+        totals: dict[tuple[str, str], int] = {}
+        for node in tree:
+            for holder in self.timeline.lineage(node.id):
+                for quota in node.quotas:
+                    key = holder, slot(quota.flavor, quota.resource)
+                    totals[key] = totals.get(key, 0) + quota.nominal
+        for node in tree:
+            accounts = self._accounts[node.id] = []
+            for quota in node.quotas:
+                name = slot(quota.flavor, quota.resource)
+                blank = Account(quota.flavor, quota.resource, Series([at], [0]), Series(), Series(), Series())
+                account = branches[node.id].accounts.setdefault(name, blank)
+                nominal = totals[node.id, name]
+                account.nominal.put(at, nominal)
+                account.ceiling.put(at, None if quota.borrowing_limit is None else nominal + quota.borrowing_limit)
+                account.reserve.put(at, None if quota.lending_limit is None else max(nominal - quota.lending_limit, 0))
+                accounts.append(account)
+
+    def _balance(self, balances: list[Balance], at: float) -> None:
+        for balance in balances:
+            branch = self.timeline.branches[balance.id]
+            branch.share.put(at, balance.share)
+            branch.dominant.put(at, balance.dominant)
+            branch.peak = max(branch.peak, math.inf if balance.share == "inf" else balance.share)
+            for account, used in zip(self._accounts[balance.id], balance.used, strict=True):
+                account.used.put(at, used)
+
+    def _fold(self, fold: Fold, at: float) -> None:
+        timeline = self.timeline
+        period = self._frames_since(fold.cycle - fold.period)
+        length = fold.through - fold.cycle + 1
+        end = drawn_until = at + fold.seconds * length / fold.period
+        changes = [change for frame in period for change in chain(frame.before, frame.after)]
+        if changes and not timeline.recorded:
+            whole = sum(frame.cycle is not None for frame in period) == fold.period
+            repeats = math.ceil(length / fold.period)
+            drawn = min(repeats, UNFOLDED_FRAMES // len(period)) if whole else 0
+            for turn in range(1, drawn + 1):
+                for frame in period:
+                    if frame.at + turn * fold.seconds < end:
+                        self._draw(frame, turn * fold.seconds, turn * fold.period)
+            if drawn < repeats:
+                drawn_until = at + drawn * fold.seconds
+                self._repeat(changes, repeats - drawn, drawn_until, end, fold.through)
+        timeline.folds.append(Stretch(fold.cycle, fold.through, fold.period, at, end, drawn_until))
+        timeline.last_cycle, timeline.end = fold.through, max(timeline.end, end)
+
+    def _frames_since(self, cycle: int) -> list[Frame]:
+        frames = []
+        for frame in reversed(self._recent):
+            frames.append(frame)
+            if frame.cycle and frame.cycle.cycle <= cycle:
+                break
+        return frames[::-1]
+
+    def _repeat(self, changes: list[Change], times: int, start: float, end: float, last_cycle: int) -> None:
+        for change in changes:
+            lane = self.timeline.lanes[change.workload]
+            lane.evictions += times * is_eviction(change)
+            if lane.steps[-1].at < end:
+                resumed = Step(end, last_cycle, lane.steps[-1].phase)
+                lane.steps += [Step(start, self.timeline.last_cycle + 1, "repeating"), resumed]
+
+
+def is_eviction(change: Change) -> bool:
+    return change.phase == "evicting" and change.reason != "Initial"
+
+
+def _owner_names(cluster: Cluster) -> dict[str, str]:
+    """The name of each workload's Job, unless several workloads would share it."""
+    owned: dict[tuple[str, str], set[str]] = {}
+    for item in chain(cluster.objects, (event.apply for event in cluster.scenario.events)):
+        if isinstance(item, Workload) and len(item.metadata.owner_references) == 1:
+            owned.setdefault((item.metadata.namespace, item.metadata.owner_references[0].name), set()).add(item.key)
+    return {keys.pop(): name for (_, name), keys in owned.items() if len(keys) == 1}

@@ -1,0 +1,157 @@
+"""A trace, turned from the order of time into the order that a page reads it in.
+
+Frames say what happened at one moment. A timeline asks for one workload or queue
+over a stretch of time, so the index keeps a sorted list for each, and a window is
+two bisections. It is derived data: one of another `FORMAT` is simply built again.
+"""
+
+from bisect import bisect_right
+from typing import Generic, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from scheduler_core.trace import Ending, Share
+
+FORMAT = 1
+ALWAYS = -1e12  # The time of whatever was so before the replay began.
+
+V = TypeVar("V")
+
+
+class Step(Struct, array_like=True, frozen=True, gc=False):
+    """A workload entered a phase: one of the trace's, or `repeating` for a loop too long to spell out."""
+
+    at: float
+    cycle: int  # It shows from this cycle on. In a recording, the number itself may be missing.
+    phase: str
+    reason: str = ""
+    by: str = ""  # The preemptor.
+
+
+class Strike(Struct, array_like=True, frozen=True, gc=False):
+    """A workload preempted another."""
+
+    at: float
+    cycle: int
+    victim: str
+
+
+class Lane(Struct, array_like=True, gc=False):
+    name: str  # Its Job's, if it has one.
+    queue: str
+    steps: list[Step] = []
+    strikes: list[Strike] = []
+    evictions: int = 0
+
+
+class Series(Struct, Generic[V], array_like=True, gc=False):
+    """A value that holds from each time until the next."""
+
+    times: list[float] = []
+    values: list[V] = []
+
+    def put(self, at: float, value: V) -> None:
+        if not self.values or self.values[-1] != value:
+            self.times.append(at)
+            self.values.append(value)
+
+    def at(self, time: float) -> V:
+        return self.values[max(bisect_right(self.times, time) - 1, 0)]
+
+
+class Account(Struct, array_like=True, gc=False):
+    """One flavor's resource in one queue or cohort."""
+
+    flavor: str
+    resource: str
+    used: Series[int]
+    nominal: Series[int]  # For a cohort, with that of everything under it.
+    ceiling: Series[int | None]  # The most that its borrowing limit lets it use.
+    reserve: Series[int | None]  # What its lending limit keeps for itself.
+
+
+class Branch(Struct, array_like=True, gc=False):
+    """A queue or a cohort."""
+
+    parent: str | None
+    weight: float
+    share: Series[Share]
+    dominant: Series[str]
+    accounts: dict[str, Account] = {}  # By `slot`.
+    peak: float = 0  # Its highest share.
+
+
+class Tick(Struct, array_like=True, frozen=True, gc=False):
+    """One cycle, and how much it decided."""
+
+    cycle: int
+    at: float
+    admitted: int
+    evicted: int
+
+
+class Stretch(Struct, array_like=True, frozen=True, gc=False):
+    """Folded cycles."""
+
+    cycle: int
+    through: int
+    period: int
+    start: float
+    end: float
+    drawn_until: float  # Its lanes and series are spelled out up to here.
+
+
+class Timeline(Struct):
+    format: int = FORMAT
+    start: str = ""
+    begin: float = 0
+    end: float = 0
+    last_cycle: int = 0
+    lanes: dict[str, Lane] = {}
+    branches: dict[str, Branch] = {}  # By `TreeNode.id`.
+    ticks: list[Tick] = []
+    folds: list[Stretch] = []
+    recorded: bool = False
+    has_nodes: bool = False
+    ending: Ending | None = None
+
+    def name_of(self, workload: str) -> str:
+        lane = self.lanes.get(workload)
+        return lane.name if lane else workload.rpartition("/")[2]
+
+    @property
+    def first_cycle(self) -> int:
+        return self.ticks[0].cycle if self.ticks else 0
+
+    def children(self) -> dict[str | None, list[str]]:
+        """The branches under each branch, by name. The roots are under None."""
+        children: dict[str | None, list[str]] = {}
+        for name, branch in sorted(self.branches.items()):
+            children.setdefault(branch.parent, []).append(name)
+        return children
+
+    def lineage(self, branch: str) -> list[str]:
+        """A branch, then the cohorts above it."""
+        line = [branch]
+        while line[-1] in self.branches and (parent := self.branches[line[-1]].parent):
+            line.append(parent)
+        return line
+
+
+def slot(flavor: str, resource: str) -> str:
+    return f"{flavor}:{resource}"
+
+
+def plain_name(branch: str) -> str:
+    """`research`, for `queue/research`."""
+    return branch.partition("/")[2]
+
+
+def decode(data: bytes) -> Timeline | None:
+    """A stored index, or None if it must be built again."""
+    try:
+        timeline = msgspec.msgpack.decode(data, type=Timeline)
+    except msgspec.DecodeError:
+        return None
+    return timeline if timeline.format == FORMAT else None

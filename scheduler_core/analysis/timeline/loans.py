@@ -1,0 +1,67 @@
+"""One resource of one flavor across the cohort trees, at one moment.
+
+Kueue keeps no record of whose quota a borrower took: a cohort pools its own quota with
+what its members leave idle. So a holding has what it borrows from that pool and what it
+offers to it, and no pairing of the two.
+"""
+
+from dataclasses import dataclass
+
+from scheduler_core.analysis.timeline.index import Timeline, slot
+from scheduler_core.playhead import Playhead
+from scheduler_core.trace import Share
+
+
+@dataclass(frozen=True, slots=True)
+class Holding:
+    id: str
+    members: "list[Holding]"
+    weight: float
+    share: Share
+    inactive: str
+    own: int
+    nominal: int  # Its own and all its members'.
+    used: int
+    borrowed: int
+    spare: int  # Idle, and within its lending limit.
+    borrowing_limit: int | None
+    lending_limit: int | None
+
+
+def holdings(playhead: Playhead, timeline: Timeline, name: str) -> list[Holding]:
+    """The roots of the trees that have the slot of this name."""
+    nodes = {node.id: node for node in playhead.tree}
+    children = timeline.children()
+
+    def under(parent: str | None) -> list[Holding]:
+        return [holding for child in children.get(parent, []) if child in nodes and (holding := build(child))]
+
+    def build(branch: str) -> Holding | None:
+        node, balance = nodes[branch], playhead.balances.get(branch)
+        slots = [slot(quota.flavor, quota.resource) for quota in node.quotas]
+        if name not in slots:
+            return None
+        index = slots.index(name)
+        quota, members = node.quotas[index], under(branch)
+        used, borrowed = (balance.used[index], balance.borrowed[index]) if balance else (0, 0)
+        if members:
+            idle = quota.nominal + sum(member.spare - member.borrowed for member in members)
+        else:
+            idle = quota.nominal - used
+        spare = max(idle if quota.lending_limit is None else min(idle, quota.lending_limit), 0)
+        return Holding(
+            branch,
+            members,
+            node.weight,
+            balance.share if balance else 0.0,
+            node.inactive,
+            quota.nominal,
+            quota.nominal + sum(member.nominal for member in members),
+            used,
+            borrowed if node.parent else 0,
+            spare,
+            quota.borrowing_limit,
+            quota.lending_limit,
+        )
+
+    return under(None)

@@ -1,0 +1,76 @@
+// Uploading. Dropped or chosen files go at once, with whatever is in the paste box.
+
+import { bytes, counted } from "./lib/format.js";
+import { refusal } from "./lib/http.js";
+
+const form = document.getElementById("upload");
+const { files: chooser, text, redact } = form.elements;
+const sending = document.getElementById("sending");
+const [words, bar, error] = [sending.querySelector("[role=status]"), sending.querySelector("progress"), form.querySelector(".error")];
+let request = null;
+
+function upload(files) {
+  const pasted = text.value.trim();
+  if (request) return;
+  if (!files.length && !pasted) return refuse("Drop a file, or paste some YAML first.");
+  const body = new FormData();
+  for (const file of files) body.append("files", file);
+  if (pasted) body.append("text", text.value);
+  if (redact.checked) body.append("redact", "1");
+  const what = [files.length === 1 ? files[0].name : files.length && counted(files.length, "file"), pasted && "the pasted text"]
+    .filter(Boolean)
+    .join(" and ");
+
+  // Only XMLHttpRequest tells how far an upload has got.
+  request = new XMLHttpRequest();
+  request.upload.onprogress = ({ loaded, total }) => report(`Uploading ${what}: ${bytes(loaded)} of ${bytes(total)}`, loaded / total);
+  request.upload.onload = () => report(`Reading ${what}, and stripping secrets`, null);
+  request.onload = () => {
+    if (request.status === 202) location.assign(JSON.parse(request.responseText).url);
+    else refuse(refusal(request.status, request.responseText));
+  };
+  request.onerror = () => refuse("The upload did not get through. The server may be away, or a folder was dropped: drop its files or an archive of it.");
+  request.onabort = () => refuse("");
+  request.open("POST", "/api/replays");
+  request.send(body);
+  error.textContent = "";
+  report(`Uploading ${what}`, 0);
+}
+
+function report(message, fraction) {
+  sending.hidden = false;
+  words.textContent = message;
+  if (fraction === null) bar.removeAttribute("value");
+  else bar.value = fraction;
+}
+
+function refuse(message) {
+  request = null;
+  sending.hidden = true;
+  error.textContent = message;
+  chooser.value = ""; // Or choosing the same file again, once mended, would be no change.
+}
+
+form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  upload([]);
+});
+chooser.addEventListener("change", () => upload([...chooser.files]));
+sending.querySelector("button").addEventListener("click", () => request?.abort());
+text.addEventListener("keydown", (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && form.requestSubmit());
+// Back can restore this page as it was left, in the middle of an upload.
+addEventListener("pageshow", ({ persisted }) => persisted && refuse(""));
+
+const carriesFiles = (event) => event.dataTransfer.types.includes("Files");
+document.addEventListener("dragover", (event) => {
+  if (!carriesFiles(event)) return;
+  event.preventDefault();
+  form.classList.add("dragging");
+});
+document.addEventListener("dragleave", (event) => event.relatedTarget || form.classList.remove("dragging"));
+document.addEventListener("drop", (event) => {
+  if (!carriesFiles(event)) return;
+  event.preventDefault();
+  form.classList.remove("dragging");
+  upload([...event.dataTransfer.files]);
+});

@@ -1,0 +1,32 @@
+// Starts the page of a replay.
+
+import * as inspector from "./inspector.js";
+import { Page } from "./page.js";
+import * as progress from "./progress.js";
+import { announce, follow } from "./stream.js";
+import * as transport from "./transport.js";
+import * as workloads from "./workloads.js";
+
+const state = JSON.parse(document.getElementById("replay-state").textContent);
+const page = new Page({ ...state });
+const extensions = await Promise.allSettled(JSON.parse(document.getElementById("extensions").textContent).map((url) => import(url)));
+
+for (const part of [progress, transport, workloads, inspector]) part.install(page);
+for (const { value, reason } of extensions) value ? value.install(page) : console.error(reason);
+land(page);
+announce(page, state, true);
+follow(page);
+
+/** A link without a cycle opens on the summary, with the cursor where the worst finding is. */
+function land({ view, replay }) {
+  let chosen = null;
+  const choose = () => {
+    const { cycle, tab, selected } = view.get();
+    const untouched = cycle === null || (cycle === chosen && tab === "summary");
+    if (!untouched || !replay.cycles) return;
+    chosen = replay.findings.find((finding) => finding.cycle !== null)?.cycle ?? replay.firstDecision ?? replay.firstCycle;
+    view.set({ cycle: chosen, tab: tab ?? (selected ? "why" : "summary") }, { replace: true });
+  };
+  page.on("cycles", choose);
+  page.on("findings", choose);
+}

@@ -1,0 +1,63 @@
+// The time axis, with a strip that shows where cycles ran and what they decided.
+
+import { h } from "../lib/dom.js";
+import { counted, number, seconds } from "../lib/format.js";
+import { getJson } from "../lib/http.js";
+import { colour } from "../lib/palette.js";
+import { prepare } from "./paint.js";
+
+const HEIGHT = 40;
+const TALLEST_BAR = 16;
+export const TICK_GAP = 90;
+
+export class Axis {
+  canvas = h("canvas", { role: "img", "aria-label": "Time axis, with admissions and evictions" });
+  activity = { ticks: [], folds: [] };
+
+  constructor(page) {
+    this.page = page;
+  }
+
+  async load(window, signal) {
+    this.activity = await getJson(this.page.url("timeline/activity", window), signal);
+  }
+
+  draw(viewport) {
+    const context = prepare(this.canvas, viewport.pixels, HEIGHT);
+    for (const tick of viewport.ticks(TICK_GAP)) {
+      const x = Math.round(viewport.x(tick));
+      context.fillStyle = colour("line");
+      context.fillRect(x, 4, 1, HEIGHT);
+      context.fillStyle = colour("muted");
+      context.fillText(seconds(tick), x + 5, 11);
+    }
+    const most = Math.max(3, ...this.activity.ticks.map(([, , admitted, evicted]) => admitted + evicted));
+    for (const [, at, admitted, evicted] of this.activity.ticks) {
+      const x = Math.round(viewport.x(at)) - 1;
+      let bottom = HEIGHT;
+      const bar = (height, tone) => {
+        context.fillStyle = colour(tone);
+        context.fillRect(x, bottom - height, 2.5, height);
+        bottom -= height;
+      };
+      if (admitted) bar(Math.max((admitted / most) * TALLEST_BAR, 2), "good");
+      if (evicted) bar(Math.max((evicted / most) * TALLEST_BAR, 2), "evicting");
+      if (!admitted && !evicted) bar(3, "line-strong");
+    }
+  }
+
+  describe(viewport, x) {
+    const fold = this.activity.folds.find(([, , , start, end]) => viewport.x(start) <= x && x <= viewport.x(end));
+    if (fold) return [foldInWords(fold)];
+    const tick = this.activity.ticks.find(([, at]) => Math.abs(viewport.x(at) - x) < 4);
+    if (!tick) return ["Click for a cycle. Drag to zoom."];
+    const [cycle, , admitted, evicted] = tick;
+    const decided = [admitted && counted(admitted, "admission"), evicted && counted(evicted, "eviction")];
+    return [h("strong", {}, `Cycle ${number(cycle)}`), decided.filter(Boolean).join(", ") || "Nothing decided"];
+  }
+}
+
+export function foldInWords([cycle, through, period]) {
+  const same = period === 1 ? "the same" : `the same, every ${number(period)}`;
+  return `Cycles ${number(cycle)} to ${number(through)}: ${same}`;
+}

@@ -1,0 +1,198 @@
+// A track of lanes. Only the rows in sight, and a screenful around them, are fetched and drawn.
+// Names are buttons, for the keyboard and for screen readers; the lanes themselves are one canvas.
+
+import { fill, h, iconButton } from "../lib/dom.js";
+import { seconds } from "../lib/format.js";
+import { colour, onThemeChange } from "../lib/palette.js";
+import { eachFrame } from "../lib/refresher.js";
+import { TICK_GAP } from "./axis.js";
+import { MARK_SPACING, paintArrow, paintMark, paintSpan, prepare, swatch } from "./paint.js";
+
+const ROW = 24;
+const SPARE_ROWS = 20;
+const PHASES = { evicting: "being evicted", reserved: "waiting for admission checks", repeating: "changing too often to show" };
+
+export class LaneTrack {
+  #page = { total: 0, offset: 0, rows: [], arrows: [] };
+  #buttons = new Map();
+  #revealed = null;
+  #canvas = h("canvas", { dataset: { plot: "" }, "aria-hidden": "true" });
+  #names = h("div", { class: "lane-names", onkeydown: (event) => this.#step(event) });
+  #sheet = h("div", { class: "lane-sheet" }, this.#canvas, this.#names);
+  #scroller = h("div", { class: "lanes" }, this.#sheet);
+  #empty = h("p", { class: "empty", hidden: true }, "No lane matches.");
+
+  constructor(page, { id, title, legend = [], controls = [], load }) {
+    this.page = page;
+    this.fetch = load;
+    const taller = iconButton("chevron", "Show more lanes at once", {
+      class: "button quiet small square taller",
+      "aria-pressed": "false",
+      onclick: () => taller.setAttribute("aria-pressed", this.#scroller.classList.toggle("tall")),
+    });
+    this.element = h(
+      "section",
+      { class: "track", id: `track-${id}`, "aria-label": title, hidden: true },
+      h("header", { class: "track-head" }, h("h2", {}, title), controls),
+      this.#scroller,
+      this.#empty,
+      h("footer", { class: "track-foot" }, legendOf(legend), taller),
+    );
+    const moved = eachFrame(() => this.#scrolled());
+    this.#scroller.addEventListener("scroll", moved, { passive: true });
+    new ResizeObserver(moved).observe(this.#scroller);
+    page.view.watch(["filter", "show", "scope"], () => {
+      this.#scroller.scrollTop = 0;
+      this.refresh();
+    });
+    page.view.watch(["selected"], () => this.refresh());
+  }
+
+  async load(window, signal) {
+    const { filter, show, scope, selected } = this.page.view.get();
+    const { first, count } = this.#inSight();
+    const rows = { offset: Math.max(first - SPARE_ROWS, 0), limit: Math.max(count, 20) + 2 * SPARE_ROWS };
+    const answer = await this.fetch({ ...window, ...rows, filter, show, scope, selected }, signal);
+    this.#page = { offset: 0, arrows: [], rows: [], ...answer };
+    this.#page.total ??= this.#page.rows.length;
+    const { total } = this.#page;
+    // A track that the user has filtered to nothing stays, or its filter would vanish with it.
+    this.element.hidden = !total && !((filter || show || scope) && this.element.querySelector("input, select"));
+    this.#empty.hidden = total > 0;
+    this.#sheet.style.height = `${total * ROW}px`;
+    this.#label(selected);
+    this.#reveal(selected);
+    this.element.classList.toggle("overflowing", total * ROW > this.#scroller.clientHeight);
+  }
+
+  draw(viewport) {
+    this.viewport = viewport;
+    if (this.element.hidden) return;
+    const { clientHeight: height, scrollTop } = this.#scroller;
+    const context = prepare(this.#canvas, viewport.pixels, height);
+    const middleOf = (index) => Math.round(index * ROW + ROW / 2 - scrollTop);
+    const x = (time) => Math.min(Math.max(viewport.x(time ?? Infinity), -10), viewport.pixels + 10);
+    const { first, count } = this.#inSight();
+    const indexes = Array.from({ length: count }, (_, step) => first + step).filter((index) => this.#row(index));
+
+    context.fillStyle = colour("grid");
+    for (const tick of viewport.ticks(TICK_GAP)) context.fillRect(Math.round(viewport.x(tick)), 0, 1, height);
+    for (const index of indexes) {
+      for (const [from, to, style, text] of this.#row(index).spans ?? []) {
+        if (x(to) > 0 && x(from) < viewport.pixels) paintSpan(context, style, x(from), x(to), middleOf(index), text);
+      }
+    }
+    const { selected } = this.page.view.get();
+    const few = this.#page.arrows.length <= 60;
+    for (const { at, from, to } of this.#page.arrows) {
+      const current = at === this.page.cursor?.at;
+      if (few || current || [from, to].some((index) => this.#row(index)?.id === selected)) {
+        paintArrow(context, x(at), middleOf(from), middleOf(to), current);
+      }
+    }
+    for (const index of indexes) {
+      for (const { mark, left } of placed(this.#row(index), viewport)) paintMark(context, mark[1], left, middleOf(index));
+    }
+  }
+
+  pointAt(viewport, x, event) {
+    const row = this.#row(Math.floor((event.clientY - this.#sheet.getBoundingClientRect().top) / ROW));
+    if (!row || row.scope || (row.group && !row.spans?.length)) return {};
+    const name = h("strong", {}, row.label);
+    const mark = placed(row, viewport).find(({ left }) => Math.abs(left - x) <= MARK_SPACING / 2)?.mark;
+    if (mark) {
+      const [, , cycle, text] = mark;
+      return { selected: row.id, cycle, lines: [name, cycle === null ? text : `${text}, in cycle ${cycle}`] };
+    }
+    const time = viewport.seconds(x);
+    const span = row.spans?.find(([from, to]) => from <= time && time < (to ?? Infinity));
+    return { selected: row.id, lines: [name, span && spanInWords(span)].filter(Boolean) };
+  }
+
+  #row(index) {
+    return this.#page.rows[index - this.#page.offset];
+  }
+
+  #inSight() {
+    return { first: Math.floor(this.#scroller.scrollTop / ROW), count: Math.ceil(this.#scroller.clientHeight / ROW) + 1 };
+  }
+
+  #scrolled() {
+    if (this.viewport) this.draw(this.viewport);
+    const { first, count } = this.#inSight();
+    const margin = SPARE_ROWS / 2;
+    const edges = [Math.max(first - margin, 0), Math.min(first + count + margin, this.#page.total - 1)];
+    if (this.#page.total && edges.some((index) => !this.#row(index))) this.refresh();
+  }
+
+  /** Updates the names in place, so that the one with the focus keeps it. */
+  #label(selected) {
+    const { rows, offset } = this.#page;
+    const old = this.#buttons;
+    const focused = this.#names.contains(document.activeElement) && document.activeElement;
+    const entry = rows.find((row) => row.id === selected) ?? this.#row(this.#inSight().first) ?? rows[0];
+    this.#buttons = new Map();
+    const buttons = rows.map((row, index) => {
+      const button = (!this.#buttons.has(row.id) && old.get(row.id)) || this.#button(row);
+      this.#buttons.set(row.id, button);
+      fill(button, h("span", {}, row.label), row.note && h("small", {}, row.note));
+      button.style.cssText = `top: ${(offset + index) * ROW}px; --depth: ${row.depth ?? 0}`;
+      button.tabIndex = row === entry ? 0 : -1;
+      button.setAttribute("aria-current", row.id === selected);
+      return button;
+    });
+    if (buttons.length !== this.#names.children.length || buttons.some((button, at) => this.#names.children[at] !== button)) {
+      fill(this.#names, buttons);
+      if (focused) focused.focus({ preventScroll: true });
+    }
+  }
+
+  #button(row) {
+    const onclick = () => (row.scope ? this.page.view.set({ scope: row.scope }) : this.page.go({ selected: row.id }));
+    const sort = row.scope ? "more" : row.group ? "group" : "";
+    const title = row.scope ? "Show this queue alone" : row.id.slice(row.id.indexOf(":") + 1);
+    return h("button", { type: "button", class: `lane-name ${sort}`, title, onclick });
+  }
+
+  #step(event) {
+    const neighbour = { ArrowDown: "nextElementSibling", ArrowUp: "previousElementSibling" }[event.key];
+    if (!neighbour) return;
+    event.preventDefault();
+    event.target[neighbour]?.focus();
+  }
+
+  /** Scrolls to a newly selected lane, once. */
+  #reveal(selected) {
+    const near = this.#page.rows.findIndex((row) => row.id === selected);
+    const index = near >= 0 ? this.#page.offset + near : (this.#page.selected ?? null);
+    if (selected === this.#revealed || (selected && index === null)) return;
+    this.#revealed = selected;
+    const { scrollTop, clientHeight } = this.#scroller;
+    if (selected && (index * ROW < scrollTop || (index + 1) * ROW > scrollTop + clientHeight)) {
+      this.#scroller.scrollTop = index * ROW - clientHeight / 2;
+    }
+  }
+}
+
+/** Each mark with its place. Marks of one moment stand side by side, the last of them on the moment itself. */
+function placed(row, viewport) {
+  const marks = (row.marks ?? []).map((mark) => ({ mark, left: viewport.x(mark[0]) }));
+  for (let index = marks.length - 2; index >= 0; index--) {
+    const [one, next] = [marks[index], marks[index + 1]];
+    if (one.mark[0] === next.mark[0]) one.left = next.left - MARK_SPACING;
+  }
+  return marks.filter(({ left }) => left > -MARK_SPACING && left < viewport.pixels + MARK_SPACING);
+}
+
+function spanInWords([, to, style, text]) {
+  const words = text || (PHASES[style] ?? style);
+  return `${words[0].toUpperCase()}${words.slice(1)}${to === null ? "" : `, until ${seconds(to)}`}`;
+}
+
+function legendOf(entries) {
+  const swatches = entries.map(({ style }) => swatch(style));
+  const paint = () => swatches.forEach((sample) => sample.paint());
+  paint();
+  onThemeChange(paint);
+  return h("ul", { class: "legend plain" }, entries.map(({ label }, index) => h("li", {}, swatches[index].canvas, label)));
+}
