@@ -20,13 +20,11 @@ from replay import store
 from replay.models import Replay
 from scheduler_core.analysis.timeline.cycles import next_decision
 from scheduler_core.analysis.timeline.index import Timeline
+from scheduler_core.intake.commands import GET_CONFIGURATION, GET_DUMP
 
 REPLAYS_PER_PAGE = 10
 NAMED_WORKLOADS = 20  # For each finding.
-DUMP_COMMAND = (
-    "kubectl get namespaces,configmaps,nodes,limitranges,priorityclasses,runtimeclasses,resourceflavors,topologies,"
-    "admissionchecks,cohorts,clusterqueues,localqueues,workloadpriorityclasses,workloads -A -o yaml > dump.yaml"
-)
+DUMP_COMMAND = f"{GET_DUMP} > dump.yaml\n{GET_CONFIGURATION} >> dump.yaml"
 
 
 @require_safe
@@ -86,7 +84,8 @@ def _state(request: HttpRequest, replay: Replay, timeline: Timeline) -> dict[str
         "hasKueue": bool(timeline.lanes or timeline.branches),
         "hasNodes": timeline.has_nodes,
         "canEdit": may(request, replay, "work"),
-        "canCancel": may(request, replay, "own"),
+        "owned": may(request, replay, "own"),
+        "accounts": settings.ACCOUNTS,
         "branches": [(name, branch_label(name)) for name in sorted(timeline.branches)],
         "findings": findings,
         "names": {key: timeline.lanes[key].name for key in named if key in timeline.lanes},

@@ -23,11 +23,12 @@ from scheduler_core.analysis.timeline.index import (
     Strike,
     Tick,
     Timeline,
+    Tries,
     slot,
 )
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.workloads import Workload
-from scheduler_core.trace import Balance, Change, Fold, Frame, TreeNode
+from scheduler_core.trace import Balance, Change, Entry, Fold, Frame, TreeNode
 
 REMEMBERED_FRAMES = 1000
 UNFOLDED_FRAMES = 2000  # For each fold.
@@ -71,6 +72,8 @@ class TimelineBuilder:
         self._balance(frame.balances_before, ALWAYS if first else at)
         self._balance(frame.balances, at)
         if frame.cycle is not None:
+            for entry in frame.cycle.entries:
+                self._try(entry, number)
             admitted = sum(entry.outcome == "admitted" for entry in frame.cycle.entries)
             placed = sum(attempt.node is not None for attempt in frame.nodes.placements) if frame.nodes else 0
             evicted = sum(map(is_eviction, chain(frame.before, frame.after)))
@@ -92,6 +95,13 @@ class TimelineBuilder:
             lane.evictions += 1
             if preemptor in lanes:
                 lanes[preemptor].strikes.append(Strike(at, cycle, change.workload))
+
+    def _try(self, entry: Entry, cycle: int) -> None:
+        tries = self.timeline.lanes[entry.workload].tries if entry.workload in self.timeline.lanes else []
+        if tries and tries[-1].outcome == entry.outcome != "admitted":
+            tries[-1].last, tries[-1].count = cycle, tries[-1].count + 1
+        else:
+            tries.append(Tries(cycle, cycle, entry.outcome))
 
     def _name(self, workload: str) -> str:
         name = workload.rpartition("/")[2]

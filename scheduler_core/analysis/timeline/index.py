@@ -37,12 +37,22 @@ class Strike(Struct, array_like=True, frozen=True, gc=False):
     victim: str
 
 
+class Tries(Struct, array_like=True, gc=False):
+    """A workload's successive turns as a head that all had one outcome."""
+
+    first: int
+    last: int
+    outcome: str
+    count: int = 1  # Without those in folds that are not spelled out.
+
+
 class Lane(Struct, array_like=True, gc=False):
     name: str  # Its Job's, if it has one.
     queue: str
     steps: list[Step] = []
     strikes: list[Strike] = []
     evictions: int = 0
+    tries: list[Tries] = []
 
 
 class Series(Struct, Generic[V], array_like=True, gc=False):

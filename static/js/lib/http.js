@@ -1,9 +1,5 @@
 // Requests to our own server. A failure is an Error whose message is fit to show.
 
-export function csrfToken() {
-  return document.querySelector('meta[name="csrf-token"]').content;
-}
-
 export async function getJson(url, signal) {
   return (await request(url, { signal })).json();
 }
@@ -17,7 +13,7 @@ export async function getFragment(url, signal) {
 
 /** Sends FormData as it is and anything else as JSON. Gives the JSON answer, or null if there is none. */
 export async function send(url, body, method = "POST") {
-  const headers = { "X-CSRFToken": csrfToken() };
+  const headers = {};
   if (body !== undefined && !(body instanceof FormData)) {
     headers["Content-Type"] = "application/json";
     body = JSON.stringify(body);

@@ -18,7 +18,7 @@ export function install(page) {
     text.textContent = words ?? "";
     if (sign.dataset.tone !== tone) fill(sign, tone === "accent" ? h("span", { class: "spinner" }) : icon("warning"));
     sign.dataset.tone = tone;
-    cancel.hidden = replay.finished || !replay.canCancel;
+    cancel.hidden = replay.finished || !replay.owned;
     fill(document.getElementById("source"), badge(replay.source === "recorded" ? "Recorded" : "Simulated", replay.source));
     document.getElementById("report").hidden = !replay.hasReport;
     const status = document.getElementById("status");
