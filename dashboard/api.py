@@ -74,7 +74,7 @@ def cancel(request: HttpRequest, replay: Replay) -> HttpResponse:
 
 @replay_view()
 def report(request: HttpRequest, replay: Replay) -> HttpResponse:
-    data = store.report_json(replay)
+    data = store.report_json(replay) if replay.has_report else None
     if data is None:
         raise Problem(f"There is no report: the replay's status is {replay.status}. {replay.error}".strip(), 409)
     return json_response(data)

@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import include, path, register_converter
 from django.urls.converters import StringConverter
 
-from dashboard import api, assets, monitoring
+from dashboard import api, assets, monitoring, schemas
 from dashboard.responses import error_response
 
 
@@ -23,6 +23,7 @@ urlpatterns = [
     path("api/replays/<replay:replay_id>", api.detail),
     path("api/replays/<replay:replay_id>/cancel", api.cancel),
     path("api/replays/<replay:replay_id>/report", api.report),
+    path("api/<slug:name>.json", schemas.published),
     path("metrics", monitoring.metrics),
     path("static/<path:name>", assets.asset),
     *(

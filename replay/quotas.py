@@ -31,7 +31,10 @@ def count_upload(owner: "User | None") -> None:
     recent = Upload.objects.filter(owner=owner, at__gt=timezone.now() - HOUR).order_by("at")
     if recent.count() >= settings.UPLOADS_PER_HOUR:
         minutes = ceil((recent[0].at + HOUR - timezone.now()).total_seconds() / 60)
-        raise OverQuota(f"You may upload {settings.UPLOADS_PER_HOUR} times an hour. Try again in {minutes} min.")
+        raise OverQuota(
+            f"You have used up your uploads: the limit is {settings.UPLOADS_PER_HOUR} an hour. "
+            f"Try again in {minutes} min."
+        )
     check_runs(owner)
     check_storage(owner, 0)
     Upload.objects.create(owner=owner)

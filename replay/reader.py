@@ -1,6 +1,6 @@
 """The process that reads one upload: `python -m replay.reader`.
 
-Standard input holds an `Order`. The packed, stripped cluster goes to standard output, or a refusal
+Standard input holds an `Order`. A `Result` goes to standard output, or a refusal
 with exit status `REFUSED`. The files are inherited descriptors that have no name on any disk.
 """
 
@@ -11,8 +11,11 @@ import sys
 
 import msgspec
 
+from replay import archive
+from replay.archive import IMPORTED_FRAMES
 from replay.packing import pack
 from replay.processes import limit_memory
+from scheduler_core import intake
 
 REFUSED = 3
 OUT_OF_MEMORY = 4
@@ -25,26 +28,44 @@ class Order(msgspec.Struct):
     seconds: int
 
 
-def main() -> int:
-    from scheduler_core import intake
+class Result(msgspec.Struct):
+    blobs: dict[str, bytes]  # Packed, and ready to store.
+    name: str = ""  # Of an exported replay.
 
+
+def main() -> int:
     order = msgspec.json.decode(sys.stdin.buffer.read(), type=Order)
     limit_memory(order.memory_mb)
     signal.alarm(order.seconds)  # Our own alarm works even if the web server has died.
     gc.set_threshold(200_000, 20, 100)
     try:
-        cluster = intake.read([intake.Source(name, os.fdopen(fd, "rb")) for name, fd in order.files])
-        if order.redact:
-            from scheduler_core.intake.redaction import redact
-
-            cluster = redact(cluster)
-        sys.stdout.buffer.write(pack(msgspec.json.encode(cluster)))
+        sources = [intake.Source(name, os.fdopen(fd, "rb")) for name, fd in order.files]
+        sys.stdout.buffer.write(msgspec.msgpack.encode(_read(sources, order.redact)))
     except intake.Refused as refusal:
         sys.stdout.buffer.write(str(refusal).encode(errors="replace"))
         return REFUSED
     except MemoryError:
         return OUT_OF_MEMORY
     return 0
+
+
+def _read(sources: list[intake.Source], redact: bool) -> Result:
+    for name, stream in sources:
+        if not archive.is_archive(stream):
+            continue
+        if len(sources) > 1:
+            raise intake.Refused(f"{name}: an exported replay is complete by itself. Upload it alone.")
+        if redact:
+            raise intake.Refused(f"{name}: an exported replay cannot be redacted. Redact the files that it came from.")
+        header, cluster, report, frames = archive.read(name, stream)
+        blobs = {"cluster": msgspec.json.encode(cluster), "report": report, IMPORTED_FRAMES: frames}
+        return Result({blob: pack(data) for blob, data in blobs.items()}, header.name)
+    cluster = intake.read(sources)
+    if redact:
+        from scheduler_core.intake import redaction
+
+        cluster = redaction.redact(cluster)
+    return Result({"cluster": pack(msgspec.json.encode(cluster))})
 
 
 if __name__ == "__main__":

@@ -5,11 +5,13 @@ over the frames that are already stored.
 """
 
 from collections.abc import Iterable
+from io import BytesIO
 
 import msgspec
 from scheduler_core.analysis.run import Run
 
-from replay import quotas, store, tape, wakeups
+from replay import leases, quotas, store, tape, wakeups
+from replay.archive import IMPORTED_FRAMES
 from replay.blobs import put_packed
 from replay.indexes import INDEXES
 from replay.jobs import Failure, Running
@@ -21,13 +23,27 @@ from scheduler_core.trace import Frame, Options
 
 def run(job: Running) -> None:
     cluster = store.cluster(job.replay)
+    if job.replay.blobs.filter(name=IMPORTED_FRAMES).exists():
+        _restore(job, cluster)
+        return
     replay_run = Run(cluster, Options(detail=True))
-    indexes = record(job, cluster, replay_run.frames())
-    publish(job, msgspec.json.encode(replay_run.report(probes=False)), indexes)
-    publish(job, msgspec.json.encode(replay_run.report(probes=True)), {})
+    indexes = _record(job, cluster, replay_run.frames())
+    _publish(job, msgspec.json.encode(replay_run.report(probes=False)), indexes)
+    _publish(job, msgspec.json.encode(replay_run.report(probes=True)), {})
 
 
-def record(job: Running, cluster: Cluster, frames: Iterable[Frame]) -> dict[str, bytes]:
+def _restore(job: Running, cluster: Cluster) -> None:
+    """Store an imported replay's own frames in place of a run's."""
+    lines, report = store.blob(job.replay, IMPORTED_FRAMES), store.report_json(job.replay)
+    assert lines and report
+    _publish(job, report, _record(job, cluster, map(msgspec.json.Decoder(Frame).decode, BytesIO(lines))))
+    # Together, or a crash between the two would have the cluster run afresh.
+    with job.lease.held():
+        put_packed(job.replay, IMPORTED_FRAMES, pack(b""))
+        leases.move(job.lease.row, "done")
+
+
+def _record(job: Running, cluster: Cluster, frames: Iterable[Frame]) -> dict[str, bytes]:
     """Store the frames as they come, and return the indexes built from them."""
 
     def save(batch: Batch, count: int, checksum: int) -> None:
@@ -52,7 +68,7 @@ def record(job: Running, cluster: Cluster, frames: Iterable[Frame]) -> dict[str,
     return {name: builder.encode() for name, builder in builders.items()}
 
 
-def publish(job: Running, report: bytes, indexes: dict[str, bytes]) -> None:
+def _publish(job: Running, report: bytes, indexes: dict[str, bytes]) -> None:
     fields = msgspec.json.decode(report, type=dict[str, msgspec.Raw])
     summary = msgspec.json.encode({name: raw for name, raw in fields.items() if name not in ("cycles", "placements")})
     packed = {name: pack(data) for name, data in {"report": report, "summary": summary, **indexes}.items()}

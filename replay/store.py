@@ -29,6 +29,7 @@ __all__ = [
     "create",
     "create_packed",
     "delete",
+    "encoded_frames",
     "findings",
     "frames",
     "frames_between",
@@ -59,15 +60,16 @@ def create(
 ) -> Replay:
     """Store a cluster and queue its run. Raises `quotas.OverQuota`."""
     replay = Replay(name=name, owner=owner, parent=parent, fork_cycle=fork_cycle, details=details or {})
-    return create_packed(replay, pack(msgspec.json.encode(cluster)))
+    return create_packed(replay, {"cluster": pack(msgspec.json.encode(cluster))})
 
 
 @transaction.atomic
-def create_packed(replay: Replay, packed_cluster: bytes) -> Replay:
-    quotas.check_storage(replay.owner, len(packed_cluster))
+def create_packed(replay: Replay, blobs: dict[str, bytes]) -> Replay:
+    quotas.check_storage(replay.owner, sum(map(len, blobs.values())))
     replay.name = clean_name(replay.name) or "Replay"
     replay.save(force_insert=True)
-    put_packed(replay, "cluster", packed_cluster)
+    for name, packed in blobs.items():
+        put_packed(replay, name, packed)
     jobs.submit(replay, MAIN_JOB)
     return replay
 
@@ -98,10 +100,13 @@ def _cluster(replay: Replay) -> Cluster:
 
 def frames(replay: Replay, start: int = 0) -> Iterator[Frame]:
     """The stored frames, but for the first `start` of them."""
+    return map(_FRAMES.decode, encoded_frames(replay, start))
+
+
+def encoded_frames(replay: Replay, start: int = 0) -> Iterator[bytes]:
     first = _batches(replay).filter(position__lte=start).values_list("position", flat=True).last()
     for position, packed in _packed_frames(replay, first or 0):
-        for line in unpack(packed).splitlines()[max(0, start - position) :]:
-            yield _FRAMES.decode(line)
+        yield from unpack(packed).splitlines()[max(0, start - position) :]
 
 
 def frames_between(replay: Replay, first: int, last: int) -> Iterator[Frame]:

@@ -32,9 +32,10 @@ def create(replay: Replay, files: list[tuple[str, IO[bytes]]], redact: bool) -> 
     names = ", ".join(name for name, _ in files)
     descriptors = [(name, file.fileno()) for name, file in files]
     order = reader.Order(descriptors, redact, settings.READ_MEMORY_MB, settings.READ_SECONDS)
+    result = msgspec.msgpack.decode(_read(order, names), type=reader.Result)
     # The names of files can tell as much as the names in them.
-    replay.name = replay.name or ("Redacted replay" if redact else names)
-    return store.create_packed(replay, _read(order, names))
+    replay.name = replay.name or result.name or ("Redacted replay" if redact else names)
+    return store.create_packed(replay, result.blobs)
 
 
 def _read(order: reader.Order, names: str) -> bytes:

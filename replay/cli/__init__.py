@@ -9,6 +9,8 @@ import importlib
 import os
 import sys
 
+from replay import __version__
+
 # Command: its module in this package, and what it does.
 COMMANDS = {
     "up": ("up", "start the web server and a worker on this machine"),
@@ -21,6 +23,7 @@ COMMANDS = {
     "web": ("web", "for a team: run one web process"),
     "worker": ("worker", "for a team: run one Celery worker"),
     "sweep": ("sweep", "for a team: run the sweeper, which resumes interrupted work"),
+    "health": ("health", "for a team: check a process, as a container's health check"),
     "manage": ("manage", "for a team: migrate, add users and make tokens"),
 }
 
@@ -30,6 +33,7 @@ def main(argv: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="cyclescope", description="A replay debugger for Kubernetes batch scheduling."
     )
+    parser.add_argument("--version", action="version", version=f"cyclescope {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, (module_name, summary) in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)

@@ -2,7 +2,7 @@
 
 import argparse
 
-from replay.cli.service import boot
+from replay.cli.service import boot, keep_pulse
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -11,6 +11,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     boot()
+    keep_pulse()
     from replay.sweeper import sweep_for_ever
 
     sweep_for_ever()

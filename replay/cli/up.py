@@ -12,15 +12,14 @@ import socket
 import subprocess
 import sys
 import threading
-import time
 from contextlib import ExitStack, suppress
-from http.client import HTTPConnection
 from pathlib import Path
 
 from django.conf import settings
 from django.core.management import call_command
 from django.db import Error, connection
 
+from replay.cli.health import web_status
 from replay.cli.service import boot
 from replay.processes import LIFELINE, python_module
 
@@ -111,8 +110,8 @@ def _serve(listener: socket.socket, stop: threading.Event) -> None:
     web = Child("web", f"--fd={fd}", fds=(fd,))
     children = [web, Child("worker")]
     try:
-        while not _answers(port):
-            if stop.is_set():
+        while web_status(port) is None:
+            if stop.wait(0.1):
                 return
             if web.process.poll() is not None:
                 raise CannotStart("the web server did not start.")
@@ -127,19 +126,6 @@ def _serve(listener: socket.socket, stop: threading.Event) -> None:
             child.process.terminate()
         for child in children:
             child.finish()
-
-
-def _answers(port: int) -> bool:
-    probe = HTTPConnection(HOST, port, timeout=2)
-    try:
-        probe.request("GET", "/healthz")
-        probe.getresponse()
-    except OSError:
-        time.sleep(0.1)
-        return False
-    finally:
-        probe.close()
-    return True
 
 
 def _say(text: str) -> None:

@@ -6,7 +6,7 @@ import warnings
 from django.conf import settings
 
 from replay.celery import app
-from replay.cli.service import boot
+from replay.cli.service import boot, keep_pulse
 from replay.processes import end_with_parent
 
 
@@ -17,6 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     end_with_parent()
     boot()
+    keep_pulse()
     # It is about pickles, which we never accept.
     warnings.filterwarnings("ignore", "You're running the worker with superuser")
     # Threads, because a task only watches over a child process.

@@ -1,0 +1,1 @@
+"""Sharing and exporting a replay."""

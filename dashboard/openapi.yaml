@@ -1,0 +1,151 @@
+# `dashboard.schemas` adds the version, and the schemas that come from structs.
+openapi: 3.1.0
+info:
+  title: Cyclescope
+  description: >-
+    Upload a cluster dump, follow its replay and fetch the report. Cycles also stream from the WebSocket
+    `/ws/replays/{id}?after=N`, as `Message` objects.
+security: [{token: []}, {}]
+paths:
+  /api/replays:
+    get:
+      operationId: listReplays
+      summary: List your replays and the team's, newest first
+      parameters:
+        - {name: offset, in: query, schema: {type: integer, minimum: 0}}
+      responses:
+        "200":
+          description: Up to 100 replays, and the address of the next page.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Listing"}}}
+        default: &error
+          $ref: "#/components/responses/Error"
+    post:
+      operationId: createReplay
+      summary: Upload files to replay, or an exported replay to import
+      requestBody:
+        required: true
+        content:
+          multipart/form-data:
+            schema:
+              type: object
+              properties:
+                files: {type: array, items: {type: string, contentMediaType: application/octet-stream}}
+                text: {type: string, description: Read like one more file.}
+                name: {type: string, description: "Default: the names of the files."}
+                redact: {type: string, enum: ["0", "1"], description: Replace names before anything is stored.}
+      responses:
+        "202":
+          description: Stored and queued. It will end as done, failed or cancelled.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Accepted"}}}
+        default: *error
+  /api/replays/{id}:
+    parameters: &replay
+      - {name: id, in: path, required: true, schema: {type: string}}
+      - {name: key, in: query, description: The key of a share link., schema: {type: string}}
+    get:
+      operationId: getReplay
+      summary: See how a replay is going
+      responses: &state
+        "200":
+          description: The replay.
+          content: {application/json: {schema: {$ref: "#/components/schemas/State"}}}
+        default: *error
+    patch:
+      operationId: renameReplay
+      summary: Rename a replay
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Rename"}}}
+      responses: *state
+    delete:
+      operationId: deleteReplay
+      summary: Delete a replay, but not its forks
+      responses:
+        "204": {description: Deleted.}
+        default: *error
+  /api/replays/{id}/cancel:
+    parameters: *replay
+    post:
+      operationId: cancelReplay
+      summary: Stop a run and its searches, and keep the cycles so far
+      responses: *state
+  /api/replays/{id}/report:
+    parameters: *replay
+    get:
+      operationId: getReport
+      summary: Fetch the report
+      description: It exists once `hasReport` is true, and is final once the status is `done`.
+      responses:
+        "200":
+          description: What `cyclescope replay --json` prints.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Report"}}}
+        default: *error
+  /api/replays/{id}/export:
+    parameters: *replay
+    get:
+      operationId: exportReplay
+      summary: Download a finished replay as one file
+      responses:
+        "200":
+          description: A file that any instance of this or a later release imports.
+          content: {application/octet-stream: {}}
+        default: *error
+  /api/replays/{id}/sharing:
+    parameters: *replay
+    get:
+      operationId: getSharing
+      summary: See whom your replay is shared with
+      responses: &sharing
+        "200":
+          description: Whether the team sees it, and its link.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Sharing"}}}
+        default: *error
+    patch:
+      operationId: changeSharing
+      summary: Share a replay, or stop
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/SharingChange"}}}
+      responses: *sharing
+  /healthz:
+    get:
+      operationId: checkHealth
+      summary: Check that the server and its database answer
+      security: []
+      responses:
+        "200": &health
+          description: "`ok`, or what is wrong."
+          content:
+            application/json:
+              schema: {type: object, required: [status], properties: {status: {type: string}}}
+        "503": *health
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer, description: An API token. Not needed where there is no login.}
+  responses:
+    Error:
+      description: Refused.
+      content:
+        application/json:
+          schema: {type: object, required: [error], properties: {error: {type: string}}}
+  schemas:
+    Message:
+      type: object
+      additionalProperties: false
+      anyOf: [{required: [cycles]}, {required: [status]}]
+      properties:
+        status: {enum: [queued, running, done, failed, cancelled]}
+        error: {type: string}
+        hasReport: {type: boolean}
+        cycles:
+          type: array
+          items:
+            type: object
+            required: [cycle]
+            additionalProperties: false
+            properties:
+              cycle: {type: integer}
+              at: {type: number, description: Seconds after the start.}
+              outcomes: {type: object, additionalProperties: {type: integer}, description: Heads by outcome.}
+              through: {type: integer, description: The last cycle of a folded repeat.}
+              period: {type: integer}
