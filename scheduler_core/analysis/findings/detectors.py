@@ -4,7 +4,16 @@ from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
-from scheduler_core.analysis.findings import illegal, loops, notices, stale, starvation, unmodelled
+from scheduler_core.analysis.findings import (
+    blocking,
+    illegal,
+    loops,
+    misconfiguration,
+    notices,
+    stale,
+    starvation,
+    unmodelled,
+)
 from scheduler_core.analysis.findings.ranking import ranked, shortened
 from scheduler_core.analysis.findings.replayed import Replayed
 from scheduler_core.cluster import Cluster
@@ -17,7 +26,9 @@ FINDERS: tuple[Finder, ...] = (
     loops.find,
     illegal.find,
     stale.find,
+    blocking.find,
     starvation.find,
+    misconfiguration.find,
     notices.find,
     unmodelled.find,
 )

@@ -13,7 +13,7 @@ def find(replayed: Replayed) -> Iterator[Finding]:
     for decision in replayed.unusual:
         if decision.entry.outcome == "preempting":
             for case in decision.entry.unjustified or ():
-                pair = replayed.origin(decision.entry.workload), replayed.origin(case.victim)
+                pair = decision.entry.workload, case.victim
                 cases.setdefault(pair, []).append((decision, case))
     for (preemptor, victim), seen in cases.items():
         yield _finding(replayed, preemptor, victim, seen)
@@ -30,7 +30,7 @@ def how_it_happened(replayed: Replayed, decision: Decision, case: Unjustified) -
 
 def _finding(replayed: Replayed, preemptor: str, victim: str, seen: list[tuple[Decision, Unjustified]]) -> Finding:
     decision, case = seen[0]
-    spared = [replayed.origin(key) for key in decision.entry.spared or []]
+    spared = decision.entry.spared or []
     evidence = [
         f"The preemptor's side, with it admitted: share {share(case.compared_share)} when the victim was chosen, "
         f"and {share(case.preemptor_share)} after fill-back.",

@@ -46,7 +46,7 @@ def find(replayed: Replayed) -> Iterator[Finding]:
 def _looping_series(replayed: Replayed) -> Iterator[Series]:
     by_pair: dict[tuple[str, str], list[Eviction]] = {}
     for eviction in replayed.evictions:
-        pair = replayed.origin(eviction.change.workload), replayed.origin(eviction.change.by)
+        pair = eviction.change.workload, eviction.change.by
         by_pair.setdefault(pair, []).append(eviction)
     periods = _proven_periods(replayed)
     for (victim, preemptor), evictions in by_pair.items():
@@ -96,7 +96,7 @@ def _is_disturbed(replayed: Replayed, tree: str, indexes: range) -> bool:
     for index in indexes:
         frame = replayed.frames[index]
         for change in frame.before + frame.after:
-            is_new = change.reason == "Submitted" and not change.by
+            is_new = change.reason == "Submitted"
             if (is_new or change.phase == "finished") and replayed.objects.tree_of(change.cluster_queue) == tree:
                 return True
         if any(not isinstance(events[each].apply, Workload | None) for each in frame.applied + frame.applied_inflight):
@@ -189,7 +189,7 @@ def _cause(replayed: Replayed, loop: list[Series], victims: list[str], preemptor
     pairs = {(series.victim, series.preemptor) for series in loop}
     for decision in replayed.unusual:
         for case in decision.entry.unjustified or ():
-            if (replayed.origin(case.victim), replayed.origin(decision.entry.workload)) in pairs:
+            if (case.victim, decision.entry.workload) in pairs:
                 return "fill-back", f"{how_it_happened(replayed, decision, case)} {overtaking}".strip()
     if overtaking:
         return "readmitted-first", overtaking
@@ -202,7 +202,7 @@ def _overtaking(replayed: Replayed, loop: list[Series]) -> str:
         if series.preemptor and len(series.evictions) > 1:
             between = replayed.frames[series.evictions[-2].frame + 1 : series.evictions[-1].frame]
             entries = [entry for frame in between if frame.cycle for entry in frame.cycle.entries]
-            admitted = {replayed.origin(entry.workload) for entry in entries if entry.outcome == "admitted"}
+            admitted = {entry.workload for entry in entries if entry.outcome == "admitted"}
             if series.victim in admitted and series.preemptor not in admitted:
                 return (
                     f"The freed quota goes back to {replayed.name(series.victim)} before "

@@ -92,33 +92,16 @@ class Replayed:
         return last
 
     @cached_property
-    def _caused(self) -> list[Eviction]:
-        """Evictions, and the arrival of the pods that replace evicted ones."""
+    def evictions(self) -> list[Eviction]:
         return [
             Eviction(index, change)
             for index, frame in enumerate(self.frames)
             for change in frame.before + frame.after
-            if change.by or change.phase == "evicting"
+            if change.phase == "evicting" and change.reason != "Initial"
         ]
 
-    @cached_property
-    def evictions(self) -> list[Eviction]:
-        return [each for each in self._caused if each.change.phase == "evicting" and each.change.reason != "Initial"]
-
-    @cached_property
-    def _origins(self) -> dict[str, str]:
-        origins: dict[str, str] = {}
-        for _, change in self._caused:
-            if change.phase == "waiting" and change.by != change.workload and change.reason == "Submitted":
-                origins[change.workload] = origins.get(change.by, change.by)
-        return origins
-
-    def origin(self, key: str) -> str:
-        """The workload of the input that a replacement pod descends from. Any other is its own origin."""
-        return self._origins.get(key, key)
-
     def workload(self, key: str) -> Workload | None:
-        return self.objects.of(Workload).get(self.origin(key))
+        return self.objects.of(Workload).get(key)
 
     def name(self, key: str) -> str:
         """What its owner calls it: `team/train` for the Workload `team/job-train-1a2b3`."""

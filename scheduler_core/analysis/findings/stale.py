@@ -92,7 +92,7 @@ def _finding(replayed: Replayed, first: Decision, admitted: Decision | None, exc
         f"From cycle {first.cycle}, {replayed.name(key)} is charged {amounts(charged)} but needs {amounts(current)}."
     )
     overdrawn = [
-        f"{over['scope']} then needs {in_words(over['resource'], over['needed'])} of {over['flavor']}, "
+        f"{over['scope']} then needs {in_words(over['resource'], over['needed'])} in flavor {over['flavor']}, "
         f"and its quota is {in_words(over['resource'], over['quota'])}"
         for over in excess
     ]
@@ -104,7 +104,7 @@ def _finding(replayed: Replayed, first: Decision, admitted: Decision | None, exc
     return Finding(
         "stale-requests",
         first.cycle,
-        [replayed.origin(key)],
+        [key],
         summary,
         title="Over-admission on a stale charge" if excess else f"{replayed.name(key)} keeps a stale charge",
         severity="critical" if excess else "warning" if admitted else "note",

@@ -73,8 +73,8 @@ def _overtaken(replayed: Replayed) -> Iterator[Finding]:
     for wait in longest.values():
         priority, created = _rank(replayed, wait.workload)
         meanwhile = [(key, *_rank(replayed, key)) for key in admissions[wait.queue][wait.admissions]]
-        passers = [key for key, rank, born in meanwhile if rank < priority or (rank == priority and born >= created)]
-        if len({replayed.origin(key) for key in passers}) >= PASSED_BY:
+        passers = [key for key, rank, born in meanwhile if (-rank, born) >= (-priority, created)]
+        if len(set(passers)) >= PASSED_BY:
             yield _overtaken_finding(replayed, wait, passers)
 
 
@@ -89,10 +89,10 @@ def _overtaken_finding(replayed: Replayed, wait: Wait, passers: list[str]) -> Fi
     return Finding(
         "starvation",
         cycle.cycle if cycle else None,
-        [replayed.origin(wait.workload)],
+        [wait.workload],
         f"{name} {'waits' if wait.has_ended else 'is still waiting after'} {duration(wait.seconds)} while "
         f"{counted(len(passers), 'workload')} from behind it in ClusterQueue {wait.queue} are admitted. "
-        "They take quota as it frees up, so enough is not free at once. StrictFIFO would hold it for the first in line.",
+        "They take quota as it frees up, so too little is ever free. StrictFIFO would hold it for the first in line.",
         title=f"{name} keeps being passed over",
         evidence=[
             f"Admitted meanwhile: {replayed.names(passers)}.",
@@ -122,7 +122,7 @@ def _borrowers(replayed: Replayed, usage: Usage, decision: Decision) -> list[str
     objects = replayed.objects
     tree = objects.tree_of(decision.entry.cluster_queue)
     return [
-        f"ClusterQueue {name} borrows {in_words(slot[1], borrowed)} of {slot[0]}."
+        f"ClusterQueue {name} borrows {in_words(slot[1], borrowed)} in flavor {slot[0]}."
         for name, queue in sorted(objects.of(ClusterQueue).items())
         if objects.tree_of(name) == tree
         for slot in by_slot(decision.entry.pod_sets or ())
@@ -140,7 +140,7 @@ def _lent_finding(replayed: Replayed, queue: ClusterQueue, decisions: list[Decis
     return Finding(
         "starvation",
         decisions[0].cycle,
-        [replayed.origin(key) for key in keys],
+        keys,
         f"{replayed.name(keys[0])} needs {needs}, which is within the unused nominal quota of ClusterQueue "
         f"{queue.key}. That quota is lent out, and {obstacle}, so {replayed.names(keys)} "
         f"{verb(keys, 'waits', 'wait')} until a borrower finishes.",

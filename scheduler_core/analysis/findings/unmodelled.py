@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from scheduler_core.analysis.findings.replayed import Replayed
-from scheduler_core.analysis.findings.wording import did_you_mean
+from scheduler_core.intake.spelling import did_you_mean
 from scheduler_core.kueue.gates import DEFAULT_GATES
 from scheduler_core.objects.queues import AdmissionCheck, ClusterQueue, ResourceFlavor
 from scheduler_core.objects.workloads import Workload
@@ -89,7 +89,7 @@ def _queue_features(replayed: Replayed) -> Iterator[Finding]:
         summary = "MultiKueue's worker clusters are not replayed: its check is treated as any other admission check."
         yield _gap(replayed, "multikueue", "MultiKueue is not modelled", summary, _in_queues(replayed, queues))
     if queues := _checked_by(replayed, PROVISIONING) & _topology_queues(replayed):
-        summary = "With a ProvisioningRequest, Kueue assigns topology in a second pass, once the nodes exist. That is not replayed."
+        summary = "With a ProvisioningRequest, Kueue assigns topology in a second pass, which is not replayed."
         yield _gap(replayed, "second-pass", "Delayed topology is not modelled", summary, _in_queues(replayed, queues))
     queues = {key for key, each in replayed.objects.of(ClusterQueue).items() if each.spec.concurrent_admission_policy}
     if queues and replayed.objects.gates["ConcurrentAdmission"]:

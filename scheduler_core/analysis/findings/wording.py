@@ -1,7 +1,6 @@
 """Small pieces of plain English."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 
 from scheduler_core.quantity import in_words
 from scheduler_core.trace import Share
@@ -31,10 +30,13 @@ def first_few(lines: list[str], most: int = 10) -> list[str]:
     return lines if len(lines) <= most + 1 else [*lines[:most], f"And {len(lines) - most:,} more."]
 
 
+def devices_first(resources: Iterable[str]) -> list[str]:
+    """Devices are what people run short of."""
+    return sorted(resources, key=lambda name: (name in ("cpu", "memory", "ephemeral-storage", "pods"), name))
+
+
 def amounts(requests: dict[str, int]) -> str:
-    """Devices first, since they are what people run short of."""
-    order = sorted(requests, key=lambda name: (name in ("cpu", "memory", "ephemeral-storage", "pods"), name))
-    return listed(in_words(name, requests[name]) for name in order if requests[name]) or "nothing"
+    return listed(in_words(name, requests[name]) for name in devices_first(requests) if requests[name]) or "nothing"
 
 
 def duration(seconds: float) -> str:
@@ -44,9 +46,3 @@ def duration(seconds: float) -> str:
 
 def share(value: Share) -> str:
     return "infinite" if isinstance(value, str) else f"{value:,.1f}".removesuffix(".0")
-
-
-def did_you_mean(name: str, known: Iterable[str]) -> str:
-    """A sentence to append, with its leading space, or nothing."""
-    near = get_close_matches(name, sorted(known), n=1, cutoff=0.7)
-    return f" Did you mean {near[0]}?" if near else ""

@@ -1,0 +1,59 @@
+"""Workloads that would wait even if nothing else ran.
+
+The scheduler itself is asked: each waiting workload is decided as the only head of an
+empty cluster. Kueue's message then says why, and is put into plain words.
+"""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from scheduler_core.analysis.findings.misconfiguration.fault import first_refusal
+from scheduler_core.analysis.findings.misconfiguration.reasons import in_plain_words, topic
+from scheduler_core.analysis.findings.replayed import Replayed
+from scheduler_core.analysis.findings.wording import first_few, verb
+from scheduler_core.kueue.rerun import Situation
+from scheduler_core.report import Finding
+from scheduler_core.trace import Entry
+
+
+def find(replayed: Replayed, explained: set[str]) -> Iterator[Finding]:
+    """`explained` are the workloads whose wait another finding accounts for."""
+    if not replayed.waiting.keys() - explained:
+        return
+    waiting = {key: replayed.end.workloads[key] for key in sorted(replayed.waiting.keys() - explained)}
+    refused = {key: message for key in waiting if (message := replayed.objects.charge(replayed.waiting[key]).refusal)}
+    yield from _findings(
+        replayed, "refused-claim", [Entry(key, "", "rejected", message=refused[key]) for key in refused]
+    )
+    # One that has held quota or evicted others may no longer fit, but only after an edit.
+    suspects = [
+        key
+        for key, standing in waiting.items()
+        if key not in refused and (replayed.end.applied or not standing.eviction)
+    ]
+    if suspects:
+        empty = replace(replayed.end, workloads={key: waiting[key] for key in suspects}, balances={})
+        entries = filter(None, map(Situation(replayed.cluster, empty).alone, suspects))
+        yield from _findings(
+            replayed, "never-fits", [each for each in entries if each.outcome in ("no-fit", "rejected")]
+        )
+
+
+def _findings(replayed: Replayed, cause: str, entries: list[Entry]) -> Iterator[Finding]:
+    alike: dict[tuple[str, str], list[Entry]] = {}
+    for entry in entries:
+        alike.setdefault((entry.cluster_queue, in_plain_words(replayed.objects, entry)), []).append(entry)
+    for (queue, reason), group in alike.items():
+        keys = [entry.workload for entry in group]
+        place = f" in ClusterQueue {queue}" if queue else ""
+        yield Finding(
+            "misconfiguration",
+            first_refusal(replayed, keys),
+            keys,
+            f"{replayed.names(keys)} can never be admitted{place}: {verb(keys, 'it', 'each')} {reason}",
+            title=f"{replayed.names(keys)} can never run",
+            evidence=first_few([f"Kueue says: {message}" for message in dict.fromkeys(each.message for each in group)]),
+            facts={"cause": cause, "clusterQueue": queue, "topic": topic(group[0].message)},
+            source="input",
+        )

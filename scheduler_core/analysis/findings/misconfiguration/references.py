@@ -1,0 +1,178 @@
+"""The chain from a workload to its quota, and where it breaks: missing objects, stopped queues, cohort cycles."""
+
+from collections.abc import Iterator
+
+from scheduler_core.analysis.findings.inventory import Inventory
+from scheduler_core.analysis.findings.misconfiguration.fault import fault
+from scheduler_core.analysis.findings.replayed import Replayed
+from scheduler_core.analysis.findings.wording import listed, verb
+from scheduler_core.intake.spelling import did_you_mean, near
+from scheduler_core.objects.meta import Resource
+from scheduler_core.objects.queues import AdmissionCheck, ClusterQueue, Cohort, LocalQueue, ResourceFlavor, Topology
+from scheduler_core.objects.workloads import Workload
+from scheduler_core.report import Finding
+
+
+class Waiters:
+    """The waiting workloads of each queue."""
+
+    def __init__(self, replayed: Replayed) -> None:
+        self.by_local_queue: dict[str, list[str]] = {}
+        self._by_cluster_queue: dict[str, list[str]] = {}
+        for key, workload in replayed.waiting.items():
+            self.by_local_queue.setdefault(f"{workload.metadata.namespace}/{workload.spec.queue_name}", []).append(key)
+            self._by_cluster_queue.setdefault(replayed.objects.queue_of(workload), []).append(key)
+
+    def of(self, cluster_queues: list[str]) -> list[str]:
+        return [key for name in cluster_queues for key in self._by_cluster_queue.get(name, [])]
+
+
+def find(replayed: Replayed) -> Iterator[Finding]:
+    waiters = Waiters(replayed)
+    for check in (_local_queues, _cluster_queues, _needs_of_queues, _stopped, _cohort_cycles):
+        yield from check(replayed, waiters)
+    yield from _misspelt_cohorts(replayed)
+    yield from _scenario(replayed)
+
+
+def _local_queues(replayed: Replayed, waiters: Waiters) -> Iterator[Finding]:
+    known = replayed.objects.of(LocalQueue)
+    for key in sorted(waiters.by_local_queue.keys() - known.keys()):
+        namespace, _, name = key.partition("/")
+        neighbours = [each.metadata.name for each in known.values() if each.metadata.namespace == namespace]
+        elsewhere = sorted(each.metadata.namespace for each in known.values() if each.metadata.name == name)
+        hint = did_you_mean(name, neighbours) or (f" There is one in {listed(elsewhere)}." if elsewhere else "")
+        title = f"LocalQueue {key} does not exist" if name else f"Workloads in {namespace} name no queue"
+        summary = f"Namespace {namespace} has no LocalQueue {name}.{hint}" if name else f"{title}."
+        stuck = waiters.by_local_queue[key]
+        yield fault(replayed, "missing-reference", title, summary, objects=[f"LocalQueue/{key}"], stuck=stuck)
+
+
+def _cluster_queues(replayed: Replayed, waiters: Waiters) -> Iterator[Finding]:
+    known, pointers = replayed.objects.of(ClusterQueue), dict[str, list[str]]()
+    for key, local in sorted(replayed.objects.of(LocalQueue).items()):
+        if local.spec.cluster_queue not in known:
+            pointers.setdefault(local.spec.cluster_queue, []).append(key)
+    for name, keys in pointers.items():
+        yield fault(
+            replayed,
+            "missing-reference",
+            f"ClusterQueue {name} does not exist" if name else "A LocalQueue names no ClusterQueue",
+            f"LocalQueue {listed(keys)} {verb(keys, 'points', 'point')} to "
+            + (
+                f"ClusterQueue {name}, which does not exist.{did_you_mean(name, known)}" if name else "no ClusterQueue."
+            ),
+            objects=[f"LocalQueue/{key}" for key in keys],
+            stuck=[stuck for key in keys for stuck in waiters.by_local_queue.get(key, [])],
+        )
+
+
+def _needs(objects: Inventory, queue: ClusterQueue) -> Iterator[tuple[type[Resource], str]]:
+    """The objects without which a ClusterQueue is inactive."""
+    for group in queue.spec.resource_groups:
+        for quotas in group.flavors:
+            yield ResourceFlavor, quotas.name
+            flavor = objects.of(ResourceFlavor).get(quotas.name)
+            if flavor is not None and flavor.spec.topology_name and objects.gates["TopologyAwareScheduling"]:
+                yield Topology, flavor.spec.topology_name
+    for rule in queue.spec.admission_checks_strategy.admission_checks:
+        yield AdmissionCheck, rule.name
+
+
+def _needs_of_queues(replayed: Replayed, waiters: Waiters) -> Iterator[Finding]:
+    objects = replayed.objects
+    users: dict[tuple[type[Resource], str], list[str]] = {}
+    for name, queue in sorted(objects.of(ClusterQueue).items()):
+        for need in dict.fromkeys(_needs(objects, queue)):
+            users.setdefault(need, []).append(name)
+    for (kind, name), queues in users.items():
+        found = objects.of(kind).get(name)
+        if found is None:
+            cause, state, hint = "missing-reference", "does not exist", did_you_mean(name, objects.of(kind))
+        elif isinstance(found, AdmissionCheck) and not _is_active(found):
+            cause, state, hint = "inactive-queue", "is not active", " Its controller has not set the Active condition."
+        else:
+            continue
+        yield fault(
+            replayed,
+            cause,
+            f"{kind.__name__} {name} {state}",
+            f"ClusterQueue {listed(queues)} {verb(queues, 'is', 'are')} inactive and can admit nothing, "
+            f"since {kind.__name__} {name} {state}.{hint}",
+            objects=[f"{kind.__name__}/{name}", *(f"ClusterQueue/{each}" for each in queues)],
+            stuck=waiters.of(queues),
+        )
+
+
+def _is_active(check: AdmissionCheck) -> bool:
+    return any(each.type == "Active" and each.status == "True" for each in check.status.conditions)
+
+
+def _stopped(replayed: Replayed, waiters: Waiters) -> Iterator[Finding]:
+    """A stop is deliberate, so it is a finding only while workloads wait behind it."""
+    queues: list[tuple[ClusterQueue | LocalQueue, list[str]]] = [
+        *((queue, waiters.of([key])) for key, queue in replayed.objects.of(ClusterQueue).items()),
+        *((queue, waiters.by_local_queue.get(key, [])) for key, queue in replayed.objects.of(LocalQueue).items()),
+    ]
+    for queue, stuck in queues:
+        if stuck and queue.spec.stop_policy in ("Hold", "HoldAndDrain"):
+            yield fault(
+                replayed,
+                "stopped-queue",
+                f"{queue.kind} {queue.key} is stopped",
+                f"{queue.kind} {queue.key} has stopPolicy: {queue.spec.stop_policy}, so it admits nothing.",
+                objects=[f"{queue.kind}/{queue.key}"],
+                stuck=stuck,
+            )
+
+
+def _cohort_cycles(replayed: Replayed, waiters: Waiters) -> Iterator[Finding]:
+    objects, reported = replayed.objects, set[str]()
+    for name, cohort in sorted(objects.of(Cohort).items()):
+        if name in reported or name not in objects.ancestry(cohort.spec.parent_name):
+            continue
+        ring = objects.ancestry(name)
+        reported.update(ring)
+        below = [
+            key for key, queue in objects.of(ClusterQueue).items() if name in objects.ancestry(queue.spec.cohort_name)
+        ]
+        yield fault(
+            replayed,
+            "cohort-cycle",
+            f"Cohort {name} is its own ancestor",
+            f"The parents of cohorts form a cycle ({' > '.join([*ring, name])}), so no ClusterQueue under them admits.",
+            objects=[f"Cohort/{each}" for each in ring],
+            stuck=waiters.of(below),
+            evidence=[f"Under them: {listed(sorted(below), 20)}."] if below else [],
+        )
+
+
+def _misspelt_cohorts(replayed: Replayed) -> Iterator[Finding]:
+    """A cohort needs no object, so a misspelt name quietly makes a new one and leaves the real one empty."""
+    cohorts = replayed.objects.of(Cohort)
+    joined = {queue.spec.cohort_name for queue in replayed.objects.of(ClusterQueue).values()}
+    joined |= {cohort.spec.parent_name for cohort in cohorts.values()}
+    implicit = sorted(joined - cohorts.keys() - {""})
+    for name in sorted(cohorts.keys() - joined):
+        if cohorts[name].spec.resource_groups and (likely := near(name, implicit)):
+            summary = (
+                f"Nothing is a member of Cohort {name}, so no member draws on its quota. "
+                f"Cohort {likely} has members and no object: is that a misspelling?"
+            )
+            yield fault(replayed, "missing-reference", f"Cohort {name} is empty", summary, objects=[f"Cohort/{name}"])
+
+
+def _scenario(replayed: Replayed) -> Iterator[Finding]:
+    scenario = replayed.cluster.scenario
+    named = {*scenario.run_seconds, *scenario.never_ready, *scenario.check_answers}
+    named.update(key for event in scenario.events if (key := event.finish or event.delete))
+    unknown = named - replayed.objects.of(Workload).keys() if named else named
+    if unknown:
+        unknown -= {event.apply.key for event in scenario.events if isinstance(event.apply, Workload)}
+    if keys := sorted(key for key in unknown if replayed.workload(key) is None):
+        by_job = {replayed.name(key): key for key in replayed.objects.of(Workload)}
+        hint = f" Did you mean {by_job[keys[0]]}?" if keys[0] in by_job else did_you_mean(keys[0], by_job.values())
+        summary = f"The Scenario names {listed(keys)}, and the input has no such Workload, so that has no effect.{hint}"
+        yield fault(
+            replayed, "missing-reference", "The Scenario names unknown workloads", summary, objects=["Scenario/"]
+        )
