@@ -8,7 +8,8 @@ out once. With the cluster, the steps so far give the exact state of every node.
 from typing import Literal
 
 from scheduler_core.objects.meta import Part
-from scheduler_core.objects.pods import Node, PodTemplate
+from scheduler_core.objects.nodes import NodeLayerObject
+from scheduler_core.objects.pods import Namespace, Node, PodTemplate
 
 
 class NewShape(Part, tag="shape", kw_only=True, frozen=True):
@@ -46,11 +47,18 @@ class NodeRemoved(Part, tag="node-removed", kw_only=True, frozen=True):
     name: str
 
 
+class Configured(Part, tag="configured", kw_only=True, frozen=True):
+    """An event of the Scenario applied an object that bears on later decisions."""
+
+    object: NodeLayerObject | Namespace
+
+
 class WorkflowEnded(Part, tag="workflow-ended", kw_only=True, frozen=True):
     workflow: str
+    succeeded: bool = True
 
 
-NodeChange = NewShape | PodCreated | PodEnded | NodeAdded | NodeRemoved | WorkflowEnded
+NodeChange = NewShape | PodCreated | PodEnded | NodeAdded | NodeRemoved | Configured | WorkflowEnded
 
 
 class Rejection(Part, kw_only=True, frozen=True):

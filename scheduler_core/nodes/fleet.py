@@ -62,6 +62,10 @@ class Fleet:
         fleet.journal.clear()
         return fleet
 
+    @property
+    def version(self) -> tuple[int, int]:
+        return self.epoch, len(self.journal)
+
     def sketch(self) -> "Fleet":
         """A fleet to try new nodes in. It shares the present hosts, so bind nothing to those."""
         other = Fleet()

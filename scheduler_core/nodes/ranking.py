@@ -53,6 +53,7 @@ class Ranking:
         self.shape, self._profile, self._fleet = shape, profile, fleet
         self.filters = NodeFilters(shape)
         self._error = _prescore_error(shape) if NODE_AFFINITY in profile.weights else ""
+        self._verdict: Verdict | None = None
         self._rebuild()
 
     def verdict(self) -> Verdict:
@@ -88,7 +89,7 @@ class Ranking:
         self._rejected: Counter[Rejection] = Counter()
         self._tier_of: dict[str, Tier] = {}
         self._entries: dict[str, tuple[int, str]] = {}
-        self._verdict: Verdict | None = None
+        self._verdict = None
         tiers: dict[tuple[object, ...], Tier] = {}
         for host in fleet.hosts.values():
             if rejection := self.filters.by_node(host):

@@ -1,6 +1,7 @@
 """kube-scheduler's scores that look at one node alone, each from 0 to 100, and their weights."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from scheduler_core.nodes.filters import BASIC_RESOURCES, FIT
@@ -36,6 +37,7 @@ class NodeScores:
         self._fitted = [(name, weight) for name, weight in profile.fit_resources if self._counts(name)]
         self._balanced = [name for name in profile.balance_resources if self._counts(name)]
         self._has_images = any(image in fleet.image_sizes for image in shape.images)
+        scorers: dict[str, Callable[[Host], int]]
         scorers = {FIT: self._fit, PACKING: self._packing, IMAGES: self._images, DEVICES: lambda host: 0}
         if any(name in shape.requests for name in self._balanced):
             scorers[BALANCE] = self._balance

@@ -191,11 +191,16 @@ class NodeImage(Part, kw_only=True, frozen=True):
     size_bytes: int = 0
 
 
+class NodeInfo(Part, kw_only=True, frozen=True):
+    kubelet_version: Word = ""
+
+
 class NodeStatus(Part, kw_only=True, frozen=True):
     allocatable: ResourceList = {}
     capacity: ResourceList = {}
     conditions: tuple[Condition, ...] = ()
     images: tuple[NodeImage, ...] = ()
+    node_info: NodeInfo = NodeInfo()
 
 
 class Node(Resource, kw_only=True, frozen=True):

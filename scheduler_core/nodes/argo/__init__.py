@@ -1,0 +1,1 @@
+"""Argo Workflows: from a manifest to pods over time."""

@@ -1,0 +1,271 @@
+"""A workflow unfolded into the steps that it will run.
+
+All that a manifest settles is worked out here, once: parameters, fan-outs, conditions
+and pods. What only a run could tell, such as a list that another task outputs, is
+given the plainest reading and noted in `Plan.unknowns`. `run.py` then adds time.
+"""
+
+import json
+import re
+from dataclasses import dataclass, field
+from graphlib import CycleError, TopologicalSorter
+
+import msgspec
+from msgspec.structs import replace
+
+from scheduler_core.nodes.argo import expressions
+from scheduler_core.nodes.argo.expressions import as_text, substitute
+from scheduler_core.nodes.argo.library import Invalid, Library, Templates
+from scheduler_core.nodes.argo.pods import build_pod, makes_pod, patched
+from scheduler_core.objects.argo import POD_IDS, RUN_SECONDS, Parameters, Sequence, Task, Template, Workflow
+from scheduler_core.objects.pods import PodTemplate
+from scheduler_core.times import parse_duration
+
+MAX_STEPS = 20_000
+MAX_DEPTH = 50
+Scope = dict[str, str]
+
+
+@dataclass(slots=True, eq=False)
+class Step:
+    """One use of a template: a pod, a pause, or a group of branches."""
+
+    name: str  # As `expressions.step_path` gives it.
+    template: str
+    pod: PodTemplate | None = None
+    pod_id: int = 0
+    seconds: float | None = None  # None if the manifest gives no hint.
+    daemon: bool = False
+    branches: "list[Branch] | None" = None  # Each after those that it depends on.
+    parallelism: int | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Branch:
+    """A task, with a step for each of its items."""
+
+    name: str
+    depends: str
+    steps: list[Step]
+
+    @property
+    def awaits(self) -> list[str]:
+        return [atom.partition(".")[0] for atom in expressions.atoms(self.depends)]
+
+
+@dataclass
+class Plan:
+    workflow: Workflow
+    root: Step | None = None  # None if Argo would refuse the workflow.
+    on_exit: Step | None = None
+    pods: list[Step] = field(default_factory=list)
+    error: str = ""
+    unknowns: list[str] = field(default_factory=list)
+
+
+def plan(workflow: Workflow, library: Library) -> Plan:
+    try:
+        return _Planner(library.resolve(workflow), library).plan()
+    except Invalid as error:
+        return Plan(workflow, error=str(error))
+
+
+class _Planner:
+    def __init__(self, workflow: Workflow, library: Library) -> None:
+        self._workflow, self._library = workflow, library
+        self._plan = Plan(workflow)
+        self._steps = 0
+        self._pods: dict[tuple[object, ...], tuple[PodTemplate, float | None]] = {}
+        self._references: dict[tuple[int, int], list[str]] = {}
+        meta = workflow.metadata
+        self._globals = {"workflow.name": meta.name, "workflow.namespace": meta.namespace}
+        self._globals |= {f"workflow.parameters.{k}": v for k, v in _values(workflow.spec.arguments, {}).items()}
+
+    def plan(self) -> Plan:
+        spec, name = self._workflow.spec, self._workflow.metadata.name
+        templates = self._library.templates(self._workflow)
+        self._note_features(name, spec.synchronization, spec.hooks)
+        if spec.suspend:
+            self._unknown("it is suspended, and is replayed as if it had been resumed")
+        entry = Task(template=spec.entrypoint, arguments=spec.arguments)
+        self._plan.root = self._step(name, entry, self._globals, templates, ())
+        if spec.on_exit:
+            last = replace(entry, template=spec.on_exit)
+            self._plan.on_exit = self._step(f"{name}.onExit", last, self._globals, templates, ())
+        ids = self._workflow.metadata.annotations.get(POD_IDS, "").split()
+        if len(set(ids)) == len(ids) == len(self._plan.pods) and all(each.isdecimal() for each in ids):
+            for step, pod_id in zip(self._plan.pods, ids, strict=True):
+                step.pod_id = int(pod_id)
+        return self._plan
+
+    def _unknown(self, what: str) -> None:
+        if what not in self._plan.unknowns:
+            self._plan.unknowns.append(what)
+
+    def _note_features(self, name: str, locks: object, hooks: object, cache: object = None) -> None:
+        for feature, value in (("synchronization", locks), ("hooks", hooks), ("memoize", cache)):
+            if value is not None:
+                self._unknown(f"{name} uses {feature}, which is left out")
+
+    def _step(self, name: str, task: Task, scope: Scope, templates: Templates, path: tuple[Template, ...]) -> Step:
+        self._steps += 1
+        template, templates = self._library.find(task, templates, scope)
+        self._note_features(template.name, template.synchronization, task.hooks, template.memoize)
+        defaults = {each.name: each.default for each in template.inputs.parameters if each.default is not None}
+        inputs = {key: substitute(as_text(value), self._globals) for key, value in defaults.items()}
+        inputs |= _values(template.inputs, self._globals) | _values(task.arguments, scope)
+        inner = self._globals | {f"inputs.parameters.{key}": value for key, value in inputs.items()}
+        step = Step(expressions.step_path(name), template.name, parallelism=template.parallelism)
+        if template.dag is not None or template.steps is not None:
+            step.branches = self._branches(name, inner, templates, (*path, template))
+        elif makes_pod(template):
+            step.pod, step.seconds = self._pod(path[-1] if path else template, template, inner)
+            step.pod_id = expressions.fnv(name if template.retry_strategy is None else f"{name}(0)")
+            step.daemon = template.daemon
+            self._plan.pods.append(step)
+        elif template.suspend is not None:
+            step.seconds = _seconds(substitute(str(template.suspend.duration), inner))
+            if step.seconds is None:
+                self._unknown(f"{template.name} waits to be resumed, which is taken to happen at once")
+        return step
+
+    def _branches(self, name: str, scope: Scope, templates: Templates, path: tuple[Template, ...]) -> list[Branch]:
+        branches = []
+        for label, task, depends in _tasks(path[-1]):
+            steps = []
+            for suffix, item in self._items(task, scope):
+                inner = scope | item
+                if self._runs(task, inner, path):
+                    steps.append(self._step(f"{name}{label}{suffix}", task, inner, templates, path))
+            branches.append(Branch(task.name, depends, steps))
+        return branches
+
+    def _runs(self, task: Task, scope: Scope, path: tuple[Template, ...]) -> bool:
+        if self._steps >= MAX_STEPS or len(path) > MAX_DEPTH:
+            self._unknown(f"it expands beyond {MAX_STEPS:,} steps or {MAX_DEPTH} levels, and the rest is left out")
+            return False
+        verdict = task.when == "" or expressions.holds(substitute(as_text(task.when), scope))
+        if verdict is None:
+            verdict = all(task.template != outer.name for outer in path)  # Or a recursion would never end.
+            taken = "true" if verdict else "false"
+            self._unknown(f"the `when` of {task.name} cannot be known from the manifest, and is taken as {taken}")
+        if not verdict:
+            self._steps += 1
+        return verdict
+
+    def _items(self, task: Task, scope: Scope) -> list[tuple[str, Scope]]:
+        """For each item: what it adds to the task's name, and to its scope."""
+        if self._steps >= MAX_STEPS or not (task.with_items is not None or task.with_param or task.with_sequence):
+            return [("", {})]
+        try:
+            if task.with_items is not None:
+                items = list(task.with_items)
+            elif task.with_param:
+                items = json.loads(substitute(task.with_param, scope))
+            else:
+                items = _sequence(task.with_sequence or Sequence(), scope)
+        except (ValueError, TypeError, RecursionError):
+            items = None
+        if not isinstance(items, list):
+            self._unknown(f"the list that {task.name} fans out over is known only at run time, so one item is assumed")
+            return [("(0:)", {})]
+        items = items[: MAX_STEPS - self._steps + 1]
+        return [(expressions.item_suffix(index, item), _item_scope(item, scope)) for index, item in enumerate(items)]
+
+    def _pod(self, enclosing: Template, template: Template, scope: Scope) -> tuple[PodTemplate, float | None]:
+        patches = [self._workflow.spec.pod_spec_patch, template.pod_spec_patch]
+        hint = template.metadata.annotations.get(RUN_SECONDS, "")
+        pair = id(enclosing), id(template)
+        if pair not in self._references:
+            text = msgspec.json.encode(build_pod(self._workflow, enclosing, template, self._library.config)).decode()
+            self._references[pair] = expressions.REFERENCE.findall("\n".join([text, hint, *patches]))
+        key = (pair, *(scope.get(name) for name in self._references[pair]))
+        if key not in self._pods:
+            pod = build_pod(self._workflow, enclosing, template, self._library.config)
+            quoted = {name: json.dumps(scope[name])[1:-1] for name in self._references[pair] if name in scope}
+            text = substitute(msgspec.json.encode(pod).decode(), quoted)
+            pod = msgspec.json.decode(text, type=PodTemplate)
+            if "{{" in msgspec.json.encode([pod.spec.node_selector, pod.spec.affinity]).decode():
+                self._unknown(f"where {template.name} may run depends on a value that is known only at run time")
+            for patch in filter(None, patches):
+                try:
+                    pod = replace(pod, spec=patched(pod.spec, substitute(patch, quoted)))
+                except ValueError:
+                    self._unknown(f"the podSpecPatch of {template.name} cannot be worked out, and is left out")
+            self._pods[key] = pod, _seconds(substitute(hint, scope))
+        return self._pods[key]
+
+
+def _values(given: Parameters, scope: Scope) -> Scope:
+    return {each.name: substitute(as_text(each.value), scope) for each in given.parameters if each.value is not None}
+
+
+def _item_scope(item: object, scope: Scope) -> Scope:
+    fields = {f"item.{key}": value for key, value in item.items()} if isinstance(item, dict) else {}
+    return {name: substitute(as_text(value), scope) for name, value in {"item": item, **fields}.items()}
+
+
+def _sequence(sequence: Sequence, scope: Scope) -> list[str]:
+    start = int(substitute(str(sequence.start), scope))
+    if sequence.count is not None:
+        numbers = range(start, start + int(substitute(str(sequence.count), scope)))
+    else:
+        end = int(substitute(str(sequence.end), scope))
+        numbers = range(start, end + 1) if end >= start else range(start, end - 1, -1)
+    plain = not re.fullmatch(r"[^%]*%0?[0-9]{0,2}[dxXo][^%]*", sequence.format)
+    return [str(number) if plain else sequence.format % number for number in numbers[: MAX_STEPS + 1]]
+
+
+def _seconds(text: str) -> float | None:
+    text = text.strip()
+    try:
+        seconds = float(text) if re.fullmatch(r"[0-9.]+", text) else parse_duration(text)
+    except ValueError:
+        return None
+    return min(seconds, 1e9)
+
+
+def _tasks(template: Template) -> list[tuple[str, Task, str]]:
+    """In the order in which the controller reaches them: each task's part of a name, itself, and its `depends`."""
+    if template.dag is None:
+        found, depends = [], ""
+        for index, group in enumerate(template.steps or ()):
+            found += [(f"[{index}].{task.name}", task, depends) for task in group]
+            depends = " && ".join(task.name for task in group) or depends
+        if len({task.name for _, task, _ in found}) < len(found):
+            raise Invalid(f"two steps of {template.name} have the same name")
+        _check(template, {task.name: depends for _, task, depends in found})
+        return found
+    tasks = {task.name: task for task in template.dag.tasks}
+    if any(task.depends for task in tasks.values()) and any(task.dependencies for task in tasks.values()):
+        raise Invalid(f"{template.name} uses both `depends` and `dependencies`")
+    conditions = {name: task.depends or " && ".join(task.dependencies) for name, task in tasks.items()}
+    awaits = _check(template, conditions)
+    awaited = {name for names in awaits.values() for name in names}
+    stack = (template.dag.target.split() or sorted(tasks.keys() - awaited))[::-1]
+    if unknown := set(stack) - tasks.keys():
+        raise Invalid(f"the target of {template.name} is the unknown task {min(unknown)}")
+    order: dict[str, None] = {}
+    while stack:
+        if first := [name for name in awaits[stack[-1]] if name not in order]:
+            stack += first[::-1]
+        else:
+            order[stack.pop()] = None
+    return [(f".{name}", tasks[name], conditions[name]) for name in order]
+
+
+def _check(template: Template, conditions: dict[str, str]) -> dict[str, list[str]]:
+    """Refuse what Argo's validation refuses. Returns the tasks that each task waits for."""
+    awaits = {name: Branch(name, depends, []).awaits for name, depends in conditions.items()}
+    for name, depends in conditions.items():
+        if unknown := [other for other in awaits[name] if other not in conditions]:
+            raise Invalid(f"task {name} of {template.name} depends on the unknown task {unknown[0]}")
+        try:
+            expressions.evaluate(depends or name, bool)
+        except ValueError:
+            raise Invalid(f"the `depends` of task {name} in {template.name} is malformed") from None
+    try:
+        TopologicalSorter(awaits).prepare()
+    except CycleError as error:
+        raise Invalid(f"the tasks of {template.name} depend on each other: {', '.join(error.args[1])}") from None
+    return awaits
