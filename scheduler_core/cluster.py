@@ -25,6 +25,7 @@ class Reading(Part, kw_only=True, frozen=True):
     files: tuple[str, ...] = ()
     read: dict[str, int] = {}  # Objects by kind.
     ignored: dict[str, int] = {}
+    configuration: str = "given"  # Or log, or assumed.
     assumptions: tuple[str, ...] = ()
     notices: tuple[Notice, ...] = ()
 

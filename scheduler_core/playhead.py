@@ -21,7 +21,8 @@ class Standing(Struct, array_like=True, omit_defaults=True, gc=False):
     reserved_at: float | None = None  # None if not during the trace.
     evicted_at: float | None = None  # Of an eviction that no reservation has followed.
     eviction: str = ""  # That eviction's reason.
-    replaces: str = ""  # For a replacement pod, the workload of the input that it descends from.
+    eviction_detail: str = ""
+    replaced: bool = False  # It stands for a pod that was made anew at `created`.
     message: str = ""
 
 
@@ -65,7 +66,6 @@ class Playhead(Struct, rename="camel", omit_defaults=True):
         standing = self.workloads.get(change.workload)
         if standing is None:
             standing = Standing("", "", "", self.at, None if initial else self.at)
-            standing.replaces = change.by if change.phase == "waiting" else ""
             self.workloads[change.workload] = standing
         if change.phase != standing.phase:
             standing.since = self.at
@@ -73,9 +73,11 @@ class Playhead(Struct, rename="camel", omit_defaults=True):
         standing.cluster_queue, standing.message = change.cluster_queue, change.message
         if change.phase == "waiting":
             standing.pod_sets = None
+            if change.reason == "Replaced":
+                standing.created, standing.replaced, standing.evicted_at, standing.eviction = self.at, True, None, ""
         elif change.pod_sets is not None:
             standing.pod_sets = change.pod_sets
             if not initial:
                 standing.reserved_at, standing.evicted_at, standing.eviction = self.at, None, ""
         if change.phase == "evicting" and not initial:
-            standing.evicted_at, standing.eviction = self.at, change.reason
+            standing.evicted_at, standing.eviction, standing.eviction_detail = self.at, change.reason, change.message

@@ -25,7 +25,7 @@ def parse_quantity(spelling: str | float) -> Fraction:
     if match is None:
         raise ValueError(f"{text!r} is not a quantity such as 2, 500m or 16Gi")
     number, exponent, suffix = match.groups()
-    if abs(int(exponent or 0)) > _MAX_EXPONENT:
+    if isinstance(spelling, str) and abs(int(exponent or 0)) > _MAX_EXPONENT:
         raise ValueError(f"the exponent of {text!r} is beyond {_MAX_EXPONENT}")
     value: Fraction = Fraction(number) * Fraction(10) ** int(exponent or 0) * _SUFFIXES[suffix or ""]
     return value

@@ -50,7 +50,9 @@ class HeadMemory(Record, frozen=True):
     # For each pod set: the total requests that it was charged, if not the current ones.
     stale_requests: tuple[dict[str, int], ...] | None = None
     current_requests: tuple[dict[str, int], ...] | None = None
-    preemptor: bool = False  # It was waiting for its victims to go.
+    preemptor: bool = False  # It was waiting for its victims to go, and the gate puts such heads first.
+    blocked: bool = False  # With `blockAdmission`: some workload with quota was not ready.
+    local_usage: dict[str, float] | None = None  # With admission fair sharing: of its queue's LocalQueues.
 
 
 class Entry(Record, frozen=True):
@@ -109,14 +111,15 @@ class Change(Record, frozen=True):
 
     workload: str
     phase: Phase
-    # waiting: Initial, Submitted, Requeued, Edited, Backoff, Deactivated, Inadmissible.
+    # waiting: Initial, Submitted, Requeued, Replaced (a Deployment's new pod), Edited,
+    # Backoff, Deactivated, Inadmissible.
     # evicting: Preempted, PodsReadyTimeout, AdmissionCheck, Deactivated, ClusterQueueStopped,
     # LocalQueueStopped, MaximumExecutionTimeExceeded.
     reason: str = ""
     cluster_queue: str = ""  # Empty if its LocalQueue is missing.
     pod_sets: tuple[PodSetGrant, ...] | None = None  # When it comes to hold quota.
-    by: str = ""  # The preemptor; for a replacement pod, the workload that it replaces.
-    message: str = ""  # Kueue's words, where they add to the reason.
+    by: str = ""  # The preemptor.
+    message: str = ""  # waiting: what keeps it from being a head. evicting: Kueue's finer reason.
 
 
 class Quota(Record, frozen=True):
@@ -178,8 +181,8 @@ class Frame(Record, frozen=True):
     after: list[Change] = []
     fold: Fold | None = None  # Alone in its frame.
     repeat: Repeat | None = None  # Once for each repeating stretch, when it is proven.
-    applied: list[int] = []  # Indexes of the Scenario's events that landed before the cycle.
-    applied_inflight: list[int] = []  # And after its heads were taken.
+    applied: list[int] = []  # Indexes of the Scenario's events that took effect, as the cycle saw them.
+    applied_inflight: list[int] = []  # Those that the cycle did not see: they changed a head in flight.
     nodes: NodeStep | None = None
     ending: Ending | None = None
     start: str | None = None  # In the first frame: the time that `at` counts from.

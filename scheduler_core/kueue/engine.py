@@ -1,0 +1,169 @@
+"""The Kueue layer as the clock drives it: one method for each numbered part of a step."""
+
+from scheduler_core.kueue import messages
+from scheduler_core.kueue.arrivals import Arrivals
+from scheduler_core.kueue.charging import Charger
+from scheduler_core.kueue.controller import Controller
+from scheduler_core.kueue.cycle import Scheduler
+from scheduler_core.kueue.edits import Editor
+from scheduler_core.kueue.entries import entry_for
+from scheduler_core.kueue.heads import Head
+from scheduler_core.kueue.model import Model
+from scheduler_core.kueue.readout import Readout
+from scheduler_core.kueue.settings import settings_for
+from scheduler_core.kueue.waiting import Waiting
+from scheduler_core.kueue.workloads import PREEMPTED, WorkloadState
+from scheduler_core.objects.configuration import Configuration
+from scheduler_core.objects.meta import Resource
+from scheduler_core.objects.scenario import Event, ScenarioSpec
+from scheduler_core.objects.workloads import Workload
+from scheduler_core.trace import Change, Cycle, Entry, Final, Options
+
+
+def _identity(item: Resource) -> tuple[str, str]:
+    return item.kind, item.key
+
+
+def _queue_name(head: Head) -> str:
+    return head.queue.name
+
+
+class Kueue:
+    def __init__(self, objects: list[Resource], scenario: ScenarioSpec, start: float, options: Options) -> None:
+        """Starts from everything but Workloads, which `load` brings."""
+        configuration = next((item for item in objects if isinstance(item, Configuration)), Configuration())
+        settings = settings_for(configuration, scenario)
+        self.model = Model(settings)
+        self.waiting = Waiting(self.model, Charger(configuration, settings.gates), scenario.requeue_seconds)
+        self.controller = Controller(self.model, self.waiting, scenario)
+        self.arrivals = Arrivals(self.controller, start)
+        self.editor = Editor(self.controller, scenario, configuration, sorted(objects, key=_identity))
+        self.scheduler = Scheduler(self.model)
+        self.readout = Readout(self.model, options.detail)
+        self.is_stalled = False  # With `blockAdmission`: the scheduler waits for pods to be ready.
+        self._lists_inadmissible: bool = options.full
+        self._written: list[WorkloadState] = []
+
+    def load(self, workloads: list[Workload]) -> None:
+        by_key = {workload.key: workload for workload in workloads}
+        for key in sorted(by_key):
+            self.arrivals.take(key, by_key[key], "Initial")
+        self.waiting.forget_retries()
+
+    def begin(self, now: int) -> None:
+        self.controller.now = now
+        if self.controller.history is not None:
+            self.controller.history.advance(now)
+
+    def land(self, event: Event) -> bool:
+        """Part 1. False if the event is ignored."""
+        controller = self.controller
+        controller.progress += 1
+        item = event.apply
+        if isinstance(item, Workload):
+            return self._apply_workload(item)
+        if item is not None:
+            self.editor.apply(item)
+            return True
+        key = event.finish or event.delete or ""
+        workload = controller.workloads.get(key)
+        if workload is not None:
+            controller.end(workload, "finished" if event.finish else "deleted")
+        elif event.delete and key in controller.finished:
+            self.waiting.want_retry(self.model.routes.get(controller.finished.pop(key)))
+        return True
+
+    def _apply_workload(self, source: Workload) -> bool:
+        metadata = source.metadata
+        key = f"{metadata.namespace}/{metadata.name}"
+        workload = self.controller.workloads.get(key)
+        if workload is None:
+            if key in self.controller.finished:
+                return False
+            self.arrivals.take(key, source, "Submitted")
+        elif workload.grants is None:
+            self.controller.edit(workload, source)
+        else:
+            return False
+        return True
+
+    def fire_timers(self) -> None:
+        """Parts 2 to 4."""
+        controller = self.controller
+        now = controller.now
+        for workload in controller.finishes.take(now):
+            if workload.finish_at <= now:
+                controller.end(workload, "finished")
+        for workload in controller.answers.take(now):
+            if workload.answer_at <= now:
+                controller.answer_checks(workload)
+        for workload in controller.timeouts.take(now):
+            controller.ring(workload)
+        for workload in controller.releases.take(now):
+            if workload.release_at <= now:
+                controller.release(workload)
+
+    def has_heads(self) -> bool:
+        """Part 5, and whether there is to be a part 6."""
+        self.waiting.retry(self.controller.now)
+        self.is_stalled = self.is_stalled and self.is_blocked()
+        return not self.is_stalled and self.waiting.has_heads()
+
+    def is_blocked(self) -> bool:
+        return self.model.settings.block_admission and len(self.controller.unready) > 0
+
+    def run_cycle(self, number: int, heads: list[Head], disturbed: bool) -> Cycle:
+        """Part 6. `disturbed` says that events landed after the heads were taken."""
+        controller, model = self.controller, self.model
+        if disturbed:
+            for head in heads:
+                head.invalid = self.waiting.charger.charge(head.workload.adjusted).invalid
+        was_blocked = self.scheduler.is_blocked = self.is_blocked()
+        self.scheduler.decide(heads)
+        if model.settings.tie_order:
+            heads = sorted(heads, key=_queue_name)
+        entries: list[Entry] = [entry_for(head, model, was_blocked) for head in heads]
+        for head in heads:
+            if head.workload.in_flight:  # Not so if it was deleted or deactivated meanwhile.
+                self._carry_out(head, disturbed)
+        parked: list[str] | None = None
+        if self._lists_inadmissible:
+            parked = sorted([key for queue in model.ordered for key in queue.pending.parked()])
+        cycle = Cycle(number, controller.now, entries, self.readout.shares(), parked)
+        for workload in self._written:
+            controller.wake(workload)
+        self._written.clear()
+        return cycle
+
+    def _carry_out(self, head: Head, disturbed: bool) -> None:
+        controller, workload, assignment = self.controller, head.workload, head.assignment
+        if head.outcome == "admitted":
+            controller.reserve(workload, head.queue, assignment.grants, assignment.usage)
+            return
+        victims = assignment.victims
+        if head.outcome == "preempting" and victims is not None:
+            for index, holding in enumerate(victims.holdings):
+                controller.evict(holding.workload, PREEMPTED, workload.key, victims.reasons[index])
+        elif head.outcome == "skipped" and head.message == messages.WAITING_FOR_PODS:
+            self.is_stalled = True
+        self.waiting.requeue(head, disturbed)
+        # For any other workload, the controller would only tell the queue what it knows already.
+        wake_matters = (
+            disturbed or workload.uses_dra or (workload.scan is not None and not self.model.settings.preserve_scan)
+        )
+        if workload.write_status(head.message) and wake_matters:
+            self._written.append(workload)
+
+    def next_due(self) -> int:
+        controller = self.controller
+        alarms = (controller.finishes, controller.answers, controller.timeouts, controller.releases)
+        return min(self.waiting.next_retry(), min([each.next_time() for each in alarms]))
+
+    def take_changes(self) -> list[Change]:
+        changes, self.controller.changes = self.controller.changes, []
+        return changes
+
+    def final(self) -> Final:
+        controller = self.controller
+        running = {key for key, each in controller.workloads.items() if each.grants is not None and each.active}
+        return Final(sorted(running), sorted(controller.workloads.keys() - running), sorted(controller.finished))

@@ -1,0 +1,125 @@
+"""Decides one cycle again, from a playhead, with the code that decided it first."""
+
+from msgspec.structs import replace
+
+from scheduler_core.cluster import Cluster
+from scheduler_core.kueue.charging import Charge, PodSetCharge
+from scheduler_core.kueue.engine import Kueue
+from scheduler_core.kueue.entries import entry_for
+from scheduler_core.kueue.evidence import Recorder
+from scheduler_core.kueue.heads import Head
+from scheduler_core.kueue.readout import Readout
+from scheduler_core.kueue.workloads import WorkloadState
+from scheduler_core.objects.meta import Resource
+from scheduler_core.objects.workloads import Workload
+from scheduler_core.playhead import Playhead
+from scheduler_core.times import parse_time
+from scheduler_core.trace import Balance, Entry, HeadMemory, Options, TreeNode
+
+
+class Situation:
+    """The scheduler's view at a playhead. Deciding does not change it, so it can be asked many times.
+
+    Only the workloads that the playhead lists exist. Their phases, reservations and evictions
+    come from it, and the rest from the cluster, with the playhead's events applied.
+    """
+
+    def __init__(self, cluster: Cluster, playhead: Playhead) -> None:
+        self._playhead = playhead
+        self.sources: dict[str, Workload] = {}
+        self.objects: dict[tuple[str, str], Resource] = {}  # The rest, by kind and key.
+        events = cluster.scenario.events
+        for item in [*cluster.objects, *[events[index].apply for index in playhead.applied]]:
+            if isinstance(item, Workload):
+                key = item.key
+                if key in playhead.workloads:
+                    known = self.sources.get(key)
+                    is_edit = known is not None and item.metadata.uid in ("", known.metadata.uid)
+                    self.sources[key] = replace(known, spec=item.spec) if known is not None and is_edit else item
+            elif item is not None:
+                self.objects[item.kind, "" if item.kind == "Configuration" else item.key] = item
+        start = parse_time(playhead.start) if playhead.start else 0.0
+        self.kueue = Kueue(list(self.objects.values()), cluster.scenario, start, Options(detail=True))
+        self.kueue.controller.now = int(playhead.at)
+        for key, standing in playhead.workloads.items():
+            queue = self.kueue.model.queues.get(standing.cluster_queue)
+            if standing.pod_sets is not None and queue is not None and key in self.sources:
+                workload = self._workload(key)
+                workload.grants = standing.pod_sets
+                self.kueue.controller.hold(workload, queue, self.kueue.model.usage_of(standing.pod_sets))
+
+    def decide(self, heads: list[Entry], recorder: Recorder | None = None) -> list[Entry]:
+        """One cycle with these heads, of which only `workload`, `cluster_queue` and `memory` are read.
+
+        A head that is unknown, or whose ClusterQueue is, is left out.
+        """
+        model, scheduler = self.kueue.model, self.kueue.scheduler
+        found = [self._head(each.workload, each.cluster_queue, each.memory) for each in heads]
+        by_number = {head.queue.number: head for head in found if head is not None}
+        taken = [by_number[number] for number in sorted(by_number)]
+        blocked = scheduler.is_blocked = any([each.memory is not None and each.memory.blocked for each in heads])
+        scheduler.recorder = recorder
+        scheduler.decide(taken)
+        entries = {head.queue.name: entry_for(head, model, blocked) for head in taken}
+        return [entries[name] for name in sorted(entries)]
+
+    def alone(self, key: str, recorder: Recorder | None = None) -> Entry | None:
+        """What would become of a waiting workload as the only head. None if it could not be a head at all."""
+        standing = self._playhead.workloads.get(key)
+        head = None if standing is None else self._head(key, standing.cluster_queue, None)
+        if head is None or head.queue.inactive or head.workload.demand.charge.refusal:
+            return None
+        return self.decide([Entry(key, head.queue.name, "rejected")], recorder)[0]
+
+    def tree(self) -> tuple[tuple[TreeNode, ...], list[Balance]]:
+        readout = Readout(self.kueue.model, True)
+        return readout.new_tree() or (), readout.new_balances()
+
+    def _workload(self, key: str) -> WorkloadState:
+        workload = self.kueue.controller.workloads.get(key)
+        if workload is not None:
+            return workload
+        workload, standing = self.kueue.arrivals.restore(key, self.sources[key]), self._playhead.workloads[key]
+        if standing.created is not None and (standing.replaced or workload.source.metadata.creation_timestamp is None):
+            workload.created = round(standing.created * 1000)
+        elif workload.source.metadata.creation_timestamp is None:
+            workload.created = 0
+        if standing.reserved_at is not None:
+            workload.reserved_at, workload.eviction, workload.evicted_for_borrower = (
+                int(standing.reserved_at // 1),
+                "",
+                False,
+            )
+        if standing.evicted_at is not None:
+            workload.eviction, workload.evicted_at = standing.eviction or "Evicted", int(standing.evicted_at // 1)
+            workload.evicted_for_borrower = standing.eviction_detail == "InCohortReclaimWhileBorrowing"
+        if standing.phase == "running" or standing.phase == "reserved":
+            workload.eviction = ""
+        elif standing.phase == "evicting":
+            workload.eviction = workload.eviction or "Evicted"
+        self.kueue.waiting.describe(workload, workload.adjusted, workload.demand)
+        return workload
+
+    def _head(self, key: str, queue_name: str, memory: HeadMemory | None) -> Head | None:
+        queue = self.kueue.model.queues.get(queue_name)
+        if queue is None or key not in self.sources:
+            return None
+        workload, waiting = self._workload(key), self.kueue.waiting
+        workload.demand = demand = waiting.demand_of(workload.adjusted, workload.uses_dra)
+        workload.true_demand = None
+        head = Head(workload, queue, memory is not None and memory.preemptor)
+        if memory is None:
+            return head
+        head.resume = None if memory.resume is None else list(memory.resume)
+        self.kueue.model.local_usage.update(memory.local_usage or {})
+        if memory.stale_requests is not None and len(memory.stale_requests) == len(demand.totals):
+            totals = zip(demand.charge.pod_sets, memory.stale_requests, strict=True)
+            stale = Charge(
+                tuple([PodSetCharge(each.name, each.count, requests, each.pod_requests) for each, requests in totals])
+            )
+            workload.demand, workload.true_demand = waiting.demands.of(demand.pod_sets, stale), demand
+        return head
+
+
+def rerun(cluster: Cluster, playhead: Playhead, heads: list[Entry], recorder: Recorder | None = None) -> list[Entry]:
+    return Situation(cluster, playhead).decide(heads, recorder)
