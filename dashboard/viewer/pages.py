@@ -45,7 +45,7 @@ def start_example(request: HttpRequest, name: str) -> HttpResponse:
 
 @timeline_view
 def replay_page(request: HttpRequest, replay: Replay, timeline: Timeline, number: int | None = None) -> HttpResponse:
-    root = Path(settings.STATICFILES_DIRS[0])
+    root = Path(str(settings.STATICFILES_DIRS[0]))
     areas = sorted(path.parent.name for path in root.glob("js/*/extension.js"))
     context = {
         "replay": replay,

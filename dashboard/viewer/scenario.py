@@ -24,9 +24,9 @@ STRATEGIES = ("LessThanOrEqualToFinalShare", "LessThanInitialShare")
 SCENARIO_FIELDS = ("eviction_seconds", "requeue_seconds", "check_seconds", "max_cycles", "cycle_cap")
 
 
-def _whole(label: str, help_text: str = "", least: int = 0, blank: str = "", **attributes: str) -> forms.IntegerField:
+def _whole(label: str, help_text: str = "", least: int = 0, blank: str = "") -> forms.IntegerField:
     """A whole number. `blank` says what leaving it out means, if it may be left out."""
-    widget = forms.NumberInput({"placeholder": blank, **attributes})
+    widget = forms.NumberInput({"placeholder": blank, "aria-label": label})
     return forms.IntegerField(
         label=label, help_text=help_text, min_value=least, max_value=LARGEST, required=not blank, widget=widget
     )
@@ -50,12 +50,10 @@ class ScenarioForm(forms.Form):
         self.keys = sorted(names, key=lambda key: (scenario.submit_at.get(key, LARGEST + 1), key))[:MOST_ROWS]
         self._names = names
         for row, key in enumerate(self.keys):
-            label = f"Run time of {names[key]}"
-            self.fields[f"run-{row}"] = _whole(label, blank="for ever", **{"aria-label": label})
+            self.fields[f"run-{row}"] = _whole(f"Run time of {names[key]}", blank="for ever")
             self.initial[f"run-{row}"] = scenario.run_seconds.get(key)
             if key in scenario.submit_at:
-                label = f"Submission of {names[key]}"
-                self.fields[f"submit-{row}"] = _whole(label, **{"aria-label": label, "class": "submitted"})
+                self.fields[f"submit-{row}"] = _whole(f"Submission of {names[key]}")
                 self.initial[f"submit-{row}"] = scenario.submit_at[key]
 
     def rows(self) -> list[dict[str, object]]:

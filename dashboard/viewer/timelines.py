@@ -11,7 +11,7 @@ from threading import Lock
 
 from django.http import HttpRequest, HttpResponse
 
-from dashboard.access import replay_view
+from dashboard.access import View, replay_view
 from replay import store
 from replay.models import Replay
 from scheduler_core.analysis.timeline.builder import TimelineBuilder
@@ -54,7 +54,7 @@ def timeline_of(replay: Replay) -> Iterator[Timeline]:
         yield follower.catch_up(replay)
 
 
-def timeline_view(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+def timeline_view(view: Callable[..., HttpResponse]) -> View:
     """A view for anybody who may read the replay, called as `view(request, replay, timeline, ...)`."""
 
     @replay_view()

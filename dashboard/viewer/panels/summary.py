@@ -45,18 +45,18 @@ def summary(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpRes
     evicted = sorted((key for key, lane in lanes.items() if lane.evictions), key=lambda key: -lanes[key].evictions)
     cycles = counted(timeline.last_cycle - timeline.first_cycle + 1 if timeline.ticks else 0, "cycle")
     extent = f"{cycles} ({duration(timeline.end - timeline.begin)})"
+    tallies = {
+        "running": phases["running"] + phases["evicting"],
+        "waiting": len(waiting),
+        "finished": phases["finished"],
+        "evictions": sum(lanes[key].evictions for key in evicted),
+    }
     context = {
         "replay": replay,
         "example": EXAMPLES.get(replay.details.get("example", "")),
         "ending": ENDINGS[timeline.ending.reason].format(extent=extent) if timeline.ending else f"So far: {extent}.",
         "ended": timeline.ending is not None,
-        "tallies": lanes
-        and {
-            "running": phases["running"] + phases["evicting"],
-            "waiting": len(waiting),
-            "finished": phases["finished"],
-            "evictions": sum(lanes[key].evictions for key in evicted),
-        },
+        "tallies": tallies if lanes else None,
         "waiting": [_waiting(timeline, key, lanes[key]) for key in waiting[:MOST_WAITING]],
         "more_waiting": len(waiting[MOST_WAITING:]),
         "evicted": [_evicted(timeline, key, lanes[key]) for key in evicted[:MOST_EVICTED]],

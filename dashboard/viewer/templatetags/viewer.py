@@ -5,7 +5,8 @@ from datetime import datetime, timedelta
 from django import template
 from django.templatetags.static import static
 from django.utils import timezone
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import mark_safe
 from django.utils.timesince import timesince
 
 register = template.Library()
@@ -19,6 +20,12 @@ def icon(name: str) -> str:
 @register.filter
 def thousands(count: int) -> str:
     return f"{count:,}"
+
+
+@register.filter
+def breakable(text: str) -> str:
+    """Lets a long list wrap after its commas."""
+    return format_html_join(mark_safe(",<wbr>"), "{}", ((part,) for part in text.split(",")))
 
 
 @register.filter

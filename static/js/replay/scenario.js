@@ -33,7 +33,7 @@ function move(button) {
   const row = button.closest("tr");
   const earlier = button.dataset.move === "earlier";
   const other = earlier ? row.previousElementSibling : row.nextElementSibling;
-  const [mine, theirs] = [row, other].map((each) => each?.querySelector(".submitted"));
+  const [mine, theirs] = [row, other].map((each) => each?.querySelector("[name^=submit]"));
   if (!theirs) return;
   [mine.value, theirs.value] = [theirs.value, mine.value];
   // The other row is the one that moves, so the pressed button keeps the focus.
