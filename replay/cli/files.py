@@ -9,19 +9,24 @@ from scheduler_core.intake import Refused, Source, read
 
 
 def read_paths(paths: list[str]) -> Cluster:
-    return read(sources(paths))
+    return read(source for path in paths for source in _sources(path))
 
 
-def sources(paths: list[str]) -> Iterator[Source]:
-    for given in paths:
-        if given == "-":
-            yield Source("standard input", sys.stdin.buffer)
-            continue
-        root = Path(given)
-        for path in sorted(each for each in root.rglob("*") if each.is_file()) if root.is_dir() else [root]:
-            try:
-                stream = path.open("rb")
-            except OSError as error:
-                raise Refused(f"{path}: {error.strerror}") from None
-            with stream:
-                yield Source(str(path), stream)
+def _sources(given: str) -> Iterator[Source]:
+    if given == "-":
+        yield Source("standard input", sys.stdin.buffer)
+        return
+    root = Path(given)
+    try:
+        in_folder = root.is_dir()
+        for path in _files_under(root) if in_folder else [root]:
+            with path.open("rb") as stream:
+                yield Source(str(path), stream, optional=in_folder)
+    except OSError as error:
+        raise Refused(f"{error.filename or given}: {error.strerror}.") from None
+
+
+def _files_under(folder: Path) -> list[Path]:
+    from scheduler_core.intake.unpacking import is_litter
+
+    return sorted(each for each in folder.rglob("*") if each.is_file() and not is_litter(str(each.relative_to(folder))))

@@ -1,98 +1,111 @@
-"""Users' files in, one stripped Cluster out."""
+"""Users' files in, one stripped Cluster out.
 
-import gzip
+A file is unpacked (`unpacking`), cut into YAML and JSON (`files`, `pasted`), and parsed into
+documents. The `inventory` decodes each into a typed object, which drops whatever scheduling
+does not need. `assembly` then turns jobs into Workloads and notices what is missing.
+"""
+
+import gc
 from collections.abc import Iterable, Iterator
-from typing import Any, BinaryIO, NamedTuple, get_args
+from contextlib import contextmanager
+from typing import Any, BinaryIO, NamedTuple
 
-import msgspec
-
-from scheduler_core.cluster import Cluster, Reading
+from scheduler_core.cluster import Cluster
+from scheduler_core.intake import limits
+from scheduler_core.intake.assembly import assemble, gather
+from scheduler_core.intake.documents import Document
+from scheduler_core.intake.inventory import Inventory
+from scheduler_core.intake.json_reader import NotJson, json_documents, json_values
+from scheduler_core.intake.problems import Place, Refused, Remarks, too_much
 from scheduler_core.objects import Object
-from scheduler_core.objects.scenario import Scenario, ScenarioSpec
+from scheduler_core.objects.scenario import ScenarioSpec
 
-KINDS = {kind.__name__: kind for kind in (*get_args(Object), Scenario)}
-
-
-class Refused(Exception):
-    """Input that cannot be read. `str()` is the whole message."""
+__all__ = ["Edits", "Refused", "Source", "read", "read_edits", "read_json", "read_object"]
 
 
 class Source(NamedTuple):
     name: str
     stream: BinaryIO
+    optional: bool = False  # It was found in a folder, so it is no error if it is about something else.
+
+
+class Edits(NamedTuple):
+    objects: list[Object]
+    scenario: ScenarioSpec | None
+    assumptions: list[str]
 
 
 def read(sources: Iterable[Source]) -> Cluster:
-    import yaml
-
-    documents: list[Any] = []
-    names = []
-    for name, stream in sources:
-        names.append(name)
-        data = stream.read()
-        try:
-            documents += yaml.load_all(gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data, _loader())
-        except yaml.YAMLError as error:
-            raise Refused(f"{name}: {error}") from None
-    return _assemble(documents, names)
+    """Any number of files in any form. Raises Refused."""
+    inventory = Inventory(Remarks())
+    with _reading():
+        return assemble(inventory, _take_in(sources, inventory))
 
 
 def read_json(data: bytes, name: str) -> Cluster:
+    """One dump in plain JSON, without the cost of finding out what it is. Raises Refused."""
+    if len(data) > limits.MAX_FILE_BYTES:
+        raise too_much(name, "the size", limits.MAX_FILE_BYTES, "bytes")
+    inventory = Inventory(Remarks())
+    with _reading():
+        try:
+            for value, _ in json_values(data.removeprefix(b"\xef\xbb\xbf")):
+                for document in json_documents(value, Place(name)):
+                    inventory.add(document)
+        except (NotJson, UnicodeDecodeError) as error:
+            raise Refused(f"{name}: {error}") from None
+        return assemble(inventory, [name])
+
+
+def read_edits(text: str, cluster: Cluster, name: str = "the edit") -> Edits:
+    """Objects to apply to a cluster. Jobs become Workloads, with its priority classes and default queues."""
+    from io import BytesIO
+
+    inventory = Inventory(Remarks())
+    with _reading():
+        _take_in([Source(name, BytesIO(text.encode(errors="replace")))], inventory)
+        found = gather(inventory, cluster.objects)
+    remarks = inventory.remarks
+    said = [*(notice.summary for notice in remarks.notices()), *remarks.assumptions()]
+    if not found.objects and inventory.scenario is None:
+        raise Refused("\n".join([f"{name}: it holds no object that a replay uses.", *said]))
+    return Edits(list(found.objects), found.scenario if inventory.scenario else None, said)
+
+
+def read_object(document: dict[str, Any], name: str = "the edit") -> Object:
+    inventory = Inventory(Remarks())
+    with _reading():
+        inventory.add(Document(document, Place(name)))
+        objects = gather(inventory, ()).objects
+    if len(objects) != 1:
+        raise Refused(f"{name}: it is not one object that a replay uses.")
+    return objects[0]
+
+
+def _take_in(sources: Iterable[Source], inventory: Inventory) -> list[str]:
+    # YAML, archives and logs take longer to import than a small JSON dump takes to replay.
+    from scheduler_core.intake.files import read_file
+    from scheduler_core.intake.unpacking import Unpacker
+
+    unpacker = Unpacker()
+    names = []
+    for source in sources:
+        names.append(source.name)
+        with _reading(source.name):
+            for file in unpacker.files(*source):
+                read_file(file, unpacker, inventory)
+    return names
+
+
+@contextmanager
+def _reading(name: str = "The input") -> Iterator[None]:
+    # Reading makes many objects and no cycles, so the collector would only scan them again and again.
+    collecting = gc.isenabled()
+    gc.disable()
     try:
-        return _assemble([msgspec.json.decode(data)], [name])
-    except msgspec.DecodeError as error:
-        raise Refused(f"{name}: {error}") from None
-
-
-def _loader() -> Any:
-    import yaml
-
-    class Loader(yaml.CSafeLoader):
-        pass
-
-    Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
-    return Loader
-
-
-def _without_nulls(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
-    return [_without_nulls(item) for item in value] if isinstance(value, list) else value
-
-
-def _items(documents: list[Any]) -> Iterator[dict[str, Any]]:
-    for document in documents:
-        if not isinstance(document, dict):
-            continue
-        if "items" in document:
-            yield from _items(document["items"])
-        elif document.get("kind") == "ConfigMap" and "controller_manager_config.yaml" in document.get("data", {}):
-            import yaml
-
-            yield yaml.load(document["data"]["controller_manager_config.yaml"], _loader())
-        else:
-            yield document
-
-
-def _assemble(documents: list[Any], names: list[str]) -> Cluster:
-    objects = []
-    scenario = ScenarioSpec()
-    counts: dict[str, int] = {}
-    ignored: dict[str, int] = {}
-    for item in _items(documents):
-        kind = str(item.get("kind"))
-        tally = counts if kind in KINDS else ignored
-        tally[kind] = tally.get(kind, 0) + 1
-        if kind in KINDS:
-            try:
-                typed = msgspec.convert(_without_nulls(item), KINDS[kind])
-            except msgspec.ValidationError as error:
-                raise Refused(f"{names[0]}: {kind}: {error}") from None
-            if isinstance(typed, Scenario):
-                scenario = typed.spec
-            else:
-                objects.append(typed)
-    if not objects:
-        raise Refused(f"{', '.join(names)}: no Kubernetes objects were found")
-    reading = Reading(files=tuple(names), read=counts, ignored=ignored)
-    return Cluster(objects=tuple(objects), scenario=scenario, reading=reading)
+        yield
+    except RecursionError:
+        raise too_much(name, "the nesting", limits.MAX_NESTING, "levels") from None
+    finally:
+        if collecting:
+            gc.enable()

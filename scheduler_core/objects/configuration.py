@@ -15,6 +15,8 @@ from scheduler_core.objects.meta import (
 )
 from scheduler_core.objects.queues import Present
 
+PreemptionStrategy = Annotated[str, one_of("LessThanOrEqualToFinalShare", "LessThanInitialShare")]
+
 
 class RequeuingStrategy(Part, kw_only=True, frozen=True):
     timestamp: Annotated[str, one_of("Eviction", "Creation")] = "Eviction"

@@ -1,0 +1,113 @@
+"""Putting what was read together: the steps that need to see all of the input."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from scheduler_core.cluster import Cluster, Reading
+from scheduler_core.intake.commands import GET_DUMP
+from scheduler_core.intake.completeness import assumed_configuration, notice_gaps
+from scheduler_core.intake.decoding import place_of
+from scheduler_core.intake.documents import Document
+from scheduler_core.intake.inventory import Inventory
+from scheduler_core.intake.jobs import Job
+from scheduler_core.intake.problems import Place, Refused, Remarks, listed, printable
+from scheduler_core.intake.scenarios import decode_scenario, with_workload_keys
+from scheduler_core.intake.submission import SECONDS_APART, Submission
+from scheduler_core.intake.workshop import Workshop
+from scheduler_core.objects import Object
+from scheduler_core.objects.scenario import ScenarioSpec
+
+_CONFIGURATION = ("Configuration", "")
+
+
+def assemble(inventory: Inventory, files: Sequence[str]) -> Cluster:
+    remarks = inventory.remarks
+    source = "given" if _CONFIGURATION in inventory.entries else "assumed"
+    if source == "assumed" and inventory.logs and (logged := inventory.logs.configuration()):
+        inventory.add(Document(logged, Place("the configuration in the log")))
+        source = "log"
+        remarks.assume("Kueue's configuration and feature gates were taken from the log.")
+    cluster = gather(inventory, ())
+    if not cluster.objects and not cluster.scenario.events and inventory.logs is None:
+        raise _nothing_to_replay(inventory, files)
+    if inventory.logs is None or cluster.objects:
+        notice_gaps(cluster, remarks)
+    if source == "assumed" and (configuration := assumed_configuration(cluster, remarks)):
+        cluster = replace(cluster, objects=(*cluster.objects, configuration))
+    reading = replace(
+        cluster.reading,
+        files=tuple(map(printable, files)),
+        ignored={printable(kind): count for kind, count in sorted(remarks.ignored.items())},
+        configuration=source,
+        assumptions=remarks.assumptions(),
+        notices=remarks.notices(),
+    )
+    cluster = replace(cluster, reading=reading)
+    try:
+        return inventory.logs.finish(cluster) if inventory.logs else cluster
+    except ValueError as error:
+        raise Refused(str(error)) from None
+
+
+def gather(inventory: Inventory, existing: Sequence[Object]) -> Cluster:
+    """The inventory's objects and Scenario, beside objects that exist already. Raises Refused."""
+    remarks = inventory.remarks
+    given = [entry.item for entry in inventory.entries.values()]
+    workshop = Workshop([*existing, *(item for item in given if not isinstance(item, Job))], remarks)
+    submission = Submission(inventory, workshop)
+    of_nodes = _node_layer_objects(inventory)
+    objects = (*submission.objects, *of_nodes)
+    counts = Counter(item.kind for item in [*given, *of_nodes] if not (isinstance(item, Job) and item.unqueued))
+    counts.update(submission.defaulted)
+    scenario = ScenarioSpec()
+    if inventory.scenario is not None:
+        counts["Scenario"] = 1
+        scenario = decode_scenario(inventory.scenario, lambda each: _applied(each, workshop, remarks), remarks)
+        scenario = with_workload_keys(scenario, (*existing, *objects), remarks)
+    remarks.refuse_if_any()
+    if not existing and submission.submit_at.keys() - scenario.submit_at.keys():
+        remarks.assume(f"Manifests were submitted in the order of the files, {SECONDS_APART} seconds apart.")
+    scenario = replace(scenario, submit_at=submission.submit_at | scenario.submit_at)
+    return Cluster(objects=objects, scenario=scenario, reading=Reading(read=dict(sorted(counts.items()))))
+
+
+def _applied(document: Document, workshop: Workshop, remarks: Remarks) -> list[Object]:
+    """What a Scenario's event applies."""
+    inventory = Inventory(remarks)
+    before = len(remarks.problems)
+    inventory.add(document)
+    objects = [*Submission(inventory, workshop).objects, *_node_layer_objects(inventory)]
+    for item in objects:
+        workshop.learn(item)
+    if not objects and len(remarks.problems) == before:
+        sentence = "The Scenario applies {}, which has no effect on a replay."
+        remarks.notice("not-modelled", sentence, place_of(document).subject)
+    return objects
+
+
+def _node_layer_objects(inventory: Inventory) -> list[Object]:
+    if not inventory.for_nodes:
+        return []
+    from scheduler_core.nodes.reading import read_documents
+
+    remarks = inventory.remarks
+    found = read_documents([document.body for document in inventory.for_nodes])
+    for index, cause in found.problems:
+        remarks.problem(place_of(inventory.for_nodes[index]), cause)
+    for sentence in found.assumptions:
+        remarks.assume(sentence)
+    for notice in found.notices:
+        remarks.notice(notice.kind, notice.summary, workloads=notice.workloads)
+    return list({(item.kind, item.key): item for item in found.objects}.values())
+
+
+def _nothing_to_replay(inventory: Inventory, files: Sequence[str]) -> Refused:
+    remarks = inventory.remarks
+    found = [*remarks.ignored, *(kind for kind, _ in inventory.entries), *(["Scenario"] if inventory.scenario else [])]
+    if inventory.passed_over and not found:
+        return Refused("\n".join(inventory.passed_over[:10]))
+    seen = f"only {listed(found)}" if found else "no objects"
+    cause = f"{listed(files) or 'The input'}: there is nothing to replay ({seen}). A dump comes from: {GET_DUMP}"
+    return Refused("\n".join([printable(cause), *(each.summary for each in remarks.notices()), *remarks.assumptions()]))

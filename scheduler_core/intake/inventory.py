@@ -1,0 +1,245 @@
+"""Taking in the documents of one input: each goes to whatever reads its kind.
+
+Only decoded objects are kept, so memory follows what scheduling needs and not the size
+of the files. Nothing here looks across objects, except to notice one that comes twice.
+"""
+
+import re
+from collections import Counter
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from scheduler_core.intake import limits
+from scheduler_core.intake.decoding import (
+    KUEUE_GROUP,
+    STORED_KINDS,
+    decode_object,
+    group_of,
+    is_dumped,
+    place_of,
+    stored_kind,
+)
+from scheduler_core.intake.documents import Document, dig, items_of
+from scheduler_core.intake.job_kinds import JOB_KINDS
+from scheduler_core.intake.jobs import QUEUE_NAME, Job, decode_job, job_spec
+from scheduler_core.intake.problems import Place, Refused, Remarks, clipped, printable, too_much
+from scheduler_core.intake.spelling import near
+from scheduler_core.objects import Object
+from scheduler_core.objects.workloads import Workload
+
+if TYPE_CHECKING:
+    from scheduler_core.logs.collector import Collector
+
+_CONFIGURATION_KEY = "controller_manager_config.yaml"
+_KUEUE_IMAGE = re.compile(r"/kueue:(v[0-9]+\.[0-9]+)")
+_MODELLED_RELEASE = "v0.19"
+_VERSIONS_IN_A_WATCH = 3
+
+
+class Entry(NamedTuple):
+    item: Object | Job
+    place: Place
+
+
+class Inventory:
+    def __init__(self, remarks: Remarks) -> None:
+        self.remarks = remarks
+        self.entries: dict[tuple[str, str], Entry] = {}  # By kind and key, in the order of the files.
+        self.scenario: Document | None = None
+        self.for_nodes: list[Document] = []
+        self.unmodelled: list[Document] = []  # Jobs of other kinds that carry a queue name, cut down to their metadata.
+        self.logs: Collector | None = None
+        self.passed_over: list[str] = []
+        self._count = 0
+        self._workloads_of_file: list[Workload] = []
+
+    def add(self, document: Document) -> None:
+        self._count += 1
+        if self._count > limits.MAX_OBJECTS:
+            raise too_much(document.place.file, "the number of objects", limits.MAX_OBJECTS)
+        if kind := stored_kind(document):
+            self.keep(decode_object(document, kind, self.remarks), document.place)
+        elif document.kind == "Scenario" and group_of(document.api_version) in ("", "cyclescope"):
+            if self.scenario is not None:
+                self.remarks.assume("There is more than one Scenario. Only the last was used.")
+            self.scenario = document
+        elif document.kind == "Secret":
+            self.remarks.ignored["Secret"] += 1
+        else:
+            document.body = document.values()
+            self._add_other(document)
+
+    def add_log(self, name: str, stream: BinaryIO) -> None:
+        try:
+            self._collector().read_log(name, stream)
+        except ValueError as error:
+            raise Refused(printable(f"{name}: {error}")) from None
+
+    def pass_over(self, place: Place, cause: str, needed: bool) -> None:
+        """Text that holds nothing to read. That is a problem only if the user chose this very file."""
+        if needed:
+            self.remarks.problem(place, cause)
+        else:
+            self.passed_over.append(printable(f"{place}: {cause}"))
+            self.remarks.assume("Nothing was read from {}: no Kubernetes object or Kueue log is there.", str(place))
+
+    def end_file(self, name: str) -> None:
+        """`kubectl get --watch` prints each version of an object, which makes the file a history too."""
+        workloads, self._workloads_of_file = self._workloads_of_file, []
+        versions = {(each.metadata.uid, each.metadata.resource_version) for each in workloads if each.metadata.uid}
+        if max(Counter(uid for uid, _ in versions).values(), default=0) >= _VERSIONS_IN_A_WATCH:
+            for workload in workloads:
+                self._collector().add_watch("MODIFIED", workload)
+
+    def keep(self, item: Object | Job | None, place: Place) -> None:
+        if item is None:
+            return
+        if type(item) is Workload:
+            self._workloads_of_file.append(item)
+        generated = item.metadata.generate_name and not item.metadata.name
+        identity = (item.kind, f"#{len(self.entries)}" if generated else item.key)
+        earlier = self.entries.get(identity)
+        if earlier is None or _is_newer(item, earlier.item):
+            self.entries[identity] = Entry(item, place)
+        if earlier is not None and _content(earlier.item) != _content(item):
+            sentence = (
+                "Given more than once, with differences: {}. The copy with the highest resourceVersion was used, "
+                "or else the last one."
+            )
+            self.remarks.assume(sentence, " ".join(identity).strip())
+
+    def _collector(self) -> "Collector":
+        if self.logs is None:
+            from scheduler_core.logs.collector import Collector
+
+            self.logs = Collector()
+        return self.logs
+
+    def _add_other(self, document: Document) -> None:
+        body = document.body
+        if isinstance(body, list):
+            self._add_items(document, {}, body)
+        elif not isinstance(body, dict):
+            self.remarks.assume("Text that is no Kubernetes object was left out: {}.", str(document.place))
+        elif "items" in body and (document.kind.endswith("List") or not document.kind):
+            self._add_list(document)
+        elif not document.kind and isinstance(body.get("object"), dict) and isinstance(body.get("type"), str):
+            self._add_watched(body["type"], Document(body["object"], document.place))
+        elif document.kind == "Event":
+            self._collector().add_event(body)
+        elif document.kind == "Status" and body.get("status") == "Failure":
+            message = f"'{clipped(str(body.get('message')), 200)}'"
+            self.remarks.assume("kubectl reported errors, so objects may be missing: {}.", message)
+        elif not self._add_configuration(document) and not self._add_job(document):
+            self.offer_to_nodes(document)
+
+    def _add_items(self, document: Document, envelope: dict[str, Any], items: list[Any]) -> None:
+        documents = (Document(item, document.place, namespace=document.namespace) for item in items if item is not None)
+        for each in items_of(envelope, documents):
+            self.add(each)
+
+    def _add_list(self, document: Document) -> None:
+        body = document.body
+        if not isinstance(body["items"], list | None):
+            self.remarks.problem(document.place, "items must be a list. Start each item with a dash.")
+            return
+        self._add_items(document, body, body["items"] or [])
+        if not document.kind and "apiVersion" in body:
+            sentence = "{} ends before the `kind: List` that kubectl prints last, so it may be cut off. Save it again."
+            self.remarks.notice("misconfiguration", sentence, document.place.file)
+
+    def _add_watched(self, change: str, document: Document) -> None:
+        if document.kind == "Event":
+            self._collector().add_event(document.body)
+        elif stored_kind(document) is not Workload or change == "BOOKMARK":
+            self.remarks.ignored[f"watched {document.kind}"] += 1
+        elif workload := decode_object(document, Workload, self.remarks):
+            self._collector().add_watch(change, workload)
+
+    def _add_configuration(self, document: Document) -> bool:
+        """From Kueue's ConfigMap, or from the values of its Helm chart."""
+        text = dig(document.body, "data", _CONFIGURATION_KEY) if document.kind == "ConfigMap" else None
+        text = text or dig(document.body, "managerConfig", "controllerManagerConfigYaml")
+        # Other controllers that were made with Kubebuilder use the same key.
+        if not isinstance(text, str) or not ("kueue" in text or "kueue" in str(dig(document.body, "metadata", "name"))):
+            return False
+        from scheduler_core.intake.yaml_reader import load
+
+        try:
+            body = load(text)
+        except ValueError as error:
+            self.remarks.problem(place_of(document), str(error))
+            return True
+        inner = Document(body, document.place, kind="Configuration")
+        if not isinstance(body, dict) or not stored_kind(inner):
+            return False
+        self.add(inner)
+        return True
+
+    def _add_job(self, document: Document) -> bool:
+        metadata = document.body.get("metadata")
+        queued = any(dig(metadata, marks, QUEUE_NAME) for marks in ("labels", "annotations"))
+        queued = queued or bool(dig(document.body, "spec", "template", "metadata", "labels", QUEUE_NAME))
+        if spec := job_spec(document):
+            # Had a default queue applied to a job in a cluster, Kueue's webhook would have labelled it.
+            if not queued and (dig(metadata, "uid") or dig(metadata, "creationTimestamp")):
+                self._note_release(document.body)
+                return False
+            job = decode_job(document, spec, self.remarks)
+            self.keep(job if queued or job is None else replace(job, unqueued=document), document.place)
+        elif queued:
+            self.unmodelled.append(Document({"metadata": metadata}, place_of(document), document.kind))
+        return bool(spec or queued)
+
+    def _note_release(self, body: dict[str, Any]) -> None:
+        containers = dig(body, "spec", "template", "spec", "containers")
+        for container in containers if isinstance(containers, list) else ():
+            release = _KUEUE_IMAGE.search(str(dig(container, "image")))
+            if release and release[1] != _MODELLED_RELEASE:
+                sentence = "The cluster runs Kueue {}, and the replay follows v0.19.2. Some decisions may differ."
+                self.remarks.notice("not-modelled", sentence, release[1])
+
+    def offer_to_nodes(self, document: Document) -> None:
+        from scheduler_core.nodes.reading import claims
+
+        if claims(document.body):
+            self.for_nodes.append(document)
+        elif cause := _misnamed(document):
+            self.remarks.problem(place_of(document), cause)
+        else:
+            self.remarks.ignored[document.kind or "document with no kind"] += 1
+
+
+def _misnamed(document: Document) -> str | None:
+    """Why a document that nothing reads was probably meant to be read."""
+    body, kind, group = document.body, document.kind, group_of(document.api_version)
+    if not kind:
+        wrong = next((key for key in body if near(key, ["kind"])), None)
+        if wrong and wrong != "kind":
+            return f"{clipped(wrong)} is not a field. Did you mean kind?"
+        looks_like_object = body.keys() & {"kind", "metadata", "spec", "fairSharing", "waitForPodsReady"}
+        return "kind is missing. Give the whole manifest, from apiVersion on." if looks_like_object else None
+    if dig(body, "metadata", "uid"):
+        return None
+    groups = {name: group_of(each.API_VERSION) for name, each in STORED_KINDS.items()}
+    groups |= {name: group for group, name in JOB_KINDS} | {"Scenario": "cyclescope"}
+    if kind in groups:
+        close = near(group, [groups[kind]], 0.85) or KUEUE_GROUP in group
+        return f"apiVersion has the group {group}, but must have {groups[kind]}." if close else None
+    meant = near(kind, [name for name in groups if groups[name] == group], 0.87)
+    return f"there is no kind {kind}. Did you mean {meant}?" if meant else None
+
+
+def _is_newer(item: Object | Job, earlier: Object | Job) -> bool:
+    new, old = item.metadata, earlier.metadata
+    if new.resource_version.isdecimal() and old.resource_version.isdecimal():
+        return (len(new.resource_version), new.resource_version) >= (len(old.resource_version), old.resource_version)
+    # A workload that a cluster holds came from its manifest, and not the other way round.
+    return not (isinstance(item, Workload | Job) and is_dumped(old) and not is_dumped(new))
+
+
+def _content(item: Object | Job) -> msgspec.Struct:
+    item = replace(item, metadata=replace(item.metadata, resource_version=""))
+    return replace(item, unqueued=None) if isinstance(item, Job) else item

@@ -1,0 +1,161 @@
+"""Finding the YAML and JSON in text that was copied from a terminal, a script or an issue.
+
+The text is cut at Markdown fences, then at heredocs, then at shell prompts. Only lines that
+start in the first column count as any of these, because an object may hold a script or a
+README in one of its strings. Every piece knows the line that it starts on.
+"""
+
+import codecs
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+# Each pattern starts with the newline before its line, which the search finds much faster than `^`.
+_FENCE = re.compile(rb"\n[ \t]*(`{3,}|~{3,})[^`\n]*(?=\n)")
+_TOP_FENCE = re.compile(rb"\n(?:```|~~~)")
+_HEREDOC = re.compile(rb"""\n([ \t]*)([^\s#][^\n]{0,300}?(?<!<)<<-?[ \t]*['"\\]?([A-Za-z_]\w*)['"]?[^\n]*)""")
+_TOOL = rb"(?:sudo |microk8s |minikube )?(?:kubectl|k|oc|kueuectl|cat|helm|kustomize)(?:\.exe)? [^\n]*"
+_PROMPT = re.compile(
+    rb"\n(?:(?:\([\w.-]+\) )?(?:[$%>+]|PS [^\n>]{0,200}>|[A-Z]:\\[^\n>]{0,200}>|(?:ba|z)?sh-[0-9.]+[$#]"
+    rb"|\[?[\w.-]{1,60}@[\w.-]{1,100}[^\n$#%]{0,200}[$#%]|~[^\n$]{0,200}\$|\xe2\x9d\xaf|\xe2\x9e\x9c)(?: [^\n]*|"
+    + _TOOL
+    + rb")?"
+    rb"|" + _TOOL + rb"|EOF|==> [^\n]* <==)(?=\n)"
+)
+_COMPLAINT = re.compile(
+    rb"\n(?:Warning: |[Ee]rror: |Error from server|No resources found|[IWE][0-9]{4} [0-9:.]{8}"
+    rb"|[a-z0-9.-]{1,100}/\S{1,300} (?:created|configured|unchanged)(?=\n))[^\n]*"
+)
+_OBJECT = re.compile(
+    rb"""[\n{,][ \t]*+(?:- )?["']?(?:kind|apiVersion|metadata|spec|fairSharing|waitForPodsReady)["']?[ \t]*:"""
+)
+_TOP_OBJECT = re.compile(rb"\n(?:- )?(?:kind|apiVersion|items):")
+_OPENING = re.compile(rb"""\n(?:[ \t]*(?:- )?["']?[a-z_.][\w./-]*["']?[ \t]*:\s|[ \t]*[{\[]\s*["{\[\]}\w]|---|%YAML)""")
+_FIRST_INDENT = re.compile(rb"\n([ \t]*)[^\s#]")
+_UNQUOTED = re.compile(rb"\n[^>\n]")
+_COLOUR = re.compile(rb"\x1b\[[0-9;]*[mK]")
+_NAMESPACE = re.compile(rb"""\s(?:-n|--namespace)[= ]*["']?([a-z0-9][a-z0-9-]*)""")
+_DESCRIBED = re.compile(rb"\nName: +\S+ *\n(?:[A-Z][A-Za-z ]*:[^\n]*\n)")
+_TABLE = re.compile(rb"\n(?:NAMESPACE|NAME|LAST SEEN)(?:[ \t]+[A-Z][A-Z()/%_-]*)+ *\n")
+_BLOCK = 1 << 22
+
+
+class Piece(NamedTuple):
+    text: bytes  # Starts with a newline, and ends with one.
+    line: int  # Of the empty line that it starts with.
+    namespace: str = ""
+
+    def part(self, start: int, end: int, line: int) -> "Piece":
+        return Piece(self.text[start : end + 1], line, self.namespace)
+
+
+def tidied(data: bytes) -> bytes:
+    """UTF-8 with plain newlines and spaces, and a newline at each end."""
+    if not data.isascii():
+        data = data.replace(codecs.BOM_UTF8, b"")
+        if not _is_utf8(data):
+            data = data.decode("cp1252", errors="replace").encode()
+        data = data.replace("\N{NO-BREAK SPACE}".encode(), b" ").replace("\N{ZERO WIDTH SPACE}".encode(), b"")
+    if b"\r" in data:
+        data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if b"\x1b" in data:
+        data = _COLOUR.sub(b"", data)
+    data = b"\n%b\n" % data.rstrip(b"\0\x1a")
+    return data if _UNQUOTED.search(data) else re.sub(rb"\n> ?", b"\n", data)
+
+
+def _is_utf8(data: bytes) -> bool:
+    decoder = codecs.getincrementaldecoder("utf-8")()
+    try:
+        for start in range(0, len(data), _BLOCK):
+            decoder.decode(data[start : start + _BLOCK])
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def pieces(text: bytes) -> Iterator[Piece]:
+    """The stretches of tidied text between its fences, heredoc markers and prompts."""
+    for block in _between_fences(Piece(text, 0)):
+        for part in _between_heredocs(_dedented(block)):
+            for piece in _between_prompts(_dedented(part)):
+                yield _dedented(piece)
+
+
+def without_complaints(piece: Piece) -> tuple[Piece, list[str]]:
+    """Blanks what kubectl wrote to standard error, and returns the errors among it."""
+    lines = _COMPLAINT.findall(piece.text)
+    errors = [line.strip().decode(errors="replace") for line in lines if line.lower().startswith(b"\nerror")]
+    return piece._replace(text=_COMPLAINT.sub(b"\n", piece.text)) if lines else piece, errors
+
+
+def without_title(piece: Piece) -> Piece:
+    """From the first line that can open a document."""
+    opening = _OPENING.search(piece.text)
+    start = opening.start() if opening else 0
+    return _dedented(piece.part(start, len(piece.text), piece.line + piece.text.count(b"\n", 0, start)))
+
+
+def holds_objects(text: bytes) -> bool:
+    return _OBJECT.search(text) is not None
+
+
+def printed_for_people(text: bytes) -> str | None:
+    """Which of kubectl's outputs for people this is, if any."""
+    if _TOP_OBJECT.search(text):
+        return None
+    head = text[:_BLOCK]
+    return (
+        "`kubectl describe` output" if _DESCRIBED.search(head) else "a kubectl table" if _TABLE.search(head) else None
+    )
+
+
+def _dedented(piece: Piece) -> Piece:
+    first = _FIRST_INDENT.search(piece.text)
+    return piece._replace(text=piece.text.replace(b"\n" + first[1], b"\n")) if first and first[1] else piece
+
+
+def _cut(whole: Piece, gaps: list[tuple[int, int]]) -> Iterator[Piece]:
+    start, line = 0, whole.line
+    for gap_start, gap_end in gaps:
+        yield whole.part(start, gap_start, line)
+        line += whole.text.count(b"\n", start, gap_end)
+        start = gap_end
+    yield whole.part(start, len(whole.text), line)
+
+
+def _between_fences(whole: Piece) -> Iterator[Piece]:
+    text = whole.text
+    # Fences in a Markdown list are indented, but then so is everything in them.
+    fenced = (b"```" in text or b"~~~" in text) and (_TOP_FENCE.search(text) or not _TOP_OBJECT.search(text))
+    gaps = []
+    opened = b""
+    for fence in _FENCE.finditer(text) if fenced else ():
+        if not opened or fence[0].rstrip().startswith(opened):
+            gaps.append(fence.span())
+            opened = b"" if opened else text[fence.start() : fence.end(1)]
+    return _cut(whole, gaps)
+
+
+def _between_heredocs(whole: Piece) -> Iterator[Piece]:
+    text = whole.text
+    start, line = 0, whole.line
+    for marker in _HEREDOC.finditer(text) if b"<<" in text else ():
+        if marker.start() < start or (marker[1] and _TOP_OBJECT.search(text, start, marker.start())):
+            continue
+        if not marker[1] and re.match(rb"(?:- )?[\w.-]+: ", marker[2]):
+            continue
+        closing = re.compile(rb"\n(?:> |heredoc> )?[ \t]*%b[ \t]*(?=\n)" % marker[3]).search(text, marker.end())
+        end, after = closing.span() if closing else (len(text) - 1, len(text) - 1)
+        yield whole.part(start, marker.start(), line)
+        line += text.count(b"\n", start, marker.end())
+        body = re.sub(rb"\n(?:(?:pipe )?heredoc)?> ?", b"\n", text[marker.end() : end + 1])
+        namespace = _NAMESPACE.search(marker[2])
+        yield Piece(body, line, namespace[1].decode() if namespace else "")
+        line += text.count(b"\n", marker.end(), after)
+        start = after
+    yield whole.part(start, len(text), line)
+
+
+def _between_prompts(whole: Piece) -> Iterator[Piece]:
+    return _cut(whole, [prompt.span() for prompt in _PROMPT.finditer(whole.text)])

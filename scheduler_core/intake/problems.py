@@ -1,0 +1,90 @@
+"""What reading has to tell the user: problems that refuse the input, and remarks that go with it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from scheduler_core.cluster import Notice
+from scheduler_core.intake import limits
+
+
+class Refused(Exception):
+    """Input that cannot be read. `str()` is the whole message."""
+
+
+class Place(NamedTuple):
+    file: str
+    line: int = 0  # 0 where it is not known.
+    subject: str = ""  # The object, as `ClusterQueue research`.
+
+    def about(self, subject: str) -> "Place":
+        return Place(self.file, self.line, subject)
+
+    def __str__(self) -> str:
+        where = f"{self.file}, line {self.line}" if self.line else self.file
+        return f"{where}: {self.subject}" if self.subject else where
+
+
+class Remarks:
+    """Gathers everything, so that all of a file's problems are reported at once."""
+
+    def __init__(self) -> None:
+        self.problems: list[str] = []
+        self.ignored: Counter[str] = Counter()
+        # A sentence with `{}` in it, and the names that go there: one remark serves many objects.
+        self._assumed: dict[str, list[str]] = {}
+        self._noticed: dict[tuple[str, str], list[str]] = {}
+        self._workloads: dict[tuple[str, str], list[str]] = {}
+
+    def problem(self, place: Place, cause: str) -> None:
+        self.problems.append(printable(f"{place}: {cause}"))
+        if len(self.problems) >= limits.MAX_PROBLEMS:
+            raise Refused("\n".join([*self.problems, f"Stopped after {limits.MAX_PROBLEMS} problems."]))
+
+    def refuse_if_any(self) -> None:
+        if self.problems:
+            raise Refused("\n".join(self.problems))
+
+    def assume(self, sentence: str, name: str = "") -> None:
+        self._assumed.setdefault(sentence, []).append(name)
+
+    def notice(self, kind: str, sentence: str, name: str = "", workloads: Sequence[str] = ()) -> None:
+        self._noticed.setdefault((kind, sentence), []).append(name)
+        self._workloads.setdefault((kind, sentence), []).extend(workloads)
+
+    def assumptions(self) -> tuple[str, ...]:
+        return tuple(_filled(sentence, names) for sentence, names in self._assumed.items())
+
+    def notices(self) -> tuple[Notice, ...]:
+        return tuple(
+            Notice(
+                kind=kind, summary=_filled(sentence, names), workloads=tuple(sorted(self._workloads[kind, sentence]))
+            )
+            for (kind, sentence), names in sorted(self._noticed.items())
+        )
+
+
+def _filled(sentence: str, names: list[str]) -> str:
+    return printable(sentence.replace("{}", listed(names), 1) if any(names) else sentence)
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    """`a, b and c`, or the first few and how many more."""
+    shown = sorted(set(names))
+    if len(shown) > most:
+        shown = [*shown[: most - 1], f"{len(shown) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def printable(text: str) -> str:
+    """Users' text with its control characters spelt out, so that it cannot steer a terminal."""
+    return text if text.isprintable() else "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def clipped(text: str, most: int = 80) -> str:
+    return text if len(text) <= most else f"{text[:most]}..."
+
+
+def too_much(place: Place | str, what: str, limit: int, unit: str = "") -> Refused:
+    amount = f"{limit // 1024**2:,} MiB" if unit == "bytes" else f"{limit:,} {unit}".rstrip()
+    return Refused(printable(f"{place}: {what} is over the limit of {amount}."))

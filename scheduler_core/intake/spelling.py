@@ -1,0 +1,59 @@
+"""Telling a misspelt field from one that the API has and scheduling does not need."""
+
+from collections.abc import Iterable
+
+# For each struct, the API's fields that it leaves out. A struct that is not here takes no other field.
+_UNUSED = {
+    "Metadata": "deletionGracePeriodSeconds finalizers managedFields selfLink clusterName",
+    "OwnerReference": "blockOwnerDeletion",
+    "Taint": "timeAdded",
+    "Port": "name",
+    "Container": """args command env envFrom imagePullPolicy lifecycle livenessProbe readinessProbe resizePolicy
+        restartPolicyRules securityContext startupProbe stdin stdinOnce terminationMessagePath
+        terminationMessagePolicy tty volumeDevices volumeMounts workingDir""",
+    "PodSpec": """activeDeadlineSeconds automountServiceAccountToken dnsConfig dnsPolicy enableServiceLinks
+        ephemeralContainers hostAliases hostIPC hostPID hostUsers hostname hostnameOverride imagePullSecrets os
+        readinessGates restartPolicy schedulingGroup securityContext serviceAccount serviceAccountName
+        setHostnameAsFQDN shareProcessNamespace subdomain terminationGracePeriodSeconds workloadRef""",
+    "JobSpec": """activeDeadlineSeconds backoffLimit backoffLimitPerIndex completionMode managedBy manualSelector
+        maxFailedIndexes podFailurePolicy podReplacementPolicy selector successPolicy suspend
+        ttlSecondsAfterFinished""",
+    "Namespace": "spec",
+    "PriorityClass": "description preemptionPolicy",
+    "RuntimeClass": "handler scheduling",
+    "WorkloadPriorityClass": "description",
+    "AdmissionCheckSpec": "parameters retryDelayMinutes",
+    "Configuration": """clientConnection controller health integrations internalCertManagement leaderElection metrics
+        multiKueue namespace objectRetentionPolicies pprofBindAddress queueVisibility tls visibilityServer webhook""",
+}
+UNUSED_FIELDS = {name: frozenset(fields.split()) for name, fields in _UNUSED.items()}
+
+# Structs that name a few of many fields. Only a near miss of one of those few is noticed in them.
+_PARTIAL = frozenset(["Present", "Named", "Volume", "ClaimedVolume", "NodeSpec"])
+_COMPLETE_MODULES = frozenset(["meta", "pods", "queues", "workloads", "configuration", "scenario"])
+
+
+def knows_all_fields(struct: type) -> bool:
+    name = struct.__name__
+    return name in UNUSED_FIELDS or (struct.__module__.rpartition(".")[2] in _COMPLETE_MODULES and name not in _PARTIAL)
+
+
+def near(word: str, candidates: Iterable[str], likeness: float = 0.75) -> str | None:
+    """The candidate that was probably meant, ignoring case, dashes and underscores."""
+    from difflib import get_close_matches
+
+    by_letters = {_letters(candidate): candidate for candidate in sorted(candidates)}
+    letters = _letters(word[:300])
+    # Swapped letters in a short word leave too little in common to be found by likeness.
+    shuffled = [each for each in by_letters if each[:1] == letters[:1] and sorted(each) == sorted(letters)]
+    found = get_close_matches(letters, by_letters, n=1, cutoff=likeness) or shuffled
+    return by_letters[found[0]] if found else None
+
+
+def did_you_mean(word: str, candidates: Iterable[str]) -> str:
+    meant = near(word, candidates)
+    return f" Did you mean {meant}?" if meant else ""
+
+
+def _letters(word: str) -> str:
+    return word.lower().replace("_", "").replace("-", "")
