@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from scheduler_core.analysis.findings import (
     blocking,
+    churn,
     illegal,
     loops,
     misconfiguration,
@@ -28,6 +29,7 @@ FINDERS: tuple[Finder, ...] = (
     stale.find,
     blocking.find,
     starvation.find,
+    churn.find,
     misconfiguration.find,
     notices.find,
     unmodelled.find,
@@ -48,7 +50,9 @@ class Detectors:
     def findings(self) -> list[Finding]:
         """What the frames so far show. Some findings need the last frame."""
         replayed = Replayed(self._cluster, self._frames)
-        found = [finding for finder in FINDERS for finding in finder(replayed)]
+        found = replayed.found
+        for finder in FINDERS:
+            found += list(finder(replayed))
         if replayed.is_recorded:
             found = [replace(each, source="recorded") if each.source == "simulated" else each for each in found]
         return shortened(ranked(found))

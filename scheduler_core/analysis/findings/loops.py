@@ -3,7 +3,7 @@
 Evictions are grouped by victim and evictor. Such a series is a loop if the engine proved
 that it lies in a repeating stretch. Without a proof (a log, a replay cut short, a cluster
 that never stands still) it is one if it recurs while nothing else happens in its cohort
-tree, or recurs so often that other traffic cannot explain it. Series that share a
+tree, or recurs often and needs no arrivals to keep it going. Series that share a
 workload are one loop.
 """
 
@@ -15,14 +15,13 @@ from statistics import median_low
 
 from scheduler_core.analysis.findings.illegal import how_it_happened
 from scheduler_core.analysis.findings.replayed import Eviction, Replayed, totals
-from scheduler_core.analysis.findings.wording import amounts, counted, duration, first_few, times, verb
-from scheduler_core.objects.workloads import Workload
+from scheduler_core.analysis.findings.wording import amounts, duration, first_few, times, verb
 from scheduler_core.report import Finding
 from scheduler_core.trace import Repeat
 
 UNDISTURBED_ROUNDS = 4  # Make a loop, even if it then ends.
 UNFINISHED_ROUNDS = 2  # Make one if they are undisturbed, and still go on when the replay is cut short.
-BUSY_ROUNDS = 10  # Make one whatever else happens.
+BUSY_ROUNDS = 6  # Make one amid other traffic, if they sustain themselves.
 
 _OTHER_CAUSES = {
     "PodsReadyTimeout": "Its pods never become ready, and no backoffLimitCount stops the retries.",
@@ -48,15 +47,38 @@ def _looping_series(replayed: Replayed) -> Iterator[Series]:
     for eviction in replayed.evictions:
         pair = eviction.change.workload, eviction.change.by
         by_pair.setdefault(pair, []).append(eviction)
-    periods = _proven_periods(replayed)
+    periods, frequent = _proven_periods(replayed), list[Series]()
     for (victim, preemptor), evictions in by_pair.items():
-        if len(evictions) == 1 and not periods:
+        if periods and (proofs := [each for span, each in periods if any(one.frame in span for one in evictions)]):
+            yield Series(victim, preemptor, evictions, proofs[-1])
+        elif not preemptor or len(evictions) == 1:
             continue
-        proofs = [repeat for period, repeat in periods if any(each.frame in period for each in evictions)]
-        if proofs or (len(evictions) >= BUSY_ROUNDS and preemptor):
-            yield Series(victim, preemptor, evictions, proofs[-1] if proofs else None)
-        elif preemptor and (run := _undisturbed_run(replayed, evictions)):
+        elif run := _undisturbed_run(replayed, evictions):
             yield Series(victim, preemptor, run, None)
+        elif len(evictions) >= BUSY_ROUNDS:
+            frequent.append(Series(victim, preemptor, evictions, None))
+    yield from _self_sustaining(replayed, frequent)
+
+
+def _self_sustaining(replayed: Replayed, frequent: list[Series]) -> list[Series]:
+    """The series whose preemptor gains nothing, or loses its gain to another of them. Arrivals drive the rest."""
+    futile = {(series.victim, series.preemptor) for series in frequent if _is_futile(replayed, series)}
+    while True:
+        victims = {series.victim for series in frequent}
+        kept = [each for each in frequent if each.preemptor in victims or (each.victim, each.preemptor) in futile]
+        if len(kept) == len(frequent):
+            return kept
+        frequent = kept
+
+
+def _is_futile(replayed: Replayed, series: Series) -> bool:
+    """Whether the preemptor is never admitted from its first eviction of the victim to its last."""
+    return len(series.evictions) > 1 and not any(
+        entry.workload == series.preemptor and entry.outcome == "admitted"
+        for index in range(series.evictions[0].frame, series.evictions[-1].frame)
+        if (cycle := replayed.frames[index].cycle) is not None
+        for entry in cycle.entries
+    )
 
 
 def _proven_periods(replayed: Replayed) -> list[tuple[range, Repeat]]:
@@ -92,14 +114,13 @@ def _undisturbed_run(replayed: Replayed, evictions: list[Eviction]) -> list[Evic
 
 def _is_disturbed(replayed: Replayed, tree: str, indexes: range) -> bool:
     """Whether a workload of the tree came or went, or any other object changed."""
-    events = replayed.cluster.scenario.events
     for index in indexes:
         frame = replayed.frames[index]
         for change in frame.before + frame.after:
-            is_new = change.reason == "Submitted"
-            if (is_new or change.phase == "finished") and replayed.objects.tree_of(change.cluster_queue) == tree:
+            comes_or_goes = change.reason == "Submitted" or change.phase == "finished"
+            if comes_or_goes and replayed.objects.tree_of(change.cluster_queue) == tree:
                 return True
-        if any(not isinstance(events[each].apply, Workload | None) for each in frame.applied + frame.applied_inflight):
+        if replayed.edits_in(frame):
             return True
     return False
 
@@ -132,7 +153,7 @@ def _finding(replayed: Replayed, loop: list[Series]) -> Finding:
     else:
         who = f"{replayed.names(victims)} is evicted"
     extent = "for ever" if goes_on else "over and over" if proof else f"{times(count)} in all"
-    summary = f"{who} every {counted(period, 'cycle')} ({duration(seconds)}), {extent}. {why}"
+    summary = f"{who} {_every(period)} ({duration(seconds)}), {extent}. {why}"
     if held:
         summary += f" All work on {amounts(held)} is lost: no run lasts more than {duration(longest)}."
     return Finding(
@@ -156,6 +177,10 @@ def _finding(replayed: Replayed, loop: list[Series]) -> Finding:
             "workLost": lost,
         },
     )
+
+
+def _every(period: int) -> str:
+    return "every cycle" if period == 1 else f"every {period:,} cycles"
 
 
 def _queues(replayed: Replayed, keys: list[str]) -> set[str]:
@@ -197,17 +222,11 @@ def _cause(replayed: Replayed, loop: list[Series], victims: list[str], preemptor
 
 
 def _overtaking(replayed: Replayed, loop: list[Series]) -> str:
-    """A sentence, if between two evictions a victim is admitted and its preemptor is not."""
+    """A sentence, if a victim keeps being admitted again and its preemptor never is."""
     for series in loop:
-        if series.preemptor and len(series.evictions) > 1:
-            between = replayed.frames[series.evictions[-2].frame + 1 : series.evictions[-1].frame]
-            entries = [entry for frame in between if frame.cycle for entry in frame.cycle.entries]
-            admitted = {entry.workload for entry in entries if entry.outcome == "admitted"}
-            if series.victim in admitted and series.preemptor not in admitted:
-                return (
-                    f"The freed quota goes back to {replayed.name(series.victim)} before "
-                    f"{replayed.name(series.preemptor)} can take it."
-                )
+        if series.preemptor and _is_futile(replayed, series):
+            victim, preemptor = replayed.name(series.victim), replayed.name(series.preemptor)
+            return f"The freed quota goes back to {victim} before {preemptor} can take it."
     return ""
 
 
@@ -245,4 +264,4 @@ def _certainty(replayed: Replayed, proof: Repeat | None, goes_on: bool) -> str:
             f"This is a pattern in the {'record' if replayed.is_recorded else 'replay'}, with no proof that it lasts."
         )
     until = "and nothing is due that would change it" if goes_on else "until something else happens or the replay stops"
-    return f"From cycle {proof.cycle} the whole state comes back every {counted(proof.period, 'cycle')}, {until}."
+    return f"From cycle {proof.cycle} the whole state comes back {_every(proof.period)}, {until}."

@@ -13,6 +13,7 @@ from scheduler_core.analysis.findings.wording import listed
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.playhead import Playhead
+from scheduler_core.report import Finding
 from scheduler_core.trace import Change, Entry, Frame, PodSetGrant
 
 Slot = tuple[str, str]  # A flavor and a resource.
@@ -33,6 +34,7 @@ class Replayed:
     def __init__(self, cluster: Cluster, frames: list[Frame]) -> None:
         self.cluster = cluster
         self.frames = frames
+        self.found: list[Finding] = []  # By the finders that have run so far.
         self.ending = frames[-1].ending if frames else None
         self.is_recorded = self.ending is not None and self.ending.reason == "recorded"
         # Whether the way things stand at the end is how they would stay.
@@ -46,6 +48,17 @@ class Replayed:
     def objects_at(self, index: int) -> Inventory:
         landed = [event for frame in self.frames[: index + 1] for event in frame.applied + frame.applied_inflight]
         return Inventory(self.cluster, landed)
+
+    def edits_in(self, frame: Frame) -> bool:
+        """Whether an event of this frame changed any object but a Workload."""
+        events = self.cluster.scenario.events
+        return any(
+            not isinstance(events[each].apply, Workload | None) for each in frame.applied + frame.applied_inflight
+        )
+
+    @cached_property
+    def last_edit(self) -> int:
+        return next((index for index in reversed(range(len(self.frames))) if self.edits_in(self.frames[index])), -1)
 
     def playheads(self, indexes: Iterable[int]) -> Iterator[tuple[int, Playhead]]:
         """One playhead, moved in turn to the start of the cycle in each of these frames."""

@@ -11,6 +11,7 @@ from scheduler_core.analysis.findings.quotas import Usage, nominal
 from scheduler_core.analysis.findings.replayed import Decision, Replayed, by_slot, totals
 from scheduler_core.analysis.findings.wording import amounts, counted, duration, verb
 from scheduler_core.objects.queues import ClusterQueue
+from scheduler_core.objects.workloads import Workload
 from scheduler_core.quantity import in_words
 from scheduler_core.report import Finding
 
@@ -67,20 +68,22 @@ def _could_fit(replayed: Replayed, key: str) -> bool:
 
 def _overtaken(replayed: Replayed) -> Iterator[Finding]:
     waits, admissions = _long_waits(replayed)
-    longest: dict[tuple[str, int], Wait] = {}
-    for wait in sorted(waits, key=lambda each: (each.seconds, each.workload)):
-        longest[wait.queue, _rank(replayed, wait.workload)[0]] = wait
+    if not waits:
+        return
+    places = {
+        key: (-(workload.spec.priority or 0), workload.metadata.creation_timestamp or "")
+        for key, workload in replayed.objects.of(Workload).items()
+    }
+    longest = {
+        (wait.queue, places[wait.workload][0]): wait
+        for wait in sorted(waits, key=lambda each: each[:2])
+        if wait.workload in places
+    }
     for wait in longest.values():
-        priority, created = _rank(replayed, wait.workload)
-        meanwhile = [(key, *_rank(replayed, key)) for key in admissions[wait.queue][wait.admissions]]
-        passers = [key for key, rank, born in meanwhile if (-rank, born) >= (-priority, created)]
+        place = places[wait.workload]
+        passers = [key for key in admissions[wait.queue][wait.admissions] if places.get(key, place) >= place]
         if len(set(passers)) >= PASSED_BY:
-            yield _overtaken_finding(replayed, wait, passers)
-
-
-def _rank(replayed: Replayed, key: str) -> tuple[int, str]:
-    workload = replayed.workload(key)
-    return (workload.spec.priority or 0, workload.metadata.creation_timestamp or "") if workload else (0, "")
+            yield _overtaken_finding(replayed, wait, list(dict.fromkeys(passers)))
 
 
 def _overtaken_finding(replayed: Replayed, wait: Wait, passers: list[str]) -> Finding:

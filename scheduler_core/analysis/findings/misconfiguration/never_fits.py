@@ -26,18 +26,19 @@ def find(replayed: Replayed, explained: set[str]) -> Iterator[Finding]:
     yield from _findings(
         replayed, "refused-claim", [Entry(key, "", "rejected", message=refused[key]) for key in refused]
     )
-    # One that has held quota or evicted others may no longer fit, but only after an edit.
-    suspects = [
-        key
-        for key, standing in waiting.items()
-        if key not in refused and (replayed.end.applied or not standing.eviction)
-    ]
+    suspects = [key for key in waiting if key not in refused and not _came_close(replayed, key)]
     if suspects:
         empty = replace(replayed.end, workloads={key: waiting[key] for key in suspects}, balances={})
         entries = filter(None, map(Situation(replayed.cluster, empty).alone, suspects))
         yield from _findings(
             replayed, "never-fits", [each for each in entries if each.outcome in ("no-fit", "rejected")]
         )
+
+
+def _came_close(replayed: Replayed, key: str) -> bool:
+    """Whether it was given flavors when last a head, and no queue or other setting has changed since."""
+    last = replayed.last_decisions.get(key)
+    return last is not None and last.entry.pod_sets is not None and last.frame > replayed.last_edit
 
 
 def _findings(replayed: Replayed, cause: str, entries: list[Entry]) -> Iterator[Finding]:
