@@ -68,8 +68,10 @@ class Controller:
         return workload
 
     def edit(self, workload: WorkloadState, source: Workload) -> None:
-        if source.spec != workload.source.spec:
+        if source.spec != workload.source.spec or source.spec.active != workload.active:
             workload.generation += 1
+        elif source.metadata.annotations == workload.source.metadata.annotations:
+            return
         moved = source.spec.queue_name != workload.source.spec.queue_name
         workload.source = replace(source, status=workload.source.status)
         workload.local_queue = f"{workload.namespace}/{source.spec.queue_name}"
@@ -134,6 +136,8 @@ class Controller:
             )
         if workload.gate or workload.refusal:
             return workload.gate or workload.refusal
+        if workload.not_requeued.startswith(DEACTIVATED) and workload.backs_off():
+            return f"Its Requeued condition is still false, with the reason {workload.not_requeued}"
         queue = self.model.routes.get(workload.local_queue)
         if queue is not None:
             return f"ClusterQueue {queue.name} is inactive" if queue.inactive else ""
@@ -162,6 +166,9 @@ class Controller:
             self.waiting.offer(workload, True)
         if not workload.active:
             self._deactivate(workload, workload.deactivated_for)
+            if workload.overrun_at <= self.now:  # Kueue notes it all the same, and that write counts for a retry.
+                workload.overrun_at = NEVER
+                self._want_retry(workload)
         elif workload.backoff_until != NEVER:
             return
         elif workload.not_requeued and self._may_requeue(workload):
@@ -174,7 +181,8 @@ class Controller:
         reason = workload.not_requeued
         if reason == LOCAL_QUEUE_STOPPED or reason == CLUSTER_QUEUE_STOPPED:
             return self._stop_policies(workload)[0 if reason == LOCAL_QUEUE_STOPPED else 1] == "None"
-        return reason != PREEMPTED
+        # Not so `DeactivatedDueTo...`: a workload that Kueue itself deactivated stays inadmissible when made active.
+        return reason in (PODS_READY_TIMEOUT, ADMISSION_CHECK, DEACTIVATED)
 
     def _stop_policies(self, workload: WorkloadState) -> tuple[str, str]:
         """Of its LocalQueue and its ClusterQueue. Kueue sees the second only through a LocalQueue that is open."""
@@ -280,8 +288,13 @@ class Controller:
         if workload.unready_at <= self.now:
             self._time_out(workload)
         if workload.overrun_at <= self.now and workload.active:
-            workload.seconds_run = 0
             self._deactivate(workload, OVERRUN)
+            # Kueue forgets the earlier admissions here, so the limit is reached once more.
+            again = workload.overrun_at + workload.seconds_run
+            workload.seconds_run, workload.overrun_at = 0, NEVER
+            if again > self.now and workload.eviction == DEACTIVATED:
+                workload.overrun_at = again
+                self.timeouts.set(again, workload)
 
     def _time_out(self, workload: WorkloadState) -> None:
         settings = self.model.settings
@@ -351,7 +364,7 @@ class Controller:
     def _deactivate(self, workload: WorkloadState, cause: str) -> None:
         was_active = workload.active
         workload.active, workload.deactivated_for = False, cause
-        workload.backoffs, workload.backoff_until, workload.overrun_at = 0, NEVER, NEVER
+        workload.backoffs, workload.backoff_until = 0, NEVER
         self.evict(workload, DEACTIVATED, "", cause)
         if was_active:
             self.progress += 1
@@ -362,12 +375,17 @@ class Controller:
         """The job's controller has stopped the pods of an evicted workload."""
         self._unreserve(workload)
         workload.not_requeued = "" if workload.eviction == PREEMPTED else workload.eviction
+        if workload.eviction == DEACTIVATED and workload.deactivated_for:
+            workload.not_requeued += f"DueTo{workload.deactivated_for}"
         if not workload.active:
             return
         is_replaced = REPLACED_ON_EVICTION in workload.source.metadata.annotations
         if is_replaced:
             workload.start_anew(self.now)
-        self.wake(workload)
+        if workload.backoff_until == NEVER:
+            self.wake(workload)
+        else:
+            self.reconcile(workload)  # It joins no queue until the backoff is over.
         self.show_waiting(workload, "Replaced" if is_replaced else "Requeued")
 
     def _unreserve(self, workload: WorkloadState) -> None:

@@ -161,7 +161,9 @@ class Assigner:
         for offer in offers:
             assignment.borrowing = max(assignment.borrowing, offer.most_borrowing)
             if offer.short is not None:
-                assignment.mode = min(assignment.mode, PREEMPT)
+                # A queue that prefers preemption can rank a flavor by a resource that fits, and so
+                # overlook one that does not. Kueue then nominates the head as fitting, and skips it.
+                assignment.mode = min(assignment.mode, PREEMPT if reasons else FIT)
                 assignment.short = assignment.short + offer.short if assignment.short else offer.short
         return complete
 

@@ -80,6 +80,7 @@ class Head:
         self.queue = queue
         self.is_preemptor = is_preemptor
         self.resume: list[dict[str, int]] | None = None  # Where its flavor scan starts.
+        self.generation = queue.generation
         self.invalid = workload.demand.charge.invalid
         self.assignment = UNASSIGNED
         self.outcome: Outcome = "rejected"

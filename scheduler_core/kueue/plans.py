@@ -87,7 +87,7 @@ class PodSetPlan:
                     if self.asked.get(resource, 0):
                         need.add(slot, self.asked[resource])
         flavors = dict(sorted(flavors.items()))
-        totals = {resource: self.requests.get(resource, 0) for resource in flavors}
+        totals = dict(sorted(self.requests.items()))
         return Pick(PodSetGrant(self.name, self.count, flavors, totals), usage, need)
 
 

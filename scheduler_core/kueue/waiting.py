@@ -133,7 +133,7 @@ class Waiting:
             resume = head.assignment.resume
             starts_over = waits_for_victims or (outcome == "skipped" and not settings.preserve_scan)
             workload.scan = (
-                None if resume is None or starts_over else Scan(resume, workload.kin, self.cycle, head.queue.generation)
+                None if resume is None or starts_over else Scan(resume, workload.kin, self.cycle, head.generation)
             )
         workload.in_flight = False
         queue = head.queue
