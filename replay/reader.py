@@ -50,7 +50,8 @@ def main() -> int:
 
 
 def _read(sources: list[intake.Source], redact: bool) -> Result:
-    for name, stream in sources:
+    for source in sources:
+        name, stream = source.name, source.stream
         if not archive.is_archive(stream):
             continue
         if len(sources) > 1:

@@ -16,7 +16,7 @@ from replay.packing import pack, unpack
 from scheduler_core.cluster import Cluster
 from scheduler_core.playhead import Playhead
 from scheduler_core.report import Finding
-from scheduler_core.trace import Frame
+from scheduler_core.trace import Fold, Frame
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
@@ -35,6 +35,7 @@ __all__ = [
     "frames_between",
     "last_playhead",
     "moment",
+    "play",
     "put_blob",
     "report_json",
     "summaries",
@@ -142,13 +143,12 @@ def moment(replay: Replay, number: int) -> tuple[Playhead, Frame]:
     for frame in frames(replay, start):
         span = cycle_span(frame)
         if span is None or span[1] < number:
-            playhead.play(frame)
+            play(replay, playhead, frame)
             continue
         if span[0] > number:
             break
-        if fold := frame.fold:
-            period = list(frames_between(replay, fold.cycle - fold.period, fold.cycle - 1))
-            *lead_in, frame = unfold(fold, period, number)
+        if frame.fold:
+            *lead_in, frame = _unfolded(replay, frame.fold, number)
             for earlier in lead_in:
                 playhead.play(earlier)
         playhead.enter(frame)
@@ -159,8 +159,20 @@ def moment(replay: Replay, number: int) -> tuple[Playhead, Frame]:
 def last_playhead(replay: Replay) -> Playhead:
     playhead, start = _checkpoint(replay, replay.frames)
     for frame in frames(replay, start):
-        playhead.play(frame)
+        play(replay, playhead, frame)
     return playhead
+
+
+def play(replay: Replay, playhead: Playhead, frame: Frame) -> None:
+    """Play a frame. After a fold, the playhead's times are those of the last repetition."""
+    for step in _unfolded(replay, frame.fold, frame.fold.through) if frame.fold else [frame]:
+        playhead.play(step)
+
+
+def _unfolded(replay: Replay, fold: Fold, number: int) -> list[Frame]:
+    # A period also has the frames with no cycle that lead up to its first cycle.
+    earlier = list(frames_between(replay, fold.cycle - fold.period - 1, fold.cycle - 1))
+    return unfold(fold, [frame for frame in earlier if frame.at > earlier[-1].at - fold.seconds], number)
 
 
 def summaries(replay: Replay, after: int) -> tuple[list[dict[str, Any]], int]:

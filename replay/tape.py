@@ -17,7 +17,7 @@ from django.db.models import F
 
 from replay.models import Batch, Replay
 from replay.packing import pack
-from replay.store import cycle_span
+from replay.store import cycle_span, play
 from scheduler_core.playhead import Playhead
 from scheduler_core.trace import Frame
 
@@ -46,11 +46,13 @@ class Tape:
 
     def add(self, frame: Frame) -> None:
         line = msgspec.json.encode(frame)
+        if frame.fold and self._lines:
+            self.flush()  # Playing a fold reads the frames that it repeats.
         stored = self._frames < self._replay.frames
         if not stored and not self._lines and self._until_checkpoint <= 0:
             state = msgspec.json.encode(self._playhead)
             self._checkpoint, self._until_checkpoint = pack(state), len(state)
-        self._playhead.play(frame)
+        play(self._replay, self._playhead, frame)
         self._frames += 1
         self._checksum = zlib.crc32(line, self._checksum)
         previous, span = self._cycle, cycle_span(frame)

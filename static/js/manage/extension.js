@@ -7,8 +7,7 @@ import { openSharing } from "./sharing.js";
 
 export function install(page) {
   const route = `/api/replays/${page.replay.id}`;
-  const owned = page.replay.canCancel;
-  const accounts = document.getElementById("account") !== null;
+  const { accounts, owned } = page.replay;
   const add = (label, icon, onClick, menu = true) => page.addAction({ label, icon, onClick, menu });
 
   if (owned && accounts) add("Share", "share", () => openSharing(route).catch((error) => page.complain(error)), false);
