@@ -14,6 +14,7 @@ from dashboard.responses import Problem, json_response
 from dashboard.viewer.timelines import timeline_of
 from replay import store
 from replay.models import Replay
+from scheduler_core.clock import DEFAULT_CYCLE_CAP
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.configuration import Configuration, FairSharingConfig
 from scheduler_core.objects.workloads import Workload
@@ -38,7 +39,7 @@ class ScenarioForm(forms.Form):
     requeue_seconds = _whole("Requeue", "From freed quota to the next try")
     check_seconds = _whole("Admission checks", "From reservation to their answer")
     max_cycles = _whole("Stop after", "This many cycles", least=1, blank="no limit")
-    cycle_cap = _whole("Cycle cap", "The safety net, if there is no limit", least=1, blank="the default")
+    cycle_cap = _whole("Cycle cap", "The safety net, if there is no limit", least=1, blank=f"{DEFAULT_CYCLE_CAP:,}")
     run_seconds = _whole("Other run times", "For each workload without its own", least=1, blank="for ever")
 
     def __init__(self, cluster: Cluster, names: Mapping[str, str], data: Mapping[str, Any] | None = None) -> None:
@@ -80,13 +81,26 @@ class ScenarioForm(forms.Form):
         cluster = replace(
             cluster, scenario=replace(cluster.scenario, run_seconds=run_seconds, submit_at=submit_at, **fields)
         )
+        if submit_at != self.cluster.scenario.submit_at:
+            cluster = _assuming(cluster, "Manifests were submitted", "at the times that were set in the form.")
         return _with_fair_sharing(cluster, given["fair_sharing"]) if "fair_sharing" in self.changed_data else cluster
 
 
 def _with_fair_sharing(cluster: Cluster, on: bool) -> Cluster:
     fair_sharing = FairSharingConfig(preemption_strategies=STRATEGIES) if on else None
     others = [item for item in cluster.objects if not isinstance(item, Configuration)]
-    return replace(cluster, objects=(*others, replace(cluster.configuration, fair_sharing=fair_sharing)))
+    cluster = replace(cluster, objects=(*others, replace(cluster.configuration, fair_sharing=fair_sharing)))
+    state = "on, with both strategies," if on else "off"
+    if cluster.reading.configuration == "assumed":
+        rest = f"so the defaults were assumed. Fair sharing was switched {state} in the form."
+        return _assuming(cluster, "The input has no Kueue Configuration,", rest)
+    return _assuming(cluster, "Fair sharing was switched", f"{state} in the form.")
+
+
+def _assuming(cluster: Cluster, opening: str, rest: str) -> Cluster:
+    """With a new assumption in place of the one that opens in the same way, which no longer holds."""
+    kept = [sentence for sentence in cluster.reading.assumptions if not sentence.startswith(opening)]
+    return replace(cluster, reading=replace(cluster.reading, assumptions=(*kept, f"{opening} {rest}")))
 
 
 @replay_view("work", "GET", "POST")

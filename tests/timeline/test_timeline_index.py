@@ -61,7 +61,7 @@ def loop(through):
     for number in (1, 3, 5):
         frames.append(cycle(number, number - 1, change("b/small", "evicting", "Preempted", by="a/big")))
         frames.append(cycle(number + 1, number, change("b/small", "running"), before=[change("b/small", "waiting")]))
-    return build(*frames, Frame(6, fold=Fold(7, through, 2, 2, [])))
+    return build(*frames, Frame(5, fold=Fold(7, through, 2, 2, [])))
 
 
 def test_a_preemption_shows_on_both_lanes_with_an_arrow_between_them():
@@ -73,11 +73,11 @@ def test_a_preemption_shows_on_both_lanes_with_an_arrow_between_them():
 
     page = lanes(timeline)
 
-    assert [row.id for row in page.rows] == ["cohort:org", "queue:a", "workload:a/big", "queue:b", "workload:b/small"]
-    assert page.rows[2].marks == [(0, "preempting", 1, "Preempts small"), (2, "admitted", 2, "Admitted")]
-    assert page.rows[4].spans == [(-1, 0, "running"), (0, 2, "evicting"), (2, None, "waiting")]
-    assert page.rows[4].marks == [(0, "evicted", 1, "Preempted by big"), (2, "requeued", 2, "Back in its queue")]
-    assert page.arrows == [{"at": 0, "from": 2, "to": 4}]
+    assert [row.id for row in page.rows] == ["queue:a", "workload:a/big", "queue:b", "workload:b/small"]
+    assert page.rows[1].marks == [(0, "preempting", 1, "Preempts small"), (2, "admitted", 2, "Admitted")]
+    assert page.rows[3].spans == [(-1, 0, "running"), (0, 2, "evicting"), (2, None, "waiting")]
+    assert page.rows[3].marks == [(0, "evicted", 1, "Preempted by big"), (2, "requeued", 2, "Back in its queue")]
+    assert page.arrows == [{"at": 0, "from": 1, "to": 3}]
 
 
 def test_lanes_where_something_happened_come_first():
@@ -85,38 +85,38 @@ def test_lanes_where_something_happened_come_first():
     initial += [change("b/stuck", "waiting", "Initial"), change("b/won", "waiting", "Initial")]
     timeline = build(start(*initial), cycle(1, 0, change("b/won", "running")))
 
-    assert [row.label for row in lanes(timeline).rows] == ["org", "b", "won", "stuck", "calm", "a", "calm"]
-    assert [row.label for row in lanes(timeline, show="waiting").rows] == ["org", "b", "stuck"]
-    assert [row.label for row in lanes(timeline, text="CALM", scope="queue/a").rows] == ["org", "a", "calm"]
+    assert [row.label for row in lanes(timeline).rows] == ["b", "won", "stuck", "calm", "a", "calm"]
+    assert [row.label for row in lanes(timeline, show="waiting").rows] == ["b", "stuck"]
+    assert [row.label for row in lanes(timeline, text="CALM", scope="queue/a").rows] == ["a", "calm"]
 
 
 def test_a_large_replay_shows_a_few_lanes_of_each_queue_and_always_the_selected_one():
-    timeline = build(start(*(change(f"{queue}/w{n}", "running", "Initial") for queue in "ab" for n in range(150))))
+    timeline = build(start(*(change(f"{queue}/w{n:03}", "running", "Initial") for queue in "ab" for n in range(150))))
 
-    page = lanes(timeline, selected="a/w99")
+    page = lanes(timeline, selected="a/w099")
 
-    assert [row.label for row in page.rows[7:11]] == ["w5", "w99", "143 more", "b"]
-    assert page.selected == 8
-    assert lanes(timeline, scope=page.rows[9].scope).total == 152
+    assert [row.label for row in page.rows[6:10]] == ["w005", "w099", "143 more", "b"]
+    assert page.selected == 7
+    assert lanes(timeline, scope=page.rows[8].scope).total == 151
 
 
 def test_a_folded_loop_is_drawn_as_the_loop_that_it_is():
     timeline = loop(through=30)
 
-    evictions = [mark[2] for mark in lanes(timeline).rows[4].marks if mark[1] == "evicted"]
+    evictions = [mark[2] for mark in lanes(timeline).rows[3].marks if mark[1] == "evicted"]
 
     assert evictions == list(range(1, 30, 2))
-    assert cycles.cursor(timeline, 20) == cycles.Cursor(20, 19, 19, 21, 19, 21)
+    assert cycles.cursor(timeline, 20) == cycles.Cursor(20, 19, 19, 21, 19, 21, "b/small")
     assert cycles.cursor(timeline, 31) is None
 
 
 def test_a_loop_of_a_million_cycles_stays_small_and_is_still_counted():
     timeline = loop(through=1_000_000)
 
-    small = lanes(timeline, Window(0, 1_000_000, 1000)).rows[4]
+    small = lanes(timeline, Window(0, 1_000_000, 1000)).rows[3]
 
-    assert small.spans[0] == (0, 1_000_000, "repeating")
-    assert small.note.startswith("500,000")
+    assert small.spans[0] == (0, 999_999, "repeating")
+    assert small.note.endswith("500,000")
     assert len(timeline.ticks) < 3000
     assert cycles.cursor(timeline, 777_777).at == 777_776
     assert cycles.cycle_near(timeline, 777_776.2) == 777_777
@@ -126,7 +126,7 @@ def test_stepping_skips_the_numbers_that_a_recording_lacks():
     frames = [cycle(48, 0, change("a/x", "running")), cycle(52, 0.5), cycle(60, 1, change("a/y", "running"))]
     timeline = build(start(), *frames, cluster=Cluster(history=History()))
 
-    assert cycles.cursor(timeline, 52) == cycles.Cursor(52, 0.5, 48, 60, 48, 60)
+    assert cycles.cursor(timeline, 52) == cycles.Cursor(52, 0.5, 48, 60, 48, 60, "")
     assert cycles.cursor(timeline, 48).previous is None
     assert cycles.cursor(timeline, 50) is None
 
@@ -193,7 +193,7 @@ def test_cohorts_that_are_each_others_parent_still_show():
 
     timeline = build(start(change("a/job", "waiting", "Initial"), tree=tree))
 
-    assert [row.label for row in lanes(timeline).rows] == ["y", "x", "a", "job"]
+    assert [(row.label, row.note) for row in lanes(timeline).rows] == [("a", "in cohort y / x"), ("job", "")]
 
 
 def test_an_index_of_another_format_is_not_trusted():

@@ -28,7 +28,7 @@ OUTCOMES = {
     "preempting": ("Preempting", "bad", ""),
     "admitted": ("Admitted", "good", ""),
     "deferred": ("Deferred", "warn", "It fits once another head's victims are gone."),
-    "skipped": ("Skipped", "warn", "An earlier head of this cycle took what it needed."),
+    "skipped": ("Skipped", "warn", "It lost to an earlier head of this cycle."),
     "no-candidates": ("No victims", "", "Preemption could help, but there is no legal set of victims."),
     "no-fit": ("No fit", "", "No flavor can take it, even by preemption."),
     "rejected": ("Rejected", "", "It never reached flavor assignment."),

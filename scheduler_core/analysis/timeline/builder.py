@@ -74,10 +74,11 @@ class TimelineBuilder:
         if frame.cycle is not None:
             for entry in frame.cycle.entries:
                 self._try(entry, number)
-            admitted = sum(entry.outcome == "admitted" for entry in frame.cycle.entries)
+            admitted = [entry.workload for entry in frame.cycle.entries if entry.outcome == "admitted"]
             placed = sum(attempt.node is not None for attempt in frame.nodes.placements) if frame.nodes else 0
-            evicted = sum(map(is_eviction, chain(frame.before, frame.after)))
-            timeline.ticks.append(Tick(number, at, admitted + placed, evicted))
+            evicted = [change.workload for change in chain(frame.before, frame.after) if is_eviction(change)]
+            actor = next(chain(evicted, admitted), "")
+            timeline.ticks.append(Tick(number, at, len(admitted) + placed, len(evicted), actor))
             timeline.last_cycle = number
 
     def _step(self, change: Change, at: float, cycle: int) -> None:
@@ -145,6 +146,7 @@ class TimelineBuilder:
                 account.used.put(at, used)
 
     def _fold(self, fold: Fold, at: float) -> None:
+        """A fold is whole periods, and its frame has the time of the cycle before it."""
         timeline = self.timeline
         period = self._frames_since(fold.cycle - fold.period)
         length = fold.through - fold.cycle + 1
@@ -152,12 +154,11 @@ class TimelineBuilder:
         changes = [change for frame in period for change in chain(frame.before, frame.after)]
         if changes and not timeline.recorded:
             whole = sum(frame.cycle is not None for frame in period) == fold.period
-            repeats = math.ceil(length / fold.period)
+            repeats = length // fold.period
             drawn = min(repeats, UNFOLDED_FRAMES // len(period)) if whole else 0
             for turn in range(1, drawn + 1):
                 for frame in period:
-                    if frame.at + turn * fold.seconds < end:
-                        self._draw(frame, turn * fold.seconds, turn * fold.period)
+                    self._draw(frame, turn * fold.seconds, turn * fold.period)
             if drawn < repeats:
                 drawn_until = at + drawn * fold.seconds
                 self._repeat(changes, repeats - drawn, drawn_until, end, fold.through)
@@ -165,11 +166,12 @@ class TimelineBuilder:
         timeline.last_cycle, timeline.end = fold.through, max(timeline.end, end)
 
     def _frames_since(self, cycle: int) -> list[Frame]:
+        """The latest frames, back to a cycle and the frames without one that led up to it."""
         frames = []
         for frame in reversed(self._recent):
-            frames.append(frame)
-            if frame.cycle and frame.cycle.cycle <= cycle:
+            if frame.cycle and frame.cycle.cycle < cycle:
                 break
+            frames.append(frame)
         return frames[::-1]
 
     def _repeat(self, changes: list[Change], times: int, start: float, end: float, last_cycle: int) -> None:

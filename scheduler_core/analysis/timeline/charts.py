@@ -8,7 +8,7 @@ from scheduler_core.analysis.timeline.window import Window, extremes
 from scheduler_core.trace import Record
 
 COLOURS = 10
-MOST_SHARES = 8
+MOST_SHARES = 10
 MOST_USERS = 5
 
 

@@ -25,6 +25,7 @@ class Cursor(Record, frozen=True, omit_defaults=False):
     next: int | None
     previous_decision: int | None
     next_decision: int | None
+    actor: str  # A workload to bring into sight.
 
 
 def activity(timeline: Timeline, window: Window) -> Activity:
@@ -42,7 +43,7 @@ def cycle_near(timeline: Timeline, at: float) -> int | None:
     for fold in timeline.folds:
         if fold.start <= at <= fold.end and fold.start < fold.end:
             cycles = fold.through - fold.cycle + 1
-            return min(fold.cycle + round((at - fold.start) / (fold.end - fold.start) * cycles), fold.through)
+            return cycle_from(timeline, fold.cycle - 1 + round((at - fold.start) / (fold.end - fold.start) * cycles))
     after = bisect_left(timeline.ticks, at, key=_time)
     neighbours = timeline.ticks[max(after - 1, 0) : after + 1]
     return min(neighbours, key=lambda tick: abs(tick.at - at)).cycle if neighbours else None
@@ -59,6 +60,7 @@ def cursor(timeline: Timeline, cycle: int) -> Cursor | None:
         cycle_from(timeline, cycle + 1) if cycle < timeline.last_cycle else None,
         _first_decision(timeline, range(bisect_left(timeline.ticks, cycle, key=_number))[::-1]),
         next_decision(timeline, cycle),
+        tick.actor if (tick := _tick_of(timeline, cycle)) else "",
     )
 
 
@@ -95,9 +97,12 @@ def _time_of(timeline: Timeline, cycle: int) -> float | None:
         original = _time_of(timeline, cycle - turns * fold.period)
         seconds = (fold.end - fold.start) * fold.period / (fold.through - fold.cycle + 1)
         return (fold.start if original is None else original) + turns * seconds
+    return tick.at if (tick := _tick_of(timeline, cycle)) else None
+
+
+def _tick_of(timeline: Timeline, cycle: int) -> Tick | None:
     index = bisect_left(timeline.ticks, cycle, key=_number)
-    found = index < len(timeline.ticks) and timeline.ticks[index].cycle == cycle
-    return timeline.ticks[index].at if found else None
+    return timeline.ticks[index] if index < len(timeline.ticks) and timeline.ticks[index].cycle == cycle else None
 
 
 def _first_decision(timeline: Timeline, indexes: range) -> int | None:

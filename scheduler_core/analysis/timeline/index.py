@@ -99,6 +99,7 @@ class Tick(Struct, array_like=True, frozen=True, gc=False):
     at: float
     admitted: int
     evicted: int
+    actor: str = ""  # Its first victim, or else the first workload that it admitted.
 
 
 class Stretch(Struct, array_like=True, frozen=True, gc=False):

@@ -17,6 +17,8 @@ from scheduler_core.trace import Record
 FEW_LANES = 200  # Up to here, every lane shows.
 LANES_PER_QUEUE = 6
 
+_Ranked = tuple[int, float, str]  # A workload after what it is sorted by.
+
 
 @dataclass(frozen=True, slots=True)
 class Choice:
@@ -48,20 +50,19 @@ class LanePage(Record, frozen=True, omit_defaults=False):
 
 
 def lane_page(timeline: Timeline, window: Window, choice: Choice, offset: int, limit: int) -> LanePage:
-    outline = list(_Outline(timeline, window, choice).rows(None, 0))
-    places = {row if isinstance(row, str) else "": place for place, (row, _) in enumerate(outline)}
-    places.pop("", None)
+    outline = list(_Outline(timeline, window, choice).rows())
+    places = {row: place for place, row in enumerate(outline) if isinstance(row, str)}
     offset = max(min(offset, len(outline) - limit), 0)
     rows = []
     arrows: set[tuple[float, str, str]] = set()
-    for row, depth in outline[offset : offset + limit]:
+    for row in outline[offset : offset + limit]:
         if isinstance(row, Row):
             rows.append(row)
             continue
         lane = timeline.lanes[row]
         shown = marks(timeline, lane, window)
-        note = f"{lane.evictions:,}\N{MULTIPLICATION SIGN}" if lane.evictions else ""
-        rows.append(Row(f"workload:{row}", lane.name, depth, note, spans=spans(lane, window), marks=shown))
+        note = f"\N{MULTIPLICATION X} {lane.evictions:,}" if lane.evictions > 1 else ""
+        rows.append(Row(f"workload:{row}", lane.name, 1, note, spans=spans(lane, window), marks=shown))
         times = {at for at, shape, _, _ in shown if shape in ("evicted", "preempting")}
         arrows.update((step.at, step.by, row) for step in lane.steps if step.by and step.at in times)
         arrows.update((strike.at, row, strike.victim) for strike in lane.strikes if strike.at in times)
@@ -98,7 +99,7 @@ def _named(key: str, lane: Lane, text: str) -> bool:
 
 
 class _Outline:
-    """The rows in order, each with its depth. A workload is only its key until it is drawn."""
+    """The rows in order. A workload is only its key until it is drawn."""
 
     def __init__(self, timeline: Timeline, window: Window, choice: Choice) -> None:
         self._timeline, self._choice = timeline, choice
@@ -106,28 +107,28 @@ class _Outline:
         self._thin = sum(map(len, self._lanes.values())) > FEW_LANES and len(self._lanes) > 1
         self._children: dict[str | None, set[str]] = {}
         self._interest: dict[str, int] = {}
-        self._counts: dict[str, int] = {}
         for queue, lanes in self._lanes.items():
-            lanes.sort(key=lambda item: item[0])
+            lanes.sort()
             line = timeline.lineage(queue)
             for branch, parent in zip(line, [*line[1:], None], strict=True):
                 self._children.setdefault(parent, set()).add(branch)
                 self._interest[branch] = min(self._interest.get(branch, lanes[0][0]), lanes[0][0])
-                self._counts[branch] = self._counts.get(branch, 0) + len(lanes)
 
-    def rows(self, parent: str | None, depth: int) -> Iterator[tuple[Row | str, int]]:
+    def rows(self, parent: str | None = None) -> Iterator[Row | str]:
         for branch in sorted(self._children.get(parent, ()), key=lambda name: (self._interest[name], name)):
-            kind, name = branch.partition("/")[0], plain_name(branch)
-            yield Row(f"{kind}:{name}", name or "No ClusterQueue", depth, kind if name else "", group=True), depth
-            if kind == "cohort":
-                yield from self.rows(branch, depth + 1)
+            if branch not in self._lanes:
+                yield from self.rows(branch)
                 continue
-            keys = self._shown([key for _, key in self._lanes[branch]])
-            yield from ((key, depth + 1) for key in keys)
-            if hidden := self._counts[branch] - len(keys):
-                yield Row(f"more:{name}", f"{hidden:,} more", depth + 1, scope=branch), depth + 1
+            name = plain_name(branch)
+            cohorts = " / ".join(plain_name(cohort) for cohort in self._timeline.lineage(branch)[:0:-1])
+            yield Row(f"queue:{name}", name or "No ClusterQueue", 0, cohorts and f"in cohort {cohorts}", group=True)
+            keys = self._shown(self._lanes[branch])
+            yield from keys
+            if hidden := len(self._lanes[branch]) - len(keys):
+                yield Row(f"more:{name}", f"{hidden:,} more", 1, scope=branch)
 
-    def _shown(self, keys: list[str]) -> list[str]:
+    def _shown(self, lanes: list[_Ranked]) -> list[str]:
+        keys = [key for _, _, key in lanes]
         if not self._thin or len(keys) <= LANES_PER_QUEUE + 1:
             return keys
         pinned = {self._choice.selected}
@@ -135,8 +136,8 @@ class _Outline:
             pinned |= {step.by for step in lane.steps} | {strike.victim for strike in lane.strikes}
         return keys[:LANES_PER_QUEUE] + [key for key in keys[LANES_PER_QUEUE:] if key in pinned]
 
-    def _chosen(self, window: Window) -> dict[str, list[tuple[int, str]]]:
-        """The lanes that pass the choice, by queue, each after its interest."""
+    def _chosen(self, window: Window) -> dict[str, list[_Ranked]]:
+        """The lanes that pass the choice, by queue."""
         timeline, choice = self._timeline, self._choice
         lanes = timeline.lanes
         if text := choice.text.strip().lower():
@@ -145,12 +146,13 @@ class _Outline:
             lanes = {key: lane for key, lane in lanes.items() if _is(lane, choice.show)}
         many = len(lanes) > FEW_LANES
         start, end = window.start, window.end
-        by_queue: dict[str, list[tuple[int, str]]] = {}
+        by_queue: dict[str, list[_Ranked]] = {}
         for key, lane in lanes.items():
             steps = lane.steps
             absent = many and (steps[0].at > end or (steps[-1].at < start and steps[-1].phase in ENDED))
             if not absent or key == choice.selected:
-                by_queue.setdefault(lane.queue, []).append((interest(lane), key))
+                first_move = steps[1].at if steps[0].at == ALWAYS and len(steps) > 1 else steps[0].at
+                by_queue.setdefault(lane.queue, []).append((interest(lane), first_move, key))
         return {
             f"queue/{queue}": found
             for queue, found in by_queue.items()

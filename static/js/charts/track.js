@@ -17,11 +17,14 @@ export class ChartTrack {
   #chart = { series: [] };
   #drawn = null;
   #timer = null;
+  #common = null;
+  #textLabel;
   #legend = h("ul", { class: "chart-legend plain" });
   #note = h("span", { class: "muted small" });
   #plot = h("div", { class: "chart-plot", dataset: { plot: "" }, "aria-hidden": "true" });
 
-  constructor(page, { id, title, controls = [], watch = [], load }) {
+  constructor(page, { id, title, controls = [], watch = [], textLabel = "", load }) {
+    this.#textLabel = textLabel;
     this.page = page;
     this.fetch = load;
     this.element = h(
@@ -37,7 +40,12 @@ export class ChartTrack {
   async load(window, signal) {
     this.#chart = (await this.fetch(window, signal)) ?? { series: [] };
     this.element.hidden = !this.#chart.series.length;
-    this.#note.textContent = [this.#chart.unit && `in ${this.#chart.unit}`, this.#chart.note].filter(Boolean).join(" · ");
+    const { series, unit, note } = this.#chart;
+    // What every line would say is said once, in the heading.
+    const texts = new Set(series.flatMap((line) => line.text ?? []).filter(Boolean));
+    this.#common = texts.size === 1 ? [...texts][0] : null;
+    const dominant = this.#common && `${this.#textLabel}${this.#common}`;
+    this.#note.textContent = [unit && `in ${unit}`, dominant, note].filter(Boolean).join(" · ");
     this.#plot.style.height = `${this.#height}px`;
   }
 
@@ -89,7 +97,7 @@ export class ChartTrack {
         { class: "reading", title: [line.name, words, dominant].filter(Boolean).join(" · ") },
         h("i", { class: line.area ? "area" : (line.dash ?? ""), style: `color: var(--${tokenOf(line, place)})` }),
         h("span", {}, line.name),
-        h("small", {}, dominant.split("/").at(-1)),
+        !this.#common && dominant && h("small", {}, dominant.split("/").at(-1)),
         h("b", {}, words),
       );
     });

@@ -48,6 +48,7 @@ export function install(page) {
     title: "Dominant resource share",
     order: 50,
     watch: ["scope"],
+    textLabel: "Dominant resource: ",
     load: (window, signal) => getJson(page.url("timeline/shares", { ...window, scope: view.get().scope }), signal),
   });
 

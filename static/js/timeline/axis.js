@@ -8,6 +8,7 @@ import { prepare } from "./paint.js";
 
 const HEIGHT = 40;
 const TALLEST_BAR = 16;
+const FLAG_REACH = 14;
 export const TICK_GAP = 90;
 
 export class Axis {
@@ -24,14 +25,18 @@ export class Axis {
 
   draw(viewport) {
     const context = prepare(this.canvas, viewport.pixels, HEIGHT);
+    const cursor = viewport.x(this.page.cursor?.at);
     for (const tick of viewport.ticks(TICK_GAP)) {
       const x = Math.round(viewport.x(tick));
       context.fillStyle = colour("line");
       context.fillRect(x, 4, 1, HEIGHT);
       context.fillStyle = colour("muted");
-      context.fillText(seconds(tick), x + 5, 11);
+      const label = seconds(tick);
+      const right = x + 5 + context.measureText(label).width;
+      const underFlag = cursor > x - FLAG_REACH && cursor < right + FLAG_REACH;
+      if (!underFlag && right < viewport.pixels) context.fillText(label, x + 5, 11);
     }
-    const most = Math.max(3, ...this.activity.ticks.map(([, , admitted, evicted]) => admitted + evicted));
+    const most = Math.max(2, ...this.activity.ticks.map(([, , admitted, evicted]) => admitted + evicted));
     for (const [, at, admitted, evicted] of this.activity.ticks) {
       const x = Math.round(viewport.x(at)) - 1;
       let bottom = HEIGHT;
@@ -58,6 +63,6 @@ export class Axis {
 }
 
 export function foldInWords([cycle, through, period]) {
-  const same = period === 1 ? "the same" : `the same, every ${number(period)}`;
+  const same = period === 1 ? "the same" : `the same ${number(period)}, over and over`;
   return `Cycles ${number(cycle)} to ${number(through)}: ${same}`;
 }

@@ -8,7 +8,7 @@ import { eachFrame } from "../lib/refresher.js";
 import { TICK_GAP } from "./axis.js";
 import { MARK_SPACING, paintArrow, paintMark, paintSpan, prepare, swatch } from "./paint.js";
 
-const ROW = 24;
+const ROW = 22;
 const SPARE_ROWS = 20;
 const PHASES = { evicting: "being evicted", reserved: "waiting for admission checks", repeating: "changing too often to show" };
 
@@ -46,10 +46,12 @@ export class LaneTrack {
       this.refresh();
     });
     page.view.watch(["selected"], () => this.refresh());
+    page.on("cursor", () => this.#subject() !== this.#revealed && this.refresh());
   }
 
   async load(window, signal) {
-    const { filter, show, scope, selected } = this.page.view.get();
+    const { filter, show, scope } = this.page.view.get();
+    const selected = this.#subject();
     const { first, count } = this.#inSight();
     const rows = { offset: Math.max(first - SPARE_ROWS, 0), limit: Math.max(count, 20) + 2 * SPARE_ROWS };
     const answer = await this.fetch({ ...window, ...rows, filter, show, scope, selected }, signal);
@@ -60,7 +62,7 @@ export class LaneTrack {
     this.element.hidden = !total && !((filter || show || scope) && this.element.querySelector("input, select"));
     this.#empty.hidden = total > 0;
     this.#sheet.style.height = `${total * ROW}px`;
-    this.#label(selected);
+    this.#label(this.page.view.get().selected);
     this.#reveal(selected);
     this.element.classList.toggle("overflowing", total * ROW > this.#scroller.clientHeight);
   }
@@ -109,6 +111,12 @@ export class LaneTrack {
     return { selected: row.id, lines: [name, span && spanInWords(span)].filter(Boolean) };
   }
 
+  /** What to keep in sight: the selection, or else the workload that the inspected cycle acted on. */
+  #subject() {
+    const actor = this.page.panels.current === "cycle" && this.page.cursor?.actor;
+    return this.page.view.get().selected ?? (actor ? `workload:${actor}` : null);
+  }
+
   #row(index) {
     return this.#page.rows[index - this.#page.offset];
   }
@@ -149,7 +157,7 @@ export class LaneTrack {
 
   #button(row) {
     const onclick = () => (row.scope ? this.page.view.set({ scope: row.scope }) : this.page.go({ selected: row.id }));
-    const sort = row.scope ? "more" : row.group ? "group" : "";
+    const sort = row.scope ? "more" : row.group ? (row.spans?.length || row.marks?.length ? "group" : "group heading") : "";
     const title = row.scope ? "Show this queue alone" : row.id.slice(row.id.indexOf(":") + 1);
     return h("button", { type: "button", class: `lane-name ${sort}`, title, onclick });
   }
@@ -165,11 +173,11 @@ export class LaneTrack {
   #reveal(selected) {
     const near = this.#page.rows.findIndex((row) => row.id === selected);
     const index = near >= 0 ? this.#page.offset + near : (this.#page.selected ?? null);
-    if (selected === this.#revealed || (selected && index === null)) return;
+    if (selected === this.#revealed || (selected && index === null && !this.page.replay.finished)) return;
     this.#revealed = selected;
     const { scrollTop, clientHeight } = this.#scroller;
-    if (selected && (index * ROW < scrollTop || (index + 1) * ROW > scrollTop + clientHeight)) {
-      this.#scroller.scrollTop = index * ROW - clientHeight / 2;
+    if (index !== null && (index * ROW < scrollTop || (index + 1) * ROW > scrollTop + clientHeight)) {
+      this.#scroller.scrollTop = Math.round(index - clientHeight / ROW / 2) * ROW;
     }
   }
 }
@@ -181,7 +189,9 @@ function placed(row, viewport) {
     const [one, next] = [marks[index], marks[index + 1]];
     if (one.mark[0] === next.mark[0]) one.left = next.left - MARK_SPACING;
   }
-  return marks.filter(({ left }) => left > -MARK_SPACING && left < viewport.pixels + MARK_SPACING);
+  // A requeue follows from its eviction, so it is the mark that gives way in a crowd.
+  const crowded = ({ mark, left }, index) => mark[1] === "requeued" && left - marks[index - 1]?.left < MARK_SPACING;
+  return marks.filter((each, index) => !crowded(each, index) && each.left > -MARK_SPACING && each.left < viewport.pixels + MARK_SPACING);
 }
 
 function spanInWords([, to, style, text]) {

@@ -3,7 +3,7 @@
 import { h } from "../lib/dom.js";
 import { colour } from "../lib/palette.js";
 
-const BAR = 14;
+const BAR = 13;
 export const MARK_SPACING = 11;
 
 /** Sizes a canvas for the screen's density, clears it, and gives a context that counts in CSS pixels. */
@@ -38,7 +38,7 @@ export function paintSpan(context, style, left, right, middle, text = "") {
   context.globalAlpha = 1;
   context.clip();
   if (style === "reserved") {
-    context.lineWidth = 3;
+    context.lineWidth = 2.5;
     context.stroke();
   } else if (style === "evicting" || style === "repeating") {
     hatch(context, left, right, middle, style === "evicting" ? 5 : 0);
@@ -96,7 +96,7 @@ export function paintArrow(context, x, fromY, toY, strong) {
   const tip = toY - direction * 7;
   context.save();
   context.strokeStyle = context.fillStyle = colour("bad");
-  context.globalAlpha = strong ? 1 : 0.4;
+  context.globalAlpha = strong ? 1 : 0.45;
   context.lineWidth = strong ? 1.5 : 1;
   context.beginPath();
   context.moveTo(x, fromY);
@@ -115,7 +115,7 @@ export function swatch(style) {
   const canvas = h("canvas", { "aria-hidden": "true" });
   const paint = () => {
     if (style in MARKS) paintMark(prepare(canvas, 12, 14), style, 6, 7);
-    else paintSpan(prepare(canvas, 16, 10), style, 0, 16, 5);
+    else paintSpan(prepare(canvas, 16, 14), style, 0, 16, 7);
   };
   return { canvas, paint };
 }

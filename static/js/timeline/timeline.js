@@ -153,6 +153,8 @@ export class Timeline {
     this.#cursor.hidden = this.#flag.hidden = x < 0 || x > viewport.pixels;
     this.#cursor.style.left = this.#flag.style.left = `${Math.round(x)}px`;
     this.#flag.textContent = cursor ? number(cursor.cycle) : "";
+    // Once there, the row of folds stays, so that the tracks do not jump as the view moves.
+    if (this.axis.activity.folds.length) this.#folds.hidden = false;
     fill(this.#folds, this.axis.activity.folds.map((fold) => foldBand(fold, viewport)));
   }
 }
@@ -160,8 +162,8 @@ export class Timeline {
 function foldBand(fold, viewport) {
   const left = Math.max(viewport.x(fold[3]), 0);
   const width = Math.min(viewport.x(fold[4]), viewport.pixels) - left;
-  const label = width > 190 && h("span", {}, foldInWords(fold));
-  return width > 2 && h("div", { class: "fold-band", style: `left: ${left}px; width: ${width}px` }, label);
+  const label = width > 60 && h("span", {}, foldInWords(fold));
+  return width > 2 && h("div", { class: "fold-band", title: foldInWords(fold), style: `left: ${left}px; width: ${width}px` }, label);
 }
 
 /** A time with no more digits than a pixel can tell. */
