@@ -20,7 +20,8 @@ _MAX_SHARES = 256  # In one cycle.
 # An eviction is a write to the API server, which takes longer than this. A head that
 # only waits for its victims is processed sooner.
 _WRITE_SECONDS = 0.001
-_EVENT_SECONDS = 2.0  # The longest that an Event is logged after its cause.
+_LATE_SECONDS = 0.1  # How long after its cause an Event is logged on a busy machine.
+_EVENT_SECONDS = 2.0  # And at the very most.
 
 _OUTCOMES = {
     "PendingPreemption": "preempting",
@@ -169,22 +170,26 @@ class Assembler:
 
     def tell_victim(self, victim: str, at: float, cause: notes.Preempted) -> None:
         head = self._preemptors.pop(victim, None)
-        if head is not None and at - head.cycle.last < _EVENT_SECONDS + 30 * (head.ended is None):
+        if head is not None and at - (head.ended or at) < _EVENT_SECONDS:
             _explain(head, victim, cause)
         else:
             self._causes[victim] = (at, cause)
 
     def _evicting_head(self, workload: str, at: float, victim: str) -> OpenHead | None:
-        candidates = []
+        streak: list[OpenHead] = []  # Its latest turns as a preemptor, newest first.
         for head in reversed(self._turns.get(workload, ())):
-            if candidates and at - head.cycle.last > _EVENT_SECONDS:
-                break
             if head.began is not None and head.outcome in ("", "preempting"):
-                known = head.victims.get(victim)
-                if (known and known.issued) or (head.ended or at) - head.began >= _WRITE_SECONDS:
-                    return head
-                candidates.append(head)
-        return candidates[0] if candidates else None
+                streak.append(head)
+            elif streak or at - head.cycle.last > _EVENT_SECONDS:
+                break
+        for head in streak:
+            if victim in head.victims and head.victims[victim].issued and at - (head.ended or at) < _LATE_SECONDS:
+                return head
+        # The first turn of a streak is the one that evicts, unless its victims have changed since.
+        if streak and at - (streak[-1].ended or at) < (_WRITE_SECONDS * 10 if streak[-1].victims else _LATE_SECONDS):
+            return streak[-1]
+        slow = (head for head in streak if (head.ended or at) - (head.began or at) >= _WRITE_SECONDS)
+        return next(slow, streak[0] if streak else None)
 
     def close(self, keep: int = _OPEN_CYCLES) -> Iterator[ClosedCycle]:
         """Give up all but the latest cycles."""

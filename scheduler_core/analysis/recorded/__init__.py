@@ -1,0 +1,17 @@
+"""What really happened: the recorded timeline, rewinding, and recorded against replayed."""
+
+from scheduler_core.analysis.recorded.recording import Recording, scene_of, stage
+from scheduler_core.analysis.recorded.rewinding import MOMENTS, CannotRewind, forward, has_dump, rewind
+from scheduler_core.analysis.recorded.wording import summary_lines
+
+__all__ = [
+    "MOMENTS",
+    "CannotRewind",
+    "Recording",
+    "forward",
+    "has_dump",
+    "rewind",
+    "scene_of",
+    "stage",
+    "summary_lines",
+]

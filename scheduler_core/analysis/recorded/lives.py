@@ -1,0 +1,178 @@
+"""Following each workload through the facts.
+
+Sources repeat themselves, so a fact counts only if it changes where a workload stands.
+That is what makes one eviction of the several lines that tell of it: a workload can be
+evicted once for each time that it gets quota.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from scheduler_core.analysis.recorded.sizes import Sizes
+from scheduler_core.analysis.recorded.sources import GUESSED, HOLDING, RECLAIMED, Fact
+from scheduler_core.history import Grant
+from scheduler_core.trace import Change, Phase
+
+HOLDS = ("reserved", "running", "evicting")
+GONE = ("finished", "deleted")
+# A workload's status says `pending` until its admission is written, for up to this long.
+_WRITE_SECONDS = 5.0
+_REPEAT_SECONDS = 0.05  # One source that tells of two reservations this close means the same one.
+
+
+@dataclass(slots=True)
+class Life:
+    key: str
+    created: float
+    phase: Phase = "waiting"
+    since: float = 0  # The time of its latest change of phase.
+    local_queue: str = ""
+    cluster_queue: str = ""
+    message: str = ""
+    # Of its latest reservation.
+    grants: tuple[Grant, ...] = ()
+    reserved_at: float = 0
+    reserved_by: str = ""  # The source that told of it.
+    guessed_place: bool = False  # No source tells its flavors or its nodes.
+    guessed_time: bool = False
+    # Of an eviction that no reservation has followed.
+    eviction: str = ""
+    evicted_at: float = 0
+    cause: str = ""
+    by: str = ""
+
+
+class Lives:
+    def __init__(self, sizes: Sizes) -> None:
+        self.all: dict[str, Life] = {}
+        self.evicting: dict[str, Life] = {}
+        self.evictions: Counter[str] = Counter()
+        self._sizes = sizes
+        self._changes: list[Change] = []
+
+    def take_changes(self) -> list[Change]:
+        changes, self._changes = self._changes, []
+        return changes
+
+    def hear(self, fact: Fact) -> None:
+        at, source, seen = fact
+        life = self.all.get(seen.workload)
+        if seen.state in GONE:
+            if life is None:
+                self.all[seen.workload] = Life(seen.workload, at, "finished" if seen.state == "finished" else "deleted")
+            elif life.phase not in GONE:
+                self._move(life, at, "finished" if seen.state == "finished" else "deleted")
+            elif seen.state == "deleted":
+                life.phase = "deleted"  # Its name is free again.
+            return
+        if life is not None and life.phase in GONE and (life.phase == "finished" or seen.state != "created"):
+            return
+        life = self.meet(seen.workload, at, seen.cluster_queue, seen.local_queue)
+        if seen.state in HOLDING:
+            self._hear_holding(life, fact)
+        elif seen.state == "evicted":
+            self.evict(life, at, seen.reason, seen.by, seen.cause, seen.message)
+        elif seen.state == "deactivated":
+            self.evict(life, at, "Deactivated")
+            self.release(life, at)
+        elif seen.reason == "AdmissionFailed" and life.phase in HOLDS:
+            self._move(life, at, "waiting", "Requeued")
+        elif seen.state == "pending":
+            is_sure = source != "events" and (seen.was or at - life.reserved_at > _WRITE_SECONDS)
+            if is_sure or life.phase == "evicting":
+                self.release(life, at)
+            if life.phase == "waiting" and seen.message and seen.message != life.message:
+                life.message = seen.message
+                self._tell(life, "Inadmissible" if seen.reason == "Inadmissible" else "Pending", message=seen.message)
+
+    def meet(self, key: str, at: float, cluster_queue: str = "", local_queue: str = "") -> Life:
+        """Its life, which begins now if it had none."""
+        life = self.all.get(key)
+        if life is None or life.phase == "deleted":
+            queue = cluster_queue or self._sizes.queue_of(key)
+            life = self.all[key] = Life(key, at, since=at, local_queue=local_queue, cluster_queue=queue)
+            self._tell(life, "Submitted")
+        life.local_queue = local_queue or life.local_queue
+        if cluster_queue and life.phase == "waiting":
+            life.cluster_queue = cluster_queue
+        return life
+
+    def reserve(self, life: Life, at: float, queue: str, grants: tuple[Grant, ...] | None, admitted: bool) -> None:
+        if life.phase in GONE:
+            return
+        if life.phase == "evicting":
+            self.release(life, at)
+        life.cluster_queue = queue or life.cluster_queue
+        life.guessed_place = life.guessed_time = False
+        if grants is None:
+            grants, life.guessed_place = self._sizes.grants_of(life.key, life.cluster_queue, at)
+        life.grants, life.reserved_at = grants, at
+        life.eviction = life.cause = life.by = life.message = ""
+        life.phase, life.since = "running" if admitted else "reserved", at
+        self._changes.append(self.standing(life, ""))
+
+    def evict(self, life: Life, at: float, reason: str, by: str = "", cause: str = "", message: str = "") -> bool:
+        """False if it holds no quota, or is on its way out already."""
+        if life.phase not in ("reserved", "running"):
+            return False
+        life.eviction, life.evicted_at, life.cause, life.by = reason or "Evicted", at, cause, by
+        life.phase, life.since = "evicting", at
+        self.evicting[life.key] = life
+        self.evictions[life.key] += 1
+        self._tell(life, life.eviction, by, cause or message)
+        return True
+
+    def release(self, life: Life, at: float) -> None:
+        self.evict(life, at, "")
+        if life.phase == "evicting":
+            self._move(life, at, "waiting", "Deactivated" if life.eviction == "Deactivated" else "Requeued")
+
+    def victims_of(self, preemptor: str) -> list[Life]:
+        """Those that still hold their quota."""
+        return [life for life in self.evicting.values() if life.by == preemptor]
+
+    def standing(self, life: Life, reason: str) -> Change:
+        pod_sets = self._sizes.pod_sets(life.grants) if life.phase in HOLDS else None
+        message = life.eviction if life.phase == "evicting" else life.message
+        return Change(life.key, life.phase, reason, life.cluster_queue, pod_sets, "", message)
+
+    def is_new_reservation(self, fact: Fact) -> bool:
+        at, source, seen = fact
+        life = self.all.get(seen.workload)
+        if seen.state not in HOLDING or seen.reason == RECLAIMED:
+            return False
+        if life is None or life.phase not in HOLDS:
+            return life is None or life.phase == "waiting"
+        # The log tells of a reservation when it is decided and again when it is written. The others tell once.
+        apart = _REPEAT_SECONDS if source == life.reserved_by else _WRITE_SECONDS
+        return source != "log" and seen.was == "pending" and at - life.reserved_at > apart
+
+    def make_way(self, fact: Fact) -> None:
+        """Free the quota that a new reservation shows to be free. Events do not tell of that."""
+        at, source, seen = fact
+        life = self.meet(seen.workload, at, seen.cluster_queue, seen.local_queue)
+        life.reserved_by = source
+        self.release(life, at)
+        for victim in self.victims_of(life.key) if source == "events" else ():
+            self.release(victim, at)
+
+    def _hear_holding(self, life: Life, fact: Fact) -> None:
+        at, _, seen = fact
+        if self.is_new_reservation(fact):
+            self.make_way(fact)
+            self.reserve(life, at, seen.cluster_queue, seen.pod_sets, seen.state == "admitted")
+            life.guessed_time = seen.reason == GUESSED
+        elif seen.reason == RECLAIMED:
+            if life.phase in HOLDS and seen.pod_sets:
+                life.grants = seen.pod_sets
+                self._changes.append(self.standing(life, "Initial"))  # No new reservation.
+        elif life.phase == "reserved" and seen.state == "admitted":
+            self._move(life, at, "running")
+
+    def _move(self, life: Life, at: float, phase: Phase, reason: str = "") -> None:
+        life.phase, life.since = phase, at
+        self.evicting.pop(life.key, None)
+        self._tell(life, reason)
+
+    def _tell(self, life: Life, reason: str, by: str = "", message: str = "") -> None:
+        self._changes.append(Change(life.key, life.phase, reason, life.cluster_queue, None, by, message))

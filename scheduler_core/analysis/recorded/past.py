@@ -1,0 +1,121 @@
+"""Walking through the past: facts and cycles in order of time, and where they leave each workload.
+
+A cycle keeps Kueue's own number as long as the numbers rise. After a restart they go on
+from the last one. Without a log there are no cycles to read, so each reservation and each
+preemption is given one of its own.
+"""
+
+import heapq
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import takewhile
+from typing import NamedTuple
+
+from scheduler_core.analysis.recorded.lives import HOLDS, Lives
+from scheduler_core.analysis.recorded.sizes import Sizes
+from scheduler_core.analysis.recorded.sources import Fact, Sources
+from scheduler_core.cluster import Cluster
+from scheduler_core.history import Head, LoggedCycle, Victim
+
+_ONE_PREEMPTION_SECONDS = 1.0  # Victims of one preemptor that go this close together were chosen together.
+
+
+class Turn(NamedTuple):
+    """One cycle."""
+
+    at: float
+    number: int
+    heads: tuple[Head, ...]
+    logged_as: int | None = None
+    logged: LoggedCycle | None = None
+
+
+class Past:
+    def __init__(self, cluster: Cluster) -> None:
+        self.cluster = cluster
+        self.sources = Sources(cluster)
+        self.sizes = Sizes(cluster, self.sources)
+
+    @cached_property
+    def checked(self) -> set[str]:
+        """The workloads that wait for admission checks when they get quota."""
+        return {seen.workload for _, _, seen in self.sources.facts if seen.state == "reserved" and seen.was}
+
+    def logged_turns(self) -> Iterator[Turn]:
+        history = self.sources.history
+        last = last_logged = offset = 0
+        for cycle in history.cycles:
+            if cycle.number <= last_logged:
+                offset = max(last + 1 - cycle.number, 0)
+            heads = tuple(history.heads[index] for index in cycle.heads)
+            for later, delay in enumerate((0, *cycle.repeats)):
+                last_logged = cycle.number + later
+                last = last_logged + offset
+                yield Turn(cycle.at + delay / 1e6, last, heads, last_logged, cycle)
+
+
+class Walk:
+    """Each step is yielded before it is taken, so `lives` then shows the state that it met."""
+
+    def __init__(self, past: Past) -> None:
+        self._past = past
+        self.lives = Lives(past.sizes)
+
+    def __iter__(self) -> Iterator[Fact | Turn]:
+        sources = self._past.sources
+        if not sources.history.cycles:
+            return self._pieced_together()
+        steps: list[Iterable[Fact | Turn]] = [sources.facts, self._past.logged_turns()]
+        return iter(heapq.merge(*steps, key=lambda step: step.at))
+
+    def take(self, step: Fact | Turn) -> None:
+        if isinstance(step, Fact):
+            self.lives.hear(step)
+            return
+        lives = self.lives
+        for head in step.heads:
+            life = lives.meet(head.workload, step.at, head.cluster_queue)
+            if head.outcome == "admitted" and life.phase in ("waiting", "evicting"):
+                admitted = head.workload not in self._past.checked
+                lives.reserve(life, step.at, head.cluster_queue, head.pod_sets, admitted)
+            for victim in head.victims:
+                if victim.issued:
+                    lives.evict(lives.meet(victim.workload, step.at), step.at, "Preempted", life.key, victim.reason)
+
+    def _pieced_together(self) -> Iterator[Fact | Turn]:
+        sources, number = self._past.sources, 0
+        for index, fact in enumerate(sources.facts):
+            head = None
+            if fact.source in ("log", "watch", "events") and sources.begin <= fact.at <= sources.end:
+                head = self._admission(fact) or self._preemption(index)
+            if head is not None:
+                number += 1
+                yield Turn(fact.at, number, (head,))
+            yield fact
+
+    def _admission(self, fact: Fact) -> Head | None:
+        if not self.lives.is_new_reservation(fact):
+            return None
+        self.lives.make_way(fact)
+        seen = fact.seen
+        return Head(
+            workload=seen.workload, cluster_queue=seen.cluster_queue, outcome="admitted", pod_sets=seen.pod_sets
+        )
+
+    def _preemption(self, index: int) -> Head | None:
+        facts = self._past.sources.facts
+        at, _, first = facts[index]
+        if first.state != "evicted" or not first.by or not self._can_be_evicted(first.workload):
+            return None
+        later = (facts[place] for place in range(index, len(facts)))
+        victims: dict[str, Victim] = {}
+        for _, _, seen in takewhile(lambda fact: fact.at - at < _ONE_PREEMPTION_SECONDS, later):
+            if seen.state in ("reserved", "admitted") or (seen.was and seen.workload in victims):
+                break
+            if seen.state == "evicted" and seen.by == first.by and self._can_be_evicted(seen.workload):
+                victims.setdefault(seen.workload, Victim(workload=seen.workload, reason=seen.cause, issued=True))
+        return Head(workload=first.by, outcome="preempting", victims=tuple(victims[key] for key in sorted(victims)))
+
+    def _can_be_evicted(self, key: str) -> bool:
+        life = self.lives.all.get(key)
+        return life is not None and life.phase in HOLDS and life.phase != "evicting"

@@ -1,0 +1,113 @@
+"""A history played from end to end: its frames, and then its part of the report."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from scheduler_core.analysis.findings import illegal, loops
+from scheduler_core.analysis.findings.ranking import ranked, shortened
+from scheduler_core.analysis.findings.replayed import Replayed
+from scheduler_core.analysis.recorded import wording
+from scheduler_core.analysis.recorded.comparison import Comparison
+from scheduler_core.analysis.recorded.past import Past
+from scheduler_core.analysis.recorded.rewinding import rewind, staged
+from scheduler_core.analysis.recorded.timeline import Timeline
+from scheduler_core.cluster import Cluster
+from scheduler_core.objects.queues import ClusterQueue
+from scheduler_core.report import Finding
+from scheduler_core.times import format_time
+from scheduler_core.trace import Cycle, Entry, Final, Fold, Frame, Options
+
+_latest_stage: list[tuple[Cluster, Cluster]] = []
+
+
+class Recording:
+    def __init__(self, cluster: Cluster) -> None:
+        self._past = Past(cluster)
+        self._stage, self._unrecovered = staged(self._past)
+        self._cycles: list[Cycle | Fold] = []
+        self._eventful: list[Frame] = []
+        self._comparison: Comparison | None = None
+        self._evictions: dict[str, int] = {}
+        self.final = Final([], [], [])
+
+    def frames(self, options: Options) -> Iterator[Frame]:
+        timeline = Timeline(self._past, options)
+        if self._stage.all(ClusterQueue):
+            self._comparison = Comparison(self._past, self._stage, timeline.lives)
+        for frame, turn in timeline.frames():
+            reproduced = self._comparison.see(frame, turn) if self._comparison else {}
+            if item := frame.cycle or frame.fold:
+                self._cycles.append(item)
+            if frame.before or frame.after or frame.ending:
+                self._eventful.append(_for_finders(frame, reproduced))
+            if frame.ending:
+                self.final, self._evictions = frame.ending.final, dict(sorted(timeline.lives.evictions.items()))
+            yield frame
+
+    def section(self) -> dict[str, Any]:
+        """The report's `recorded`."""
+        sources = self._past.sources
+        section: dict[str, Any] = {
+            "start": format_time(sources.begin),
+            "end": format_time(sources.end),
+            "sources": [name for name, account in sources.accounts.items() if account.sightings or account.spans],
+            "cycles": self._cycles,
+            "evictions": self._evictions,
+            "final": self.final,
+        }
+        if self._comparison:
+            section["agreement"] = msgspec.to_builtins(self._comparison.agreement())
+        return section
+
+    def findings(self) -> list[Finding]:
+        replayed = Replayed(self._stage, self._eventful)
+        found = [_as_recorded(finding, replayed) for finder in (loops, illegal) for finding in finder.find(replayed)]
+        if self._comparison:
+            found += wording.disagreements(self._comparison.agreement())
+        return shortened(ranked(found))
+
+    def assumptions(self) -> list[str]:
+        compared = self._comparison.assumptions() if self._comparison else []
+        return [*wording.limits_of(self._past), *self._unrecovered, *compared]
+
+
+def stage(cluster: Cluster) -> Cluster:
+    """The cluster that the frames play on: for a history, the dump rewound to its start."""
+    if cluster.history is None:
+        return cluster
+    for original, rewound in _latest_stage[:]:
+        if original is cluster:
+            return rewound
+    rewound = staged(Past(cluster))[0]
+    _latest_stage[:] = [(cluster, rewound)]
+    return rewound
+
+
+def scene_of(cluster: Cluster, finding: Finding) -> Cluster:
+    """The cluster rewound to a recorded finding and left alone, so that only a fix can end it."""
+    return rewind(cluster, str(finding.facts.get("rewindTo") or finding.cycle or "start"), what_follows=False)
+
+
+def _for_finders(frame: Frame, reproduced: dict[str, Entry]) -> Frame:
+    """Kueue does not log whom fill-back spared. The engine's entry for the same decision tells."""
+    cycle = frame.cycle
+    if cycle is not None and reproduced:
+        cycle = replace(cycle, entries=[reproduced.get(entry.workload, entry) for entry in cycle.entries])
+    return Frame(frame.at, frame.before, cycle, frame.after, ending=frame.ending, start=frame.start)
+
+
+def _as_recorded(finding: Finding, replayed: Replayed) -> Finding:
+    evidence, facts = finding.evidence, finding.facts
+    if finding.kind == "illegal-preemption" or facts.get("cause") == "fill-back":
+        evidence = [
+            *evidence,
+            "The evictions are recorded. The shares are the engine's, which made the same decisions.",
+        ]
+    if finding.kind == "preemption-loop":
+        # Its first eviction may have come before the cluster was in the state that loops.
+        own = [each.frame for each in replayed.evictions if each.change.workload in facts["victims"]]
+        facts = facts | {"rewindTo": replayed.cycle_at(own[len(own) // 2])}
+    return replace(finding, source="recorded", evidence=evidence, facts=facts)
