@@ -1,0 +1,24 @@
+"""All the findings of the node layer."""
+
+from scheduler_core.analysis.findings.ranking import ranked, shortened
+from scheduler_core.analysis.placement import binds, pending
+from scheduler_core.analysis.placement.gaps import gaps
+from scheduler_core.analysis.placement.history import PodHistory
+from scheduler_core.analysis.placement.preferences import ignored_preferences
+from scheduler_core.report import Finding
+
+_DETECTORS = (
+    ignored_preferences,
+    binds.serialized_binds,
+    binds.stuck_binds,
+    binds.missed_deadline,
+    pending.unplaceable_gangs,
+    pending.unschedulable_pods,
+    pending.invalid_labels,
+    gaps,
+)
+
+
+class PodFindings(PodHistory):
+    def findings(self) -> list[Finding]:
+        return shortened(ranked(finding for detect in _DETECTORS for finding in detect(self)))

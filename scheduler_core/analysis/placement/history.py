@@ -1,0 +1,146 @@
+"""The node layer's steps, indexed by pod."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from scheduler_core.cluster import Cluster
+from scheduler_core.nodes.groups import NodeGroup, node_groups
+from scheduler_core.nodes.ledger import Ledger
+from scheduler_core.nodes.shapes import Shape
+from scheduler_core.trace import Frame
+from scheduler_core.trace_nodes import NewShape, NodeStep, Placement, PodCreated, PodEnded, Scan, WorkflowEnded
+
+
+@dataclass(frozen=True, slots=True)
+class Moment:
+    cycle: int
+    at: float
+
+
+@dataclass(slots=True, eq=False)
+class Life:
+    """One pod, from its creation. A gang's pods come back under the same names, each time as a new life."""
+
+    pod: PodCreated
+    shape: Shape
+    created: Moment
+    attempts: list[tuple[int, Placement]] = field(default_factory=list)  # Each with its cycle.
+    node: str = ""
+    bound: Moment | None = None
+    ended: Moment | None = None
+    ending: str = ""
+
+    @property
+    def key(self) -> str:
+        return self.pod.pod
+
+    @property
+    def name(self) -> str:
+        """What its owner calls it."""
+        return self.pod.step if self.pod.template and self.pod.step else self.key.partition("/")[2]
+
+    @property
+    def kin(self) -> str:
+        """A name for it and the pods that are like it."""
+        return self.pod.template or self.pod.group
+
+    @property
+    def pending(self) -> bool:
+        return self.bound is None and self.ended is None
+
+    @property
+    def failure(self) -> str:
+        return self.attempts[-1][1].failure if self.attempts else ""
+
+
+class PodHistory:
+    def __init__(self, cluster: Cluster) -> None:
+        self.cluster = cluster
+        self.steps: dict[int, tuple[float, NodeStep]] = {}  # By cycle.
+        self.shapes: list[Shape] = []
+        self.lives: dict[str, list[Life]] = {}
+        self.scans: list[tuple[Moment, Scan]] = []
+        self.workflows_ended: dict[str, tuple[Moment, bool]] = {}
+        self.timeouts: dict[str, list[Moment]] = {}  # The pods-ready timeouts of each workload.
+        self.last = Moment(0, 0)
+        self.cut_short = False
+
+    def see(self, frame: Frame) -> None:
+        now = self.last = Moment(frame.cycle.cycle if frame.cycle else self.last.cycle, frame.at)
+        if frame.ending is not None:
+            self.cut_short = frame.ending.reason in ("cap", "max-cycles")
+        for change in (*frame.before, *frame.after):
+            if (change.phase, change.reason) == ("evicting", "PodsReadyTimeout"):
+                self.timeouts.setdefault(change.workload, []).append(now)
+        if frame.nodes is not None:
+            self.steps[now.cycle] = frame.at, frame.nodes
+            self._see_step(frame.nodes, now)
+
+    def _see_step(self, step: NodeStep, now: Moment) -> None:
+        for change in step.changes:
+            if isinstance(change, NewShape):
+                self.shapes.append(Shape(change.template))
+            elif isinstance(change, PodCreated):
+                lives = self.lives.setdefault(change.pod, [])
+                if lives and lives[-1].ended is None:
+                    lives[-1].pod = change  # A pod of the dump has turned out to belong to a gang or a step.
+                else:
+                    bound = now if change.node else None
+                    lives.append(Life(change, self.shapes[change.shape], now, node=change.node, bound=bound))
+            elif isinstance(change, PodEnded) and change.pod in self.lives:
+                life = self.lives[change.pod][-1]
+                life.ended, life.ending = now, change.reason
+            elif isinstance(change, WorkflowEnded):
+                self.workflows_ended[change.workflow] = now, change.succeeded
+        for placement in step.placements:
+            life = self.lives[placement.pod][-1]
+            life.attempts.append((now.cycle, placement))
+            if placement.node is not None:
+                life.node, life.bound = placement.node, now
+        if step.scan is not None:
+            self.scans.append((now, step.scan))
+
+    @cached_property
+    def groups(self) -> dict[str, NodeGroup]:
+        return {group.name: group for group in node_groups(self.cluster)}
+
+    def latest(self) -> Iterator[Life]:
+        return (lives[-1] for lives in self.lives.values())
+
+    def attempts(self) -> Iterator[tuple[int, Placement]]:
+        return ((cycle, placement) for cycle, (_, step) in self.steps.items() for placement in step.placements)
+
+    def failures(self) -> Counter[str]:
+        return Counter(placement.failure for _, placement in self.attempts())
+
+    def life_at(self, key: str, cycle: int | None) -> Life:
+        lives = self.lives[key]
+        return next((life for life in reversed(lives) if cycle is None or life.created.cycle <= cycle), lives[0])
+
+    def find(self, name: str) -> list[str]:
+        """The pods that a name stands for: a pod, an Argo step or template, or an owner. Pending ones come first."""
+
+        def names(life: Life) -> tuple[str, ...]:
+            keys = (life.key, life.pod.group)
+            return *keys, *(key.partition("/")[2] for key in keys), life.name, life.name.partition("(")[0], life.kin
+
+        found = [life for life in self.latest() if name and name in names(life)]
+        return [life.key for life in sorted(found, key=lambda life: not life.pending)]
+
+    def ledger(self, cycle: int | None = None, before: Placement | None = None) -> Ledger:
+        """The state when a cycle ends, or just before one of its attempts."""
+        ledger = Ledger(self.cluster)
+        for number, (_, step) in self.steps.items():
+            if cycle is not None and number > cycle:
+                break
+            for change in step.changes:
+                ledger.change(change)
+            for placement in step.placements:
+                # Volcano's workers all take their snapshots before the binder handles the round's results.
+                same_round = before is not None and before.worker is not None and number == cycle
+                if placement is before or same_round:
+                    return ledger
+                ledger.place(placement)
+        return ledger

@@ -1,0 +1,106 @@
+"""`preference-ignored`: the autoscaler's options, set against weights that it never reads."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from scheduler_core.analysis.findings.wording import counted, listed
+from scheduler_core.analysis.placement.history import Moment, PodHistory
+from scheduler_core.analysis.placement.words import obstacle, why_chosen
+from scheduler_core.nodes.groups import NodeGroup
+from scheduler_core.objects.pods import NodeAffinity, NodeSelectorTerm
+from scheduler_core.report import Finding
+from scheduler_core.selectors import term_matches
+from scheduler_core.trace_nodes import Scan
+
+
+@dataclass(frozen=True)
+class Wish:
+    """What most of the pods of a scale-up preferred."""
+
+    shape: int
+    weights: dict[str, int]  # By node group.
+    possible: list[str]  # The groups that could have grown for them, the most preferred first.
+
+
+def trimmed_term(term: NodeSelectorTerm) -> NodeSelectorTerm:
+    rules = tuple(replace(rule, values=tuple(v.strip() for v in rule.values)) for rule in term.match_expressions)
+    return replace(term, match_expressions=rules)
+
+
+def weight_of(affinity: NodeAffinity, group: NodeGroup) -> int:
+    """As its author meant it: a stray space in a value is overlooked."""
+    node = group.new_node("")
+    labels = node.metadata.labels if node else dict([group.label] if group.label else [])
+    return sum(each.weight for each in affinity.preferred if term_matches(trimmed_term(each.preference), "", labels))
+
+
+def wish_of(history: PodHistory, scan: Scan) -> Wish | None:
+    chosen = next((option for option in scan.options if option.group == scan.chosen), None)
+    held = Counter(chosen.pods if chosen else {}).most_common()
+    shape = next((shape for shape, _ in held if history.shapes[shape].node_affinity.preferred), None)
+    if shape is None:
+        return None
+    affinity = history.shapes[shape].node_affinity
+    weights = {o.group: weight_of(affinity, g) if (g := history.groups.get(o.group)) else 0 for o in scan.options}
+    possible = [option.group for option in scan.options if shape in option.pods]
+    return Wish(shape, weights, sorted(possible, key=lambda group: -weights[group]))
+
+
+def ignored_preferences(history: PodHistory) -> list[Finding]:
+    """One for each kind of pod whose best possible group lost, or won only by luck."""
+    cases: dict[int, list[tuple[Moment, Scan, Wish]]] = {}
+    for moment, scan in history.scans:
+        if (wish := wish_of(history, scan)) and scan.chosen:
+            best = wish.weights[wish.possible[0]]
+            if any(wish.weights[group] < best for group in scan.drawn_from or [scan.chosen]):
+                cases.setdefault(wish.shape, []).append((moment, scan, wish))
+    return [_finding(history, found) for found in cases.values()]
+
+
+def _finding(history: PodHistory, cases: list[tuple[Moment, Scan, Wish]]) -> Finding:
+    moment, scan, wish = cases[0]
+    best, chosen, weights = wish.possible[0], scan.chosen or "", wish.weights
+    lives = [life for key in scan.pods if (life := history.life_at(key, moment.cycle)).pod.shape == wish.shape]
+    summary = (
+        f"The autoscaler added {counted(scan.added, 'node')} to {chosen} ({_weight(weights[chosen])}) for "
+        f"{counted(len(lives), 'pod')} of {lives[0].kin}, because {why_chosen(scan)}. Their preferred affinity played "
+        "no part: the autoscaler runs the scheduler's filters and never its scores. "
+    )
+    if weights[chosen] < weights[best]:
+        summary += f"Of the groups that could grow, they prefer {best} ({_weight(weights[best])})"
+    else:
+        summary += "That it is the group that they prefer is luck"
+    if best in scan.drawn_from:
+        summary += f", which loses {len(scan.drawn_from) - 1} in {len(scan.drawn_from)} draws"
+    evidence = [
+        f"{option.group} ({_weight(weights[option.group])}): "
+        + (obstacle(option) or f"{counted(option.nodes, 'new node')}, waste {option.waste:.3f}")
+        for option in sorted(scan.options, key=lambda option: -weights[option.group])
+    ]
+    if later := [f"{other.chosen} in cycle {then.cycle}" for then, other, _ in cases[1:]]:
+        evidence.append(f"Later scale-ups chose anew: {listed(later)}.")
+    return Finding(
+        "preference-ignored",
+        moment.cycle,
+        sorted(life.key for life in lives),
+        f"{summary}.",
+        title="The autoscaler ignores preferred affinity",
+        severity="critical" if weights[chosen] < weights[best] else "warning",
+        evidence=evidence,
+        facts={
+            "cause": "filters-only",
+            "chosen": chosen,
+            "preferred": best,
+            "options": wish.possible,
+            "weights": weights,
+            "termWeights": [term.weight for term in history.shapes[wish.shape].node_affinity.preferred],
+            "expanders": list(scan.expanders),
+            "of": lives[0].kin,
+        },
+    )
+
+
+def _weight(weight: int) -> str:
+    return f"weight {weight}" if weight else "not preferred"

@@ -1,0 +1,54 @@
+"""The phrases that the node layer's findings and explanations share."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from scheduler_core.analysis.findings.wording import amounts, counted, duration, listed
+from scheduler_core.analysis.placement.history import Life
+from scheduler_core.nodes.autoscaler import AT_MAXIMUM
+from scheduler_core.trace_nodes import ScaleOption, Scan
+
+
+def when(seconds: float) -> str:
+    return f"{seconds * 1000:g} ms" if 0 < seconds < 1 else duration(seconds)
+
+
+def pods_of(lives: list[Life]) -> str:
+    """`Pod a`, or `46 pods of sleep-large`."""
+    if len(lives) == 1:
+        return f"Pod {lives[0].name}"
+    return f"{counted(len(lives), 'pod')} of {listed(dict.fromkeys(life.kin for life in lives))}"
+
+
+def needs(life: Life) -> str:
+    return amounts(life.shape.requests)
+
+
+def tally(names: Iterable[str], most: int = 6) -> str:
+    """`3 on a and 1 on b`."""
+    return listed((f"{count:,} on {name}" for name, count in Counter(names).most_common()), most)
+
+
+def obstacle(option: ScaleOption) -> str:
+    if option.skipped == AT_MAXIMUM:
+        return f"at its maximum of {counted(option.max_size, 'node')}"
+    return f"too small: {option.skipped}" if option.skipped.startswith("Insufficient") else option.skipped
+
+
+def why_chosen(scan: Scan) -> str:
+    """Why the winner of a scale-up won, as a clause."""
+    options = [option for option in scan.options if not option.skipped]
+    winner = next(option for option in options if option.group == scan.chosen)
+    if len(options) == 1:
+        return "it was the only option"
+    merits = {
+        "least-waste": f"wastes least ({winner.waste:.3f})",
+        "most-pods": f"holds the most pods ({sum(winner.pods.values()):,})",
+        "least-nodes": f"needs the fewest nodes ({winner.nodes:,})",
+        "priority": f"has the highest priority ({winner.priority})",
+    }
+    deciding = [name for name in scan.expanders if any(option.lost_to == name for option in options)]
+    reasons = [merits[name] for name in deciding]
+    if scan.drawn_from:
+        reasons.append(f"was drawn at random from {len(scan.drawn_from)} options (one possible draw)")
+    return f"it {' and '.join(reasons)}"
