@@ -1,11 +1,13 @@
 """`tie` and `timing-dependent`: outcomes that hang on chance, found by replaying with small changes.
 
-The extra replays share a budget that is counted in cycles, so that the findings depend
+Each extra replay has a budget that is counted in cycles, so that the findings depend
 on the input alone. A cycle counts once for each of its heads, and so does each object
 that a replay has to load.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -18,9 +20,8 @@ from scheduler_core.objects.scenario import ScenarioSpec
 from scheduler_core.report import Finding, Report
 from scheduler_core.trace import Cycle, Frame
 
-BUDGET = 40_000
-REPLAYS = 8  # The most that a probe makes, the unchanged one included.
-TIE_ORDERS = (1, 2, 3)
+BUDGET = 5_000  # For each extra replay.
+TIE_ORDERS = (0, 1, 2, 3)
 DELAYS = ((0, 0), (2, 1), (1, 5), (10, 1))  # evictionSeconds and requeueSeconds.
 
 
@@ -42,7 +43,7 @@ def unprobed(cluster: Cluster, report: Report) -> list[str]:
 def probe(cluster: Cluster, report: Report) -> list[Finding]:
     cycles = [cycle for cycle in report.cycles if isinstance(cycle, Cycle)]
     tied = [cycle for cycle in cycles if any(entry.tie for entry in cycle.entries)]
-    # With one admission for each workload and no victim, no delay ever ran while something waited for it.
+    # If every head is admitted at once, nothing ever waits for a delay to end.
     has_waits = any(entry.outcome != "admitted" for cycle in cycles for entry in cycle.entries)
     if not (tied or has_waits) or not _fits_budget(cluster, report):
         return []
@@ -59,12 +60,12 @@ def _size(cluster: Cluster) -> int:
 
 def _fits_budget(cluster: Cluster, report: Report) -> bool:
     cost = _size(cluster)
-    return cost <= BUDGET // REPLAYS and cost + sum(len(each.entries) for each in report.cycles) <= BUDGET // REPLAYS
+    return cost <= BUDGET and cost + sum(len(each.entries) for each in report.cycles) <= BUDGET
 
 
 def _replay(cluster: Cluster, scenario: ScenarioSpec) -> Outcome | None:
     """How a replay under this Scenario ends, or None if it runs out of its part of the budget."""
-    changed, frames, left = replace(cluster, scenario=scenario), list[Frame](), BUDGET // REPLAYS - _size(cluster)
+    changed, frames, left = replace(cluster, scenario=scenario), list[Frame](), BUDGET - _size(cluster)
     for frame in clock.frames(changed):
         frames.append(frame)
         left -= len(frame.cycle.entries) if frame.cycle else 0
@@ -88,68 +89,96 @@ def _differences(usual: Outcome, other: Outcome, *, with_victims: bool) -> tuple
         return [f"the cluster falls into a loop that keeps evicting {names(sorted(other.looping))}"], set(other.looping)
     if usual.looping:
         return [f"the loop that keeps evicting {names(sorted(usual.looping))} does not happen"], set(usual.looping)
-    changes = {
-        "would end up running": other.running - usual.running,
-        "would not end up running": usual.running - other.running,
-    }
+    changes = [("end up running", usual.running, other.running)]
     if with_victims:
-        changes |= {
-            "would be preempted": other.preempted - usual.preempted,
-            "would be spared": usual.preempted - other.preempted,
-        }
-    clauses = [f"{names(sorted(keys))} {change}" for change, keys in changes.items() if keys]
-    return clauses, {key for keys in changes.values() for key in keys}
+        changes.insert(0, ("be preempted", usual.preempted, other.preempted))
+    clauses, keys = [], set[str]()
+    for what, before, after in changes:
+        gained, lost = names(sorted(after - before)), names(sorted(before - after))
+        keys |= before ^ after
+        if gained:
+            clauses.append(f"{gained} would {what} {f'instead of {lost}' if lost else 'as well'}")
+        elif lost:
+            clauses.append(f"{lost} would not {what}")
+    return clauses, keys
+
+
+class Variant(NamedTuple):
+    setting: str  # What to write in the Scenario.
+    facts: dict[str, int]
+    outcome: Outcome
+    clauses: list[str]
+    workloads: set[str]
+
+
+def _worst(variants: list[Variant]) -> Variant | None:
+    differing = [each for each in variants if each.clauses]
+    loops_first = [each for each in differing if each.outcome.looping][:1]
+    return max(loops_first or differing, key=lambda each: len(each.outcome.preempted), default=None)
+
+
+def _evidence(variants: list[Variant]) -> list[str]:
+    return [f"With {each.setting}: {'; '.join(each.clauses) or 'the same outcome'}." for each in variants]
 
 
 def _tie(cluster: Cluster, usual: Outcome) -> Finding | None:
-    for order in [each for each in (0, *TIE_ORDERS) if each != cluster.scenario.tie_order][: len(TIE_ORDERS)]:
-        other = _replay(cluster, replace(cluster.scenario, tie_order=order))
-        clauses, keys = _differences(usual, other, with_victims=True) if other else ([], set())
-        if other and clauses:
-            cycle = _first_difference(usual, other)
-            return Finding(
-                "tie",
-                cycle,
-                sorted(keys),
-                f"In cycle {cycle} Kueue has equally good choices, and picks by map order, which is random. "
-                f"This replay picks by name. With another pick, {'; '.join(clauses)}.",
-                title="Chance decides the outcome",
-                severity="warning" if other.looping else "note",
-                evidence=[f"Set tieOrder: {order} in the Scenario to replay the other outcome."],
-                facts={"cause": "map-order", "tieOrder": order},
-            )
-    return None
+    variants = []
+    for order in [each for each in TIE_ORDERS if each != cluster.scenario.tie_order]:
+        if other := _replay(cluster, replace(cluster.scenario, tie_order=order)):
+            differences = _differences(usual, other, with_victims=True)
+            variants.append(Variant(f"tieOrder: {order}", {"tieOrder": order}, other, *differences))
+    worst = _worst(variants)
+    if worst is None:
+        return None
+    cycle = _first_difference(usual, worst.outcome)
+    return Finding(
+        "tie",
+        cycle,
+        sorted({key for each in variants for key in each.workloads}),
+        f"In cycle {cycle} Kueue has equally good choices, and picks by map order, which is random. This replay "
+        f"picks by name. With another pick, {'; '.join(worst.clauses)}.{_picks_again(usual, worst.outcome)}",
+        title="Chance decides the outcome",
+        severity="warning" if worst.outcome.looping else "note",
+        evidence=_evidence(variants),
+        facts={"cause": "map-order", **worst.facts},
+    )
+
+
+def _picks_again(usual: Outcome, other: Outcome) -> str:
+    """A sentence to append, if the tie between victims is still there while the first of them stops."""
+    cycles = [frame.cycle for frame in usual.replayed.frames if frame.cycle is not None]
+    tied = [{each.workload for each in cycle.entries if each.tie and each.targets} for cycle in cycles]
+    if usual.preempted <= other.preempted or not any(now & then for now, then in pairwise(tied)):
+        return ""
+    return " Kueue picks anew in each cycle until its victim is gone, so it can also evict both."
 
 
 def _timing(cluster: Cluster, usual: Outcome) -> Finding | None:
     scenario = cluster.scenario
     if not usual.replayed.is_complete and not usual.looping:
         return None  # Any delay changes where a replay stands when it is cut short.
-    results = []
+    variants = []
     for eviction, requeue in DELAYS:
-        if (eviction, requeue) != (scenario.eviction_seconds, scenario.requeue_seconds):
-            other = _replay(
-                cluster, replace(scenario, eviction_seconds=eviction, requeue_seconds=requeue, max_cycles=None)
-            )
-            if other is not None and (other.replayed.is_complete or other.looping):
-                results.append((eviction, requeue, other, *_differences(usual, other, with_victims=False)))
-    differing = [result for result in results if result[3]]
-    if not differing:
+        if (eviction, requeue) == (scenario.eviction_seconds, scenario.requeue_seconds):
+            continue
+        other = _replay(cluster, replace(scenario, eviction_seconds=eviction, requeue_seconds=requeue, max_cycles=None))
+        if other is not None and (other.replayed.is_complete or other.looping):
+            facts = {"evictionSeconds": eviction, "requeueSeconds": requeue}
+            setting = ", ".join(f"{name}: {value}" for name, value in facts.items())
+            variants.append(Variant(setting, facts, other, *_differences(usual, other, with_victims=False)))
+    worst = _worst(variants)
+    if worst is None:
         return None
-    eviction, requeue, other, clauses, keys = max(differing, key=lambda result: bool(result[2].looping))
     return Finding(
         "timing-dependent",
-        _first_difference(usual, other),
-        sorted(keys),
-        f"The outcome depends on timing. Here {_delays(scenario.eviction_seconds, scenario.requeue_seconds)}. "
-        f"If {_delays(eviction, requeue)}, {'; '.join(clauses)}.",
-        title="With other delays this cluster loops" if other.looping else "The outcome depends on timing",
-        severity="warning" if other.looping else "note",
-        evidence=[
-            f"evictionSeconds: {each[0]}, requeueSeconds: {each[1]}: {'; '.join(each[3]) or 'the same outcome'}."
-            for each in results
-        ],
-        facts={"cause": "delays", "evictionSeconds": eviction, "requeueSeconds": requeue, "loops": bool(other.looping)},
+        _first_difference(usual, worst.outcome),
+        sorted({key for each in variants for key in each.workloads}),
+        f"In this replay {_delays(scenario.eviction_seconds, scenario.requeue_seconds)}. "
+        f"If instead {_delays(*worst.facts.values())}, {'; '.join(worst.clauses)}.",
+        title="With other delays this cluster loops" if worst.outcome.looping else "The outcome depends on timing",
+        severity="warning" if worst.outcome.looping else "note",
+        evidence=_evidence(variants),
+        facts={"cause": "delays", **worst.facts, "loops": bool(worst.outcome.looping)},
     )
 
 

@@ -22,6 +22,9 @@ FIXED_GATES = {
     "SchedulerLongRequeueInterval": "Set the Scenario's requeueSeconds to 10 for its effect.",
     "TASBalancedPlacement": "Pods are packed into domains, and not spread evenly.",
     "TASRespectNodeAffinityPreferred": "Preferred node affinity does not sway the choice of domains.",
+    "UnadmittedWorkloadsExplicitStatus": "Its extra status writes do not wake the workload controller here.",
+    "UnadmittedWorkloadsObservability": "Its extra status writes do not wake the workload controller here.",
+    "VectorizedResourceRequests": "A pod set's resources are tried in the order that they have with the gate on.",
     "WorkloadPriorityClassDefaulting": "A manifest with no priority class gets no default one.",
 }
 
