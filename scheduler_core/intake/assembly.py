@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import cast
 
 from msgspec.structs import replace
 
@@ -100,7 +101,7 @@ def _node_layer_objects(inventory: Inventory) -> list[Object]:
         remarks.assume(sentence)
     for notice in found.notices:
         remarks.notice(notice.kind, notice.summary, workloads=notice.workloads)
-    return list({(item.kind, item.key): item for item in found.objects}.values())
+    return list({(item.kind, item.key): cast(Object, item) for item in found.objects}.values())
 
 
 def _nothing_to_replay(inventory: Inventory, files: Sequence[str]) -> Refused:

@@ -69,9 +69,9 @@ def directly(body: Any, struct: type[S]) -> S | None:
 def decode_object(document: Document, kind: type[Object], remarks: Remarks) -> Object | None:
     """None if it has problems, which are then among the remarks."""
     if kind in _BULK and document.api_version == kind.API_VERSION:
-        found = directly(document.body, kind)
-        if found is not None and found.metadata.uid and found.metadata.name and _is_placed(found):
-            return stripped(found)
+        dumped = directly(document.body, kind)
+        if dumped is not None and dumped.metadata.uid and dumped.metadata.name and _is_placed(dumped):
+            return stripped(dumped)
     body = document.values()
     place = place_of(document)
     version = document.api_version.rpartition("/")[2]

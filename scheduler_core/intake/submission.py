@@ -116,6 +116,10 @@ class Submission:
         if job.started and self._has_dumped_workloads:
             self._remarks.assume("Left out, as running with no Workload and so outside any quota: {}.", subject)
             return
+        if self._has_dumped_workloads and (missing := self._workshop.missing_class(job)):
+            sentence = f"Kueue makes no Workload for {{}}, because the {missing} does not exist."
+            self._remarks.notice("misconfiguration", sentence, subject)
+            return
         workloads = self._workshop.workloads(job, queue, place)
         if any(owner.kind == "ReplicaSet" for owner in job.metadata.owner_references):
             workloads = [replaced_on_eviction(each) for each in workloads]

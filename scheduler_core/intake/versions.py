@@ -90,7 +90,10 @@ def _resources_as_groups(spec: Raw) -> Raw:
     groups: dict[str, Raw] = {}
     for resource in resources:
         flavors = _mappings(resource["flavors"])
-        empty = {"coveredResources": [], "flavors": [{"name": each.get("name"), "resources": []} for each in flavors]}
+        empty: Raw = {
+            "coveredResources": [],
+            "flavors": [{"name": each.get("name"), "resources": []} for each in flavors],
+        }
         group = groups.setdefault(str([each.get("name") for each in flavors]), empty)
         group["coveredResources"].append(resource.get("name"))
         for flavor, quotas in zip(flavors, group["flavors"], strict=True):

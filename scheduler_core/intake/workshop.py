@@ -141,6 +141,11 @@ class Workshop:
         self.taken.add(f"{meta.namespace}/{name}")
         return name
 
+    def missing_class(self, job: Job) -> str | None:
+        """The kind and name of the job's priority class, if that is not there."""
+        wanted = self._class_of(job, job.metadata.labels)
+        return f"{wanted.kind} {wanted.name}" if wanted and wanted.name not in self._classes[wanted.kind] else None
+
     def _class_of(self, job: Job, labels: dict[str, str]) -> PriorityClassRef | None:
         name = labels.get(f"{PREFIX}priority-class")
         defaulting = self._configuration.feature_gates.get("WorkloadPriorityClassDefaulting")

@@ -1,0 +1,68 @@
+"""`cyclescope redact`: a dump that is safe to attach to a public report."""
+
+import argparse
+import sys
+from collections.abc import Callable
+from itertools import islice
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from replay.cli.files import read_paths
+from scheduler_core.clock import frames
+from scheduler_core.cluster import Cluster
+from scheduler_core.intake import Refused
+from scheduler_core.intake.problems import printable
+from scheduler_core.intake.redaction import Redaction
+from scheduler_core.intake.writing import documents, to_yaml
+
+_STEPS_COMPARED = 2_000
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", metavar="FILE", help="dumps, manifests or folders; - is standard input")
+    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="write here, not to standard output")
+    parser.add_argument("--key", type=Path, metavar="FILE", help="also write each alias with its real name, to keep")
+
+
+def run(args: argparse.Namespace) -> int:
+    given = read_paths(args.files)
+    if given.history is not None:
+        if len(given.objects) <= 1:
+            raise Refused("A log has no redacted form as a file. Upload it with the switch that replaces names.")
+        print("The log and Events are left out: only objects can be written.", file=sys.stderr)
+    cluster = replace(given, history=None)
+    redaction = Redaction(cluster)
+    if _decisions(cluster, lambda name: redaction.names.get(name, name)) != _decisions(redaction.cluster, str):
+        print(
+            "Warning: with the new names, the replay decides differently. Check it before you share.", file=sys.stderr
+        )
+    text = to_yaml(documents(redaction.cluster))
+    if args.key:
+        pairs = sorted((alias, name) for name, alias in redaction.names.items() if alias != name)
+        _write(args.key, "".join(f"{printable(alias)}\t{printable(name)}\n" for alias, name in pairs))
+    if args.output:
+        _write(args.output, text)
+    else:
+        sys.stdout.write(text)
+    return 0
+
+
+def _decisions(cluster: Cluster, rename: Callable[[str], str]) -> list[object]:
+    """A pattern that matches part of a word, for one, does not survive new names, so the two replays are compared."""
+    decided: list[object] = []
+    for frame in islice(frames(cluster), _STEPS_COMPARED):
+        for entry in frame.cycle.entries if frame.cycle else ():
+            decided.append((frame.at, rename(entry.cluster_queue), entry.outcome, len(entry.targets or ())))
+        if frame.nodes:
+            decided += [(each.at, each.failure, each.feasible) for each in frame.nodes.placements]
+            if frame.nodes.scan:
+                decided.append([(each.nodes, each.priority, each.lost_to) for each in frame.nodes.scan.options])
+    return decided
+
+
+def _write(path: Path, text: str) -> None:
+    try:
+        path.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise Refused(f"{path}: {error.strerror}.") from None

@@ -1,0 +1,60 @@
+"""Made-up names that sort as the real ones do.
+
+Kueue breaks ties by name, by `namespace/name` and by UID, and names turn up inside other
+names, in label values and in messages. So it is not names that are replaced, but the words
+that they are made of: every word gets an alias of one fixed length, in the words' own
+order, and the punctuation between words stays. The punctuation of Kubernetes' names (- . /)
+sorts before every letter and digit, so any two strings then compare as they did before.
+"""
+
+import re
+
+_SYLLABLES = [consonant + vowel for consonant in "bdklmstvz" for vowel in "aeiou"]
+# Labels, taints and annotations that the schedulers know by name. Those of `node-role` and
+# `node-restriction` end in a word of the user's.
+_DOMAINS = r"""
+    (?:(?!node-role|node-restriction)[a-z-]+\.){0,3}
+    (?:kubernetes\.io|k8s\.io|x-k8s\.io|argoproj\.io|kubeflow\.org|volcano\.sh)
+    | cloud\.google\.com | eks\.amazonaws\.com | alpha\.eksctl\.io | kubernetes\.azure\.com | nvidia\.com | cyclescope
+"""
+_PART = re.compile(
+    rf"""
+    (?<![\w.-]) (?:{_DOMAINS}) /[\w.-]+
+    | (?<=:) (?:latest|NoSchedule|PreferNoSchedule|NoExecute) \b
+    | ^0\.0\.0\.0$
+    | \\[dwsb]
+    | (?P<word>\w+)
+    """,
+    re.VERBOSE,
+)
+
+
+class Aliases:
+    """Used twice over the same strings: once to learn their words, and after `settle` to replace them."""
+
+    def __init__(self) -> None:
+        self._aliases: dict[str, str] = {}
+        self._renamed: dict[str, str] = {}
+
+    def settle(self) -> None:
+        words = sorted(self._aliases)
+        length = 2
+        while len(_SYLLABLES) ** length < len(words):
+            length += 1
+        # Spread over the alphabet, neighbours are easier to tell apart.
+        room = len(_SYLLABLES) ** length
+        self._aliases = {word: _spelt(index * room // len(words), length) for index, word in enumerate(words)}
+        self._renamed.clear()
+
+    def rename(self, text: str) -> str:
+        if text not in self._renamed:
+            self._renamed[text] = _PART.sub(self._alias, text)
+        return self._renamed[text]
+
+    def _alias(self, part: re.Match[str]) -> str:
+        return part[0] if part["word"] is None else self._aliases.setdefault(part["word"], "")
+
+
+def _spelt(number: int, length: int) -> str:
+    base = len(_SYLLABLES)
+    return "".join(_SYLLABLES[number // base**place % base] for place in reversed(range(length)))
