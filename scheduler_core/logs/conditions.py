@@ -34,7 +34,10 @@ def told_by(workload: Workload) -> Iterator[Sighting]:
         yield _evicted(replace(base, at=at), conditions["Evicted"])
     if at := when("QuotaReserved", "False"):
         waiting = conditions["QuotaReserved"]
-        was = "admitted" if when("Evicted", "True") else ""
+        held = when("Evicted", "True") and (
+            "Admitted" in conditions or "Deactivated" not in conditions["Evicted"].reason
+        )
+        was = "admitted" if held else ""
         message = waiting.message[: notes.MAX_MESSAGE]
         yield replace(base, at=at, state="pending", was=was, reason=notes.word(waiting.reason), message=message)
     if at := when("Finished", "True"):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from scheduler_core.analysis.recorded.restoring import as_of
 from scheduler_core.cluster import Cluster
 from scheduler_core.kueue.evidence import Recorder
 from scheduler_core.kueue.rerun import rerun
@@ -13,6 +14,7 @@ from scheduler_core.objects.pods import Node, Pod
 from scheduler_core.objects.queues import ClusterQueue, Cohort, LocalQueue, ResourceFlavor
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.playhead import Playhead, Standing
+from scheduler_core.times import parse_time
 from scheduler_core.trace import Entry
 
 _SETUP_COST = 50
@@ -52,6 +54,9 @@ class Decider:
                 self._by_tree.setdefault(self._trees.get(name, "none"), []).append(item)
             elif not isinstance(item, Workload) and (self._uses_nodes or not isinstance(item, Node | Pod)):
                 self._common.append(item)
+        self._start = parse_time(stage.scenario.start) if stage.scenario.start else 0.0
+        others = (item for item in stage.objects if not isinstance(item, Workload))
+        self._changed = {id(item) for item in others if as_of(item, self._start) is not item}
         self.cost = 0  # Objects handed over so far.
 
     def neighbours(self, queues: Iterable[str]) -> set[str]:
@@ -78,6 +83,8 @@ class Decider:
         objects = [item for item in self._common if not (supposing.without_cohorts and isinstance(item, Cohort))]
         for tree in sorted({self._trees[name] for name in queues}):
             objects += self._by_tree[tree]
+        now = self._start + playhead.at
+        objects = [then for item in objects if (then := as_of(item, now) if id(item) in self._changed else item)]
         objects += (self.workloads[key] for key in standings if key in self.workloads)
         self.cost += _SETUP_COST + len(objects) + len(playhead.workloads) // 100
         cluster = Cluster(objects=tuple(objects), scenario=replace(self._stage.scenario, tie_order=supposing.tie_order))

@@ -79,6 +79,8 @@ class Lives:
             self._move(life, at, "waiting", "Requeued")
         elif seen.state == "pending":
             is_sure = source != "events" and (seen.was or at - life.reserved_at > _WRITE_SECONDS)
+            if source == "events":
+                self._release_peers([life], at)
             if is_sure or life.phase == "evicting":
                 self.release(life, at)
             if life.phase == "waiting" and seen.message and seen.message != life.message:
@@ -152,9 +154,16 @@ class Lives:
         at, source, seen = fact
         life = self.meet(seen.workload, at, seen.cluster_queue, seen.local_queue)
         life.reserved_by = source
+        if source == "events":
+            self._release_peers([life, *self.victims_of(life.key)], at)
         self.release(life, at)
-        for victim in self.victims_of(life.key) if source == "events" else ():
-            self.release(victim, at)
+
+    def _release_peers(self, freed: list[Life], at: float) -> None:
+        """Victims take about equally long to stop, so those evicted no later than these are gone too."""
+        latest = max((life.evicted_at for life in freed if life.phase == "evicting"), default=None)
+        for life in list(self.evicting.values()) if latest is not None else ():
+            if life.evicted_at <= (latest or 0):
+                self.release(life, at)
 
     def _hear_holding(self, life: Life, fact: Fact) -> None:
         at, _, seen = fact

@@ -11,8 +11,8 @@ from scheduler_core.analysis.findings.ranking import ranked, shortened
 from scheduler_core.analysis.findings.replayed import Replayed
 from scheduler_core.analysis.recorded import wording
 from scheduler_core.analysis.recorded.comparison import Comparison
-from scheduler_core.analysis.recorded.past import Past
-from scheduler_core.analysis.recorded.rewinding import rewind, staged
+from scheduler_core.analysis.recorded.rewinding import rewind
+from scheduler_core.analysis.recorded.staging import Staging
 from scheduler_core.analysis.recorded.timeline import Timeline
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.queues import ClusterQueue
@@ -20,13 +20,11 @@ from scheduler_core.report import Finding
 from scheduler_core.times import format_time
 from scheduler_core.trace import Cycle, Entry, Final, Fold, Frame, Options
 
-_latest_stage: list[tuple[Cluster, Cluster]] = []
-
 
 class Recording:
     def __init__(self, cluster: Cluster) -> None:
-        self._past = Past(cluster)
-        self._stage, self._unrecovered = staged(self._past)
+        staging = Staging(cluster)
+        self._past, self._stage, self._unrecovered = staging.past, staging.stage, staging.unrecovered
         self._cycles: list[Cycle | Fold] = []
         self._eventful: list[Frame] = []
         self._comparison: Comparison | None = None
@@ -72,18 +70,6 @@ class Recording:
     def assumptions(self) -> list[str]:
         compared = self._comparison.assumptions() if self._comparison else []
         return [*wording.limits_of(self._past), *self._unrecovered, *compared]
-
-
-def stage(cluster: Cluster) -> Cluster:
-    """The cluster that the frames play on: for a history, the dump rewound to its start."""
-    if cluster.history is None:
-        return cluster
-    for original, rewound in _latest_stage[:]:
-        if original is cluster:
-            return rewound
-    rewound = staged(Past(cluster))[0]
-    _latest_stage[:] = [(cluster, rewound)]
-    return rewound
 
 
 def scene_of(cluster: Cluster, finding: Finding) -> Cluster:

@@ -8,9 +8,10 @@ from scheduler_core.analysis.recorded.lives import HOLDS, Life
 from scheduler_core.analysis.recorded.past import Past
 from scheduler_core.history import Grant, Placed
 from scheduler_core.logs.conditions import told_by
+from scheduler_core.objects import Object
 from scheduler_core.objects.meta import Condition, Metadata
 from scheduler_core.objects.pods import Container, PodSpec, PodTemplate, Resources, Toleration
-from scheduler_core.objects.queues import ResourceFlavor, Topology
+from scheduler_core.objects.queues import ClusterQueue, ResourceFlavor, Topology
 from scheduler_core.objects.workloads import (
     Admission,
     AssignmentSlice,
@@ -25,7 +26,7 @@ from scheduler_core.objects.workloads import (
     WorkloadStatus,
 )
 from scheduler_core.quantity import spell
-from scheduler_core.times import format_time
+from scheduler_core.times import format_time, parse_time
 
 _SKEW_SECONDS = 2.0  # A condition's time is rounded down, and is set a little after the decision.
 
@@ -108,6 +109,26 @@ class Restorer:
             tolerations=(Toleration(operator="Exists"),),
         )
         return PodSet(name=grant.name, count=grant.count, template=PodTemplate(spec=pod))
+
+
+def stopped_at(queue: ClusterQueue) -> float | None:
+    """When it was stopped: the one edit of a queue that leaves its time behind."""
+    for condition in queue.status.conditions if queue.spec.stop_policy != "None" else ():
+        if condition.type == "Active" and condition.reason == "Stopped" and condition.last_transition_time:
+            return parse_time(condition.last_transition_time)
+    return None
+
+
+def before_stop(queue: ClusterQueue) -> ClusterQueue:
+    return replace(queue, spec=replace(queue.spec, stop_policy="None"), status=replace(queue.status, conditions=()))
+
+
+def as_of(item: Object, at: float) -> Object | None:
+    """Any other object at that time, as far as it tells: None if it had yet to be created."""
+    created = item.metadata.creation_timestamp
+    if created and parse_time(created) > at:
+        return None
+    return before_stop(item) if isinstance(item, ClusterQueue) and (stopped_at(item) or 0) > at else item
 
 
 def _conditions(life: Life) -> tuple[Condition, ...]:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from scheduler_core.analysis.recorded.sources import Sources
 from scheduler_core.cluster import Cluster
-from scheduler_core.history import Grant, Use
+from scheduler_core.history import Grant, Placed, Use
 from scheduler_core.kueue.charging import Charger
 from scheduler_core.kueue.settings import settings_for
 from scheduler_core.objects.queues import ClusterQueue, LocalQueue, ResourceFlavor
@@ -26,6 +26,8 @@ class Sizes:
         self._cluster_queues: dict[str, str] = {}
         self.local_queues = {key: workload.spec.queue_name for key, workload in sources.workloads.items()}
         self.admissions: dict[str, list[tuple[float, tuple[Grant, ...]]]] = {}
+        self.guesses: dict[tuple[str, float], tuple[Grant, ...]] = {}  # By workload and time of reservation.
+        self.has_guessed = False
         for head in sources.history.heads:
             if head.cluster_queue:
                 self._cluster_queues.setdefault(head.workload, head.cluster_queue)
@@ -53,6 +55,8 @@ class Sizes:
 
     def grants_of(self, key: str, queue: str, at: float) -> tuple[tuple[Grant, ...], bool]:
         """What it reserved at that time, and whether that is a guess. Nothing if its size is unknown."""
+        if (key, at) in self.guesses:
+            return self.guesses[key, at], True
         workload = self._sources.workloads.get(key)
         if known := self.admissions.get(key):
             when, grants = min(known, key=lambda admission: abs(admission[0] - at))
@@ -61,7 +65,9 @@ class Sizes:
         else:
             grants = self._in_first_flavors(workload, queue) if workload else ()
         may_shrink = workload is not None and any(pod_set.min_count for pod_set in workload.spec.pod_sets)
-        return grants, bool(grants) and (may_shrink or self._has_a_choice(queue, grants))
+        is_guess = bool(grants) and (may_shrink or self._has_a_choice(queue, grants))
+        self.has_guessed |= is_guess
+        return grants, is_guess
 
     def pod_sets(self, grants: tuple[Grant, ...]) -> tuple[PodSetGrant, ...]:
         """As a trace holds them."""
@@ -108,3 +114,9 @@ def _pod_set(grant: Grant) -> PodSetGrant:
         {use.resource: use.amount for use in grant.uses},
         None if grant.topology is None else tuple(Domain(place.values, place.count) for place in grant.topology),
     )
+
+
+def as_grant(pod_set: PodSetGrant) -> Grant:
+    uses = tuple(Use(name, pod_set.flavors.get(name, ""), size) for name, size in sorted(pod_set.requests.items()))
+    places = None if pod_set.topology is None else tuple(Placed(each.values, each.count) for each in pod_set.topology)
+    return Grant(name=pod_set.name, count=pod_set.count, uses=uses, topology=places)

@@ -126,7 +126,8 @@ class Sources:
             if seen.state == "created":
                 created.setdefault(seen.workload, at)
                 continue
-            holds = seen.was in HOLDING or seen.state == "evicted" or (seen.state in HOLDING and not seen.was)
+            is_eviction = seen.state == "evicted" and seen.reason != "Deactivated"  # Kueue says that of any.
+            holds = seen.was in HOLDING or is_eviction or (seen.state in HOLDING and not seen.was)
             first.setdefault(seen.workload, (at, holds))
             if seen.was and seen.workload in self.dumped:
                 lives.setdefault(seen.workload, []).append(seen)

@@ -125,7 +125,7 @@ class Timeline:
         self._last_number = last.number
         if len(repeats) >= _SHORTEST_FOLD:
             seconds = (last.at - first.at) / len(repeats)
-            yield Frame(cycle.at + seconds, fold=Fold(first.number + 1, last.number, 1, seconds, [])), None
+            yield Frame(cycle.at, fold=Fold(first.number + 1, last.number, 1, seconds, [])), None
             return
         for turn in repeats:
             at = self._since(turn.at)
