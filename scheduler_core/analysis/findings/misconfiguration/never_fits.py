@@ -21,7 +21,8 @@ def find(replayed: Replayed, explained: set[str]) -> Iterator[Finding]:
     """`explained` are the workloads whose wait another finding accounts for."""
     if not replayed.waiting.keys() - explained:
         return
-    waiting = {key: replayed.end.workloads[key] for key in sorted(replayed.waiting.keys() - explained)}
+    standings = replayed.end.workloads
+    waiting = {key: standings[key] for key in sorted(replayed.waiting.keys() - explained) if key in standings}
     refused = {key: message for key in waiting if (message := replayed.objects.charge(replayed.waiting[key]).refusal)}
     yield from _findings(
         replayed, "refused-claim", [Entry(key, "", "rejected", message=refused[key]) for key in refused]

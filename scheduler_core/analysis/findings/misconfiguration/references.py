@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from scheduler_core.analysis.findings.inventory import Inventory
 from scheduler_core.analysis.findings.misconfiguration.fault import fault
 from scheduler_core.analysis.findings.replayed import Replayed
 from scheduler_core.analysis.findings.wording import listed, verb
 from scheduler_core.intake.spelling import did_you_mean, near
+from scheduler_core.kueue.rerun import Situation
 from scheduler_core.objects.meta import Resource
 from scheduler_core.objects.queues import AdmissionCheck, ClusterQueue, Cohort, LocalQueue, ResourceFlavor, Topology
-from scheduler_core.objects.workloads import Workload
 from scheduler_core.report import Finding
 
 
@@ -29,10 +31,9 @@ class Waiters:
 
 def find(replayed: Replayed) -> Iterator[Finding]:
     waiters = Waiters(replayed)
-    for check in (_local_queues, _cluster_queues, _needs_of_queues, _stopped, _cohort_cycles):
+    for check in (_local_queues, _cluster_queues, _needs_of_queues, _unusable_checks, _stopped, _cohort_cycles):
         yield from check(replayed, waiters)
     yield from _misspelt_cohorts(replayed)
-    yield from _scenario(replayed)
 
 
 def _local_queues(replayed: Replayed, waiters: Waiters) -> Iterator[Finding]:
@@ -86,26 +87,39 @@ def _needs_of_queues(replayed: Replayed, waiters: Waiters) -> Iterator[Finding]:
         for need in dict.fromkeys(_needs(objects, queue)):
             users.setdefault(need, []).append(name)
     for (kind, name), queues in users.items():
-        found = objects.of(kind).get(name)
-        if found is None:
-            cause, state, hint = "missing-reference", "does not exist", did_you_mean(name, objects.of(kind))
-        elif isinstance(found, AdmissionCheck) and not _is_active(found):
-            cause, state, hint = "inactive-queue", "is not active", " Its controller has not set the Active condition."
-        else:
-            continue
+        if name not in objects.of(kind):
+            yield fault(
+                replayed,
+                "missing-reference",
+                f"{kind.__name__} {name} does not exist",
+                f"{_inactive(queues)}, since {kind.__name__} {name} does not exist.{did_you_mean(name, objects.of(kind))}",
+                objects=[f"{kind.__name__}/{name}", *(f"ClusterQueue/{each}" for each in queues)],
+                stuck=waiters.of(queues),
+            )
+
+
+def _inactive(queues: list[str]) -> str:
+    return f"ClusterQueue {listed(queues)} {verb(queues, 'is', 'are')} inactive and can admit nothing"
+
+
+def _unusable_checks(replayed: Replayed, waiters: Waiters) -> Iterator[Finding]:
+    """Admission checks that exist, and that still leave a queue inactive. The engine knows the rules."""
+    if not replayed.objects.versions(AdmissionCheck):
+        return
+    tree, _ = Situation(replayed.cluster, replace(replayed.end, workloads={})).tree()
+    by_reason: dict[str, list[str]] = {}
+    for node in tree:
+        if "inactive AdmissionCheck" in node.inactive or "MultiKueue" in node.inactive:
+            by_reason.setdefault(node.inactive, []).append(node.id.removeprefix("queue/"))
+    for reason, queues in by_reason.items():
         yield fault(
             replayed,
-            cause,
-            f"{kind.__name__} {name} {state}",
-            f"ClusterQueue {listed(queues)} {verb(queues, 'is', 'are')} inactive and can admit nothing, "
-            f"since {kind.__name__} {name} {state}.{hint}",
-            objects=[f"{kind.__name__}/{name}", *(f"ClusterQueue/{each}" for each in queues)],
+            "inactive-queue",
+            f"ClusterQueue {listed(queues)} {verb(queues, 'is', 'are')} inactive",
+            f"{_inactive(queues)}: {verb(queues, 'it', 'each')} {reason}.",
+            objects=[f"ClusterQueue/{each}" for each in queues],
             stuck=waiters.of(queues),
         )
-
-
-def _is_active(check: AdmissionCheck) -> bool:
-    return any(each.type == "Active" and each.status == "True" for each in check.status.conditions)
 
 
 def _stopped(replayed: Replayed, waiters: Waiters) -> Iterator[Finding]:
@@ -160,19 +174,3 @@ def _misspelt_cohorts(replayed: Replayed) -> Iterator[Finding]:
                 f"Cohort {likely} has members and no object: is that a misspelling?"
             )
             yield fault(replayed, "missing-reference", f"Cohort {name} is empty", summary, objects=[f"Cohort/{name}"])
-
-
-def _scenario(replayed: Replayed) -> Iterator[Finding]:
-    scenario = replayed.cluster.scenario
-    named = {*scenario.run_seconds, *scenario.never_ready, *scenario.check_answers}
-    named.update(key for event in scenario.events if (key := event.finish or event.delete))
-    unknown = named - replayed.objects.of(Workload).keys() if named else named
-    if unknown:
-        unknown -= {event.apply.key for event in scenario.events if isinstance(event.apply, Workload)}
-    if keys := sorted(key for key in unknown if replayed.workload(key) is None):
-        by_job = {replayed.name(key): key for key in replayed.objects.of(Workload)}
-        hint = f" Did you mean {by_job[keys[0]]}?" if keys[0] in by_job else did_you_mean(keys[0], by_job.values())
-        summary = f"The Scenario names {listed(keys)}, and the input has no such Workload, so that has no effect.{hint}"
-        yield fault(
-            replayed, "missing-reference", "The Scenario names unknown workloads", summary, objects=["Scenario/"]
-        )
