@@ -42,6 +42,24 @@ def test_a_gate_is_a_finding_only_if_it_is_unknown_or_changed_and_not_followed()
     assert "Did you mean PartialAdmission?" in found(PartialAdmision=True)[0].summary
 
 
+def test_a_node_that_fails_under_a_topology_assignment_is_a_finding():
+    def node(ready):
+        status = {"allocatable": {GPU: 8, "pods": 9}, "conditions": [{"type": "Ready", "status": ready}]}
+        labels = {"pool": "gpu", "kubernetes.io/hostname": "n1"}
+        return item("Node", "n1", api="v1", metadata={"labels": labels}, status=status)
+
+    [finding] = findings_of(
+        item("Topology", "site", spec={"levels": [{"nodeLabel": "kubernetes.io/hostname"}]}),
+        item("ResourceFlavor", "h100", spec={"topologyName": "site", "nodeLabels": {"pool": "gpu"}}),
+        node("True"),
+        queue("a", 4),
+        job("a/train", 1),
+        events=[{"at": 5, "apply": node("False")}],
+    )
+
+    assert (kinds([finding]), finding.workloads) == ([("not-modelled", "node-replacement")], ["a/train"])
+
+
 def devices(request, **mapping):
     template = {"spec": {"devices": {"requests": [{"name": "gpu", "exactly": {"deviceClassName": "gpus", **request}}]}}}
     return [

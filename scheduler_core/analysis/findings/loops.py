@@ -11,7 +11,6 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from statistics import median_low
 
 from scheduler_core.analysis.findings.illegal import how_it_happened
 from scheduler_core.analysis.findings.replayed import Eviction, Replayed, totals
@@ -47,9 +46,9 @@ def _looping_series(replayed: Replayed) -> Iterator[Series]:
     for eviction in replayed.evictions:
         pair = eviction.change.workload, eviction.change.by
         by_pair.setdefault(pair, []).append(eviction)
-    periods, frequent = _proven_periods(replayed), list[Series]()
+    proven, frequent = _proven_frames(replayed), list[Series]()
     for (victim, preemptor), evictions in by_pair.items():
-        if periods and (proofs := [each for span, each in periods if any(one.frame in span for one in evictions)]):
+        if proven and (proofs := [proven[each.frame] for each in evictions if each.frame in proven]):
             yield Series(victim, preemptor, evictions, proofs[-1])
         elif not preemptor or len(evictions) == 1:
             continue
@@ -81,11 +80,11 @@ def _is_futile(replayed: Replayed, series: Series) -> bool:
     )
 
 
-def _proven_periods(replayed: Replayed) -> list[tuple[range, Repeat]]:
-    """For each repeating stretch, the frames of its first period."""
+def _proven_frames(replayed: Replayed) -> dict[int, Repeat]:
+    """The frames in the first period of each repeating stretch."""
     repeats = [frame.repeat for frame in replayed.frames if frame.repeat is not None]
     if not repeats:
-        return []
+        return {}
     cycles = [(frame.cycle.cycle, index) for index, frame in enumerate(replayed.frames) if frame.cycle is not None]
 
     def frame_of(cycle: int) -> int:
@@ -93,7 +92,9 @@ def _proven_periods(replayed: Replayed) -> list[tuple[range, Repeat]]:
         return cycles[place][1] if place < len(cycles) else len(replayed.frames)
 
     # What precedes a cycle in its own frame may belong to the lead-in, so the period starts a frame later.
-    return [(range(frame_of(each.cycle) + 1, frame_of(each.cycle + each.period) + 1), each) for each in repeats]
+    return {
+        index + 1: each for each in repeats for index in range(frame_of(each.cycle), frame_of(each.cycle + each.period))
+    }
 
 
 def _undisturbed_run(replayed: Replayed, evictions: list[Eviction]) -> list[Eviction]:
@@ -103,7 +104,8 @@ def _undisturbed_run(replayed: Replayed, evictions: list[Eviction]) -> list[Evic
         if _is_disturbed(replayed, tree, range(earlier.frame + 1, later.frame + 1)):
             runs.append([])
         runs[-1].append(later)
-    last, is_cut_short = runs[-1], not replayed.is_complete and not replayed.is_recorded and replayed.ending
+    last = runs[-1]
+    is_cut_short = replayed.ending is not None and replayed.ending.reason in ("max-cycles", "cap")
     if is_cut_short and len(last) >= UNFINISHED_ROUNDS:
         is_due_again = len(replayed.frames) - last[-1].frame <= last[-1].frame - last[-2].frame + 1
         if is_due_again:
@@ -143,7 +145,7 @@ def _finding(replayed: Replayed, loop: list[Series]) -> Finding:
     period, seconds = _period(replayed, loop, proof)
     cause, why = _cause(replayed, loop, victims, preemptors)
     held, longest, lost = _losses(replayed, loop)
-    goes_on = proof is not None and replayed.ending is not None and _lasts_to_the_end(replayed, proof)
+    goes_on = proof is not None and _lasts_to_the_end(replayed, proof)
     count = sum(len(series.evictions) for series in loop)
 
     if cause == "mutual":
@@ -198,7 +200,8 @@ def _period(replayed: Replayed, loop: list[Series], proof: Repeat | None) -> tup
     for series in loop:
         moments = [(replayed.cycle_at(each.frame) or 0, replayed.frames[each.frame].at) for each in series.evictions]
         if len(moments) > 1:
-            gaps.append(median_low((after[0] - before[0], after[1] - before[1]) for before, after in pairwise(moments)))
+            steps = sorted((after[0] - before[0], after[1] - before[1]) for before, after in pairwise(moments))
+            gaps.append(steps[(len(steps) - 1) // 2])
     if proof is not None:
         return min(max(gaps, default=(proof.period, proof.seconds)), (proof.period, proof.seconds))
     return max(gaps)

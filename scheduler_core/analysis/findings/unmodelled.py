@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
+from scheduler_core.analysis.findings.misconfiguration.validation import HOSTNAME
 from scheduler_core.analysis.findings.replayed import Replayed
 from scheduler_core.intake.spelling import did_you_mean
 from scheduler_core.kueue.gates import DEFAULT_GATES
+from scheduler_core.objects.pods import Node
 from scheduler_core.objects.queues import AdmissionCheck, ClusterQueue, ResourceFlavor
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.report import Finding
@@ -30,7 +32,7 @@ FIXED_GATES = {
 
 
 def find(replayed: Replayed) -> Iterator[Finding]:
-    for check in (_gates, _queue_features, _workload_features, _charges):
+    for check in (_gates, _queue_features, _workload_features, _failed_nodes, _charges):
         yield from check(replayed)
 
 
@@ -96,51 +98,49 @@ def _queue_features(replayed: Replayed) -> Iterator[Finding]:
         yield _gap(replayed, "second-pass", "Delayed topology is not modelled", summary, _in_queues(replayed, queues))
     queues = {key for key, each in replayed.objects.of(ClusterQueue).items() if each.spec.concurrent_admission_policy}
     if queues and replayed.objects.gates["ConcurrentAdmission"]:
-        summary = (
-            "Concurrent admission is not modelled: each workload is tried once, and never moves to a better flavor."
-        )
+        summary = "Each workload is admitted to one flavor, with no variants, and never moves to a better one."
         title = "Concurrent admission is not modelled"
         yield _gap(replayed, "concurrent-admission", title, summary, _in_queues(replayed, queues))
 
 
 def _workload_features(replayed: Replayed) -> Iterator[Finding]:
-    gates = replayed.objects.gates
-    unusual = [
-        each
-        for each in replayed.objects.versions(Workload)
-        if (each.metadata.annotations or each.spec.preemption_gates or each.status.unhealthy_nodes)
-        and not _is_finished(each)
-    ]
-    features = {
-        (
-            "elastic",
-            "Elastic jobs are not modelled",
-            "A slice is replayed as a workload of its own, and replaces none.",
-        ): [
-            each
-            for each in unusual
-            if gates["ElasticJobsViaWorkloadSlices"] and any(name in each.metadata.annotations for name in ELASTIC)
-        ],
-        ("node-replacement", "Node replacement is not modelled", "A workload on a failed node keeps its assignment."): [
-            each for each in unusual if each.status.unhealthy_nodes
-        ],
-        (
-            "preemption-gates",
-            "Preemption gates are not modelled",
-            "A gated workload preempts as if its gates were open.",
-        ): [
-            each
-            for each in unusual
-            if each.spec.preemption_gates
-            and (gates["ConcurrentAdmission"] or gates["MultiKueueOrchestratedPreemption"])
-        ],
-        ("priority-boost", "Priority boosts are not modelled", "Workloads are ordered by their priority alone."): [
-            each for each in unusual if gates["PriorityBoost"] and PRIORITY_BOOST in each.metadata.annotations
-        ],
+    gates, every = replayed.objects.gates, replayed.objects.versions(Workload)
+    annotated = [each for each in every if each.metadata.annotations and not _is_finished(each)]
+    elastic = [each for each in annotated if not each.metadata.annotations.keys().isdisjoint(ELASTIC)]
+    if elastic and gates["ElasticJobsViaWorkloadSlices"]:
+        summary = "Each slice of an elastic job is replayed as a workload of its own, and replaces no other."
+        yield _gap(replayed, "elastic", "Elastic jobs are not modelled", summary, elastic)
+    boosted = [each for each in annotated if PRIORITY_BOOST in each.metadata.annotations]
+    if boosted and gates["PriorityBoost"]:
+        summary = "Workloads are ordered by their priority alone, without their priority-boost annotation."
+        yield _gap(replayed, "priority-boost", "Priority boosts are not modelled", summary, boosted)
+    honours_gates = gates["ConcurrentAdmission"] or gates["MultiKueueOrchestratedPreemption"]
+    if honours_gates and (gated := [each for each in every if each.spec.preemption_gates]):
+        summary = "A workload with preemption gates preempts as if they were open."
+        yield _gap(replayed, "preemption-gates", "Preemption gates are not modelled", summary, gated)
+
+
+def _failed_nodes(replayed: Replayed) -> Iterator[Finding]:
+    objects = replayed.objects
+    if not objects.gates["TASFailedNodeReplacement"]:
+        return
+    affected = [each for each in objects.versions(Workload) if each.status.unhealthy_nodes and not _is_finished(each)]
+    failed = {
+        node.metadata.labels.get(HOSTNAME, node.key)
+        for node in objects.of(Node).values()
+        if any(each.type == "Ready" and each.status != "True" for each in node.status.conditions)
     }
-    for (cause, title, effect), workloads in features.items():
-        if workloads:
-            yield _gap(replayed, cause, title, f"{title}. {effect}", workloads)
+    for key, standing in replayed.end.workloads.items() if failed else ():
+        hosts = {
+            domain.values[-1] for grant in standing.pod_sets or () for domain in grant.topology or () if domain.values
+        }
+        if hosts & failed and (workload := replayed.workload(key)):
+            affected.append(workload)
+    if affected:
+        summary = (
+            "Kueue finds a new node for a topology assignment whose node fails, or evicts. Here it is kept as it is."
+        )
+        yield _gap(replayed, "node-replacement", "Node replacement is not modelled", summary, affected)
 
 
 def _charges(replayed: Replayed) -> Iterator[Finding]:

@@ -88,11 +88,12 @@ def _needs_of_queues(replayed: Replayed, waiters: Waiters) -> Iterator[Finding]:
             users.setdefault(need, []).append(name)
     for (kind, name), queues in users.items():
         if name not in objects.of(kind):
+            missing = f"{kind.__name__} {name} does not exist"
             yield fault(
                 replayed,
                 "missing-reference",
-                f"{kind.__name__} {name} does not exist",
-                f"{_inactive(queues)}, since {kind.__name__} {name} does not exist.{did_you_mean(name, objects.of(kind))}",
+                missing,
+                f"{_inactive(queues)}, since {missing}.{did_you_mean(name, objects.of(kind))}",
                 objects=[f"{kind.__name__}/{name}", *(f"ClusterQueue/{each}" for each in queues)],
                 stuck=waiters.of(queues),
             )
@@ -129,12 +130,14 @@ def _stopped(replayed: Replayed, waiters: Waiters) -> Iterator[Finding]:
         *((queue, waiters.by_local_queue.get(key, [])) for key, queue in replayed.objects.of(LocalQueue).items()),
     ]
     for queue, stuck in queues:
-        if stuck and queue.spec.stop_policy in ("Hold", "HoldAndDrain"):
+        is_deleted = isinstance(queue, ClusterQueue) and queue.metadata.deletion_timestamp is not None
+        if stuck and (is_deleted or queue.spec.stop_policy in ("Hold", "HoldAndDrain")):
+            state = "is being deleted" if is_deleted else f"has stopPolicy: {queue.spec.stop_policy}"
             yield fault(
                 replayed,
                 "stopped-queue",
                 f"{queue.kind} {queue.key} is stopped",
-                f"{queue.kind} {queue.key} has stopPolicy: {queue.spec.stop_policy}, so it admits nothing.",
+                f"{queue.kind} {queue.key} {state}, so it admits nothing.",
                 objects=[f"{queue.kind}/{queue.key}"],
                 stuck=stuck,
             )
