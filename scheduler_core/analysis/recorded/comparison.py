@@ -9,7 +9,7 @@ none explains it, the difference stands, with its likeliest cause.
 from collections import Counter
 
 from scheduler_core.analysis.findings.wording import counted, listed
-from scheduler_core.analysis.recorded.deciding import Decider, Supposition
+from scheduler_core.analysis.recorded.deciding import Decider, Supposition, heads_of
 from scheduler_core.analysis.recorded.lives import Lives
 from scheduler_core.analysis.recorded.past import Past, Turn
 from scheduler_core.analysis.recorded.races import Races
@@ -31,6 +31,11 @@ _LEFT_OUT = {
 }
 
 
+def actors(frame: Frame) -> set[str]:
+    """The heads that its cycle admitted, or that evicted someone who was not yet on the way out."""
+    return {change.by or change.workload for change in frame.after if change.by or change.pod_sets is not None}
+
+
 class Comparison:
     def __init__(self, past: Past, stage: Cluster, lives: Lives) -> None:
         self._past = past
@@ -40,6 +45,7 @@ class Comparison:
         self._races = Races(past, self._decider, self._playhead, lives)
         self._compared = 0
         self._left_out: Counter[str] = Counter()
+        self._unknown: set[str] = set()
         self._shares: Counter[bool] = Counter()
         self._cycles: list[int] = []
         self._differences: list[Difference] = []
@@ -64,6 +70,7 @@ class Comparison:
             shares_compared=self._shares.total(),
             shares_equal=self._shares[True],
             cycles=self._cycles,
+            unknown=sorted(self._unknown),
             differences=self._differences,
         )
 
@@ -94,14 +101,13 @@ class Comparison:
         return {key: replayed[key] for key in deciders - {head.workload for head in wrong}}
 
     def _comparable(self, frame: Frame, turn: Turn, recorded: dict[str, Entry]) -> set[str]:
-        """The heads that were admitted, or that evicted someone who was not yet on the way out."""
-        acted = {change.by or change.workload for change in frame.after if change.by or change.pod_sets is not None}
         deciders = set()
-        for key in acted & recorded.keys():
+        for key in actors(frame) & recorded.keys():
             if turn.logged is not None and turn.logged.partial:
                 self._left_out["cut"] += 1
             elif key not in self._decider.workloads or recorded[key].cluster_queue not in self._decider.queues:
                 self._left_out["unknown"] += 1
+                self._unknown.add(key)
             elif self._decider.cost > BUDGET:
                 self._left_out["budget"] += 1
             else:
@@ -209,8 +215,3 @@ class Comparison:
             "Nothing in the input explains it. A quota, a priority, a node or the configuration may have been "
             "other than in the dump, or the engine may be wrong."
         )
-
-
-def heads_of(turn: Turn, recorded: dict[str, Entry]) -> list[Entry]:
-    """With those whose outcome the log ends before."""
-    return [recorded.get(head.workload) or Entry(head.workload, head.cluster_queue, "skipped") for head in turn.heads]

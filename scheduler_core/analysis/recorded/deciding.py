@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from scheduler_core.analysis.recorded.past import Turn
 from scheduler_core.analysis.recorded.restoring import as_of
 from scheduler_core.cluster import Cluster
 from scheduler_core.kueue.evidence import Recorder
@@ -99,3 +100,8 @@ def _path(queue: str, cohort: str, parents: dict[str, str]) -> tuple[str, ...]:
         above.append(cohort)
         cohort = parents.get(cohort, "")
     return (*reversed(above), queue)
+
+
+def heads_of(turn: Turn, recorded: dict[str, Entry]) -> list[Entry]:
+    """With those whose outcome the log ends before."""
+    return [recorded.get(head.workload) or Entry(head.workload, head.cluster_queue, "skipped") for head in turn.heads]

@@ -42,16 +42,29 @@ class Past:
         return {seen.workload for _, _, seen in self.sources.facts if seen.state == "reserved" and seen.was}
 
     def logged_turns(self) -> Iterator[Turn]:
-        history = self.sources.history
-        last = last_logged = offset = 0
-        for cycle in history.cycles:
-            if cycle.number <= last_logged:
-                offset = max(last + 1 - cycle.number, 0)
-            heads = tuple(history.heads[index] for index in cycle.heads)
-            for later, delay in enumerate((0, *cycle.repeats)):
-                last_logged = cycle.number + later
-                last = last_logged + offset
-                yield Turn(cycle.at + delay / 1e6, last, heads, last_logged, cycle)
+        for offset, cycle in self._numbered():
+            heads = self._heads_of(cycle)
+            for number, delay in enumerate((0, *cycle.repeats), cycle.number):
+                yield Turn(cycle.at + delay / 1e6, number + offset, heads, number, cycle)
+
+    def logged_turn(self, number: int) -> Turn | None:
+        for offset, cycle in self._numbered():
+            if 0 <= (later := number - offset - cycle.number) <= len(cycle.repeats):
+                at = cycle.at + (cycle.repeats[later - 1] / 1e6 if later else 0)
+                return Turn(at, number, self._heads_of(cycle), number - offset, cycle)
+        return None
+
+    def _numbered(self) -> Iterator[tuple[int, LoggedCycle]]:
+        """Each logged cycle, with what is added to its number."""
+        last = offset = 0
+        for cycle in self.sources.history.cycles:
+            if cycle.number <= last:
+                offset += last + 1 - cycle.number
+            yield offset, cycle
+            last = cycle.number + len(cycle.repeats)
+
+    def _heads_of(self, cycle: LoggedCycle) -> tuple[Head, ...]:
+        return tuple(self.sources.history.heads[index] for index in cycle.heads)
 
 
 class Walk:

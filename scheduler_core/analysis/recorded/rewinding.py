@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from scheduler_core.analysis.recorded.dividing import Divide, Moment, divide_at
 from scheduler_core.analysis.recorded.past import Past, Turn, Walk
 from scheduler_core.analysis.recorded.restoring import before_stop, stopped_at
-from scheduler_core.analysis.recorded.staging import Staging, restore
+from scheduler_core.analysis.recorded.staging import restore, staging_of
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.queues import ClusterQueue
 from scheduler_core.objects.scenario import Event, ScenarioSpec
@@ -34,10 +34,8 @@ def forward(cluster: Cluster) -> Cluster:
 
 def rewind(cluster: Cluster, to: str, what_follows: bool = True) -> Cluster:
     """The cluster at one of the MOMENTS. Without `what_follows`, nothing arrives or leaves afterwards."""
-    if not cluster.all(ClusterQueue):
-        raise CannotRewind("Rewinding needs a dump with the ClusterQueues in it: a log tells no quotas.")
-    past = Staging(cluster).past
-    moment = find_moment(past, to)
+    past = _past_of(cluster)
+    moment = _find_moment(past, to)
     divide, start = divide_at(past, moment), math.ceil(moment.at)
     restored = restore(past, divide, moment, what_follows)
     stops = {item.key: at for item in cluster.all(ClusterQueue) if (at := stopped_at(item)) and at > moment.at}
@@ -64,20 +62,31 @@ def rewind(cluster: Cluster, to: str, what_follows: bool = True) -> Cluster:
     )
 
 
-def find_moment(past: Past, to: str) -> Moment:
-    sources, text = past.sources, to.strip()
-    if not sources.facts and not sources.history.cycles:
+def reach(cluster: Cluster) -> tuple[float, float]:
+    """The first and the last time that it can be rewound to."""
+    return _past_of(cluster).sources.reach
+
+
+def _past_of(cluster: Cluster) -> Past:
+    if not cluster.all(ClusterQueue):
+        raise CannotRewind("Rewinding needs a dump with the ClusterQueues in it: a log tells no quotas.")
+    past = staging_of(cluster).past
+    if not past.sources.facts and not past.sources.history.cycles:
         raise CannotRewind("There is no past to rewind to: no workload in the input has a creation time.")
+    return past
+
+
+def _find_moment(past: Past, to: str) -> Moment:
+    sources, text = past.sources, to.strip()
     if text == "start":
         return Moment(sources.begin)
     if re.fullmatch(r"[0-9]{1,18}", text):
         return _before_cycle(past, int(text))
-    end = max(sources.end, sources.dumped_at or 0) + 1
+    first, end = sources.reach
     try:
         at = parse_time(text) if ":" in text else end - parse_duration(text.removeprefix("-"))
     except ValueError:
         raise CannotRewind(f"{to!r} is no moment to rewind to. Give {MOMENTS}.") from None
-    first = min([sources.begin, *(fact.at for fact in sources.facts[:1])])
     if not first <= at <= end:
         raise CannotRewind(
             f"Nothing is known of the moment {text}: the input tells of "

@@ -2,12 +2,27 @@
 
 from collections.abc import Iterable, Iterator
 
+from scheduler_core.analysis.recorded.deciding import Decider, heads_of
+from scheduler_core.analysis.recorded.staging import staging_of
 from scheduler_core.analysis.recorded.verdicts import ShareCheck
+from scheduler_core.cluster import Cluster
 from scheduler_core.history import LoggedShare
 from scheduler_core.kueue.evidence import Recorder
-from scheduler_core.trace import Share
+from scheduler_core.playhead import Playhead
+from scheduler_core.trace import Cycle, Share
 
 _Subject = tuple[str, str, str]
+
+
+def shares_at(cluster: Cluster, playhead: Playhead, cycle: Cycle) -> list[ShareCheck]:
+    """For any recorded cycle, from the playhead at its start. With no dump, the engine's side is empty."""
+    staging, recorder = staging_of(cluster), Recorder()
+    turn = staging.past.logged_turn(cycle.cycle)
+    if turn is None or turn.logged is None or not turn.logged.shares:
+        return []
+    heads = heads_of(turn, {entry.workload: entry for entry in cycle.entries})
+    Decider(staging.stage).decide(playhead, heads, recorder=recorder)
+    return check_shares((staging.past.sources.history.shares[index] for index in turn.logged.shares), recorder)
 
 
 def check_shares(logged: Iterable[LoggedShare], recorder: Recorder) -> list[ShareCheck]:

@@ -56,6 +56,11 @@ class Sources:
         self.end = max(span.last for span in spans)
         self.reclaimed = list(self._reclaimed())
 
+    @property
+    def reach(self) -> tuple[float, float]:
+        """From the first fact to just after the last."""
+        return min([self.begin, *(fact.at for fact in self.facts[:1])]), max(self.end, self.dumped_at or 0) + 1
+
     @cached_property
     def facts(self) -> list[Fact]:
         facts: list[Fact] = []

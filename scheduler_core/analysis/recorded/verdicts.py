@@ -25,6 +25,7 @@ class Agreement(Record, frozen=True, omit_defaults=False):
     shares_compared: int  # DRS values that Kueue logged in those cycles.
     shares_equal: int
     cycles: list[int]  # Those that were compared.
+    unknown: list[str]  # Workloads whose decisions were left out even there.
     differences: list[Difference]
 
 

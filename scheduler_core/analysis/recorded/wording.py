@@ -1,6 +1,6 @@
 """The recorded past in sentences, for findings, assumptions and the terminal."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 import msgspec
@@ -24,7 +24,7 @@ _OUTCOMES = {
 }
 
 
-def decision(entry: Entry | None) -> str:
+def decision(entry: Entry | None, name: Callable[[str], str] = str) -> str:
     """What was done with a head: `admitted it on h100`."""
     if entry is None:
         return "could not take it as a head"
@@ -37,7 +37,7 @@ def decision(entry: Entry | None) -> str:
         )
         return f"admitted it{where}" + (f" ({listed(nodes)})" if nodes else "")
     if entry.outcome == "preempting":
-        return f"preempted {listed(sorted(entry.targets or ()), _MOST_NAMED) or 'others'} for it"
+        return f"preempted {listed(map(name, sorted(entry.targets or ())), _MOST_NAMED) or 'others'} for it"
     return _OUTCOMES[entry.outcome]
 
 

@@ -1,0 +1,149 @@
+"""Recorded against replayed: for the whole record, and for one cycle."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import lru_cache
+
+import msgspec
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from dashboard.access import may, replay_view
+from dashboard.viewer.panels.cycle import share_in_words
+from dashboard.viewer.timelines import timeline_view
+from replay import store
+from replay.models import Replay
+from scheduler_core.analysis.findings.wording import listed
+from scheduler_core.analysis.recorded.comparison import actors
+from scheduler_core.analysis.recorded.shares import shares_at
+from scheduler_core.analysis.recorded.verdicts import Agreement, Difference, ShareCheck
+from scheduler_core.analysis.recorded.wording import SOURCES, agreement_in_words, decision
+from scheduler_core.analysis.timeline.index import Timeline
+from scheduler_core.trace import Frame
+
+MOST_CYCLES = 20
+MOST_SHARES = 40
+
+
+class Overview(msgspec.Struct):
+    """The report's `recorded`, as far as the page needs it."""
+
+    sources: list[str]
+    agreement: Agreement | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    key: str
+    name: str
+    difference: Difference | None
+    recorded: str = ""
+    replayed: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class ShareRow:
+    subject: str
+    logged: str
+    replayed: str
+    is_equal: bool
+
+
+@replay_view()
+def notice(request: HttpRequest, replay: Replay) -> HttpResponse:
+    """One line above the findings: what this replay is, and how far to trust it."""
+    overview, parent = _overview(replay), replay.parent
+    agreement = overview.agreement if overview else None
+    context = {
+        "origin": replay.details.get("rewind"),
+        "parent": parent if parent is not None and may(request, parent, "read") else None,
+        "sources": overview and listed(SOURCES[name] for name in overview.sources),
+        "agreement": agreement,
+        "agreement_words": agreement and agreement_in_words(agreement),
+    }
+    return render(request, "recorded/notice.html", context)
+
+
+@timeline_view
+def summary(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpResponse:
+    overview = _overview(replay)
+    agreement = overview.agreement if overview else None
+    by_cycle: dict[int, list[Difference]] = defaultdict(list)
+    for difference in agreement.differences if agreement else ():
+        by_cycle[difference.cycle].append(difference)
+    cycles = [(own[0], listed(timeline.name_of(each.workload) for each in own)) for own in by_cycle.values()]
+    cycles.sort(key=lambda pair: pair[0].verdict == "race")
+    context = {
+        "replay": replay,
+        "agreement": agreement,
+        "agreement_words": agreement and agreement_in_words(agreement),
+        "cycles": cycles[:MOST_CYCLES],
+        "more_cycles": len(cycles[MOST_CYCLES:]),
+    }
+    return render(request, "recorded/summary.html", context)
+
+
+@timeline_view
+def cycle(request: HttpRequest, replay: Replay, timeline: Timeline, number: int) -> HttpResponse:
+    try:
+        playhead, frame = store.moment(replay, number)
+    except store.NoSuchCycle:
+        return HttpResponse()
+    assert frame.cycle is not None
+    overview = _overview(replay)
+    agreement = overview.agreement if overview else None
+    was_compared = agreement is not None and number in agreement.cycles
+    checks = shares_at(store.cluster(replay), playhead, frame.cycle)
+    context = {
+        "number": number,
+        "has_dump": agreement is not None,
+        "can_rewind": agreement is not None and may(request, replay, "work"),
+        "is_pieced": frame.cycle.logged_as is None,
+        "verdicts": _verdicts(timeline, frame, agreement) if agreement and was_compared else [],
+        "left_out": agreement is not None and not was_compared and bool(actors(frame)),
+        "shares": [_share_row(timeline, check) for check in checks[:MOST_SHARES]],
+        "more_shares": len(checks[MOST_SHARES:]),
+    }
+    return render(request, "recorded/cycle.html", context)
+
+
+def _overview(replay: Replay) -> Overview | None:
+    return _stored_overview(replay) if replay.has_report else None
+
+
+@lru_cache(maxsize=8)
+def _stored_overview(replay: Replay) -> Overview | None:
+    section = (store.summary(replay) or {}).get("recorded")
+    return None if section is None else msgspec.convert(section, Overview)
+
+
+def _verdicts(timeline: Timeline, frame: Frame, agreement: Agreement) -> list[Verdict]:
+    number = frame.cycle.cycle if frame.cycle else 0
+    verdicts = {
+        each.workload: Verdict(
+            each.workload,
+            timeline.name_of(each.workload),
+            each,
+            decision(each.recorded, timeline.name_of),
+            decision(each.replayed, timeline.name_of),
+        )
+        for each in agreement.differences
+        if each.cycle == number
+    }
+    reproduced = actors(frame) - verdicts.keys() - set(agreement.unknown)
+    return [*verdicts.values(), *(Verdict(key, timeline.name_of(key), None) for key in sorted(reproduced))]
+
+
+def _share_row(timeline: Timeline, check: ShareCheck) -> ShareRow:
+    name = timeline.name_of(check.workload)
+    subjects = {
+        "order": f"With {name} admitted, under {check.node}",
+        "preemptor": f"The preemptor's side, against {check.node}",
+        "target": f"The side of {check.node}",
+        "without": f"The side of {check.node}, without {name}",
+    }
+    logged, replayed = (
+        ", ".join(share_in_words("inf" if value is None else value) for value in values)
+        for values in (check.logged, check.replayed)
+    )
+    return ShareRow(subjects[check.role], logged, replayed, check.is_equal)

@@ -1,0 +1,85 @@
+"""Starting a simulated replay from a recorded one, or from the past that a dump tells of."""
+
+import math
+from typing import Any
+
+import msgspec
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from dashboard.access import owner_of, replay_view, visible_replays
+from dashboard.responses import Problem, json_response
+from replay import store
+from replay.models import Replay
+from scheduler_core.analysis import recorded
+from scheduler_core.analysis.recorded.rewinding import reach
+from scheduler_core.cluster import Cluster
+from scheduler_core.times import format_time
+
+FORWARD = "dump"
+
+
+class Wish(msgspec.Struct, forbid_unknown_fields=True):
+    to: str = ""  # One of `recorded.MOMENTS`, or FORWARD.
+    finding: int | None = None  # Or the index of a recorded finding.
+
+
+@replay_view("work", "GET", "POST")
+def rewind(request: HttpRequest, replay: Replay) -> HttpResponse:
+    """GET gives the form, and POST starts the replay."""
+    cluster = store.cluster(replay)
+    try:
+        if request.method == "GET":
+            return _form(request, cluster)
+        wish = msgspec.json.decode(request.body, type=Wish)
+        origin = _origin(replay, wish)
+        child = _earlier_child(request, replay, origin)
+        if child is None:
+            name = f"{replay.name}, {origin['words']}"
+            child = store.create(
+                _start(replay, cluster, wish), name, owner_of(request), replay, details={"rewind": origin}
+            )
+    except msgspec.MsgspecError as error:
+        raise Problem(f"Send JSON with `to` or `finding`: {error}", 400) from None
+    except recorded.CannotRewind as refusal:
+        raise Problem(str(refusal), 400) from None
+    return json_response({"id": child.id, "url": child.get_absolute_url()}, status=202)
+
+
+def _form(request: HttpRequest, cluster: Cluster) -> HttpResponse:
+    first, last = (format_time(math.floor(at)).removesuffix("Z") for at in reach(cluster))
+    cycle = request.GET.get("cycle", "")
+    is_recorded = cluster.history is not None
+    context = {"first": first, "last": last, "recorded": is_recorded, "cycle": cycle if is_recorded else ""}
+    return render(request, "recorded/rewind.html", context)
+
+
+def _origin(replay: Replay, wish: Wish) -> dict[str, Any]:
+    """What the new replay remembers of where it came from."""
+    if wish.finding is not None:
+        findings = store.findings(replay)
+        if not 0 <= wish.finding < len(findings) or findings[wish.finding].source != "recorded":
+            raise Problem("This replay has no such recorded finding.", 400)
+        finding = findings[wish.finding]
+        cycle = finding.facts.get("rewindTo") or finding.cycle
+        return {"words": f"rewound to its {finding.kind.replace('-', ' ')}", "cycle": cycle, "frozen": True}
+    to = wish.to.strip()[:100]
+    if to.isascii() and to.isdigit():
+        return {"words": f"rewound to cycle {int(to):,}", "cycle": int(to)}
+    return {"words": {FORWARD: "forward from the dump", "start": "rewound to the start"}.get(to, f"rewound to {to}")}
+
+
+def _earlier_child(request: HttpRequest, replay: Replay, origin: dict[str, Any]) -> Replay | None:
+    """A replay is a function of its input, so a second click leads to the same one."""
+    children = visible_replays(request).filter(parent=replay).exclude(status__in=("failed", "cancelled"))
+    return next((child for child in children if child.details.get("rewind") == origin), None)
+
+
+def _start(replay: Replay, cluster: Cluster, wish: Wish) -> Cluster:
+    if wish.finding is not None:
+        return recorded.scene_of(cluster, store.findings(replay)[wish.finding])
+    if wish.to != FORWARD:
+        return recorded.rewind(cluster, wish.to)
+    if not recorded.has_dump(cluster):
+        raise recorded.CannotRewind("There is no dump to replay: this upload has only a record.")
+    return recorded.forward(cluster)

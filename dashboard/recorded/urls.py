@@ -1,0 +1,12 @@
+from django.urls import include, path
+
+from dashboard.recorded import panels, rewinds
+
+_of_a_replay = [
+    path("notice", panels.notice),
+    path("summary", panels.summary),
+    path("cycles/<int:number>", panels.cycle),
+    path("rewind", rewinds.rewind),
+]
+
+urlpatterns = [path("r/<replay:replay_id>/recorded/", include(_of_a_replay))]
