@@ -8,7 +8,7 @@ from scheduler_core.analysis.timeline import charts, cycles
 from scheduler_core.analysis.timeline.builder import TimelineBuilder
 from scheduler_core.analysis.timeline.index import decode
 from scheduler_core.analysis.timeline.lanes import Choice, lane_page, search
-from scheduler_core.analysis.timeline.loans import holdings
+from scheduler_core.analysis.timeline.loans import borrowers, holdings, lenders
 from scheduler_core.analysis.timeline.window import Window, extremes
 from scheduler_core.cluster import Cluster
 from scheduler_core.history import History
@@ -186,6 +186,7 @@ def test_a_queue_offers_no_more_than_its_lending_limit():
 
     assert [(member.borrowed, member.spare) for member in org.members] == [(0, 5), (4, 0)]
     assert (org.nominal, org.spare) == (10, 3)
+    assert (lenders([org]), borrowers([org])) == (["org", "a"], ["b"])
 
 
 def test_cohorts_that_are_each_others_parent_still_show():

@@ -1,5 +1,6 @@
 """The cycle inspector: the heads in order, what became of each, and the shares before and after."""
 
+import math
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -42,6 +43,7 @@ PREEMPTIONS = {
 CHANGES = {
     "Submitted": "was submitted",
     "Requeued": "is back in its queue",
+    "Replaced": "came back as a new pod",
     "Edited": "was edited",
     "Backoff": "waits out a backoff",
     "Deactivated": "is deactivated",
@@ -119,7 +121,8 @@ def inspect(request: HttpRequest, replay: Replay, timeline: Timeline, number: in
 
 
 def share_in_words(share: Share) -> str:
-    return "∞" if share == "inf" else f"{share:,.1f}".removesuffix(".0")
+    """Halves round up, as they do in the charts' legends."""
+    return "∞" if share == "inf" else f"{math.floor(share * 10 + 0.5) / 10:,.1f}".removesuffix(".0")
 
 
 def _most_telling(entries: list[Entry], selected: str) -> list[Entry]:

@@ -13,7 +13,7 @@ from replay import store
 from replay.models import Replay
 from scheduler_core.analysis.timeline import charts
 from scheduler_core.analysis.timeline.index import Timeline, plain_name
-from scheduler_core.analysis.timeline.loans import Holding, holdings
+from scheduler_core.analysis.timeline.loans import Holding, borrowers, holdings, lenders
 from scheduler_core.analysis.timeline.strokes import listed
 
 MOST_ROWS = 120
@@ -26,7 +26,8 @@ class Row:
     kind: str
     name: str
     depth: int
-    amounts: str
+    used: str
+    nominal: str
     widths: tuple[str, str, str]  # Of the bar: its own quota in use, what it borrows, its quota left idle.
     loan: str
     limits: str
@@ -55,7 +56,7 @@ def quota(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpRespo
         "cycle": cycle,
         "slot": slot,
         "resources": [(name, resource_label(account)) for name, account in accounts.items()],
-        "rows": [row for holding in roots for row in tree.rows(holding, 0, holding)],
+        "rows": [row for holding in roots for row in tree.rows(holding, [])],
         "selected": selected,
     }
     return render(request, "viewer/panels/quota.html", context)
@@ -72,12 +73,15 @@ class _Tree:
         self._unit, self._size = unit
         self._room, self._pinned = room, pinned
 
-    def rows(self, holding: Holding, depth: int, root: Holding, parent: Holding | None = None) -> list[Row]:
+    def rows(self, holding: Holding, above: list[Holding]) -> list[Row]:
+        """`above` holds its parent, then the parent's, up to the root."""
         members = holding.members
         if len(members) > self._room:
             members = sorted(members, key=lambda member: (member.id not in self._pinned, -member.used))[: self._room]
         own = holding.used - holding.borrowed
-        scale = max(root.used, root.nominal, 1) if len(root.members) <= 12 else max(holding.used, holding.nominal, 1)
+        # Bars share their root's scale, unless so many members would each get a sliver of it.
+        ruler = [holding] if not above else above[0].members if len(above[0].members) > 12 else above[-1:]
+        scale = max(max(each.used, each.nominal, 1) for each in ruler)
         own_width, borrowed_width, idle_width = (
             f"{100 * amount / scale:.1f}%" for amount in (own, holding.borrowed, max(holding.nominal - own, 0))
         )
@@ -85,29 +89,22 @@ class _Tree:
             holding,
             holding.id.partition("/")[0],
             plain_name(holding.id),
-            depth,
-            f"{self._number(holding.used)} of {self._number(holding.nominal)} {self._unit}",
+            len(above),
+            self._number(holding.used),
+            f"{self._number(holding.nominal)} {self._unit}",
             (own_width, borrowed_width, idle_width),
-            self._loan(holding, parent),
+            self._loan(holding, above),
             self._limits(holding),
             len(holding.members) - len(members),
         )
-        return [row, *(below for member in members for below in self.rows(member, depth + 1, root, holding))]
+        return [row, *(below for member in members for below in self.rows(member, [holding, *above]))]
 
-    def _loan(self, holding: Holding, parent: Holding | None) -> str:
-        if parent is None:
-            return ""
+    def _loan(self, holding: Holding, above: list[Holding]) -> str:
         if holding.borrowed:
-            sources = [f"{plain_name(parent.id)}'s own quota"] if parent.own else []
-            sources += [
-                plain_name(lender.id) for lender in sorted(parent.members, key=lambda m: -m.spare) if lender.spare
-            ]
-            sources += [f"beyond {plain_name(parent.id)}"] if parent.borrowed else []
-            source = listed(sources) or "a cohort with nothing to lend"
+            source = listed(lenders(above)) or "a cohort with nothing to lend"
             return f"Borrows {self._number(holding.borrowed)} from {source}"
-        borrowers = [plain_name(member.id) for member in parent.members if member.borrowed]
-        if holding.spare and borrowers:
-            return f"Offers {self._number(holding.spare)} idle to {listed(borrowers)}"
+        if holding.spare and (names := borrowers(above)):
+            return f"Offers {self._number(holding.spare)} to {listed(names)}"
         return ""
 
     def _limits(self, holding: Holding) -> str:
@@ -117,7 +114,7 @@ class _Tree:
         if holding.weight != 1:
             parts.append(f"weight {holding.weight:g}")
         if holding.members and holding.own:
-            parts.append(f"holds {self._number(holding.own)} itself")
+            parts.append(f"{self._number(holding.own)} of its own")
         if holding.borrowing_limit is not None:
             parts.append(f"may borrow {self._number(holding.borrowing_limit)}")
         if holding.lending_limit is not None:

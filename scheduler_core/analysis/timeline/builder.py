@@ -51,7 +51,7 @@ class TimelineBuilder:
             timeline.start, timeline.begin = frame.start or "", frame.at
         timeline.end = max(timeline.end, frame.at)
         timeline.has_nodes |= frame.nodes is not None
-        timeline.ending = frame.ending
+        timeline.ending, timeline.ranking = frame.ending, None
         if frame.fold is not None:
             self._fold(frame.fold, frame.at)
             return

@@ -113,6 +113,11 @@ class Stretch(Struct, array_like=True, frozen=True, gc=False):
     drawn_until: float  # Its lanes and series are spelled out up to here.
 
 
+# A workload's place among its queue's lanes (how little happened to it, and when that began),
+# its key, and the times between which it exists.
+Ranked = tuple[int, float, str, float, float]
+
+
 class Timeline(Struct):
     format: int = FORMAT
     start: str = ""
@@ -126,6 +131,7 @@ class Timeline(Struct):
     recorded: bool = False
     has_nodes: bool = False
     ending: Ending | None = None
+    ranking: dict[str, list[Ranked]] | None = None  # By queue. Made when first wanted, and dropped by each new frame.
 
     def name_of(self, workload: str) -> str:
         lane = self.lanes.get(workload)

@@ -1,23 +1,22 @@
 """Which lanes a page shows, in what order, and what is on them.
 
-Lanes are grouped under their queue, and queues under their cohorts. At every level,
+Lanes are grouped under their queue, and the queues of a cohort stay together. At every level,
 those where most happened come first. A large replay is thinned in two ways: only the
 workloads that exist during the window count, and each queue shows its first few, with
 a row that leads to the rest.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from scheduler_core.analysis.timeline.index import ALWAYS, Lane, Timeline, plain_name
+from scheduler_core.analysis.timeline.index import ALWAYS, Lane, Ranked, Timeline, plain_name
 from scheduler_core.analysis.timeline.strokes import ENDED, Mark, Span, marks, spans
 from scheduler_core.analysis.timeline.window import Window
 from scheduler_core.trace import Record
 
 FEW_LANES = 200  # Up to here, every lane shows.
 LANES_PER_QUEUE = 6
-
-_Ranked = tuple[int, float, str]  # A workload after what it is sorted by.
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +107,6 @@ class _Outline:
         self._children: dict[str | None, set[str]] = {}
         self._interest: dict[str, int] = {}
         for queue, lanes in self._lanes.items():
-            lanes.sort()
             line = timeline.lineage(queue)
             for branch, parent in zip(line, [*line[1:], None], strict=True):
                 self._children.setdefault(parent, set()).add(branch)
@@ -127,8 +125,8 @@ class _Outline:
             if hidden := len(self._lanes[branch]) - len(keys):
                 yield Row(f"more:{name}", f"{hidden:,} more", 1, scope=branch)
 
-    def _shown(self, lanes: list[_Ranked]) -> list[str]:
-        keys = [key for _, _, key in lanes]
+    def _shown(self, lanes: list[Ranked]) -> list[str]:
+        keys = [each[2] for each in lanes]
         if not self._thin or len(keys) <= LANES_PER_QUEUE + 1:
             return keys
         pinned = {self._choice.selected}
@@ -136,28 +134,37 @@ class _Outline:
             pinned |= {step.by for step in lane.steps} | {strike.victim for strike in lane.strikes}
         return keys[:LANES_PER_QUEUE] + [key for key in keys[LANES_PER_QUEUE:] if key in pinned]
 
-    def _chosen(self, window: Window) -> dict[str, list[_Ranked]]:
+    def _chosen(self, window: Window) -> dict[str, list[Ranked]]:
         """The lanes that pass the choice, by queue."""
         timeline, choice = self._timeline, self._choice
-        lanes = timeline.lanes
-        if text := choice.text.strip().lower():
-            lanes = {key: lane for key, lane in lanes.items() if _named(key, lane, text) or text in lane.queue}
-        if choice.show:
-            lanes = {key: lane for key, lane in lanes.items() if _is(lane, choice.show)}
-        many = len(lanes) > FEW_LANES
-        start, end = window.start, window.end
-        by_queue: dict[str, list[_Ranked]] = {}
-        for key, lane in lanes.items():
-            steps = lane.steps
-            absent = many and (steps[0].at > end or (steps[-1].at < start and steps[-1].phase in ENDED))
-            if not absent or key == choice.selected:
-                first_move = steps[1].at if steps[0].at == ALWAYS and len(steps) > 1 else steps[0].at
-                by_queue.setdefault(lane.queue, []).append((interest(lane), first_move, key))
-        return {
-            f"queue/{queue}": found
-            for queue, found in by_queue.items()
-            if not choice.scope or choice.scope in timeline.lineage(f"queue/{queue}")
-        }
+        text, start, end = choice.text.strip().lower(), window.start, window.end
+        chosen = {}
+        for queue, lanes in _ranking(timeline).items():
+            if choice.scope and choice.scope not in timeline.lineage(queue):
+                continue
+            if text not in plain_name(queue):
+                lanes = [each for each in lanes if _named(each[2], timeline.lanes[each[2]], text)]
+            chosen[queue] = (
+                [each for each in lanes if _is(timeline.lanes[each[2]], choice.show)] if choice.show else lanes
+            )
+        if sum(map(len, chosen.values())) > FEW_LANES:
+            for queue, lanes in chosen.items():
+                chosen[queue] = [
+                    each for each in lanes if (each[3] <= end and each[4] >= start) or each[2] == choice.selected
+                ]
+        return {queue: lanes for queue, lanes in chosen.items() if lanes}
+
+
+def _ranking(timeline: Timeline) -> dict[str, list[Ranked]]:
+    if timeline.ranking is None:
+        by_queue: dict[str, list[Ranked]] = {}
+        for key, lane in timeline.lanes.items():
+            first, last = lane.steps[0], lane.steps[-1]
+            moved = lane.steps[1].at if first.at == ALWAYS and last is not first else first.at
+            gone = last.at if last.phase in ENDED else math.inf
+            by_queue.setdefault(lane.queue, []).append((interest(lane), moved, key, first.at, gone))
+        timeline.ranking = {f"queue/{queue}": sorted(lanes) for queue, lanes in by_queue.items()}
+    return timeline.ranking
 
 
 def _is(lane: Lane, sort: str) -> bool:

@@ -7,12 +7,12 @@ offers to it, and no pairing of the two.
 
 from dataclasses import dataclass
 
-from scheduler_core.analysis.timeline.index import Timeline, slot
+from scheduler_core.analysis.timeline.index import Timeline, plain_name, slot
 from scheduler_core.playhead import Playhead
 from scheduler_core.trace import Share
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Holding:
     id: str
     members: "list[Holding]"
@@ -65,3 +65,24 @@ def holdings(playhead: Playhead, timeline: Timeline, name: str) -> list[Holding]
         )
 
     return under(None)
+
+
+def lenders(cohorts: list[Holding]) -> list[str]:
+    """Whose quota is in the pool of a borrower under these cohorts, which run from its parent to the root."""
+    names = []
+    for cohort in cohorts:
+        names += [cohort.id] if cohort.own else []
+        names += [member.id for member in cohort.members if member.spare and member not in cohorts]
+        if not cohort.borrowed:
+            break
+    return [plain_name(name) for name in names]
+
+
+def borrowers(cohorts: list[Holding]) -> list[str]:
+    """Who draws on the pool of a lender under these cohorts."""
+    names = []
+    for cohort in cohorts:
+        names += [member.id for member in cohort.members if member.borrowed and member not in cohorts]
+        if not cohort.spare:
+            break
+    return [plain_name(name) for name in names]

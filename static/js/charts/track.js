@@ -33,6 +33,8 @@ export class ChartTrack {
       h("header", { class: "track-head" }, h("h2", {}, title), controls, this.#note),
       h("div", { class: "chart" }, this.#legend, this.#plot),
     );
+    this.#legend.addEventListener("pointerover", ({ target }) => this.#single([...this.#legend.children].indexOf(target.closest("li"))));
+    this.#legend.addEventListener("pointerleave", () => this.#single(-1));
     page.view.watch(watch, () => this.refresh());
     onThemeChange(() => (this.#drawn = null));
   }
@@ -78,6 +80,11 @@ export class ChartTrack {
     this.#drawn = { viewport: this.viewport, chart: this.#chart };
     this.#stretch(this.viewport);
     await drawTrack(Plotly, this.#plot, this.#chart, this.viewport, this.#height);
+  }
+
+  /** Fades every line but one, so that it can be followed without telling colours apart. */
+  #single(chosen) {
+    this.#plot.querySelectorAll(".trace").forEach((trace, index) => trace.classList.toggle("faint", chosen >= 0 && index !== chosen));
   }
 
   #stretch(viewport) {
