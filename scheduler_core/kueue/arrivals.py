@@ -87,7 +87,7 @@ class Arrivals:
                 for total, given in zip(held, admission.pod_set_assignments, strict=True)
             ]
         )
-        workload.cluster_queue = admission.cluster_queue
+        workload.cluster_queue, workload.was_queued = admission.cluster_queue, True
         queue = model.queues.get(admission.cluster_queue)
         if queue is not None:
             controller.hold(workload, queue, model.usage_of(grants))

@@ -193,7 +193,8 @@ class Controller:
         )
 
     def _want_retry(self, workload: WorkloadState) -> None:
-        self.waiting.want_retry(self.model.routes.get(workload.local_queue))
+        if workload.was_queued:
+            self.waiting.want_retry(self.model.routes.get(workload.local_queue))
 
     # Holding quota.
 

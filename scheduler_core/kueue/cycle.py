@@ -17,6 +17,12 @@ from scheduler_core.kueue.topology import TopologyUsage
 from scheduler_core.trace import Outcome
 
 
+def _seat(head: Head) -> list[int]:
+    """Its way down from the root. In a full tie, Kueue prefers a child cohort's head, and those come first."""
+    path = head.queue.path()
+    return [path[index].children.index(path[index - 1]) for index in range(len(path) - 1, 0, -1)]
+
+
 class Scheduler:
     def __init__(self, model: Model) -> None:
         self.model = model
@@ -37,6 +43,7 @@ class Scheduler:
         # Trees bear on each other only through nodes, or by blocking admission.
         together = model.uses_topology or model.settings.block_admission
         self._is_waiting = False
+        model.borrowers.clear()
         batches: dict[int, list[Head]] = {}
         for head in heads:
             if self.nominate(head):
@@ -78,13 +85,13 @@ class Scheduler:
         for contenders in by_tree.values():
             tree = contenders[0].queue.tree
             self._set_victims_out(False)
+            if not tree.is_flat:
+                contenders.sort(key=_seat)
             tournament = Tournament(tree, contenders, self.model.settings, self.recorder)
             for _ in contenders:
                 if not tree.is_flat:
                     self._set_victims_out(False)
-                winner = tournament.pop()
-                if winner is not None:
-                    self._process(winner)
+                self._process(tournament.pop())
 
     def _process(self, head: Head) -> None:
         if self.recorder is not None:
@@ -102,7 +109,10 @@ class Scheduler:
         if self._is_waiting:
             head.message = messages.WAITING_FOR_PODS
             return "skipped"
-        deferred = self._recompute_if_needed(head)
+        assignment = head.assignment
+        deferred = (assignment.victims is not None or assignment.domains is not None) and self._recompute_if_needed(
+            head
+        )
         assignment = head.assignment
         victims = assignment.victims
         if assignment.mode == NO_FIT:
@@ -115,7 +125,7 @@ class Scheduler:
             self._hold(head.queue, assignment.usage, assignment)
             head.message = messages.DEFERRED
             return "deferred"
-        if self._overlaps(head):
+        if victims is not None and self._overlaps(head):
             head.message = messages.OVERLAP
             return "skipped"
         if not self._still_fits(head, True):
@@ -156,6 +166,7 @@ class Scheduler:
         return False
 
     def _recompute(self, head: Head) -> None:
+        self.model.borrowers.clear()
         resume, head.resume = head.resume, None
         head.assignment = self.assigner.nominate(head, head.assignment)
         head.resume = resume
@@ -173,6 +184,8 @@ class Scheduler:
         """With its own victims gone, and those of the earlier entries."""
         model, assignment = self.model, head.assignment
         self._set_victims_out(True)
+        if assignment.victims is None and assignment.domains is None and head.note is None:
+            return head.queue.has_room(assignment.usage)
         own = [] if assignment.victims is None else [each for each in assignment.victims.holdings if not each.claimed]
         for holding in own:
             model.take_away(holding, True)

@@ -10,7 +10,7 @@ from scheduler_core.kueue.evidence import VERDICTS, Attempt, FlavorTrial, Level,
 from scheduler_core.kueue.heads import FIT, NO_CANDIDATES, NO_FIT, NO_USAGE, PREEMPT, RECLAIM, Assignment, Head, Victims
 from scheduler_core.kueue.messages import Messages
 from scheduler_core.kueue.model import Model
-from scheduler_core.kueue.plans import FlavorScan, GroupPlan, Option, Plan, make_plan
+from scheduler_core.kueue.plans import FlavorScan, GroupPlan, Option, Plan, Probe, make_plan
 from scheduler_core.kueue.preemption import Search, find_victims
 from scheduler_core.kueue.queues import Queue
 from scheduler_core.kueue.quota import NO_LIMIT, Node, Usage
@@ -45,6 +45,15 @@ def _settles_for(offer: Offer, queue: Queue) -> bool:
     return offer.borrowing == 0 or not queue.looks_past_borrowing
 
 
+def _answers_hold(queue: Queue, probes: list[Probe]) -> bool:
+    for probe in probes:
+        if probe.wanted > 0 and probe.wanted > queue.available(probe.slot):
+            return False
+        if queue.lender(probe.slot, probe.wanted).height != probe.borrowing:
+            return False
+    return True
+
+
 class Assigner:
     def __init__(self, model: Model) -> None:
         self.model = model
@@ -53,6 +62,7 @@ class Assigner:
         self._plans_version = -1
         # About the attempt under way.
         self._reasons: list[str] = []
+        self._probes: list[Probe] | None = None  # None once one has found no room.
         self._pinned: Assignment | None = None
         self._note: Attempt | None = None
         self._trial_slot = -1  # The last trial search, which is often the one that the head needs.
@@ -61,8 +71,14 @@ class Assigner:
 
     def nominate(self, head: Head, pinned: Assignment | None) -> Assignment:
         """The best assignment, with its victims. With `pinned`, only its flavors may be chosen."""
-        self._pinned = pinned
-        assignment = self._attempt(head, self._plan(head))
+        plan = self._plan(head)
+        is_plain = pinned is None and head.resume is None and head.note is None and not plan.wants_topology
+        if is_plain and plan.easy is not None and _answers_hold(head.queue, plan.probes):
+            return plan.easy
+        self._pinned, self._probes = pinned, [] if is_plain else None
+        assignment = self._attempt(head, plan)
+        if self._probes is not None and assignment.mode == FIT:
+            plan.easy, plan.probes = assignment, self._probes
         chosen_note = self._note
         if (
             not assignment.can_be_admitted()
@@ -253,6 +269,10 @@ class Assigner:
                         search = self._trial_search(head, slot, wanted)
                         verdict, borrowing = self._judge_trial(queue, borrowing)
                         offer.short = [slot] if offer.short is None else [*offer.short, slot]
+            if verdict != FIT:
+                self._probes = None
+            elif self._probes is not None:
+                self._probes.append(Probe(slot, wanted, borrowing))
             offer.most_borrowing = max(offer.most_borrowing, borrowing)
             if _is_better(offer.verdict, offer.borrowing, verdict, borrowing, queue):
                 offer.verdict, offer.borrowing = verdict, borrowing

@@ -36,6 +36,7 @@ class Model:
         self.uses_topology = False
         self.version = 0  # Grows with each `rebuild`.
         self.moved: dict[str, Queue] = {}  # Queues whose holders changed, until the reader clears it.
+        self.borrowers: dict[str, list[Node]] = {}  # A cache for searches. Clear it when usage has changed.
         self._cohorts: dict[str, CohortSpec] = {}
         self._checks: dict[str, AdmissionCheck] = {}
         self._namespaces: dict[str, dict[str, str]] = {}

@@ -12,63 +12,45 @@ from scheduler_core.kueue.quota import Node, as_share
 from scheduler_core.kueue.settings import Settings
 
 
-class Bid:
-    """A head's claim to go first. Lower is better, field by field."""
-
-    def __init__(self, head: Head, settings: Settings, borrowing: int, rank: float) -> None:
-        self.head = head
-        self.patience = 0 if settings.preemptors_first and head.is_preemptor else 1
-        self.borrowing = borrowing
-        self.rank = rank
-        self.urgency = -head.workload.priority if settings.priority_across_queues else 0
-        self.queued_at = head.workload.queued_at
-
-    def compare(self, other: "Bid") -> int:
-        if self.patience != other.patience:
-            return self.patience - other.patience
-        if self.borrowing != other.borrowing:
-            return self.borrowing - other.borrowing
-        if self.rank != other.rank:
-            return -1 if self.rank < other.rank else 1
-        if self.urgency != other.urgency:
-            return self.urgency - other.urgency
-        return self.queued_at - other.queued_at
-
-    def contender(self, node: Node | None) -> Contender:
-        head, workload = self.head, self.head.workload
-        contender = Contender(
-            workload.key, workload.priority, workload.queued_at / 1000, head.is_preemptor, self.borrowing
-        )
-        if node is not None:
-            contender.node, contender.share = node.id, as_share(self.rank)
-        return contender
+# A head's claim to go first. Lower is better: not a waiting preemptor, borrowing, share, priority
+# negated, time of queueing. Last comes the head's index, which stands for Kueue's map order.
+Bid = tuple[int, int, float, int, int, int]
 
 
-def _sorted(bids: list[Bid]) -> list[Bid]:
-    """A stable sort by bisection, which compiles to far less than `sorted` with a key does."""
-    ordered: list[Bid] = []
-    for bid in bids:
-        low, high = 0, len(ordered)
-        while low < high:
-            middle = (low + high) >> 1
-            if bid.compare(ordered[middle]) < 0:
-                high = middle
-            else:
-                low = middle + 1
-        if low and bid.compare(ordered[low - 1]) == 0 and bid.head.queue.tree is ordered[low - 1].head.queue.tree:
-            bid.head.tie = ordered[low - 1].head.tie = True
-        ordered.insert(low, bid)
-    return ordered
+def _bid(head: Head, index: int, settings: Settings, borrowing: int, rank: float) -> Bid:
+    patience = 0 if head.is_preemptor and settings.preemptors_first else 1
+    urgency = -head.workload.priority if settings.priority_across_queues else 0
+    return patience, borrowing, rank, urgency, head.workload.queued_at, index
+
+
+def _sort(bids: list[Bid], heads: list[Head]) -> None:
+    if len(bids) < 2:
+        return
+    bids.sort()
+    for index in range(1, len(bids)):
+        one, other = bids[index - 1], bids[index]
+        if one[4] == other[4] and one[:4] == other[:4] and heads[one[5]].queue.tree is heads[other[5]].queue.tree:
+            heads[one[5]].tie = heads[other[5]].tie = True
+
+
+def _contender(bid: Bid, head: Head, cohort: Node | None) -> Contender:
+    workload = head.workload
+    contender = Contender(workload.key, workload.priority, workload.queued_at / 1000, head.is_preemptor, bid[1])
+    if cohort is not None:
+        contender.node = next(node.id for node in head.queue.path() if node.parent is cohort)
+        contender.share = as_share(bid[2])
+    return contender
 
 
 def classic_order(heads: list[Head], settings: Settings, recorder: Recorder | None) -> list[Head]:
     if len(heads) == 1 and recorder is None:
         return heads
-    bids = _sorted([Bid(head, settings, head.assignment.borrowing, 0.0) for head in heads])
+    bids = [_bid(head, index, settings, head.assignment.borrowing, 0.0) for index, head in enumerate(heads)]
+    _sort(bids, heads)
     if recorder is not None:
         recorder.classic = recorder.classic or Round("", [])
-        recorder.classic.contenders += [bid.contender(None) for bid in bids]
-    return [bid.head for bid in bids]
+        recorder.classic.contenders += [_contender(bid, heads[bid[5]], None) for bid in bids]
+    return [heads[bid[5]] for bid in bids]
 
 
 class Tournament:
@@ -76,57 +58,60 @@ class Tournament:
 
     def __init__(self, tree: Tree, heads: list[Head], settings: Settings, recorder: Recorder | None) -> None:
         self._tree = tree
+        self._heads = heads
         self._settings = settings
         self._recorder = recorder
         self._rounds: list[Round] = []
         # Only a head's own admission changes its queue's share, so these bids hold for the whole cycle.
-        self._lines: dict[str, list[Bid]] = {}
-        for head in heads:
-            parent = head.queue.parent or head.queue
-            self._lines.setdefault(parent.id, []).append(self._bid(head, head.queue))
-        for name in self._lines:
-            self._lines[name] = _sorted(self._lines[name])
-            self._lines[name].reverse()
+        self._lines: dict[str, list[Bid]] = {}  # By cohort, the best last.
+        for index, head in enumerate(heads):
+            self._lines.setdefault(_line_of(head), []).append(self._bid_for(index, head.queue))
+        for line in self._lines.values():
+            _sort(line, heads)
+            line.reverse()
 
-    def pop(self) -> Head | None:
-        head = self._winner(self._tree.root)
-        if head is None:
-            return None
-        self._lines[(head.queue.parent or head.queue).id].pop()
+    def pop(self) -> Head:
+        head = self._heads[self._winner(self._tree.root)]
+        self._lines[_line_of(head)].pop()
         if self._recorder is not None:
             key = head.workload.key
             self._recorder.head(key).rounds = [each for each in self._rounds if each.contenders[0].workload == key]
             self._rounds = []
         return head
 
-    def _winner(self, cohort: Node) -> Head | None:
+    def _winner(self, cohort: Node) -> int:
+        """The index of the head that this cohort passes up, or -1 if it has none left."""
         bids: list[Bid] = []
         for child in cohort.children:
             if isinstance(child, Queue):
                 break
-            head = self._winner(child)
-            if head is not None:
-                bids.append(self._bid(head, child))
+            index = self._winner(child)
+            if index >= 0:
+                bids.append(self._bid_for(index, child))
         line = self._lines.get(cohort.id)
         if line:
-            bids += line[-1:] if self._recorder is None else line[::-1]
+            bids += line[-1:] if self._recorder is None else line
         if not bids:
-            return None
-        if len(bids) > 1:
-            bids = _sorted(bids)
+            return -1
+        _sort(bids, self._heads)
         if self._recorder is not None and cohort.children:
-            sides = [next(node for node in bid.head.queue.path() if node.parent is cohort) for bid in bids]
-            self._rounds.append(Round(cohort.id, [bid.contender(side) for bid, side in zip(bids, sides, strict=True)]))
-        return bids[0].head
+            self._rounds.append(Round(cohort.id, [_contender(bid, self._heads[bid[5]], cohort) for bid in bids]))
+        return bids[0][5]
 
-    def _bid(self, head: Head, node: Node) -> Bid:
+    def _bid_for(self, index: int, node: Node) -> Bid:
+        head = self._heads[index]
         usage = head.assignment.usage
         head.queue.take(usage)
         borrowing = 0
         if self._settings.non_borrowers_first and node.parent is not None:
-            for index in range(len(usage.slots)):
-                if usage.amounts[index] > 0 and node.would_borrow(usage.slots[index], 0):
+            for position, slot in enumerate(usage.slots):
+                if usage.amounts[position] > 0 and node.would_borrow(slot, 0):
                     borrowing = 1
-        bid = Bid(head, self._settings, borrowing, node.rank())
+        rank = node.rank()
         head.queue.give(usage)
-        return bid
+        return _bid(head, index, self._settings, borrowing, rank)
+
+
+def _line_of(head: Head) -> str:
+    parent = head.queue.parent
+    return head.queue.id if parent is None else parent.id

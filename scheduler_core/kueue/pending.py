@@ -97,7 +97,7 @@ class PendingQueue:
             for alike in group.kin.groups.values():
                 if alike.ready:
                     self.ready_count -= len(alike.ready)
-                    alike.parked, alike.ready = _merged(alike.parked, alike.ready), []
+                    alike.parked, alike.ready, alike.front = _merged(alike.parked, alike.ready), [], ""
                     self._list(alike)
         insort(group.parked, workload.place)
         self._list(group)
@@ -137,17 +137,14 @@ class PendingQueue:
             group.ready, group.parked, group.listed = _merged(group.ready, group.parked), [], False
             self._show_front(group)
 
-    def pop(self, local_usage: dict[str, float] | None) -> WorkloadState:
-        """Take the head. With `local_usage`, the LocalQueue that has used least goes first."""
+    def head(self, local_usage: dict[str, float] | None) -> WorkloadState:
+        """It stays in line, since most heads come straight back. With `local_usage`, the lightest LocalQueue leads."""
         sticky = self.preemptor
         if sticky is not None and not (self.preemptor_is_sticky and self.is_ready(sticky)):
             sticky = None
         if local_usage is not None:
-            head = self._first_by_usage(local_usage, sticky)
-        else:
-            head = self._first() if sticky is None else sticky
-        self.withdraw(head)
-        return head
+            return self._first_by_usage(local_usage, sticky)
+        return self._first() if sticky is None else sticky
 
     def parked(self) -> list[str]:
         keys = [self._members[place].workload.key for group in self._with_parked for place in group.parked]
@@ -158,13 +155,11 @@ class PendingQueue:
 
     def _first(self) -> WorkloadState:
         while True:
-            place: str = heappop(self._fronts)
+            place = self._fronts[0]
             member = self._members.get(place)
-            if member is None or member.group.front != place:
-                continue
-            member.group.front = ""
-            if member.group.ready and member.group.ready[0] == place:
+            if member is not None and member.group.front == place:
                 return member.workload
+            heappop(self._fronts)
 
     def _first_by_usage(self, local_usage: dict[str, float], sticky: WorkloadState | None) -> WorkloadState:
         groups = [group for kin in self._kin.values() for group in kin.groups.values() if group.ready]
@@ -189,7 +184,7 @@ class PendingQueue:
         elif group.front != group.ready[0]:
             group.front = group.ready[0]
             heappush(self._fronts, group.front)
-            # A blocked head that comes back every cycle would leave one outdated place each time.
+            # Outdated places behind the head are never popped, and would pile up.
             if len(self._fronts) > 2 * len(self._members) + 16:
                 self._fronts = [each.front for kin in self._kin.values() for each in kin.groups.values() if each.front]
                 heapify(self._fronts)

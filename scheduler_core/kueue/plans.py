@@ -7,6 +7,7 @@ each may try, with taints, selectors and topology already judged. It holds until
 from functools import lru_cache
 
 from scheduler_core.kueue.demand import Demand
+from scheduler_core.kueue.heads import Assignment
 from scheduler_core.kueue.model import Model
 from scheduler_core.kueue.queues import Queue
 from scheduler_core.kueue.quota import Usage
@@ -99,9 +100,21 @@ class GroupPlan:
         self.scans = scans
 
 
+class Probe:
+    """A question to the quota tree whose answer was that there is room, at this borrowing height."""
+
+    def __init__(self, slot: int, wanted: int, borrowing: int) -> None:
+        self.slot = slot
+        self.wanted = wanted
+        self.borrowing = borrowing
+
+
 class Plan:
     def __init__(self, groups: list[GroupPlan]) -> None:
         self.groups = groups
+        # The last assignment that found room wherever it looked. It holds while the probes' answers do.
+        self.easy: Assignment | None = None
+        self.probes: list[Probe] = []
         self.wants_topology = any([member.wants_topology for group in groups for member in group.members])
 
 

@@ -180,16 +180,17 @@ class Node:
             node.usage[slot] = before + change
             node._rank_is_stale = True
             kept = node.kept[slot]
-            change = max(0, before + change - kept) - max(0, before - kept)
+            if kept != 0:
+                change = max(0, before + change - kept) - max(0, before - kept)
             node = node.parent
 
     def take(self, usage: Usage) -> None:
-        for index in range(len(usage.slots)):
-            self.shift(usage.slots[index], usage.amounts[index])
+        for index, slot in enumerate(usage.slots):
+            self.shift(slot, usage.amounts[index])
 
     def give(self, usage: Usage) -> None:
-        for index in range(len(usage.slots)):
-            self.shift(usage.slots[index], -usage.amounts[index])
+        for index, slot in enumerate(usage.slots):
+            self.shift(slot, -usage.amounts[index])
 
     def overwrite(self, slot: int, used: int) -> None:
         """Set the usage here alone, leaving the cohorts above out of step."""
@@ -205,14 +206,17 @@ class Node:
         if parent is None:
             return self.subtree[slot] - self.usage[slot]
         from_above = parent.available(slot)
-        limit = self.borrowing_limit[slot]
+        used, kept, limit = self.usage[slot], self.kept[slot], self.borrowing_limit[slot]
         if limit != NO_LIMIT:
-            from_above = min(from_above, self.subtree[slot] - max(self.usage[slot], self.kept[slot]) + limit)
-        return self.unused_kept(slot) + from_above
+            allowed = self.subtree[slot] + limit - (used if used > kept else kept)
+            if allowed < from_above:
+                from_above = allowed
+        return from_above if used >= kept else from_above + kept - used
 
     def has_room(self, usage: Usage) -> bool:
-        for index in range(len(usage.slots)):
-            if usage.amounts[index] > max(0, self.available(usage.slots[index])):
+        for index, slot in enumerate(usage.slots):
+            wanted = usage.amounts[index]
+            if wanted > 0 and wanted > self.available(slot):
                 return False
         return True
 
@@ -228,11 +232,12 @@ class Node:
     def lender(self, slot: int, wanted: int) -> "Node":
         """The lowest node, from this one up, whose own subtree has room. Failing that, the root."""
         node = self
-        while node.would_borrow(slot, wanted):
+        while node.usage[slot] + wanted > node.subtree[slot]:
             parent = node.parent
             if parent is None:
                 break
-            wanted -= node.unused_kept(slot)
+            if node.kept[slot] != 0:
+                wanted -= node.unused_kept(slot)
             node = parent
         return node
 

@@ -93,7 +93,7 @@ class Waiting:
         )
 
     def _place(self, workload: WorkloadState, queue: Queue) -> None:
-        workload.waits_in = queue.name
+        workload.waits_in, workload.was_queued = queue.name, True
         workload.place = sortable(-workload.priority, workload.queued_at) + workload.uid + " " + workload.key
 
     def has_heads(self) -> bool:
@@ -109,7 +109,7 @@ class Waiting:
             pending = queue.pending
             if pending.ready_count == 0 or queue.inactive:
                 continue
-            workload = pending.pop(self.model.local_usage if queue.shares_by_usage else None)
+            workload = pending.head(self.model.local_usage if queue.shares_by_usage else None)
             workload.in_flight = True
             workload.evaluated_generation = workload.queued_generation
             is_preemptor = pending.preemptor is workload and pending.preemptor_generation == workload.queued_generation
@@ -143,18 +143,19 @@ class Waiting:
                 self.drop(workload)
             if routed is None or not workload.can_queue():
                 return
+            queue.pending.withdraw(workload)
             queue = routed
             self._refresh(workload)
             self._place(workload, queue)
+            queue.pending.push(workload)
 
         pending = queue.pending
         if waits_for_victims:
             pending.preemptor, pending.preemptor_generation = workload, workload.evaluated_generation
             pending.preemptor_is_sticky = not pending.strict
         at_once = head.message != NAMESPACE_MISMATCH if pending.strict else waits_for_victims or outcome == "skipped"
-        if at_once or workload.scan is not None:
-            pending.push(workload)
-        else:
+        if not at_once and workload.scan is None:
+            pending.withdraw(workload)
             pending.park(workload, settings.equivalence_hashing and outcome != "rejected")
 
     def _refresh(self, workload: WorkloadState) -> None:

@@ -78,6 +78,7 @@ class WorkloadState:
         self.uses_dra = False
         self.priority = 0
         self.queued_at = created
+        self.was_queued = False  # Only then does Kueue know whose tree to retry when it changes.
         self.queued_generation = 0
         self.waits_in = ""  # The ClusterQueue that has it, if any.
         self.place = ""  # Sorts as that queue does.

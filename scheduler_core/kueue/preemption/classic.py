@@ -63,19 +63,17 @@ def _collect_borrowers(search: Search, outranked: list[Holding], peers: list[Hol
             fits_below = fits_below and not below.would_borrow(slots[index], remaining[index])
             remaining[index] = max(0, remaining[index] - below.unused_kept(slots[index]))
         fitted = fitted or fits_below
-        for branch in cohort.children:
+        for branch in search.borrowers(cohort, below):
             if branch is not below:
                 _collect_branch(search, branch, outranked if fitted else peers)
         below, cohort = cohort, cohort.parent
 
 
 def _collect_branch(search: Search, node: Node, found: list[Holding]) -> None:
-    if not node.borrows_any(search.short):
-        search.rule_out(node, "within-quota", node.id)
-    elif isinstance(node, Queue):
+    if isinstance(node, Queue):
         search.add_candidates(node, found)
     else:
-        for child in node.children:
+        for child in search.borrowers(node, node):
             _collect_branch(search, child, found)
 
 

@@ -38,6 +38,18 @@ class Search:
         self.note = SearchNote(self.model.settings.fair_sharing, [slots.name(slot) for slot in self.short], need)
         return self.note
 
+    def borrowers(self, cohort: Node, own: Node) -> list[Node]:
+        """The cohort's children that borrow something that is short. `own` may be among them."""
+        key = f"{cohort.name} {self.short[0] if len(self.short) == 1 else self.short}"
+        found = self.model.borrowers.get(key)
+        if found is None:
+            found = self.model.borrowers[key] = [child for child in cohort.children if child.borrows_any(self.short)]
+        if self.note is not None:
+            for child in cohort.children:
+                if child is not own and child not in found:
+                    self.rule_out(child, "within-quota", child.id)
+        return found
+
     def add_candidates(self, queue: Queue, found: list[Holding]) -> None:
         """Append the queue's workloads that the preemptor's policy allows, the likeliest victim first."""
         policy = self.queue.within_queue if queue is self.queue else self.queue.reclaim
