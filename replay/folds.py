@@ -22,5 +22,7 @@ def unfold(fold: Fold, period: list[Frame], number: int) -> list[Frame]:
 
 
 def _shifted(frame: Frame, cycles: int, seconds: float) -> Frame:
-    cycle = frame.cycle and replace(frame.cycle, cycle=frame.cycle.cycle + cycles, at=frame.cycle.at + seconds)
+    if cycle := frame.cycle:
+        logged_as = None if cycle.logged_as is None else cycle.logged_as + cycles
+        cycle = replace(cycle, cycle=cycle.cycle + cycles, at=cycle.at + seconds, logged_as=logged_as)
     return replace(frame, at=frame.at + seconds, cycle=cycle, repeat=None, applied=[], applied_inflight=[])

@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from io import BytesIO
 
 import msgspec
-from scheduler_core.analysis.run import Run
 
 from replay import leases, quotas, store, tape, wakeups
 from replay.archive import IMPORTED_FRAMES
@@ -17,6 +16,7 @@ from replay.indexes import INDEXES
 from replay.jobs import Failure, Running
 from replay.models import Batch, Replay
 from replay.packing import pack
+from scheduler_core.analysis.run import Run
 from scheduler_core.cluster import Cluster
 from scheduler_core.trace import Frame, Options
 
@@ -69,11 +69,17 @@ def _record(job: Running, cluster: Cluster, frames: Iterable[Frame]) -> dict[str
 
 
 def _publish(job: Running, report: bytes, indexes: dict[str, bytes]) -> None:
-    fields = msgspec.json.decode(report, type=dict[str, msgspec.Raw])
-    summary = msgspec.json.encode({name: raw for name, raw in fields.items() if name not in ("cycles", "placements")})
+    summary = _without_cycles(report)
     packed = {name: pack(data) for name, data in {"report": report, "summary": summary, **indexes}.items()}
     with job.lease.held():
         for name, data in packed.items():
             put_packed(job.replay, name, data)
         Replay.objects.filter(id=job.replay.id).update(has_report=True)
         wakeups.wake_viewers(job.replay.id)
+
+
+def _without_cycles(report: bytes) -> bytes:
+    fields = msgspec.json.decode(report, type=dict[str, msgspec.Raw])
+    if "recorded" in fields and (recorded := bytes(fields["recorded"])) != b"null":
+        fields["recorded"] = msgspec.Raw(_without_cycles(recorded))
+    return msgspec.json.encode({name: raw for name, raw in fields.items() if name not in ("cycles", "placements")})

@@ -172,7 +172,8 @@ def play(replay: Replay, playhead: Playhead, frame: Frame) -> None:
 def _unfolded(replay: Replay, fold: Fold, number: int) -> list[Frame]:
     # A period also has the frames with no cycle that lead up to its first cycle.
     earlier = list(frames_between(replay, fold.cycle - fold.period - 1, fold.cycle - 1))
-    return unfold(fold, [frame for frame in earlier if frame.at > earlier[-1].at - fold.seconds], number)
+    first = fold.cycle - fold.period
+    return unfold(fold, [frame for frame in earlier if (cycle_span(frame) or (first,))[0] >= first], number)
 
 
 def summaries(replay: Replay, after: int) -> tuple[list[dict[str, Any]], int]:
@@ -193,7 +194,7 @@ def report_json(replay: Replay) -> bytes | None:
 
 
 def summary(replay: Replay) -> dict[str, Any] | None:
-    """The report without its cycles and placements."""
+    """The report without its placements, and its simulated and recorded cycles."""
     data = blob(replay, "summary")
     return None if data is None else msgspec.json.decode(data, type=dict[str, Any])
 
