@@ -27,11 +27,18 @@ MOST_ALIKE = 5  # Findings of one kind and cause.
 
 
 def ranked(findings: Iterable[Finding]) -> list[Finding]:
-    """Worst first: by severity, then kind, then the number of workloads that it touches."""
+    """Worst first: by severity and kind, then what really happened, then the number of workloads that it touches."""
 
-    def harm(finding: Finding) -> tuple[int, int, int, int, str]:
+    def harm(finding: Finding) -> tuple[int, int, bool, int, int, str]:
         severity, kind = _place(finding.severity, SEVERITIES), _place(finding.kind, KINDS)
-        return severity, kind, -len(finding.workloads), finding.cycle or 0, finding.summary
+        return (
+            severity,
+            kind,
+            finding.source != "recorded",
+            -len(finding.workloads),
+            finding.cycle or 0,
+            finding.summary,
+        )
 
     return sorted(findings, key=harm)
 
@@ -86,4 +93,4 @@ def same_problem(one: Finding, other: Finding) -> bool:
         return not set(one.facts["objects"]).isdisjoint(other.facts["objects"])
     if one.workloads or other.workloads:
         return not set(one.workloads).isdisjoint(other.workloads)
-    return one.title == other.title
+    return one.summary == other.summary
