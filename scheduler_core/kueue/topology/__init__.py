@@ -6,6 +6,16 @@
 
 from scheduler_core.kueue.topology.records import NoRoom, Placement, TopologyUsage, decode
 from scheduler_core.kueue.topology.topologies import GATES, Topologies
-from scheduler_core.kueue.topology.wishes import Request, asks_for_topology
+from scheduler_core.kueue.topology.wishes import Request, asks_for_topology, named_levels
 
-__all__ = ["GATES", "NoRoom", "Placement", "Request", "Topologies", "TopologyUsage", "asks_for_topology", "decode"]
+__all__ = [
+    "GATES",
+    "NoRoom",
+    "Placement",
+    "Request",
+    "Topologies",
+    "TopologyUsage",
+    "asks_for_topology",
+    "decode",
+    "named_levels",
+]

@@ -15,6 +15,13 @@ def asks_for_topology(pod_set: PodSet) -> bool:
     return any(each is not None for each in fields) or len(_layers(asked)) > 0
 
 
+def named_levels(pod_set: PodSet) -> list[str]:
+    """The node labels that its request names."""
+    asked = pod_set.topology_request or _NO_REQUEST
+    named = [label for label in (asked.required, asked.preferred) if label is not None]
+    return named + [label for label, _ in _layers(asked)]
+
+
 def _layers(asked: TopologyRequest) -> tuple[tuple[str, int], ...]:
     if asked.podset_slice_required_topology_constraints:
         return tuple([(each.topology, each.size) for each in asked.podset_slice_required_topology_constraints])

@@ -1,0 +1,5 @@
+from django.urls import path
+
+from dashboard.explain import views
+
+urlpatterns = [path("r/<replay:replay_id>/explain/why", views.why)]

@@ -1,0 +1,43 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from dashboard.responses import Problem
+from dashboard.viewer import query
+from dashboard.viewer.timelines import timeline_view
+from replay import store
+from replay.models import Replay
+from scheduler_core.analysis import recorded
+from scheduler_core.analysis.explain import explain
+from scheduler_core.analysis.timeline.cycles import cursor
+from scheduler_core.analysis.timeline.index import Timeline
+from scheduler_core.playhead import Playhead
+from scheduler_core.trace import Frame
+
+
+class StoredReplay:
+    def __init__(self, replay: Replay, timeline: Timeline) -> None:
+        self._replay = replay
+        self.cluster = recorded.stage(store.cluster(replay))
+        self.timeline = timeline
+        self.findings = store.findings(replay)
+
+    def moment(self, cycle: int) -> tuple[Playhead, Frame]:
+        return store.moment(self._replay, cycle)
+
+    def end(self) -> Playhead:
+        return store.last_playhead(self._replay)
+
+
+@timeline_view
+def why(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpResponse:
+    """One workload, at a cycle or else at the end."""
+    key = request.GET.get("workload", "")
+    cycle = int(query.number(request, "cycle", 0)) if "cycle" in request.GET else None
+    if key not in timeline.lanes:
+        raise Problem(f"This replay has no workload {key}{'' if replay.finished else ' yet'}.", 404)
+    if cycle is not None and cursor(timeline, cycle) is None:
+        raise store.NoSuchCycle(cycle)
+    explanation = explain(StoredReplay(replay, timeline), key, cycle)
+    return render(
+        request, "explain/why.html", {"replay": replay, "explanation": explanation, "recorded": timeline.recorded}
+    )

@@ -1,0 +1,26 @@
+"""Turns the marked stretches of an explanation's text into links."""
+
+from django import template
+from django.urls import reverse
+from django.utils.html import format_html, format_html_join
+
+from replay.models import Replay
+from scheduler_core.analysis.explain.document import Piece, pieces
+
+register = template.Library()
+
+
+@register.filter
+def linked(text: str, replay: Replay) -> str:
+    return format_html_join("", "{}", ((_as_html(piece, replay),) for piece in pieces(text)))
+
+
+def _as_html(piece: Piece, replay: Replay) -> str:
+    if piece.kind == "cycle" and piece.target.isascii() and piece.target.isdigit():
+        address = reverse("cycle", args=[replay.id, piece.target])
+        return format_html('<a href="{}" data-cycle="{}" data-tab="why">{}</a>', address, piece.target, piece.text)
+    if piece.kind in ("", "cycle"):
+        return piece.text
+    return format_html(
+        '<button type="button" class="link" data-select="{0}:{1}" title="{1}">{2}</button>', *piece[1:], piece.text
+    )

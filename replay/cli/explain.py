@@ -1,0 +1,127 @@
+"""`cyclescope explain`."""
+
+import argparse
+import shutil
+import sys
+
+from replay.cli import printable
+from replay.cli.files import read_paths
+from replay.folds import unfold
+from scheduler_core import nodes
+from scheduler_core.analysis import recorded
+from scheduler_core.analysis.explain import Explanation, explain, terminal
+from scheduler_core.analysis.explain.lookup import find
+from scheduler_core.analysis.run import Run
+from scheduler_core.analysis.timeline.builder import TimelineBuilder
+from scheduler_core.analysis.timeline.cycles import cursor
+from scheduler_core.cluster import Cluster
+from scheduler_core.intake import Refused
+from scheduler_core.intake.spelling import did_you_mean
+from scheduler_core.kueue.arrivals import is_finished
+from scheduler_core.objects.workloads import Workload
+from scheduler_core.playhead import Playhead
+from scheduler_core.trace import Frame, Options
+
+MOST_EXPLAINED = 4
+MOST_LISTED = 20
+
+
+class FinishedReplay:
+    """A replay that is run to its end and kept in memory."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        run, builder = Run(cluster, Options()), TimelineBuilder(cluster)
+        self.frames = list(run.frames())
+        for frame in self.frames:
+            builder.see(frame)
+        self.cluster = recorded.stage(cluster)
+        self.timeline = builder.timeline
+        self.findings = run.report().findings
+
+    def moment(self, cycle: int) -> tuple[Playhead, Frame]:
+        playhead = Playhead()
+        for position, frame in enumerate(self.frames):
+            if frame.fold and cycle <= frame.fold.through:
+                first = frame.fold.cycle - frame.fold.period
+                start = next(
+                    at for at in range(position - 1, -1, -1) if (seen := self.frames[at].cycle) and seen.cycle <= first
+                )
+                *lead_in, frame = unfold(frame.fold, self.frames[start:position], cycle)
+                for earlier in lead_in:
+                    playhead.play(earlier)
+            if frame.cycle and frame.cycle.cycle == cycle:
+                playhead.enter(frame)
+                return playhead, frame
+            playhead.play(frame)
+        raise LookupError(cycle)
+
+    def end(self) -> Playhead:
+        playhead = Playhead()
+        for frame in self.frames:
+            playhead.play(frame)
+        return playhead
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME", help="a Job, Workload or pod, with or without NAMESPACE/ before it")
+    parser.add_argument(
+        "files", nargs="+", metavar="FILE", help="a dump, manifests or logs; a folder; or - for standard input"
+    )
+    parser.add_argument("--cycle", type=int, metavar="N", help="explain it as of this cycle, and not at the end")
+
+
+def run(args: argparse.Namespace) -> int:
+    cluster = read_paths(args.files)
+    replay = FinishedReplay(cluster)
+    timeline = replay.timeline
+    if args.cycle is not None and cursor(timeline, args.cycle) is None:
+        has = f"cycles {timeline.first_cycle:,} to {timeline.last_cycle:,}" if timeline.last_cycle else "no cycles"
+        raise Refused(f"There is no cycle {args.cycle}: the replay has {has}.")
+    keys = find(cluster, timeline, args.name)
+    if len(keys) > MOST_EXPLAINED:
+        shown = "".join(f"\n  {key}" for key in keys[:MOST_LISTED]) + ("\n  ..." if len(keys) > MOST_LISTED else "")
+        raise Refused(f"{len(keys):,} workloads match {args.name}. Name one of them:{shown}")
+    explanations = [each for key in keys for each in _explanations(replay, key, args.cycle)]
+    if nodes.wanted(cluster):
+        explanations = _with_pods(replay, args, explanations)
+    if not explanations:
+        raise Refused(_not_found(cluster, replay, args.name))
+    width = min(shutil.get_terminal_size().columns, 110) if sys.stdout.isatty() else 110
+    texts = ["\n".join(terminal.lines(each, width)) for each in explanations]
+    print(printable(f"\n\n{'-' * width}\n\n".join(texts)))
+    return 0
+
+
+def _explanations(replay: FinishedReplay, key: str, cycle: int | None) -> list[Explanation]:
+    """A terminal has no link to follow, so an earlier preemption is explained too."""
+    first = explain(replay, key, cycle)
+    if first.preempted_in is None or cycle is not None:
+        return [first]
+    earlier = explain(replay, key, first.preempted_in)
+    earlier.sections = [section for section in earlier.sections if section not in first.sections]
+    earlier.notes = [note for note in earlier.notes if note not in first.notes]
+    return [first, earlier]
+
+
+def _with_pods(replay: FinishedReplay, args: argparse.Namespace, explanations: list[Explanation]) -> list[Explanation]:
+    from scheduler_core.analysis.placement.explaining import explain_pod, gang_section  # Most inputs do without.
+    from scheduler_core.analysis.placement.history import PodHistory
+
+    history = PodHistory(replay.cluster)
+    for frame in replay.frames:
+        history.see(frame)
+    for each in explanations:
+        if section := gang_section(history, each.workload, each.cycle):
+            each.sections.insert(0, section)
+    return explanations or [explain_pod(history, key, args.cycle) for key in history.find(args.name)[:1]]
+
+
+def _not_found(cluster: Cluster, replay: FinishedReplay, name: str) -> str:
+    wanted = name.rpartition("/")[2]
+    for item in cluster.all(Workload):
+        if wanted in (item.metadata.name, *(owner.name for owner in item.metadata.owner_references)) and is_finished(
+            item
+        ):
+            return f"{item.key} had finished when the dump was taken, so the replay decides nothing about it."
+    known = {lane.name for lane in replay.timeline.lanes.values()}
+    return f"The input has no job, workload or pod named {name}.{did_you_mean(wanted, known)}"

@@ -1,0 +1,62 @@
+"""What stands in front of a workload in its ClusterQueue."""
+
+from scheduler_core.analysis.explain.case import Scene
+from scheduler_core.analysis.explain.document import Block, Section, Table, Text
+from scheduler_core.analysis.explain.words import queue_link, scarce_first
+from scheduler_core.analysis.findings.wording import counted
+from scheduler_core.kueue.workloads import WorkloadState
+from scheduler_core.quantity import in_words
+
+MOST_SHOWN = 6
+
+
+def queued(scene: Scene, queue: str) -> list[str]:
+    """The workloads that could become the ClusterQueue's head."""
+    return [
+        key
+        for key, each in scene.playhead.workloads.items()
+        if each.cluster_queue == queue and each.phase == "waiting" and not each.message and each.reason != "Backoff"
+    ]
+
+
+def ahead_of(scene: Scene, key: str) -> list[WorkloadState]:
+    """Those that sort before it, first in line first."""
+    own, sources = scene.workload(key), scene.situation.sources
+    keys = queued(scene, scene.playhead.workloads[key].cluster_queue)
+    rivals = [
+        scene.workload(each) for each in keys if each in sources and (sources[each].spec.priority or 0) >= own.priority
+    ]
+    return sorted((each for each in rivals if _place(each) < _place(own)), key=_place)
+
+
+def _place(workload: WorkloadState) -> tuple[int, int, str, str]:
+    return -workload.priority, workload.queued_at, workload.uid, workload.key
+
+
+def line_section(scene: Scene, key: str, ahead: list[WorkloadState], folded: bool) -> list[Section]:
+    if not ahead:
+        return []
+    queue = scene.situation.kueue.model.queues[scene.playhead.workloads[key].cluster_queue]
+    places = [*enumerate(ahead[:MOST_SHOWN], 1), (len(ahead) + 1, scene.workload(key))]
+    rows = [[f"{place:,}. {scene.names(each.key)}", _size(each), f"{each.priority:,}"] for place, each in places]
+    rule = (
+        "only the first is ever tried, and while it cannot be admitted it blocks the rest"
+        if queue.pending.strict
+        else "one is tried in each cycle, and one that cannot be admitted steps aside"
+    )
+    order = "by the usage of each LocalQueue, which this list leaves out, then " if queue.shares_by_usage else ""
+    blocks: list[Block] = [
+        Text(
+            f"{queue_link(queue.name)} is {queue.spec.queueing_strategy}: "
+            f"{rule}. The order is {order}by priority, then by age.",
+            quiet=True,
+        ),
+        Table(["Workload", "Asks", "Priority"], rows, marked=[len(rows) - 1]),
+    ]
+    return [Section(f"In front of it: {counted(len(ahead), 'workload')}", blocks, folded)]
+
+
+def _size(workload: WorkloadState) -> str:
+    totals = workload.demand.totals
+    resource = min((name for each in totals for name, size in each.items() if size), key=scarce_first, default="")
+    return in_words(resource, sum(each.get(resource, 0) for each in totals)) if resource else "nothing"

@@ -1,0 +1,100 @@
+"""Why a workload is in no queue, or in one that takes no heads, and the change that would let it in."""
+
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from scheduler_core.analysis.explain.case import Scene
+from scheduler_core.analysis.explain.words import queue_link, refusal
+from scheduler_core.analysis.findings.wording import listed
+from scheduler_core.intake.spelling import did_you_mean, near
+from scheduler_core.objects.meta import Metadata, Resource
+from scheduler_core.objects.queues import ClusterQueue, LocalQueue, ResourceFlavor
+from scheduler_core.objects.workloads import Workload
+from scheduler_core.playhead import Standing
+
+_DEACTIVATIONS = {
+    "RequeuingLimitExceeded": "its pods were not ready in time too often",
+    "AdmissionCheck": "an admission check rejected it",
+    "MaximumExecutionTimeExceeded": "it ran past its maximum execution time",
+}
+
+
+@dataclass
+class Obstacle:
+    state: str
+    clause: str  # Follows the workload's name.
+    cure: str = ""  # If there is one that can be tried:
+    queue: str = ""  # The ClusterQueue that it would then be in.
+    objects: list[Resource] = field(default_factory=list)
+
+
+def obstacle(scene: Scene, key: str, standing: Standing) -> Obstacle | None:
+    source, message = scene.situation.sources[key], standing.message
+    if standing.reason == "Backoff":
+        return Obstacle(
+            "Backing off",
+            "waits out a backoff, because its pods were not ready in time",
+            "the end of the backoff",
+            standing.cluster_queue,
+        )
+    if not message:
+        return None
+    if message.startswith("The workload is deactivated"):
+        cause = _DEACTIVATIONS.get(message.partition(" due to ")[2])
+        clause = f"was deactivated because {cause}" if cause else "is deactivated (spec.active: false)"
+        return Obstacle(
+            "Deactivated", f"{clause}, so Kueue does not queue it", "setting spec.active: true", standing.cluster_queue
+        )
+    workload = scene.workload(key)
+    if message == workload.gate:
+        return Obstacle("Gated", f"is held back from its queue: {message}", "lifting the hold", standing.cluster_queue)
+    if not message.startswith(("LocalQueue ", "ClusterQueue ")):
+        return Obstacle("Inadmissible", f"is never queued: it {refusal(message)}")
+    local = scene.find(LocalQueue, workload.local_queue)
+    if local is None:
+        return _no_local_queue(scene, source)
+    name = local.spec.cluster_queue
+    if local.spec.stop_policy != "None":
+        clause = f"waits in LocalQueue {local.key}, which is stopped (stopPolicy: {local.spec.stop_policy})"
+        return Obstacle("Queue stopped", clause, f"setting stopPolicy: None on LocalQueue {local.key}", name)
+    queue = scene.find(ClusterQueue, name)
+    if queue is None:
+        hint = did_you_mean(name, [each.key for each in scene.all(ClusterQueue)])
+        return Obstacle(
+            "No queue",
+            f"waits in LocalQueue {local.key}, which points to ClusterQueue {name}, and that does not exist.{hint}",
+        )
+    return _inactive(scene, queue)
+
+
+def _no_local_queue(scene: Scene, source: Workload) -> Obstacle:
+    namespace, name = source.metadata.namespace, source.spec.queue_name
+    neighbours = {each.metadata.name: each for each in scene.all(LocalQueue) if each.metadata.namespace == namespace}
+    meant = near(name, neighbours) or (next(iter(neighbours)) if len(neighbours) == 1 else None)
+    clause = (
+        f"names LocalQueue {name}, which does not exist in namespace {namespace}" if name else "names no LocalQueue"
+    )
+    if meant is None:
+        return Obstacle("No queue", clause + (f" (it has {listed(sorted(neighbours))})" if neighbours else ""))
+    return Obstacle(
+        "No queue",
+        f"{clause}. Did you mean {meant}?",
+        f"submitting it to LocalQueue {meant}",
+        neighbours[meant].spec.cluster_queue,
+    )
+
+
+def _inactive(scene: Scene, queue: ClusterQueue) -> Obstacle:
+    state = scene.situation.kueue.model.queues[queue.key]
+    title = f"ClusterQueue {queue_link(queue.key)}"
+    cures: dict[str, Resource] = {}
+    problems = state.inactive
+    if queue.spec.stop_policy != "None":
+        problems = problems.replace("is stopped", f"is stopped (stopPolicy: {queue.spec.stop_policy})", 1)
+        cures[f"setting stopPolicy: None on {title}"] = replace(queue, spec=replace(queue.spec, stop_policy="None"))
+    for flavor in state.flavors():
+        if scene.find(ResourceFlavor, flavor) is None:
+            cures[f"creating the ResourceFlavor {flavor}"] = ResourceFlavor(metadata=Metadata(name=flavor))
+    clause = f"waits in {title}, which admits nothing because it {problems}"
+    return Obstacle("Queue inactive", clause, listed(cures), queue.key, list(cures.values()))

@@ -1,0 +1,117 @@
+"""A workload's whole story across the replay, from the timeline's index."""
+
+from scheduler_core.analysis.explain.document import Items, Section, link
+from scheduler_core.analysis.explain.words import Names, cycle_link
+from scheduler_core.analysis.findings.wording import counted, duration, times
+from scheduler_core.analysis.timeline.cycles import cycle_from
+from scheduler_core.analysis.timeline.index import ALWAYS, Lane, Step, Timeline, Tries
+from scheduler_core.analysis.timeline.strokes import eviction_in_words
+
+FIRST_SHOWN, LAST_SHOWN = 8, 6
+
+_AT_START = {
+    "waiting": "Waiting",
+    "reserved": "Holding quota, and waiting for admission checks",
+    "running": "Running",
+    "evicting": "Being evicted",
+}
+_RETURNS = {
+    "Submitted": "Submitted",
+    "Backoff": "Released its quota, and waits out a backoff",
+    "Deactivated": "Deactivated",
+    "Replaced": "Its pod was replaced, and the new one queues",
+}
+_TRIED = {
+    "no-fit": "no flavor fitted",
+    "no-candidates": "no room, and nobody that it could preempt",
+    "skipped": "an earlier head went first",
+    "deferred": "it waited for another head's victims",
+    "rejected": "it was turned away",
+}
+
+
+def story(timeline: Timeline, key: str) -> Section:
+    lane, names = timeline.lanes[key], Names(timeline)
+    victims: dict[int, list[str]] = {}
+    for strike in lane.strikes:
+        victims.setdefault(strike.cycle, []).append(strike.victim)
+    events: list[tuple[tuple[int, int], Step | Tries | list[str]]] = [
+        *(((step.cycle if step.at != ALWAYS else -1, 0), step) for step in lane.steps),
+        *(((tries.first, 1), tries) for tries in lane.tries if tries.outcome in _TRIED),
+        *(((cycle, 1), keys) for cycle, keys in victims.items()),
+    ]
+    events.sort(key=lambda event: event[0])
+    skipped = len(events) - FIRST_SHOWN - LAST_SHOWN
+    if skipped > 1:
+        del events[FIRST_SHOWN:-LAST_SHOWN]
+    lines = []
+    for (cycle, _), event in events:
+        if isinstance(event, Step):
+            lines.append(_step(timeline, names, lane, event))
+        elif isinstance(event, Tries):
+            lines.append(_tries(timeline, event))
+        else:
+            lines.append(f"{_when(timeline, cycle)}: Preempted {names.listed(event)}.")
+    if skipped > 1:
+        lines.insert(FIRST_SHOWN, f"{skipped:,} more events.")
+    return Section("Its story", [Items([*lines, _ending(timeline, lane)], ordered=True)])
+
+
+def admissions(steps: list[Step]) -> list[Step]:
+    """The steps at which it came to hold quota, a reservation from before the replay included."""
+    before = ["waiting", *(step.phase for step in steps)]
+    return [
+        step
+        for step, was in zip(steps, before, strict=False)
+        if was == "waiting" and step.phase in ("reserved", "running")
+    ]
+
+
+def _when(timeline: Timeline, cycle: int) -> str:
+    number = cycle_from(timeline, cycle)
+    return link("cycle", number, f"Cycle {number:,}")
+
+
+def _step(timeline: Timeline, names: Names, lane: Lane, step: Step) -> str:
+    if step.at == ALWAYS:
+        return f"At the start: {_AT_START.get(step.phase, step.phase)}."
+    if step.phase == "evicting" and step.by:
+        return f"{_when(timeline, step.cycle)}: Preempted by {names(step.by)}."
+    if step.phase in ("reserved", "running") and step in admissions(lane.steps):
+        return (
+            f"{_when(timeline, step.cycle)}: "
+            f"{'Admitted' if step.phase == 'running' else 'Got quota, and waits for admission checks'}."
+        )
+    what = {
+        "waiting": _RETURNS.get(
+            step.reason, "Submitted" if step is lane.steps[0] else "Released its quota, and queues again"
+        ),
+        "evicting": eviction_in_words(timeline, step.reason, ""),
+        "running": "Running",
+        "repeating": "The same goes on repeating",
+    }
+    return f"At {duration(step.at)}: {what.get(step.phase, step.phase.capitalize())}."
+
+
+def _tries(timeline: Timeline, tries: Tries) -> str:
+    last = next(
+        (fold.through for fold in timeline.folds if fold.cycle - fold.period <= tries.last < fold.cycle), tries.last
+    )
+    if last == tries.first:
+        return f"{_when(timeline, tries.first)}: Tried; {_TRIED[tries.outcome]}."
+    often = times(tries.count) if last == tries.last else "again and again"
+    return f"{_when(timeline, tries.first)}: Tried {often}, until {cycle_link(last)}; {_TRIED[tries.outcome]}."
+
+
+def _ending(timeline: Timeline, lane: Lane) -> str:
+    facts = [f"evicted {times(lane.evictions)}" if lane.evictions else "never evicted"]
+    if lane.strikes:
+        facts.append(f"caused {counted(len(lane.strikes), 'eviction')}")
+    if not lane.tries and lane.steps[-1].phase == "waiting":
+        facts.append("never a head")
+    reason = timeline.ending.reason if timeline.ending else ""
+    end = {
+        "settled": " Then nothing more happens.",
+        "repeats": " The replay ends because the cluster repeats itself for ever.",
+    }
+    return f"{'In all' if reason else 'So far'}: {', '.join(facts)}.{end.get(reason, '')}"

@@ -1,0 +1,262 @@
+"""The search for victims: why it found none, why it chose these, and each of its steps."""
+
+from itertools import groupby
+
+from scheduler_core.analysis.explain.case import Case
+from scheduler_core.analysis.explain.document import Block, Items, Section, Text
+from scheduler_core.analysis.explain.quota import lacking, to_borrow
+from scheduler_core.analysis.explain.words import node_link, node_title, queue_link, scarce_first, sentence, unit
+from scheduler_core.analysis.findings.wording import amounts, counted, listed, share, verb
+from scheduler_core.kueue.evidence import SearchNote, Step
+from scheduler_core.kueue.settings import FINAL_SHARE
+from scheduler_core.quantity import in_words
+
+MOST_STEPS = 60
+MOST_NAMED = 12
+
+# When nobody can be preempted, the rule that came closest to a yes is the one to tell first.
+_TELLING = ("share", "would-borrow", "priority", "within-quota", "policy-never", "queue-inactive", "other-resources")
+
+
+def search_of(case: Case) -> SearchNote | None:
+    """The search for the whole workload, or else the trial one for the resource that decided."""
+    if case.attempt.search is not None:
+        return case.attempt.search
+    trials = [each.search for trial in case.failed_scan for each in lacking(trial)]
+    return next((search for search in trials if search is not None), None)
+
+
+def why_nobody(case: Case, search: SearchNote) -> list[str]:
+    """Clauses, the most telling first."""
+    taken = list(dict.fromkeys(step.workload for step in search.steps if step.action == "taken"))
+    refused = [
+        step for step in _last_words(search) if step.workload not in taken and _holds_what_is_short(case, search, step)
+    ]
+    groups = sorted(_by_rule(case, refused), key=lambda steps: (_TELLING.index(steps[0].rule), _is_own(case, steps[0])))
+    clauses = list(dict.fromkeys(_refusal(case, search, steps) for steps in groups))
+    if any(step.fits and step.action == "taken" for step in search.steps):
+        return ["the victims that it found no longer meet the fair-sharing rule after fill-back", *clauses]
+    if taken:
+        freed = _size(case, search, taken)
+        everyone = f"all that it may preempt ({case.names.listed(taken)}{f', {freed}' if freed else ''})"
+        return [f"evicting {everyone} would not make enough room", *clauses]
+    return clauses or ["no workload of Kueue's holds what it is short of"]
+
+
+def why_victim(case: Case, step: Step) -> str:
+    """The rule that let the preemptor take this one."""
+    ours, theirs = queue_link(case.entry.cluster_queue), queue_link(step.cluster_queue)
+    priority = case.workload.priority
+    if step.rule == "InClusterQueue":
+        if step.priority == priority:
+            return f"both are in {ours} with priority {priority:,}, and LowerOrNewerEqualPriority lets the older win"
+        return f"priority {priority:,} beats {step.priority:,} within ClusterQueue {ours}"
+    if step.rule == "InCohortFairSharing":
+        return f"under fair sharing {_compared(step)}"
+    if step.rule == "InCohortReclaimWhileBorrowing":
+        return (
+            f"{theirs} borrows, and the borrowWithinCohort of {ours} lets priority {priority:,} beat {step.priority:,}"
+        )
+    return f"{theirs} is borrowing, and {ours} reclaims the quota that is its own or its cohort's"
+
+
+def decisive_step(search: SearchNote, victim: str) -> Step | None:
+    return next((step for step in reversed(search.steps) if step.workload == victim and step.action == "taken"), None)
+
+
+def why_this_one(case: Case, search: SearchNote, step: Step) -> str:
+    """Why it, of all that were allowed."""
+    taken = [each for each in search.steps if each.action == "taken" and (search.fair or each.attempt == step.attempt)]
+    earlier = [each.workload for each in taken[: taken.index(step)]]
+    order = (
+        "from the queue with the highest share, " if search.fair else "from other queues before the preemptor's own, "
+    )
+    place = f"came after {case.names.listed(earlier)}" if earlier else "came first"
+    return (
+        f"Victims are taken {order}lowest priority first, then most recently admitted. "
+        f"With priority {step.priority:,}, {case.names(step.workload)} {place}."
+    )
+
+
+def fill_back_warnings(case: Case) -> list[str]:
+    return [
+        f"Fill-back returned {case.names.listed(case.entry.spared or [])}, which raised the preemptor's share from "
+        f"{share(each.compared_share)} to {share(each.preemptor_share)}, "
+        f"against {share(each.victim_share)} for the side of "
+        f"{case.names(each.victim)}. That victim no longer meets the fair-sharing rule, and Kueue does not check again."
+        for each in (case.entry.unjustified or ())[:3]
+    ]
+
+
+def search_section(case: Case, title: str = "Search for victims", folded: bool = False) -> list[Section]:
+    search = search_of(case)
+    if search is None or not search.steps:
+        return []
+    short = listed(f"{unit(resource)} in {flavor}" for flavor, resource in search.short) or "room on the nodes"
+    blocks: list[Block] = [Text(f"{'Fair-sharing' if search.fair else 'Classic'} preemption, for {short}.", quiet=True)]
+    lines = _moves(case, search)
+    if len(lines) > MOST_STEPS:
+        half = MOST_STEPS // 2
+        lines = [*lines[:half], f"{len(lines) - MOST_STEPS:,} more steps.", *lines[-half:]]
+    if lines:
+        blocks.append(Items(lines, ordered=True))
+    if out := _by_rule(case, [step for step in search.steps if step.action == "out"]):
+        blocks += [Text("Never candidates:", quiet=True), Items([_group_line(case, search, steps) for steps in out])]
+    return [Section(title, blocks, folded)]
+
+
+def _moves(case: Case, search: SearchNote) -> list[str]:
+    lines: list[str] = []
+    moves = [step for step in search.steps if step.action != "out"]
+    attempts = [list(steps) for _, steps in groupby(moves, lambda step: step.attempt)]
+    for steps in attempts:
+        if len(attempts) > 1:
+            tried = {"borrowing": "Trying with leave to borrow.", "not-borrowing": "Trying without borrowing."}
+            lines.append(tried.get(steps[0].attempt, f"Trying the strategy {steps[0].attempt}."))
+        for (action, *_), run in groupby(steps, lambda step: (step.action, step.rule, step.node, step.share_after)):
+            alike = list(run)
+            lines += (
+                [_group_line(case, search, alike)]
+                if action == "passed"
+                else [_move(case, search, step) for step in alike]
+            )
+    return lines
+
+
+def _move(case: Case, search: SearchNote, step: Step) -> str:
+    name = case.names(step.workload)
+    if step.action == "spared":
+        return f"Fill-back returns {name}: there is room without evicting it."
+    if step.action == "kept":
+        return f"Fill-back tries {name}, which has to go."
+    facts = ", ".join(filter(None, [_size(case, search, [step.workload]), f"priority {step.priority:,}"]))
+    shares = ""
+    if step.rule != "InCohortFairSharing" and step.share_before != step.share_after and step.share_before is not None:
+        shares = (
+            f" The share of {node_link(step.node)} falls from "
+            f"{share(step.share_before)} to {share(step.share_after or 0)}."
+        )
+    return (
+        f"Takes {name} ({facts}): {why_victim(case, step)}.{shares} "
+        f"{'Now it fits.' if step.fits else 'Not enough yet.'}"
+    )
+
+
+def _group_line(case: Case, search: SearchNote, steps: list[Step]) -> str:
+    names = case.names.listed([step.workload for step in steps], MOST_NAMED)
+    return sentence(f"{'Passes over ' if steps[0].action == 'passed' else ''}{names}: {_refusal(case, search, steps)}")
+
+
+def _compared(step: Step) -> str:
+    ours, before, after = (share(each or 0) for each in (step.preemptor_share, step.share_before, step.share_after))
+    passed = step.action == "taken"
+    if step.preemptor_share == "inf" == (step.share_after if step.attempt == FINAL_SHARE else step.share_before):
+        sides = f"{node_link(step.preemptor_node)} and {node_link(step.node)} both have weight 0 and an infinite share"
+        verdict = (
+            ("no more" if passed else "more") if step.attempt == FINAL_SHARE else ("less" if passed else "no less")
+        )
+        then = "is left with" if step.attempt == FINAL_SHARE else "does now"
+        return (
+            f"{sides}, and {node_link(step.preemptor_node)} would borrow {verdict} than {node_link(step.node)} {then}"
+        )
+    start = f"the share of {node_link(step.preemptor_node)} would be {ours}"
+    if step.attempt == FINAL_SHARE:
+        return (
+            f"{start}, {'no more than' if passed else 'above'} the {after} "
+            f"left to {node_link(step.node)} (now {before})"
+        )
+    return f"{start}, {'below' if passed else 'not below'} the {before} of {node_link(step.node)} ({after} afterwards)"
+
+
+def _refusal(case: Case, search: SearchNote, steps: list[Step]) -> str:
+    """The rule that keeps these from being victims."""
+    step, preemption, priority = steps[0], case.queue.spec.preemption, case.workload.priority
+    own = _is_own(case, step)
+    policy = (
+        f"withinClusterQueue: {preemption.within_cluster_queue}"
+        if own
+        else f"reclaimWithinCohort: {preemption.reclaim_within_cohort}"
+    )
+    if step.rule == "share":
+        return f"under fair sharing {_compared(step)}"
+    if step.rule == "policy-never":
+        return f"{case.queue_title} has {policy}"
+    if step.rule == "priority":
+        lowest = min(each.priority for each in steps)
+        whom = "in its own queue" if own else "among the borrowers"
+        newer = (
+            ", nor newer" if own and preemption.within_cluster_queue != "LowerPriority" and lowest == priority else ""
+        )
+        return f"the lowest priority {whom} is {lowest:,}, which is not below its {priority:,}{newer} ({policy})"
+    if step.rule == "within-quota":
+        nodes = list(dict.fromkeys(each.node for each in steps))
+        if len(nodes) == 1:
+            return (
+                f"{node_title(nodes[0])} is within its own quota, "
+                "so its workloads are no candidates, whatever their priority"
+            )
+        return (
+            f"{listed(map(node_link, nodes))} are within their own quota, "
+            "so their workloads are no candidates, whatever their priority"
+        )
+    if step.rule == "would-borrow":
+        return f"it would have to borrow {_borrowed(case)}, and {borrowing_rule(case)}"
+    if step.rule == "queue-inactive":
+        return f"ClusterQueue {listed(dict.fromkeys(queue_link(each.cluster_queue) for each in steps))} is inactive"
+    keys = [each.workload for each in steps]
+    return f"{verb(keys, 'it holds', 'they hold')} none of what is short"
+
+
+def borrowing_rule(case: Case) -> str:
+    """What forbids this queue to preempt in order to borrow."""
+    rule = case.queue.spec.preemption.borrow_within_cohort
+    if case.is_fair:
+        return "reclaimWithinCohort: Never forbids preempting while borrowing"
+    if rule.policy == "Never":
+        return "borrowWithinCohort: Never forbids preempting while borrowing"
+    threshold = rule.max_priority_threshold
+    ceiling = "" if threshold is None else f" and at most the maxPriorityThreshold of {threshold:,}"
+    return f"borrowWithinCohort allows that only against a priority below its {case.workload.priority:,}{ceiling}"
+
+
+def _borrowed(case: Case) -> str:
+    return amounts(
+        {each.resource: to_borrow(each) for trial in case.chosen or case.failed_scan for each in trial.resources}
+    )
+
+
+def _is_own(case: Case, step: Step) -> bool:
+    return step.cluster_queue == case.entry.cluster_queue
+
+
+def _last_words(search: SearchNote) -> list[Step]:
+    """Each workload's last step."""
+    return list({step.workload: step for step in search.steps}.values())
+
+
+def _by_rule(case: Case, steps: list[Step]) -> list[list[Step]]:
+    groups: dict[tuple[str, bool], list[Step]] = {}
+    for step in steps:
+        groups.setdefault((step.rule, _is_own(case, step)), []).append(step)
+    return list(groups.values())
+
+
+def _holds_what_is_short(case: Case, search: SearchNote, step: Step) -> bool:
+    return not case.scene.holds(step.workload).keys().isdisjoint(search.short)
+
+
+def _size(case: Case, search: SearchNote, keys: list[str]) -> str:
+    """What these hold of the scarcest resource that is sought."""
+    for slot in sorted(search.short, key=lambda slot: scarce_first(slot[1])):
+        if total := sum(case.scene.holds(key).get(slot, 0) for key in keys):
+            return in_words(slot[1], total)
+    return ""
+
+
+def victims_in_words(case: Case, search: SearchNote) -> str:
+    """`ranker (6 GPUs)`, or `5 workloads (20 GPUs)`."""
+    keys = list(case.entry.targets or ())
+    size = _size(case, search, keys)
+    return (case.names.listed(keys) if len(keys) <= 3 else counted(len(keys), "workload")) + (
+        f" ({size})" if size else ""
+    )

@@ -1,0 +1,116 @@
+"""The answer for a workload that is left waiting.
+
+One that was no head has no decision to repeat. So the scheduler is asked what it would do with
+it now, as the only head. If it would get in, then its place in line is what holds it up.
+"""
+
+from scheduler_core.analysis.explain import line, quota, remedies, verdicts
+from scheduler_core.analysis.explain.case import Case, Scene
+from scheduler_core.analysis.explain.document import PENDING, Answer, Section
+from scheduler_core.analysis.explain.obstacles import Obstacle, obstacle
+from scheduler_core.analysis.explain.trials import Trials
+from scheduler_core.analysis.explain.words import cycle_link, held, in_flavors, sentence
+from scheduler_core.analysis.findings.wording import counted
+from scheduler_core.kueue.workloads import WorkloadState
+from scheduler_core.trace import Entry
+
+_GOES_AHEAD = ("admitted", "preempting")
+
+
+def as_head_that_waits(case: Case, message: str) -> Answer:
+    verdict, key = verdicts.verdict(case), case.entry.workload
+    notes, evidence = verdict.notes + _blocking(case), verdicts.evidence(case)
+    alone = Trials(case.scene, key, case.entry.cluster_queue).case()
+    ways = (
+        ["going first: as the only head it is admitted"]
+        if alone.entry.outcome == "admitted"
+        else remedies.remedies(alone)
+    )
+    sections = [remedies.section(ways), *evidence]
+    if case.entry.outcome == "preempting":
+        return Answer(("Preempting", "warn"), verdict.clause, notes, sections, message)
+    return Answer(PENDING, f"is pending: it {verdict.clause}", notes, sections, message)
+
+
+def waiting(scene: Scene, key: str, heads: list[Entry], was_tried: bool, last_try: int | None) -> Answer | None:
+    """None if the input lacks its objects. `last_try` is its latest cycle as a head, where that is known."""
+    standing = scene.playhead.workloads[key]
+    if key not in scene.situation.sources or not scene.situation.objects:
+        return None
+    if found := obstacle(scene, key, standing):
+        return Answer((found.state, "bad"), found.clause, [], _after_cure(scene, key, found), standing.message)
+    case = scene.alone(key, standing.cluster_queue)
+    if case is None:
+        return None
+    ahead = line.ahead_of(scene, key)
+    if ahead and case.queue.pending.strict:
+        return _behind_strict_head(case, ahead)
+    if case.entry.outcome in _GOES_AHEAD:
+        return _awaiting_its_turn(case, ahead, heads)
+    verdict, evidence = verdicts.verdict(case), verdicts.evidence(case)
+    if last_try is not None:
+        tried = f"It was last a head in {cycle_link(last_try)}"
+    else:
+        tried = "It is no head in this cycle" if was_tried else "It has not been a head yet"
+    # With nothing tried, this is the only place that says what stood in front.
+    sections = [remedies.section(remedies.remedies(case)), *evidence, *line.line_section(scene, key, ahead, was_tried)]
+    notes = [*verdict.notes, f"{tried}. These numbers are what the scheduler would find if it tried it now."]
+    return Answer(PENDING, f"is pending: it {verdict.clause}", notes, sections, case.entry.message)
+
+
+def _blocking(case: Case) -> list[str]:
+    if not case.queue.pending.strict or case.entry.outcome not in ("no-fit", "no-candidates"):
+        return []
+    behind = [key for key in line.queued(case.scene, case.queue.name) if key != case.entry.workload]
+    blocks = f", and blocks {case.names.listed(behind)}" if behind else ""
+    return [f"Its queue is StrictFIFO, so it stays the head in every cycle{blocks}."]
+
+
+def _behind_strict_head(case: Case, ahead: list[WorkloadState]) -> Answer:
+    front = Trials(case.scene, ahead[0].key, case.queue.name).case()
+    name, is_stuck = case.names(ahead[0].key), front.entry.outcome not in _GOES_AHEAD
+    notes = [sentence(f"{name} {verdicts.clause(front)}")] if is_stuck else []
+    sections = _in_line(case, ahead)
+    way = f"a turn as the head, which queueingStrategy: BestEffortFIFO on {case.queue_title} would give it"
+    sections.insert(0, remedies.section(remedies.after(way, case)))
+    clause = (
+        f"waits behind {name}{', which cannot be admitted,' if is_stuck else ''} in the StrictFIFO {case.queue_title}"
+    )
+    if case.entry.outcome in _GOES_AHEAD:
+        clause += f", although it {_would(case)}"
+    else:
+        notes.append(f"It would not get in as the head either: it {verdicts.clause(case)}.")
+    return Answer(("Blocked", "warn") if is_stuck else PENDING, clause, notes, sections)
+
+
+def _awaiting_its_turn(case: Case, ahead: list[WorkloadState], heads: list[Entry]) -> Answer:
+    head = next((each.workload for each in heads if each.cluster_queue == case.queue.name), "")
+    if head:
+        why = f"{case.queue_title} tries one workload a cycle, and this turn went to {case.names(head)}"
+        notes = [f"It has {counted(len(ahead), 'workload')} in front of it."] if ahead else []
+    else:
+        why = f"it is set aside as inadmissible until Kueue retries {case.queue_title}"
+        notes = ["Kueue retries a moment after quota is freed in the cohort, or one of its queues is edited."]
+    sections = [remedies.section(remedies.after("its turn as the head", case)), *_in_line(case, ahead)]
+    return Answer(PENDING, f"{_would(case)}, but {why}", notes, sections)
+
+
+def _in_line(case: Case, ahead: list[WorkloadState]) -> list[Section]:
+    return [
+        *line.line_section(case.scene, case.entry.workload, ahead, False),
+        *quota.flavors_section(case, "Flavors, if it were the head"),
+    ]
+
+
+def _would(case: Case) -> str:
+    if case.entry.outcome == "admitted":
+        return f"would fit now ({in_flavors(held(case.entry.pod_sets or ()))})"
+    return f"could preempt {case.names.listed(case.entry.targets or ())}"
+
+
+def _after_cure(scene: Scene, key: str, found: Obstacle) -> list[Section]:
+    if not found.cure:
+        return []
+    Trials(scene, key, found.queue).put(found.objects)
+    case = scene.alone(key, found.queue)
+    return [] if case is None or case.queue.inactive else [remedies.section(remedies.after(found.cure, case))]
