@@ -1,8 +1,10 @@
 FROM python:3.11-slim AS build
-# With a compiler, the engine can be built as C extensions.
+# For the compiled engine. If that fails to build, the image runs plain Python.
 RUN apt-get update && apt-get install --yes --no-install-recommends gcc libc6-dev
 COPY . /source
-RUN python -m venv /opt/cyclescope && /opt/cyclescope/bin/pip install --no-cache-dir /source
+RUN python -m venv /opt/cyclescope \
+    && /opt/cyclescope/bin/pip install --no-cache-dir "/source[compile]" \
+    && (/opt/cyclescope/bin/cyclescope compile || true)
 
 FROM python:3.11-slim
 COPY --from=build /opt/cyclescope /opt/cyclescope

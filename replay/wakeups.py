@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 def wake_workers(count: int) -> None:
     if count:
-        transaction.on_commit(partial(_send_tasks, min(count, MOST_WAKEUPS)))
+        transaction.on_commit(partial(send_tasks, min(count, MOST_WAKEUPS)))
 
 
 def wake_viewers(replay_id: str) -> None:
@@ -32,7 +32,7 @@ def group(replay_id: str) -> str:
     return f"replay.{replay_id}"
 
 
-def _send_tasks(count: int) -> None:
+def send_tasks(count: int) -> None:
     try:
         for _ in range(count):
             app.send_task(TAKE_JOBS, retry=False, ignore_result=True)

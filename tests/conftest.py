@@ -3,6 +3,7 @@ import os
 import pytest
 
 from tests.servers import Up
+from tests.service.stacks import IMPATIENT, Team
 
 # Playwright leaves an event loop running in the main thread, which Django takes for async code.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
@@ -13,6 +14,13 @@ def server(tmp_path_factory):
     """One real `cyclescope up` for the whole session."""
     with Up(tmp_path_factory.mktemp("data")) as up:
         yield up
+
+
+@pytest.fixture(scope="session")
+def team():
+    """The production stack, with login. Tests that use it are marked `chaos`."""
+    with Team(**IMPATIENT) as stack:
+        yield stack
 
 
 @pytest.fixture

@@ -11,6 +11,8 @@ from pathlib import Path
 import httpx
 from websockets.sync.client import connect
 
+from replay import native
+
 CYCLESCOPE = [sys.executable, "-m", "replay.cli"]
 FINAL = ("done", "failed", "cancelled")
 
@@ -26,7 +28,9 @@ def until(condition, seconds=120, what="the condition"):
 def environment(**variables):
     """Ours, without whatever would point a test at somebody's real service."""
     ours = ("CYCLESCOPE_", "DATABASE_URL", "REDIS_URL", "DJANGO_")
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+    inherited = {
+        name: value for name, value in os.environ.items() if not name.startswith(ours) or name == native.SWITCH
+    }
     return inherited | {name: str(value) for name, value in variables.items()}
 
 

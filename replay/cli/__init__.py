@@ -20,6 +20,7 @@ COMMANDS = {
     "shrink": ("shrink", "reduce a dump to a minimal one with the same finding"),
     "redact": ("redact", "strip a dump and replace its names"),
     "capture": ("capture", "save a cluster's state, log and Events with your kubectl"),
+    "compile": ("compile", "build the engine with mypyc, which makes replays faster"),
     "web": ("web", "for a team: run one web process"),
     "worker": ("worker", "for a team: run one Celery worker"),
     "sweep": ("sweep", "for a team: run the sweeper, which resumes interrupted work"),

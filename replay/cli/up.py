@@ -99,8 +99,11 @@ def _prepare(cleanup: ExitStack) -> None:
         # We hold the lock, so whoever held these leases is gone.
         leases.retry(Job.objects.filter(status="running"), "the service was stopped while it ran")
     connection.close()
-    # The first task makes the broker's tables, which two processes must not try at once.
-    wakeups.wake_workers(1)
+    # The broker keeps every message that it has delivered, and none of them is needed.
+    for leftover in data.glob("broker.sqlite3*"):
+        leftover.unlink()
+    # The first task makes its tables, which two processes must not try at once.
+    wakeups.send_tasks(1)
 
 
 def _serve(listener: socket.socket, stop: threading.Event) -> None:

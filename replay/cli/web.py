@@ -4,6 +4,7 @@ import argparse
 import os
 import socket
 import sys
+from importlib import import_module
 
 import uvicorn
 from django.conf import settings
@@ -25,6 +26,7 @@ def run(args: argparse.Namespace) -> int:
     if not settings.ACCOUNTS and args.host not in ("127.0.0.1", "::1", "localhost"):
         print(f"cyclescope: to listen on {args.host}, set CYCLESCOPE_URL, which turns login on.", file=sys.stderr)
         return 2
+    _warm_up()
     config = uvicorn.Config(
         "dashboard.asgi:application",
         host=args.host,
@@ -40,3 +42,11 @@ def run(args: argparse.Namespace) -> int:
     )
     uvicorn.Server(config).run(None if args.fd is None else [socket.socket(fileno=args.fd)])
     return 0
+
+
+def _warm_up() -> None:
+    """Load the views and reach the broker now, so that the first upload does not wait for either."""
+    from replay import wakeups
+
+    import_module(settings.ROOT_URLCONF)
+    wakeups.send_tasks(1)

@@ -1,30 +1,10 @@
-import os
 from types import SimpleNamespace
 
 import pytest
 from django.contrib.auth.models import User
 from django.test import Client
 
-from tests.service.stacks import Missing, Team
-
 ORIGIN = "http://testserver"
-# Short enough to wait for. One test keeps the defaults.
-IMPATIENT = {"CYCLESCOPE_LEASE_SECONDS": 3}
-
-
-def missing(reason):
-    """Skip on a developer's machine. In CI a skipped test would pass unnoticed."""
-    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
-
-
-@pytest.fixture(scope="session")
-def team():
-    try:
-        stack = Team(**IMPATIENT)
-    except Missing as error:
-        missing(str(error))
-    with stack:
-        yield stack
 
 
 @pytest.fixture

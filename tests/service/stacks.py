@@ -12,15 +12,19 @@ from pathlib import Path
 
 import httpx
 import psutil
+import pytest
 import yaml
 
 from tests.servers import CYCLESCOPE, Site, Up, environment, until
 
 COMPOSE = Path(__file__).parents[2] / "docker-compose.yml"
+# Short enough to wait for. One test keeps the default.
+IMPATIENT = {"CYCLESCOPE_LEASE_SECONDS": 3}
 
 
-class Missing(Exception):
-    """A program that the stack needs is not installed."""
+def missing(reason):
+    """Skip on a developer's machine. In CI a skipped test would pass unnoticed."""
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
 
 
 def free_port():
@@ -100,7 +104,7 @@ class Team:
     def __init__(self, webs=2, workers=2, **variables):
         self._postgres_bin = _postgres_programs()
         if not shutil.which("redis-server"):
-            raise Missing("redis-server is not installed")
+            missing("redis-server is not installed")
         self._counts = {"web": webs, "worker": workers, "sweeper": 1}
         self._ports = {name: free_port() for name in ["postgres", "redis", *(f"web-{n}" for n in range(webs))]}
         self._services = yaml.safe_load(COMPOSE.read_text())["services"]
@@ -241,4 +245,4 @@ def _postgres_programs():
     on_path = [Path(found).resolve()] if (found := shutil.which("initdb")) else []
     for initdb in [*on_path, *sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), reverse=True)]:
         return initdb.parent
-    raise Missing("PostgreSQL's initdb is not installed")
+    return missing("PostgreSQL's initdb is not installed")

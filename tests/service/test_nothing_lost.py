@@ -10,9 +10,8 @@ import redis
 from websockets.exceptions import WebSocketException
 
 from tests.servers import FINAL, until
-from tests.service.conftest import IMPATIENT
 from tests.service.dumps import busy
-from tests.service.stacks import Local, job_processes
+from tests.service.stacks import IMPATIENT, Local, job_processes
 
 pytestmark = pytest.mark.chaos
 

@@ -2,10 +2,10 @@ import copy
 
 import msgspec
 import pytest
-from scheduler_core.analysis.run import Run
 
 from replay import jobs, leases, store, tape
 from replay.models import Replay
+from scheduler_core.analysis.run import Run
 from scheduler_core.playhead import Playhead
 from scheduler_core.trace import Options
 from tests.service.dumps import busy, cluster_of, stuck

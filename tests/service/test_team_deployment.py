@@ -11,9 +11,8 @@ from django.core.management import call_command
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from tests.servers import CYCLESCOPE, Site, environment
-from tests.service.conftest import missing
 from tests.service.dumps import busy
-from tests.service.stacks import COMPOSE
+from tests.service.stacks import COMPOSE, missing
 
 PRODUCTION = {"CYCLESCOPE_URL": "https://cyclescope.example.com", "CYCLESCOPE_SECRET_KEY": os.urandom(32).hex()}
 
