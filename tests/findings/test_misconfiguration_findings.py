@@ -51,7 +51,7 @@ def test_each_reason_to_wait_for_ever_gives_one_finding_that_names_the_workload(
         (queue("a", 4, fairSharing={"weight": -1}), "must be 0 or above 1n"),
         (queue("a", 4, preemption={"borrowWithinCohort": {"policy": "LowerPriority"}}), "other than Never"),
         (queue("a", 4, flavorFungibility={"preference": "BorrowingOverPreemption"}), "to be TryNextFlavor"),
-        ([item("Cohort", "c", spec={"resourceGroups": groups(4, lendingLimit=1)})], "needs a parent"),
+        ([*queue("a"), item("Cohort", "c", spec={"resourceGroups": groups(4, lendingLimit=1)})], "needs a parent"),
         (
             [*queue("a", 4), configuration(fairSharing={"preemptionStrategies": ["LessThanInitialShare"] * 2})],
             "in that order",
