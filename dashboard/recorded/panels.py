@@ -19,7 +19,6 @@ from scheduler_core.analysis.recorded.shares import shares_at
 from scheduler_core.analysis.recorded.verdicts import Agreement, Difference, ShareCheck
 from scheduler_core.analysis.recorded.wording import SOURCES, agreement_in_words, decision
 from scheduler_core.analysis.timeline.index import Timeline
-from scheduler_core.trace import Frame
 
 MOST_CYCLES = 20
 MOST_SHARES = 40
@@ -30,15 +29,6 @@ class Overview(msgspec.Struct):
 
     sources: list[str]
     agreement: Agreement | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Verdict:
-    key: str
-    name: str
-    difference: Difference | None
-    recorded: str = ""
-    replayed: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +74,14 @@ def summary(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpRes
 
 
 @timeline_view
+def differences(request: HttpRequest, replay: Replay, timeline: Timeline, number: int) -> HttpResponse:
+    """Both sides of what the engine decides otherwise in one cycle. They share a cause."""
+    name, own = timeline.name_of, _differences(replay, number)
+    sides = [(name(each.workload), decision(each.recorded, name), decision(each.replayed, name)) for each in own]
+    return render(request, "recorded/differences.html", {"sides": sides, "difference": own[0] if own else None})
+
+
+@timeline_view
 def cycle(request: HttpRequest, replay: Replay, timeline: Timeline, number: int) -> HttpResponse:
     try:
         playhead, frame = store.moment(replay, number)
@@ -93,13 +91,15 @@ def cycle(request: HttpRequest, replay: Replay, timeline: Timeline, number: int)
     overview = _overview(replay)
     agreement = overview.agreement if overview else None
     was_compared = agreement is not None and number in agreement.cycles
+    reproduced = actors(frame).difference(agreement.unknown) if agreement and was_compared else set()
+    reproduced -= {difference.workload for difference in _differences(replay, number)}
     checks = shares_at(store.cluster(replay), playhead, frame.cycle)
     context = {
         "number": number,
         "has_dump": agreement is not None,
         "can_rewind": agreement is not None and may(request, replay, "work"),
         "is_pieced": frame.cycle.logged_as is None,
-        "verdicts": _verdicts(timeline, frame, agreement) if agreement and was_compared else [],
+        "reproduced": [(key, timeline.name_of(key)) for key in sorted(reproduced)],
         "left_out": agreement is not None and not was_compared and bool(actors(frame)),
         "shares": [_share_row(timeline, check) for check in checks[:MOST_SHARES]],
         "more_shares": len(checks[MOST_SHARES:]),
@@ -117,21 +117,10 @@ def _stored_overview(replay: Replay) -> Overview | None:
     return None if section is None else msgspec.convert(section, Overview)
 
 
-def _verdicts(timeline: Timeline, frame: Frame, agreement: Agreement) -> list[Verdict]:
-    number = frame.cycle.cycle if frame.cycle else 0
-    verdicts = {
-        each.workload: Verdict(
-            each.workload,
-            timeline.name_of(each.workload),
-            each,
-            decision(each.recorded, timeline.name_of),
-            decision(each.replayed, timeline.name_of),
-        )
-        for each in agreement.differences
-        if each.cycle == number
-    }
-    reproduced = actors(frame) - verdicts.keys() - set(agreement.unknown)
-    return [*verdicts.values(), *(Verdict(key, timeline.name_of(key), None) for key in sorted(reproduced))]
+def _differences(replay: Replay, number: int) -> list[Difference]:
+    overview = _overview(replay)
+    every = overview.agreement.differences if overview and overview.agreement else []
+    return [difference for difference in every if difference.cycle == number]
 
 
 def _share_row(timeline: Timeline, check: ShareCheck) -> ShareRow:

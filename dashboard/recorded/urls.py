@@ -6,6 +6,7 @@ _of_a_replay = [
     path("notice", panels.notice),
     path("summary", panels.summary),
     path("cycles/<int:number>", panels.cycle),
+    path("cycles/<int:number>/differences", panels.differences),
     path("rewind", rewinds.rewind),
 ]
 

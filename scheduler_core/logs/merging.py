@@ -15,6 +15,8 @@ from typing import Generic, TypeVar
 from scheduler_core.history import Account, Head, LoggedCycle, LoggedShare, Sighting, Span
 from scheduler_core.logs.cycles import ClosedCycle
 
+_LAG_SECONDS = 2.0  # How long after the leader a follower may log the same change.
+
 T = TypeVar("T")
 _Content = tuple[tuple[int, ...], tuple[int, ...], bool]  # A cycle's heads and shares, and whether it is partial.
 _Row = tuple[float, int, _Content]
@@ -116,15 +118,14 @@ def account_of(witnesses: Iterable[Witness]) -> Account:
     spans: list[Span] = []
     sightings: list[Sighting] = []
     for witness in sorted(witnesses, key=lambda each: (each.follower, each.first - each.last)):
-        told = [span for span in spans if span.first <= witness.last and witness.first <= span.last]
-        sightings += (seen for seen in witness.sightings if not covers(told, seen.at))
+        lag = _LAG_SECONDS if witness.follower else 0
+        told = [span for span in spans if span.first <= witness.last and witness.first <= span.last + lag]
+        sightings += (
+            seen for seen in witness.sightings if not any(span.first <= seen.at <= span.last + lag for span in told)
+        )
         whole = Span(
             min([witness.first, *(span.first for span in told)]), max([witness.last, *(span.last for span in told)])
         )
         spans = [*(span for span in spans if span.last < whole.first or whole.last < span.first), whole]
     sightings.sort(key=lambda seen: seen.at)
     return Account(spans=tuple(sorted(spans, key=lambda span: span.first)), sightings=tuple(sightings))
-
-
-def covers(spans: Iterable[Span], at: float) -> bool:
-    return any(span.first <= at <= span.last for span in spans)

@@ -89,6 +89,9 @@ class Comparison:
         heads = [head for head in heads_of(turn, recorded) if head.cluster_queue in queues]
         recorder = Recorder() if turn.logged and turn.logged.shares else None
         replayed = self._decider.decide(self._playhead, heads, recorder=recorder)
+        for key in deciders - replayed.keys():
+            self._leave_out_unknown(key)
+        deciders &= replayed.keys()
         subjects = [head for head in turn.heads if head.workload in recorded and head.workload in replayed]
         wrong = [head for head in subjects if not self._agrees(head, recorded[head.workload], replayed, deciders)]
         self._compared += len(deciders | {head.workload for head in wrong})
@@ -106,13 +109,16 @@ class Comparison:
             if turn.logged is not None and turn.logged.partial:
                 self._left_out["cut"] += 1
             elif key not in self._decider.workloads or recorded[key].cluster_queue not in self._decider.queues:
-                self._left_out["unknown"] += 1
-                self._unknown.add(key)
+                self._leave_out_unknown(key)
             elif self._decider.cost > BUDGET:
                 self._left_out["budget"] += 1
             else:
                 deciders.add(key)
         return deciders
+
+    def _leave_out_unknown(self, key: str) -> None:
+        self._left_out["unknown"] += 1
+        self._unknown.add(key)
 
     def _agrees(self, head: Head, ours: Entry, replayed: dict[str, Entry], deciders: set[str]) -> bool:
         theirs = replayed.get(head.workload)

@@ -84,13 +84,18 @@ class Decider:
         objects = [item for item in self._common if not (supposing.without_cohorts and isinstance(item, Cohort))]
         for tree in sorted({self._trees[name] for name in queues}):
             objects += self._by_tree[tree]
-        now = self._start + playhead.at
-        objects = [then for item in objects if (then := as_of(item, now) if id(item) in self._changed else item)]
+        objects = self._as_of(objects, self._start + playhead.at, {head.cluster_queue for head in heads})
         objects += (self.workloads[key] for key in standings if key in self.workloads)
         self.cost += _SETUP_COST + len(objects) + len(playhead.workloads) // 100
         cluster = Cluster(objects=tuple(objects), scenario=replace(self._stage.scenario, tie_order=supposing.tie_order))
         entries = rerun(cluster, Playhead(playhead.at, playhead.start, standings), heads, recorder)
         return {entry.workload: entry for entry in entries}
+
+    def _as_of(self, objects: list[Object], now: float, in_use: set[str]) -> list[Object]:
+        # A queue that had heads before it was created was restored from a backup, and so were the rest.
+        if any(as_of(self.queues[name], now) is None for name in in_use & self.queues.keys()):
+            return objects
+        return [then for item in objects if (then := as_of(item, now) if id(item) in self._changed else item)]
 
 
 def _path(queue: str, cohort: str, parents: dict[str, str]) -> tuple[str, ...]:

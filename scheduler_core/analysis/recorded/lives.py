@@ -58,15 +58,12 @@ class Lives:
         at, source, seen = fact
         life = self.all.get(seen.workload)
         if seen.state in GONE:
-            if life is None:
-                self.all[seen.workload] = Life(seen.workload, at, "finished" if seen.state == "finished" else "deleted")
-            elif life.phase not in GONE:
-                self._move(life, at, "finished" if seen.state == "finished" else "deleted")
-            elif seen.state == "deleted":
-                life.phase = "deleted"  # Its name is free again.
+            self._end(seen.workload, at, "finished" if seen.state == "finished" else "deleted")
             return
-        if life is not None and life.phase in GONE and (life.phase == "finished" or seen.state != "created"):
-            return
+        if life is not None and life.phase in GONE:
+            if seen.state != "created" or (life.phase == "finished" and at - life.since < _WRITE_SECONDS):
+                return
+            del self.all[seen.workload]  # Another workload has taken its name.
         life = self.meet(seen.workload, at, seen.cluster_queue, seen.local_queue)
         if seen.state in HOLDING:
             self._hear_holding(life, fact)
@@ -90,7 +87,8 @@ class Lives:
     def meet(self, key: str, at: float, cluster_queue: str = "", local_queue: str = "") -> Life:
         """Its life, which begins now if it had none."""
         life = self.all.get(key)
-        if life is None or life.phase == "deleted":
+        # A head that ends while the scheduler holds it is still logged.
+        if life is None or (life.phase in GONE and at - life.since > _WRITE_SECONDS):
             queue = cluster_queue or self._sizes.queue_of(key)
             life = self.all[key] = Life(key, at, since=at, local_queue=local_queue, cluster_queue=queue)
             self._tell(life, "Submitted")
@@ -177,6 +175,13 @@ class Lives:
                 self._changes.append(self.standing(life, "Initial"))  # No new reservation.
         elif life.phase == "reserved" and seen.state == "admitted":
             self._move(life, at, "running")
+
+    def _end(self, key: str, at: float, phase: Phase) -> None:
+        life = self.all.get(key)
+        if life is None:
+            self.all[key] = Life(key, at, phase, since=at)
+        elif life.phase not in GONE:
+            self._move(life, at, phase)
 
     def _move(self, life: Life, at: float, phase: Phase, reason: str = "") -> None:
         life.phase, life.since = phase, at

@@ -1,18 +1,18 @@
 """A history played from end to end: its frames, and then its part of the report."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from scheduler_core.analysis.findings import illegal, loops
+from scheduler_core.analysis.findings import illegal, loops, notices, same_problem
 from scheduler_core.analysis.findings.ranking import ranked, shortened
 from scheduler_core.analysis.findings.replayed import Replayed
 from scheduler_core.analysis.recorded import wording
 from scheduler_core.analysis.recorded.comparison import Comparison
 from scheduler_core.analysis.recorded.rewinding import rewind
-from scheduler_core.analysis.recorded.staging import Staging
+from scheduler_core.analysis.recorded.staging import Staging, has_dump
 from scheduler_core.analysis.recorded.timeline import Timeline
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.queues import ClusterQueue
@@ -60,12 +60,22 @@ class Recording:
             section["agreement"] = msgspec.to_builtins(self._comparison.agreement())
         return section
 
-    def findings(self) -> list[Finding]:
+    def findings(self, simulated: Iterable[Finding] = ()) -> list[Finding]:
+        """With those of a replay forward from the dump. A problem that both show is told once, as recorded."""
         replayed = Replayed(self._stage, self._eventful)
         found = [_as_recorded(finding, replayed) for finder in (loops, illegal) for finding in finder.find(replayed)]
+        if not has_dump(self._past.cluster):
+            found += notices.find(replayed)
         if self._comparison:
             found += wording.disagreements(self._comparison.agreement())
-        return shortened(ranked(found))
+        found, others = shortened(ranked(found)), []
+        for finding in simulated:
+            place = next((place for place, each in enumerate(found) if same_problem(each, finding)), None)
+            if place is None:
+                others.append(finding)
+            else:
+                found[place] = _also_simulated(found[place], finding)
+        return found + others
 
     def assumptions(self) -> list[str]:
         compared = self._comparison.assumptions() if self._comparison else []
@@ -97,3 +107,10 @@ def _as_recorded(finding: Finding, replayed: Replayed) -> Finding:
         own = [each.frame for each in replayed.evictions if each.change.workload in facts["victims"]]
         facts = facts | {"rewindTo": replayed.cycle_at(own[len(own) // 2])}
     return replace(finding, source="recorded", evidence=evidence, facts=facts)
+
+
+def _also_simulated(finding: Finding, simulated: Finding) -> Finding:
+    if simulated.facts.get("endless"):
+        summary = f"{finding.summary} Replayed forward from the dump, it goes on for ever."
+        return replace(finding, summary=summary, facts=finding.facts | {"endless": True})
+    return replace(finding, evidence=[*finding.evidence, "Replayed forward from the dump, it happens again."])

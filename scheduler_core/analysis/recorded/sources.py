@@ -110,6 +110,10 @@ class Sources:
             ]
             return sorted(near, key=lambda other: abs(other.at - seen.at))
 
+        # Kubernetes keeps one of a preemptor's Events for all its victims. The others are told only its UID.
+        for seen in (each for each in sightings if each.by and "/" not in each.by):
+            if name := next((part.by for part in beside(seen, "evicted") if "/" in part.by), ""):
+                self.names.setdefault(seen.by, name)
         for seen in sightings:
             if seen.state == "reserved" and beside(seen, "admitted"):
                 yield replace(seen, state="admitted", was="pending")
@@ -126,6 +130,7 @@ class Sources:
         """That a workload was there when the log began, and that it held quota, if it is first met so."""
         first: dict[str, tuple[float, bool]] = {}
         created: dict[str, float] = {}
+        over: set[str] = set()
         lives: dict[str, list[Sighting]] = {}
         for at, _, seen in facts:
             if seen.state == "created":
@@ -133,6 +138,8 @@ class Sources:
                 continue
             is_eviction = seen.state == "evicted" and seen.reason != "Deactivated"  # Kueue says that of any.
             holds = seen.was in HOLDING or is_eviction or (seen.state in HOLDING and not seen.was)
+            if seen.workload not in first and seen.state in ("finished", "deleted") and seen.was in ("", "finished"):
+                over.add(seen.workload)
             first.setdefault(seen.workload, (at, holds))
             if seen.was and seen.workload in self.dumped:
                 lives.setdefault(seen.workload, []).append(seen)
@@ -140,7 +147,12 @@ class Sources:
             first[workload] = min((at, holds), first.get(workload, (at, holds)))
         queues = {seen.workload: seen.cluster_queue for _, _, seen in reversed(facts) if seen.cluster_queue}
         for workload, (at, holds) in first.items():
-            if workload not in created and (span := next(iter(self.history.log.spans), None)) and at <= span.last:
+            if (
+                workload not in created
+                and workload not in over
+                and (span := next(iter(self.history.log.spans), None))
+                and at <= span.last
+            ):
                 created[workload] = min(at, span.first - 1)
                 yield Fact(created[workload], "inferred", Sighting(at=at, workload=workload, state="created"))
             if holds:
@@ -199,4 +211,7 @@ def _first_admission(workload: Workload | None, changes: list[Sighting]) -> floa
     admitted = [seen.at for seen in changes if seen.state == "admitted" and freed[0] < seen.at < freed[-1]]
     if len(admitted) != len(freed) - 1:
         return None
+    # The time that it ran was counted when the release was written, which can be a second before it was logged.
+    written = [seen.at for seen in _from_dump(workload) if seen.state == "pending"]
+    freed = [next((exact for exact in written if 0 <= at - exact < 2), at) for at in freed]
     return float(sum(map(math.floor, freed)) - sum(map(math.floor, admitted)) - ran)

@@ -14,12 +14,9 @@ export function install(page) {
   let hasQuotas = false;
 
   page.addPanel({ id: "summary", order: 11, render: (_, signal) => fragment("summary", signal) });
-  page.addPanel({
-    id: "cycle",
-    order: 21,
-    watch: ["cycle"],
-    render: ({ cycle }, signal) => cycle !== null && fragment(`cycles/${cycle}`, signal),
-  });
+  const ofCycle = (part) => ({ cycle }, signal) => cycle !== null && fragment(`cycles/${cycle}${part}`, signal);
+  page.addPanel({ id: "cycle", order: 19, watch: ["cycle"], render: ofCycle("/differences") });
+  page.addPanel({ id: "cycle", order: 21, watch: ["cycle"], render: ofCycle("") });
 
   const onClick = () => chooseMoment(page).catch(complain);
   const inBar = page.addAction({ label: "Rewind…", icon: "rewind", onClick });
