@@ -88,5 +88,5 @@ def _state(request: HttpRequest, replay: Replay, timeline: Timeline) -> dict[str
         "accounts": settings.ACCOUNTS,
         "branches": [(name, branch_label(name)) for name in sorted(timeline.branches)],
         "findings": findings,
-        "names": {key: timeline.lanes[key].name for key in named if key in timeline.lanes},
+        "names": {key: timeline.name_of(key) for key in named if key in timeline.lanes},
     }

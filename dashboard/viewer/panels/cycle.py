@@ -30,7 +30,7 @@ OUTCOMES = {
     "admitted": ("Admitted", "good", ""),
     "deferred": ("Deferred", "warn", "It fits once another head's victims are gone."),
     "skipped": ("Skipped", "warn", "It lost to an earlier head of this cycle."),
-    "no-candidates": ("No victims", "", "Preemption could help, but there is no legal set of victims."),
+    "no-candidates": ("No victims", "", "No legal set of victims would make room."),
     "no-fit": ("No fit", "", "No flavor can take it, even by preemption."),
     "rejected": ("Rejected", "", "It never reached flavor assignment."),
 }
@@ -69,6 +69,7 @@ class Mention:
 class Head:
     entry: Entry
     name: str
+    tree: str
     label: str
     tone: str
     meaning: str
@@ -130,9 +131,14 @@ def _most_telling(entries: list[Entry], selected: str) -> list[Entry]:
     return sorted(entries, key=lambda entry: (entry.workload != selected, ranks.index(entry.outcome)))[:MOST_HEADS]
 
 
-def _turn(timeline: Timeline, entry: Entry) -> tuple[bool, str, int]:
+def _turn(timeline: Timeline, entry: Entry) -> tuple[str, bool, int]:
     """Each cohort tree has an order of its own. Heads that cannot fit have no place in it."""
-    return entry.order is None, timeline.lineage(f"queue/{entry.cluster_queue}")[-1], entry.order or 0
+    return _root(timeline, entry), entry.order is None, entry.order or 0
+
+
+def _root(timeline: Timeline, entry: Entry) -> str:
+    root = timeline.lineage(f"queue/{entry.cluster_queue}")[-1]
+    return f"Cohort {plain_name(root)}" if root.startswith("cohort/") else "In no cohort"
 
 
 def _headline(timeline: Timeline, frame: Frame) -> str:
@@ -141,8 +147,8 @@ def _headline(timeline: Timeline, frame: Frame) -> str:
     victims: dict[str, list[str]] = {}
     for change in frame.after:
         if is_eviction(change) and change.by:
-            victims.setdefault(timeline.name_of(change.by), []).append(timeline.name_of(change.workload))
-    sentences = [f"{preemptor} preempts {listed(names)}." for preemptor, names in victims.items()]
+            victims.setdefault(change.by, []).append(timeline.name_of(change.workload))
+    sentences = [f"{timeline.name_of(key)} preempts {listed(names)}." for key, names in victims.items()]
     if len(sentences) > 2:
         sentences = [f"{len(victims):,} heads preempt {counted(sum(map(len, victims.values())), 'workload')}."]
     if admitted:
@@ -163,7 +169,8 @@ def _head(timeline: Timeline, entry: Entry) -> Head:
     pod_sets = entry.pod_sets or ()
     return Head(
         entry,
-        timeline.name_of(entry.workload),
+        timeline.name_of(entry.workload).rpartition("/")[2],  # Its queue follows.
+        _root(timeline, entry),
         *OUTCOMES[entry.outcome],
         [_grant(pod_set, named=len(pod_sets) > 1) for pod_set in pod_sets],
         victims,
@@ -205,8 +212,8 @@ def _shares(playhead: Playhead, frame: Frame) -> list[ShareRow]:
     return sorted(rows, key=lambda row: row.before == row.after)
 
 
-def _clock(start: str, at: float) -> str:
+def _clock(start: str, at: float) -> datetime | None:
     try:
-        return (datetime.fromisoformat(start) + timedelta(seconds=at)).strftime("%Y-%m-%d %H:%M:%S UTC")
+        return datetime.fromisoformat(start) + timedelta(seconds=at)
     except (ValueError, OverflowError):
-        return ""
+        return None

@@ -38,7 +38,9 @@ class Row:
 def quota(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpResponse:
     root = charts.busiest_root(timeline)
     if root is None:
-        return render(request, "viewer/panels/missing.html", {"message": "The input has no ClusterQueue with quota."})
+        message = "A log alone tells no quotas, usage or shares. Upload a dump with it."
+        why = {"message": message if timeline.recorded else "The input has no ClusterQueue with quota."}
+        return render(request, "viewer/panels/missing.html", why)
     cycle = int(query.number(request, "cycle", 0))
     try:
         playhead, frame = store.moment(replay, cycle) if cycle else (store.last_playhead(replay), None)

@@ -70,11 +70,13 @@ def _waiting(timeline: Timeline, key: str, lane: Lane) -> Item:
     last = lane.steps[-1]
     since = "from the start" if last.at == ALWAYS else f"since {duration(last.at)}"
     state = "holds quota, not admitted" if last.phase == "reserved" else since
-    return Item(key, lane.name, f"{lane.queue or 'no ClusterQueue'} · {state}", telling_cycle(timeline, lane))
+    return Item(
+        key, timeline.name_of(key), f"{lane.queue or 'no ClusterQueue'} · {state}", telling_cycle(timeline, lane)
+    )
 
 
 def _evicted(timeline: Timeline, key: str, lane: Lane) -> Item:
     first = next(step for step in lane.steps if step.phase == "evicting" and step.at != ALWAYS)
-    again = f" · {lane.evictions:,} evictions in all" if lane.evictions > 1 else ""
+    again = f" · {lane.evictions:,} in all" if lane.evictions > 1 else ""
     cause = eviction_in_words(timeline, first.reason, first.by)
-    return Item(key, lane.name, cause + again, cycle_from(timeline, first.cycle) or None)
+    return Item(key, timeline.name_of(key), cause + again, cycle_from(timeline, first.cycle) or None)

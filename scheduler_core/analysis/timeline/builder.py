@@ -41,6 +41,7 @@ class TimelineBuilder:
     def __init__(self, cluster: Cluster) -> None:
         self.timeline = Timeline(recorded=cluster.history is not None)
         self._owners = _owner_names(cluster)
+        self._names: set[str] = set()
         self._accounts: dict[str, list[Account]] = {}  # In the order of each node's quotas.
         self._recent: deque[Frame] = deque(maxlen=REMEMBERED_FRAMES)
 
@@ -86,6 +87,7 @@ class TimelineBuilder:
         lane = lanes.get(change.workload)
         if lane is None:
             lane = lanes[change.workload] = Lane(self._name(change.workload), "")
+            (self.timeline.ambiguous if lane.name in self._names else self._names).add(lane.name)
         lane.queue = change.cluster_queue or lane.queue
         if lane.steps and lane.steps[-1].phase == change.phase:
             return

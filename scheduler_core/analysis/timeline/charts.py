@@ -9,7 +9,7 @@ from scheduler_core.trace import Record
 
 COLOURS = 10
 MOST_SHARES = 10
-MOST_USERS = 5
+MOST_USERS = 6
 
 
 class Line(Record, frozen=True):
@@ -33,7 +33,8 @@ class Chart(Record, frozen=True, omit_defaults=False):
 
 def share_chart(timeline: Timeline, window: Window, scope: str = "") -> Chart:
     """The shares in the scope that rose highest. A root has no share: it has nobody to borrow from."""
-    branches = timeline.branches
+    # Nor has a queue that only a log tells of, whose quota is unknown.
+    branches = {name: branch for name, branch in timeline.branches.items() if branch.accounts}
     members = [name for name in branches if branches[name].parent and (not scope or scope in timeline.lineage(name))]
     chosen = sorted(sorted(members, key=lambda name: (-branches[name].peak, name))[:MOST_SHARES])
     heights = {name: [math.inf if y == "inf" else y for y in branches[name].share.values] for name in chosen}

@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from scheduler_core.trace import Ending, Share
 
-FORMAT = 1
+FORMAT = 2
 ALWAYS = -1e12  # The time of whatever was so before the replay began.
 
 V = TypeVar("V")
@@ -128,14 +128,17 @@ class Timeline(Struct):
     branches: dict[str, Branch] = {}  # By `TreeNode.id`.
     ticks: list[Tick] = []
     folds: list[Stretch] = []
+    ambiguous: set[str] = set()  # Names that several lanes have.
     recorded: bool = False
     has_nodes: bool = False
     ending: Ending | None = None
     ranking: dict[str, list[Ranked]] | None = None  # By queue. Made when first wanted, and dropped by each new frame.
 
     def name_of(self, workload: str) -> str:
-        lane = self.lanes.get(workload)
-        return lane.name if lane else workload.rpartition("/")[2]
+        """Its Job's name, with the namespace if another has that name too."""
+        namespace, _, name = workload.rpartition("/")
+        name = self.lanes[workload].name if workload in self.lanes else name
+        return f"{namespace}/{name}" if name in self.ambiguous else name
 
     @property
     def first_cycle(self) -> int:

@@ -2,13 +2,16 @@
 
 Lanes are grouped under their queue, and the queues of a cohort stay together. At every level,
 those where most happened come first. A large replay is thinned in two ways: only the
-workloads that exist during the window count, and each queue shows its first few, with
-a row that leads to the rest.
+workloads that exist during the window count, and each queue shows the first few that
+change in it, with a row that leads to the rest.
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
+from operator import attrgetter
 
 from scheduler_core.analysis.timeline.index import ALWAYS, Lane, Ranked, Timeline, plain_name
 from scheduler_core.analysis.timeline.strokes import ENDED, Mark, Span, marks, spans
@@ -17,6 +20,8 @@ from scheduler_core.trace import Record
 
 FEW_LANES = 200  # Up to here, every lane shows.
 LANES_PER_QUEUE = 6
+
+_time = attrgetter("at")
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +32,7 @@ class Choice:
     show: str = ""  # waiting, evicted or changed.
     scope: str = ""  # A branch.
     selected: str = ""  # A workload, which shows even in a thinned queue.
+    margin: float = 0  # The part of the window, on each side, that is fetched ahead and not yet in sight.
 
 
 class Row(Record, frozen=True):
@@ -49,7 +55,7 @@ class LanePage(Record, frozen=True, omit_defaults=False):
 
 
 def lane_page(timeline: Timeline, window: Window, choice: Choice, offset: int, limit: int) -> LanePage:
-    outline = list(_Outline(timeline, window, choice).rows())
+    outline = list(_Outline(timeline, window.trimmed(choice.margin), choice).rows())
     places = {row: place for place, row in enumerate(outline) if isinstance(row, str)}
     offset = max(min(offset, len(outline) - limit), 0)
     rows = []
@@ -101,8 +107,8 @@ class _Outline:
     """The rows in order. A workload is only its key until it is drawn."""
 
     def __init__(self, timeline: Timeline, window: Window, choice: Choice) -> None:
-        self._timeline, self._choice = timeline, choice
-        self._lanes = self._chosen(window)
+        self._timeline, self._window, self._choice = timeline, window, choice
+        self._lanes = self._chosen()
         self._thin = sum(map(len, self._lanes.values())) > FEW_LANES and len(self._lanes) > 1
         self._children: dict[str | None, set[str]] = {}
         self._interest: dict[str, int] = {}
@@ -132,12 +138,20 @@ class _Outline:
         pinned = {self._choice.selected}
         if lane := self._timeline.lanes.get(self._choice.selected):
             pinned |= {step.by for step in lane.steps} | {strike.victim for strike in lane.strikes}
-        return keys[:LANES_PER_QUEUE] + [key for key in keys[LANES_PER_QUEUE:] if key in pinned]
+        moving = list(islice(filter(self._moves, keys), LANES_PER_QUEUE))
+        pinned.update(moving, islice((key for key in keys if key not in moving), LANES_PER_QUEUE - len(moving)))
+        return [key for key in keys if key in pinned]
 
-    def _chosen(self, window: Window) -> dict[str, list[Ranked]]:
+    def _moves(self, key: str) -> bool:
+        """Whether anything but its arrival happens to a workload in the window."""
+        steps = self._timeline.lanes[key].steps
+        index = bisect_left(steps, self._window.start, 1, key=_time)
+        return index < len(steps) and steps[index].at <= self._window.end
+
+    def _chosen(self) -> dict[str, list[Ranked]]:
         """The lanes that pass the choice, by queue."""
         timeline, choice = self._timeline, self._choice
-        text, start, end = choice.text.strip().lower(), window.start, window.end
+        text, start, end = choice.text.strip().lower(), self._window.start, self._window.end
         chosen = {}
         for queue, lanes in _ranking(timeline).items():
             if choice.scope and choice.scope not in timeline.lineage(queue):

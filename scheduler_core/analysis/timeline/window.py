@@ -14,6 +14,11 @@ class Window:
     def seconds(self, pixels: float) -> float:
         return (self.end - self.start) * pixels / self.pixels
 
+    def trimmed(self, fraction: float) -> "Window":
+        """Without this fraction of it at each end."""
+        cut = (self.end - self.start) * fraction
+        return Window(self.start + cut, self.end - cut, round(self.pixels * (1 - 2 * fraction)))
+
     def buckets(self, times: Sequence[float], pixels: float) -> Iterator[range]:
         """The indexes of the sorted `times` in the window, in runs that span at most `pixels` each."""
         first, stop = bisect_left(times, self.start), bisect_right(times, self.end)

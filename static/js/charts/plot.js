@@ -7,8 +7,9 @@ import { TICK_GAP } from "../timeline/axis.js";
 import { Viewport } from "../timeline/viewport.js";
 import { carriedTo, escapeLabel, levels } from "./steps.js";
 
-export const SCALE_WIDTH = 44;
+const SCALE_WIDTH = 44;
 const COLOURS = 10;
+const DASHES = { dash: "6px,4px", dot: "2px,3px", dashdot: "7px,3px,2px,3px" };
 const PLOTLY = new URL("../../plotly/plotly.min.js", import.meta.url);
 // Plotly would otherwise offer to upload the user's data.
 const CONFIG = { displayModeBar: false, showSendToCloud: false, doubleClick: false };
@@ -32,24 +33,37 @@ export function tokenOf(line, index) {
   return typeof line.colour === "string" ? line.colour : `series-${(line.colour ?? index) % COLOURS}`;
 }
 
-/** A chart with its own time axis, legend and hover. */
+/** A chart with its own axes, legend and hover. */
 export async function drawChart(element, chart, { from, to }) {
   const Plotly = await loadPlotly();
   const draw = () => {
-    const viewport = new Viewport(from, to, element.clientWidth - SCALE_WIDTH);
-    const layout = layoutOf(chart, viewport, element.clientHeight || 260);
-    Object.assign(layout, { showlegend: true, legend: { orientation: "h", y: 1, yanchor: "bottom" }, width: undefined });
-    Object.assign(layout.margin, { b: 24, r: 12 });
-    layout.xaxis.showticklabels = true;
+    const layout = layoutOf(chart, new Viewport(from, to, element.clientWidth - SCALE_WIDTH), true);
+    Object.assign(layout, {
+      height: element.clientHeight || 260,
+      margin: { l: SCALE_WIDTH, r: 12, t: 4, b: 24 },
+      legend: { orientation: "h", y: 1, yanchor: "bottom" },
+      font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: colour("muted") },
+      hoverlabel: { bgcolor: colour("surface"), bordercolor: colour("line-strong"), font: { color: colour("text") } },
+    });
     return Plotly.react(element, tracesOf(chart, to), layout, { ...CONFIG, responsive: true });
   };
   standalone.set(element, draw);
   await draw();
 }
 
-/** A chart on the timeline, which has the axis and handles the pointer. */
-export function drawTrack(Plotly, element, chart, viewport, height) {
-  return Plotly.react(element, tracesOf(chart, viewport.to), layoutOf(chart, viewport, height), { ...CONFIG, staticPlot: true });
+/** Only the lines and their grid, for the timeline, which has the axes and handles the pointer. */
+export function drawBare(Plotly, element, chart, viewport, height) {
+  const layout = { ...layoutOf(chart, viewport, false), width: viewport.pixels, height, margin: { l: 0, r: 0, t: 0, b: 0 } };
+  return Plotly.react(element, tracesOf(chart, viewport.to), layout, { ...CONFIG, staticPlot: true });
+}
+
+/** The vertical axis: its range, and the levels that are labelled. */
+export function scaleOf({ series, infinity }) {
+  const finite = series.flatMap((line) => line.y).filter((y) => y !== infinity);
+  const highest = finite.reduce((most, y) => Math.max(most, y), 0) || (infinity ? infinity * 0.8 : 1);
+  const top = infinity ?? highest;
+  const labelled = levels(highest, 5).map((value) => ({ value, label: compact(value) }));
+  return { range: [-top * 0.07, top * 1.08], levels: infinity ? [...labelled, { value: infinity, label: "∞" }] : labelled };
 }
 
 function tracesOf(chart, end) {
@@ -59,39 +73,28 @@ function tracesOf(chart, end) {
       ...carriedTo(line, end),
       name: escapeLabel(line.name),
       mode: "lines",
-      line: { shape: "hv", width: line.area || (line.dash && typeof line.colour === "string") ? 1.25 : 1.75, color: tone, dash: DASHES[line.dash] },
+      line: { shape: "hv", width: typeof line.colour === "string" ? 1.25 : 1.75, color: tone, dash: DASHES[line.dash] },
       fill: line.area ? "tozeroy" : "none",
-      fillcolor: tone.replace("rgb(", "rgba(").replace(")", ", 0.13)"),
+      fillcolor: tone.replace("rgb(", "rgba(").replace(")", ", 0.1)"),
       hovertemplate: "%{y:,.4~r}<extra>%{fullData.name}</extra>",
     };
   });
 }
 
-const DASHES = { dash: "6px,4px", dot: "2px,3px", dashdot: "7px,3px,2px,3px" };
-
-function layoutOf(chart, viewport, height) {
-  const finite = chart.series.flatMap((line) => line.y).filter((y) => y !== chart.infinity);
-  const highest = finite.reduce((most, y) => Math.max(most, y), 0) || (chart.infinity ? chart.infinity * 0.8 : 1);
-  const top = chart.infinity ?? highest;
-  const heights = levels(highest, 4);
+function layoutOf(chart, viewport, labelled) {
+  const scale = scaleOf(chart);
   const ticks = viewport.ticks(TICK_GAP);
-  const axis = { fixedrange: true, zeroline: false, gridcolor: colour("grid") };
+  const axis = { fixedrange: true, zeroline: false, gridcolor: colour("grid"), showticklabels: labelled, ticklabelstandoff: 4 };
   return {
-    width: viewport.pixels + SCALE_WIDTH,
-    height,
-    margin: { l: SCALE_WIDTH, r: 0, t: 4, b: 4 },
-    showlegend: false,
+    showlegend: labelled,
     paper_bgcolor: "transparent",
     plot_bgcolor: "transparent",
-    font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: colour("muted") },
-    hoverlabel: { bgcolor: colour("surface"), bordercolor: colour("line-strong"), font: { color: colour("text") } },
-    xaxis: { ...axis, range: [viewport.from, viewport.to], tickvals: ticks, ticktext: ticks.map(seconds), showticklabels: false },
+    xaxis: { ...axis, range: [viewport.from, viewport.to], tickvals: ticks, ticktext: ticks.map(seconds) },
     yaxis: {
       ...axis,
-      range: [-top * 0.05, top * 1.08],
-      tickvals: chart.infinity ? [...heights, chart.infinity] : heights,
-      ticktext: [...heights.map(compact), "∞"],
-      ticklabelstandoff: 4,
+      range: scale.range,
+      tickvals: scale.levels.map(({ value }) => value),
+      ticktext: scale.levels.map(({ label }) => label),
     },
   };
 }

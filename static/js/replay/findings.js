@@ -4,7 +4,7 @@ import { badge, fill, h, icon } from "../lib/dom.js";
 import { counted, number } from "../lib/format.js";
 
 const AT_FIRST = 3;
-const MOST_LINKS = 4;
+const MOST_LINKS = 3;
 
 export class Findings {
   #element = document.getElementById("findings");
@@ -42,13 +42,14 @@ export class Findings {
     fill(
       this.#element,
       h("h2", { class: "visually-hidden" }, "Findings"),
-      items.length ? items : healthy(),
+      items.length ? items : healthy(this.page.replay),
       findings.length > AT_FIRST + 1 && h("button", { type: "button", class: "link findings-more", onclick: toggle }, more),
     );
   }
 
   #item(finding, index) {
     const { page } = this;
+    const cycle = cycleOf(finding, page.replay);
     const severity = ["critical", "note"].includes(finding.severity) ? finding.severity : "warning";
     const title = finding.title || finding.kind.replaceAll("-", " ");
     const evidence = h("ul", { class: "finding-evidence", hidden: true }, finding.evidence.map((line) => h("li", {}, line)));
@@ -63,7 +64,7 @@ export class Findings {
         { class: "row finding-foot" },
         this.#parts.actions.map((build) => build(finding, index)),
         finding.evidence.length > 0 && showEvidence,
-        this.#workloads(finding),
+        this.#workloads(finding.workloads, cycle),
       ),
       this.#parts.details.map((build) => build(finding, index)),
     );
@@ -86,13 +87,13 @@ export class Findings {
         { class: "finding-head" },
         h("h3", {}, head),
         source && badge(finding.source, finding.source),
-        finding.cycle !== null && page.cycleLink(finding.cycle, `Cycle ${number(finding.cycle)}`),
+        cycle !== null && page.cycleLink(cycle, `Cycle ${number(cycle)}`),
       ),
       body,
     );
   }
 
-  #workloads({ workloads, cycle }) {
+  #workloads(workloads, cycle) {
     const links = workloads.slice(0, MOST_LINKS).map((key) => {
       const link = this.page.workloadLink(key);
       if (cycle !== null) link.dataset.cycle = cycle;
@@ -103,6 +104,11 @@ export class Findings {
   }
 }
 
+/** A recording may come with findings from replaying its dump forward, whose cycles are not on this page. */
+export function cycleOf(finding, replay) {
+  return replay.source === "recorded" && finding.source !== "recorded" ? null : finding.cycle;
+}
+
 function disclose(button, content) {
   button.addEventListener("click", () => {
     content.hidden = !content.hidden;
@@ -110,7 +116,7 @@ function disclose(button, content) {
   });
 }
 
-function healthy() {
-  const text = "The replay shows no loop, blocked queue or misconfiguration.";
+function healthy({ source }) {
+  const text = source === "recorded" ? "The record shows no preemption loop." : "The replay shows no loop, blocked queue or misconfiguration.";
   return h("p", { class: "finding healthy" }, icon("check"), h("strong", {}, "No findings"), h("span", { class: "muted" }, text));
 }

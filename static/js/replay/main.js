@@ -1,5 +1,6 @@
 // Starts the page of a replay.
 
+import { cycleOf } from "./findings.js";
 import * as inspector from "./inspector.js";
 import { Page } from "./page.js";
 import * as progress from "./progress.js";
@@ -24,7 +25,7 @@ function land({ view, replay }) {
     const { cycle, tab, selected } = view.get();
     const untouched = cycle === null || (cycle === chosen && tab === "summary");
     if (!untouched || !replay.cycles) return;
-    chosen = replay.findings.find((finding) => finding.cycle !== null)?.cycle ?? replay.firstDecision ?? replay.firstCycle;
+    chosen = replay.findings.find((finding) => cycleOf(finding, replay) !== null)?.cycle ?? replay.firstDecision ?? replay.firstCycle;
     view.set({ cycle: chosen, tab: tab ?? (selected ? "why" : "summary") }, { replace: true });
   };
   page.on("cycles", choose);

@@ -21,7 +21,7 @@ export class Panels {
     page.view.watch(["tab", "cycle"], () => this.#open());
     page.view.watch(["selected"], () => this.current === "why" && this.#body.scrollTo(0, 0));
     page.on("cycles", () => this.#grown());
-    page.on("findings", () => this.refresh());
+    page.on("findings", () => this.#opened && this.refresh());
     page.on("status", () => this.current === "summary" && this.refresh());
   }
 

@@ -13,12 +13,12 @@ const FINAL = ["done", "failed", "cancelled"];
 export function announce(page, state, first = false) {
   const before = first ? {} : { ...page.replay };
   Object.assign(page.replay, state);
-  if (state.frames !== before.frames) page.emit("cycles");
   if (state.status !== before.status || state.hasReport !== before.hasReport) {
     page.findings = state.findings;
     page.emit("status");
     if (state.hasReport) page.emit("findings");
   }
+  if (state.frames !== before.frames) page.emit("cycles");
 }
 
 export function follow(page) {

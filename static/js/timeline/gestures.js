@@ -23,7 +23,7 @@ export function listenForGestures(timeline) {
     timeline.hover(null);
     if (drag.crops) timeline.brush(drag.x, x);
     else timeline.show(drag.viewport.panned(drag.x - x), { replace: drag.moved });
-    drag.moved = true;
+    drag.moved = timeline.dragging = true;
   });
 
   element.addEventListener("pointerup", (event) => {
@@ -55,6 +55,7 @@ export function listenForGestures(timeline) {
 
   function stop() {
     drag = null;
+    timeline.dragging = false;
     timeline.brush(null);
   }
 }

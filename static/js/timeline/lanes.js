@@ -10,6 +10,7 @@ import { MARK_SPACING, paintArrow, paintMark, paintSpan, prepare, swatch } from 
 
 const ROW = 22;
 const SPARE_ROWS = 20;
+const MOST_ARROWS = 60; // Beyond this, only those of the cursor and the selection show.
 const PHASES = { evicting: "being evicted", reserved: "waiting for admission checks", repeating: "changing too often to show" };
 
 export class LaneTrack {
@@ -85,10 +86,11 @@ export class LaneTrack {
       }
     }
     const { selected } = this.page.view.get();
-    const few = this.#page.arrows.length <= 60;
+    const few = this.#page.arrows.length <= MOST_ARROWS;
     for (const { at, from, to } of this.#page.arrows) {
+      const inSight = x(at) > 0 && [from, to].some((index) => index >= first && index < first + count);
       const current = at === this.page.cursor?.at;
-      if (few || current || [from, to].some((index) => this.#row(index)?.id === selected)) {
+      if (inSight && (few || current || [from, to].some((index) => this.#row(index)?.id === selected))) {
         paintArrow(context, x(at), middleOf(from), middleOf(to), current);
       }
     }
@@ -143,7 +145,7 @@ export class LaneTrack {
     const buttons = rows.map((row, index) => {
       const button = (!this.#buttons.has(row.id) && old.get(row.id)) || this.#button(row);
       this.#buttons.set(row.id, button);
-      fill(button, h("span", {}, row.label), row.note && h("small", {}, row.note));
+      if (button.textContent !== row.label + (row.note ?? "")) fill(button, h("span", {}, row.label), row.note && h("small", {}, row.note));
       button.style.cssText = `top: ${(offset + index) * ROW}px; --depth: ${row.depth ?? 0}`;
       button.tabIndex = row === entry ? 0 : -1;
       button.setAttribute("aria-current", row.id === selected);

@@ -3,8 +3,12 @@
 import { h } from "../lib/dom.js";
 import { colour } from "../lib/palette.js";
 
-const BAR = 13;
+const BAR = 14;
 export const MARK_SPACING = 11;
+const SPRITE = 16;
+
+let font = null;
+const sprites = new Map();
 
 /** Sizes a canvas for the screen's density, clears it, and gives a context that counts in CSS pixels. */
 export function prepare(canvas, width, height) {
@@ -15,7 +19,7 @@ export function prepare(canvas, width, height) {
   const context = canvas.getContext("2d");
   context.setTransform(density, 0, 0, density, 0, 0);
   context.clearRect(0, 0, width, height);
-  context.font = `11px ${getComputedStyle(canvas).fontFamily}`;
+  context.font = font ??= `11px ${getComputedStyle(document.body).fontFamily}`;
   context.textBaseline = "middle";
   context.lineJoin = "round";
   return context;
@@ -29,9 +33,14 @@ export function paintSpan(context, style, left, right, middle, text = "") {
     return;
   }
   const tone = colour({ evicting: "evicting", busy: "line-strong" }[style] ?? "running");
+  if (width < 6 || (style === "running" && !text)) {
+    context.fillStyle = tone;
+    context.fillRect(left, middle - BAR / 2, width, BAR);
+    return;
+  }
   context.save();
   context.beginPath();
-  context.roundRect(left, middle - BAR / 2, width, BAR, Math.min(3, width / 2));
+  context.rect(left, middle - BAR / 2, width, BAR);
   context.fillStyle = context.strokeStyle = tone;
   context.globalAlpha = { evicting: 0.18, reserved: 0.25 }[style] ?? 1;
   context.fill();
@@ -71,23 +80,29 @@ const MARKS = {
 };
 
 export function paintMark(context, shape, x, y) {
-  const mark = MARKS[shape] ?? MARKS.note;
-  mark.outline ??= new Path2D(mark.path);
-  context.save();
-  context.translate(x, y);
+  const key = `${shape} ${colour("surface")} ${devicePixelRatio}`;
+  if (!sprites.has(key)) sprites.set(key, sprite(MARKS[shape] ?? MARKS.note));
+  context.drawImage(sprites.get(key), Math.round(x) - SPRITE / 2, y - SPRITE / 2, SPRITE, SPRITE);
+}
+
+/** A mark, drawn once: a busy screen has thousands. */
+function sprite(mark) {
+  const context = prepare(h("canvas"), SPRITE, SPRITE);
+  const outline = new Path2D(mark.path);
+  context.translate(SPRITE / 2, SPRITE / 2);
   context.lineCap = "round";
   // A rim of the background keeps a mark legible on any bar.
   context.strokeStyle = colour("surface");
   context.lineWidth = (mark.width ?? 0.5) + 2.5;
-  context.stroke(mark.outline);
+  context.stroke(outline);
   if (mark.fill) {
     context.fillStyle = colour(mark.fill);
-    context.fill(mark.outline);
+    context.fill(outline);
   }
   context.strokeStyle = colour(mark.tone);
   context.lineWidth = mark.width ?? 0.5;
-  context.stroke(mark.outline);
-  context.restore();
+  context.stroke(outline);
+  return context.canvas;
 }
 
 /** A bow from the preemptor to its victim. */

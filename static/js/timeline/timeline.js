@@ -13,11 +13,14 @@ import { Axis, foldInWords } from "./axis.js";
 import { listenForGestures } from "./gestures.js";
 import { Viewport, whole } from "./viewport.js";
 
-const PREFETCH = 0.25;
+const PREFETCH = 0.5;
+const REST_MILLISECONDS = 80;
 
 export class Timeline {
   #tracks = [];
   #pixels = 1;
+  #asked = null;
+  #rest = null;
   #overlay = document.getElementById("overlay");
   #folds = document.getElementById("folds");
   #cursor = document.getElementById("cursor");
@@ -27,6 +30,7 @@ export class Timeline {
   #tooltip = document.getElementById("tooltip");
 
   element = document.getElementById("timeline");
+  dragging = false;
   draw = eachFrame(() => this.#draw());
 
   constructor(page) {
@@ -38,7 +42,7 @@ export class Timeline {
     new ResizeObserver(() => this.#resized()).observe(this.#overlay);
     listenForGestures(this);
     onThemeChange(this.draw);
-    page.view.watch(["from", "to"], () => this.refresh());
+    page.view.watch(["from", "to"], () => this.#moved());
     page.on("cycles", () => this.refresh());
     page.on("cursor", () => this.#followCursor());
   }
@@ -63,6 +67,8 @@ export class Timeline {
   }
 
   refresh() {
+    clearTimeout(this.#rest);
+    this.#asked = this.viewport;
     this.draw();
     for (const track of [this.axis, ...this.#tracks]) track.refresh();
   }
@@ -123,11 +129,21 @@ export class Timeline {
 
   #refresherOf(track) {
     const load = async (signal) => {
-      const { from, to, pixels } = this.viewport.padded(this.page.view.get().from === null ? 0 : PREFETCH);
-      await track.load({ from, to, pixels }, signal);
+      const ahead = this.page.view.get().from === null ? 0 : PREFETCH;
+      const { from, to, pixels } = this.viewport.padded(ahead);
+      await track.load({ from, to, pixels, margin: ahead / (1 + 2 * ahead) }, signal);
       this.draw();
     };
     return refresher(load, (error) => this.page.complain(error));
+  }
+
+  /** Asks at once if the view has left what was fetched, and otherwise when it comes to rest. */
+  #moved() {
+    const { from, to } = this.#asked?.padded(PREFETCH) ?? {};
+    if (!(from <= this.viewport.from && this.viewport.to <= to)) return this.refresh();
+    clearTimeout(this.#rest);
+    this.#rest = setTimeout(() => (this.dragging ? this.#moved() : this.refresh()), REST_MILLISECONDS);
+    this.draw();
   }
 
   #resized() {
