@@ -11,6 +11,7 @@ from scheduler_core.kueue.rerun import Situation
 from scheduler_core.kueue.topology import NoRoom
 from scheduler_core.kueue.workloads import WorkloadState
 from scheduler_core.objects.meta import Resource
+from scheduler_core.objects.pods import Limit, LimitRange
 from scheduler_core.playhead import Playhead
 from scheduler_core.trace import Entry
 
@@ -107,6 +108,12 @@ class Case:
     @property
     def chosen(self) -> list[FlavorTrial]:
         return [trial for trial in self.attempt.flavors if trial.chosen]
+
+    @property
+    def limit_ranges(self) -> list[tuple[str, Limit]]:
+        """Those of its namespace, each with its object's key."""
+        ranges = [each for each in self.scene.all(LimitRange) if each.metadata.namespace == self.workload.namespace]
+        return [(each.key, limit) for each in ranges for limit in each.spec.limits]
 
     def no_room(self, when: str) -> NoRoom | None:
         """Why topology failed `now`, or as if the nodes were `empty`."""

@@ -19,7 +19,7 @@ MOST_HOLDERS = 8
 _UNCOVERED = re.compile(r"resource (\S+) unavailable")
 _VERDICTS: dict[str, tuple[str, Tone]] = {
     "fit": ("Fits", "good"),
-    "reclaim": ("Fits by reclaiming", "warn"),
+    "reclaim": ("Fits by preempting", "warn"),
     "preempt": ("Fits by preempting", "warn"),
     "no-candidates": ("Short, and no victims", "bad"),
     "no-fit": ("Does not fit", "bad"),
@@ -200,7 +200,7 @@ def _trial_blocks(case: Case, trial: FlavorTrial, whose: str) -> list[Block]:
 def _row(resource: ResourceTrial) -> list[str]:
     own = resource.levels[0]
     amounts = wanted(resource), max(0, own.available), own.nominal, own.used, max(0, own.used - own.nominal)
-    return [unit(resource.resource), *(figure(resource.resource, each) if each else "0" for each in amounts)]
+    return [unit(resource.resource), *(figure(resource.resource, each) for each in amounts)]
 
 
 def _untried(case: Case, scan: list[FlavorTrial]) -> list[Block]:

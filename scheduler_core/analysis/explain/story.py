@@ -49,7 +49,7 @@ def story(timeline: Timeline, key: str) -> Section:
         if isinstance(event, Step):
             lines.append(_step(timeline, names, lane, event))
         elif isinstance(event, Tries):
-            lines.append(_tries(timeline, event))
+            lines.append(_tries(timeline, lane, event))
         else:
             lines.append(f"{_when(timeline, cycle)}: Preempted {names.listed(event)}.")
     if skipped > 1:
@@ -93,10 +93,13 @@ def _step(timeline: Timeline, names: Names, lane: Lane, step: Step) -> str:
     return f"At {duration(step.at)}: {what.get(step.phase, step.phase.capitalize())}."
 
 
-def _tries(timeline: Timeline, tries: Tries) -> str:
-    last = next(
-        (fold.through for fold in timeline.folds if fold.cycle - fold.period <= tries.last < fold.cycle), tries.last
-    )
+def _tries(timeline: Timeline, lane: Lane, tries: Tries) -> str:
+    last = tries.last
+    for fold in timeline.folds:
+        # The index leaves out the turns in a fold that it does not spell out.
+        is_in_period = fold.cycle - fold.period <= last < fold.cycle
+        if is_in_period and not any(last < other.first <= fold.through for other in lane.tries):
+            last = fold.through
     if last == tries.first:
         return f"{_when(timeline, tries.first)}: Tried; {_TRIED[tries.outcome]}."
     often = times(tries.count) if last == tries.last else "again and again"

@@ -26,7 +26,7 @@ def lines(explanation: Explanation, width: int = 100) -> list[str]:
 
 def _block(block: Block, width: int) -> list[str]:
     if isinstance(block, Heading):
-        return [f"{plain(block.text)}: {block.verdict}" if block.verdict else plain(block.text)]
+        return [f"{plain(block.text)} ({block.verdict.lower()})" if block.verdict else plain(block.text)]
     if isinstance(block, Items):
         bullets = [f"{number}. " if block.ordered else "- " for number in range(1, len(block.items) + 1)]
         return [

@@ -20,7 +20,6 @@ from scheduler_core.analysis.findings.wording import amounts, listed
 from scheduler_core.kueue import messages
 from scheduler_core.kueue.evidence import VERDICTS, FlavorTrial
 from scheduler_core.objects.meta import LabelSelector
-from scheduler_core.objects.pods import LimitRange
 from scheduler_core.quantity import amount, in_words
 
 TIE = (
@@ -194,16 +193,14 @@ def _no_fit(case: Case) -> Verdict:
         for each in trial.resources
         if not quota.to_borrow(each) and is_device(each.resource)
     }
-    owns = (
-        f"has its {amounts(owned)} within the nominal quota of {case.queue_title}, but " if any(owned.values()) else ""
-    )
-    if owns:
-        clause = f"{owns}must borrow {amounts(borrowed)}, which the cohort cannot spare"
-    else:
+    if any(owned.values()):
         clause = (
-            f"{quota.shortage(trial)}, which is more than the nominal "
-            f"{figure(resource.resource, resource.levels[0].nominal)} of {case.queue_title}"
+            f"has its {amounts(owned)} within the nominal quota of {case.queue_title}, "
+            f"but must borrow {amounts(borrowed)}, which the cohort cannot spare"
         )
+    else:
+        nominal = figure(resource.resource, resource.levels[0].nominal)
+        clause = f"{quota.shortage(trial)}; on the nominal quota of {nominal} of {case.queue_title} it must borrow"
     return Verdict(f"{clause}, and {victims.borrowing_rule(case)}", _other_flavors(case))
 
 
@@ -280,13 +277,12 @@ def _spelt(selector: LabelSelector) -> str:
 def _limit_ranges(case: Case) -> list[str]:
     """The bounds that the message speaks of, and gives no numbers for."""
     message, notes = case.entry.message, []
-    ranges = [each for each in case.scene.all(LimitRange) if each.metadata.namespace == case.workload.namespace]
-    for item, limit in ((item, limit) for item in ranges for limit in item.spec.limits):
+    for key, limit in case.limit_ranges:
         for bound, sizes in (("max", limit.max), ("min", limit.min)):
             for name in (name for name in sizes if f"limitRange {bound}" in message and f'"{name}"' in message):
                 allowed = in_words(name, amount(name, sizes[name]))
                 has = _extreme(case, name, bound == "max") if limit.type == "Container" else ""
-                notes.append(f"LimitRange {item.key} sets a {bound} of {allowed} for each {limit.type}{has}.")
+                notes.append(f"LimitRange {key} sets a {bound} of {allowed} for each {limit.type}{has}.")
     return notes[:3]
 
 

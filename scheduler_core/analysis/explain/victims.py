@@ -5,7 +5,15 @@ from itertools import groupby
 from scheduler_core.analysis.explain.case import Case
 from scheduler_core.analysis.explain.document import Block, Items, Section, Text
 from scheduler_core.analysis.explain.quota import lacking, to_borrow
-from scheduler_core.analysis.explain.words import node_link, node_title, queue_link, scarce_first, sentence, unit
+from scheduler_core.analysis.explain.words import (
+    figure,
+    node_link,
+    node_title,
+    queue_link,
+    scarce_first,
+    sentence,
+    unit,
+)
 from scheduler_core.analysis.findings.wording import amounts, counted, listed, share, verb
 from scheduler_core.kueue.evidence import SearchNote, Step
 from scheduler_core.kueue.settings import FINAL_SHARE
@@ -40,7 +48,7 @@ def why_nobody(case: Case, search: SearchNote) -> list[str]:
         freed = _size(case, search, taken)
         everyone = f"all that it may preempt ({case.names.listed(taken)}{f', {freed}' if freed else ''})"
         return [f"evicting {everyone} would not make enough room", *clauses]
-    return clauses or ["no workload of Kueue's holds what it is short of"]
+    return clauses or ["nothing in its own queue or cohort holds what it is short of"]
 
 
 def why_victim(case: Case, step: Step) -> str:
@@ -57,7 +65,20 @@ def why_victim(case: Case, step: Step) -> str:
         return (
             f"{theirs} borrows, and the borrowWithinCohort of {ours} lets priority {priority:,} beat {step.priority:,}"
         )
-    return f"{theirs} is borrowing, and {ours} reclaims the quota that is its own or its cohort's"
+    return f"{theirs} {_overdraft(case, step)}, and {ours} reclaims borrowed quota"
+
+
+def _overdraft(case: Case, step: Step) -> str:
+    model, search = case.scene.situation.kueue.model, search_of(case)
+    queue = model.queues[step.cluster_queue]
+    for flavor, resource in sorted(search.short if search else (), key=lambda slot: scarce_first(slot[1])):
+        slot = model.slot(flavor, resource)
+        if queue.usage[slot] > queue.nominal[slot]:
+            return (
+                f"uses {in_words(resource, queue.usage[slot])} on a nominal "
+                f"quota of {figure(resource, queue.nominal[slot])}"
+            )
+    return "is borrowing"
 
 
 def decisive_step(search: SearchNote, victim: str) -> Step | None:

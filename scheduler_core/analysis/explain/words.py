@@ -48,7 +48,7 @@ def cycle_link(number: int) -> str:
 def figure(resource: str, value: int) -> str:
     """An amount whose resource has just been named: `2`, or `16 GiB`."""
     text = in_words(resource, value)
-    return text.partition(" of ")[0] if " of " in text else text.partition(" ")[0]
+    return text.partition(" of ")[0] if value and " of " in text else text.partition(" ")[0]
 
 
 def unit(resource: str) -> str:
