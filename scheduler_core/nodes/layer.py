@@ -202,7 +202,7 @@ class NodeLayer:
             frozenset((key, end - at) for key, end in self._ends_at.items()),
             tuple(order.ready_at - at for order in self._autoscaler.orders),
             self._autoscaler.scans,
-            at if any(run.next_due() is not None for run in self._runs) else None,
+            at if any(each.next_due() is not None for each in (self._agent, *self._runs)) else None,
         )
 
     def assumptions(self) -> list[str]:

@@ -1,6 +1,7 @@
 """Turning the raw documents of the node layer's kinds into stripped objects."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -56,8 +57,8 @@ def claims(document: Document) -> bool:
     return kind in KINDS and group in ("", _STRUCTS[kind].API_VERSION.rpartition("/")[0])
 
 
-def read_documents(documents: list[Document]) -> Read:
-    """Takes all the claimed documents of an input at once, because Argo's refer to each other."""
+def read_documents(documents: list[Document], existing: Iterable[Resource] = ()) -> Read:
+    """Takes all the claimed documents at once, and the objects that they join, because Argo's refer to each other."""
     read = Read()
     batch: Counter[str] = Counter()
     for index, document in enumerate(documents):
@@ -75,7 +76,7 @@ def read_documents(documents: list[Document]) -> Read:
     if workflows := [item for item in read.objects if isinstance(item, ArgoResource)]:
         from scheduler_core.nodes.argo.reading import without_secrets
 
-        lean = iter(without_secrets(workflows))
+        lean = iter(without_secrets(workflows, [item for item in existing if isinstance(item, ArgoResource)]))
         read.objects = [next(lean) if isinstance(item, ArgoResource) else item for item in read.objects]
     return read
 

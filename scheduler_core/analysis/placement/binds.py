@@ -75,7 +75,8 @@ def _room(life: Life, node: str, before: Ledger, after: Ledger) -> list[str]:
         return []
     early, late = before.fleet.hosts[node], after.fleet.hosts[node]
     resource, need = min(life.shape.requests.items(), key=lambda item: late.free(item[0]) / item[1])
-    free = f"{spell(resource, early.free(resource))} of {resource} is free before and {spell(resource, late.free(resource))} after"
+    free_before, free_after = (spell(resource, host.free(resource)) for host in (early, late))
+    free = f"{free_before} of {resource} is free before and {free_after} after"
     return [f"It is not capacity: {free}." if late.free(resource) >= need else f"The node also fills up: {free}."]
 
 

@@ -9,7 +9,7 @@ from scheduler_core.cluster import Cluster
 from scheduler_core.nodes.groups import NodeGroup, node_groups
 from scheduler_core.nodes.ledger import Ledger
 from scheduler_core.nodes.shapes import Shape
-from scheduler_core.trace import Frame
+from scheduler_core.trace import Fold, Frame
 from scheduler_core.trace_nodes import NewShape, NodeStep, Placement, PodCreated, PodEnded, Scan, WorkflowEnded
 
 
@@ -64,15 +64,20 @@ class PodHistory:
         self.scans: list[tuple[Moment, Scan]] = []
         self.workflows_ended: dict[str, tuple[Moment, bool]] = {}
         self.timeouts: dict[str, list[Moment]] = {}  # The pods-ready timeouts of each workload.
+        self.folds: list[Fold] = []
         self.last = Moment(0, 0)
         self.cut_short = False
 
     def see(self, frame: Frame) -> None:
         now = self.last = Moment(frame.cycle.cycle if frame.cycle else self.last.cycle, frame.at)
+        if frame.fold is not None:
+            self.folds.append(frame.fold)
         if frame.ending is not None:
             self.cut_short = frame.ending.reason in ("cap", "max-cycles")
         for change in (*frame.before, *frame.after):
-            if (change.phase, change.reason) == ("evicting", "PodsReadyTimeout"):
+            # The last timeout that the backoff limit allows shows as a deactivation.
+            timed_out = change.reason == "PodsReadyTimeout" or change.message == "RequeuingLimitExceeded"
+            if change.phase == "evicting" and timed_out:
                 self.timeouts.setdefault(change.workload, []).append(now)
         if frame.nodes is not None:
             self.steps[now.cycle] = frame.at, frame.nodes
@@ -114,6 +119,17 @@ class PodHistory:
 
     def failures(self) -> Counter[str]:
         return Counter(placement.failure for _, placement in self.attempts())
+
+    def original(self, cycle: int) -> int:
+        """The cycle that a folded one repeats, or else the same one."""
+        for fold in reversed(self.folds):
+            if fold.cycle <= cycle <= fold.through:
+                cycle = fold.cycle - fold.period + (cycle - fold.cycle) % fold.period
+        return cycle
+
+    def matching(self, text: str) -> Iterator[Life]:
+        text = text.lower()
+        return (life for life in self.latest() if text in f"{life.key} {life.name} {life.kin} {life.node}".lower())
 
     def life_at(self, key: str, cycle: int | None) -> Life:
         lives = self.lives[key]

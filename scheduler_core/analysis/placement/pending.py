@@ -5,9 +5,11 @@ from collections.abc import Callable, Hashable, Iterable
 from scheduler_core.analysis.findings.wording import counted, first_few, listed, times, verb
 from scheduler_core.analysis.placement.history import Life, PodHistory
 from scheduler_core.analysis.placement.words import needs, obstacle, pods_of, when
+from scheduler_core.nodes.autoscaler import AT_MAXIMUM
 from scheduler_core.nodes.filters import invalid_values
 from scheduler_core.nodes.shapes import Shape
 from scheduler_core.report import Finding
+from scheduler_core.trace_nodes import ScaleOption
 
 
 def grouped(lives: Iterable[Life], key: Callable[[Life], Hashable]) -> list[list[Life]]:
@@ -38,7 +40,7 @@ def unschedulable_pods(history: PodHistory) -> list[Finding]:
                 title=f"{counted(len(lives), 'pod')} cannot be scheduled",
                 severity="critical",
                 evidence=_no_scale_up(history, lives[0]),
-                facts={"cause": "no-node", "message": attempt.message, "agent": attempt.worker is not None},
+                facts=_facts(history, lives) | {"message": attempt.message, "agent": attempt.worker is not None},
             )
         )
     return findings
@@ -68,16 +70,24 @@ def unplaceable_gangs(history: PodHistory) -> list[Finding]:
             summary += "No pods-ready timeout takes the quota back" + (
                 " before the replay stops." if history.cut_short else "."
             )
-        facts = {"cause": "no-node", "placed": placed, "pods": len(lives), "timeouts": len(timeouts)}
+        facts = _facts(history, missing) | {"placed": placed, "pods": len(lives), "timeouts": len(timeouts)}
         title, evidence = "Quota is reserved, but the pods do not fit", _no_scale_up(history, missing[0])
         findings[workload] = Finding("unplaceable-gang", cycle, [workload], summary, title, "critical", evidence, facts)
     return list(findings.values())
 
 
-def _no_scale_up(history: PodHistory, life: Life) -> list[str]:
+def _skipped_groups(history: PodHistory, life: Life) -> list[ScaleOption]:
     scan = next((scan for _, scan in reversed(history.scans) if life.key in scan.pods), None)
-    options = [option for option in scan.options if option.skipped] if scan else []
-    return first_few([f"The autoscaler cannot use {option.group}: {obstacle(option)}." for option in options])
+    return [option for option in scan.options if option.skipped] if scan else []
+
+
+def _no_scale_up(history: PodHistory, life: Life) -> list[str]:
+    return first_few([f"The autoscaler cannot use {o.group}: {obstacle(o)}." for o in _skipped_groups(history, life)])
+
+
+def _facts(history: PodHistory, unplaced: list[Life]) -> dict[str, object]:
+    full = [option.group for option in _skipped_groups(history, unplaced[0]) if option.skipped == AT_MAXIMUM]
+    return {"cause": "no-node", "unplaced": len(unplaced), "atMaximum": full}
 
 
 def bad_values(shape: Shape) -> tuple[list[str], list[str]]:
@@ -112,7 +122,7 @@ def invalid_labels(history: PodHistory) -> list[Finding]:
                 "it binds only while exactly one fits. "
             )
         if stuck:
-            summary += f"So {counted(stuck, 'pod')} stay{'s' * (stuck == 1)} Pending next to nodes with room, and trigger{'s' * (stuck == 1)} no further scale-up."
+            summary += f"That leaves {counted(stuck, 'pod')} Pending next to nodes with room, with no further scale-up."
         findings.append(
             Finding(
                 "misconfiguration",

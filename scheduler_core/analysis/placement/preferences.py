@@ -29,6 +29,15 @@ def trimmed_term(term: NodeSelectorTerm) -> NodeSelectorTerm:
     return replace(term, match_expressions=rules)
 
 
+def preferences_of(affinity: NodeAffinity) -> list[str]:
+    """`99: nodepool In a`, for each preferred term."""
+    return [
+        f"{each.weight}: "
+        + ", ".join(f"{r.key} {r.operator} {'|'.join(r.values)}" for r in each.preference.match_expressions)
+        for each in affinity.preferred
+    ]
+
+
 def weight_of(affinity: NodeAffinity, group: NodeGroup) -> int:
     """As its author meant it: a stray space in a value is overlooked."""
     node = group.new_node("")
@@ -95,7 +104,7 @@ def _finding(history: PodHistory, cases: list[tuple[Moment, Scan, Wish]]) -> Fin
             "preferred": best,
             "options": wish.possible,
             "weights": weights,
-            "termWeights": [term.weight for term in history.shapes[wish.shape].node_affinity.preferred],
+            "preferences": preferences_of(history.shapes[wish.shape].node_affinity),
             "expanders": list(scan.expanders),
             "of": lives[0].kin,
         },

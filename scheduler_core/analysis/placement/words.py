@@ -3,10 +3,30 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from scheduler_core.analysis.explain.document import link
 from scheduler_core.analysis.findings.wording import amounts, counted, duration, listed
 from scheduler_core.analysis.placement.history import Life
+from scheduler_core.nodes import scores
 from scheduler_core.nodes.autoscaler import AT_MAXIMUM
+from scheduler_core.nodes.filters import FIT
+from scheduler_core.nodes.neighbours import POD_AFFINITY, SPREAD
 from scheduler_core.trace_nodes import ScaleOption, Scan
+
+PLUGINS = {
+    scores.TAINTS: "Taints",
+    scores.NODE_AFFINITY: "Node affinity",
+    FIT: "Fit",
+    scores.PACKING: "Packing",
+    SPREAD: "Spread",
+    POD_AFFINITY: "Pod affinity",
+    scores.BALANCE: "Balance",
+    scores.IMAGES: "Images",
+    scores.DEVICES: "Devices",
+}
+
+
+def pod_link(life: Life, text: str = "") -> str:
+    return link("pod", life.key, text or life.name)
 
 
 def when(seconds: float) -> str:

@@ -32,7 +32,7 @@ _PATCH = {
     "containers": _CONTAINER,
     "initContainers": _CONTAINER,
 }
-_UNKNOWN_PATCH = "{{unknown}}"
+_UNKNOWN = "{{unknown}}"
 
 
 def read_argo(document: Document, kind: type[ArgoResource]) -> ArgoResource:
@@ -54,15 +54,15 @@ def read_argo(document: Document, kind: type[ArgoResource]) -> ArgoResource:
         raise ValueError(str(error).replace("`$.", "`")) from None
 
 
-def without_secrets(items: list[ArgoResource]) -> list[ArgoResource]:
+def without_secrets(items: list[ArgoResource], existing: list[ArgoResource]) -> list[ArgoResource]:
     """Takes all the objects of an input at once, because one may pass a parameter to another."""
-    library = Library(items)
-    documents: list[Document] = [msgspec.json.decode(msgspec.json.encode(item)) for item in items]
+    library = Library([*existing, *items])
+    documents: list[Document] = [msgspec.json.decode(msgspec.json.encode(item)) for item in (*items, *existing)]
     uses = _Uses([document.get("spec", {}) for document in documents])
-    kept = [msgspec.convert(document, type(item)) for item, document in zip(items, documents, strict=True)]
-    submitted = library.submitted()
+    kept = [msgspec.convert(document, type(item)) for item, document in zip(items, documents, strict=False)]
+    submitted = library.submitted() if uses.lost_items else []
     return [
-        _with_pod_ids(lean, item, library) if item in submitted and uses.lost_items else lean
+        _with_pod_ids(lean, item, library) if item in submitted and not item.metadata.annotations else lean
         for item, lean in zip(items, kept, strict=True)
     ]
 
@@ -93,8 +93,8 @@ class _Uses:
         for parameter, key, value in values:
             if parameter["name"] in self.needed:
                 parameter[key] = value
-            elif parameter["name"] in self.counted:
-                parameter[key] = self._list(value)
+            elif parameter["name"] in self.counted and (kept := self._list(value)) != _UNKNOWN:
+                parameter[key] = kept
         for task, key, value in lists:
             task[key] = self._list(value)
 
@@ -111,7 +111,7 @@ class _Uses:
         if isinstance(parsed, list):
             return as_text(self._list(parsed))
         plain = re.fullmatch(r"\s*\{\{[\w\s.-]*\}\}\s*", as_text(value))
-        return value if plain else "{{unknown}}"
+        return value if plain else _UNKNOWN
 
     def _item(self, item: Any) -> Any:
         return {k: v for k, v in item.items() if f"item.{k}" in self.needed} if isinstance(item, dict) else ""
@@ -169,9 +169,9 @@ def _pruned_patch(patch: Any) -> str:
     try:
         parsed = yaml_reader.load(REFERENCE.sub(hide, patch)) if isinstance(patch, str) else patch
     except ValueError:
-        return _UNKNOWN_PATCH
+        return _UNKNOWN
     if not isinstance(parsed, dict):
-        return _UNKNOWN_PATCH if parsed else ""
+        return _UNKNOWN if parsed else ""
     text = as_text(_pruned(parsed, _PATCH))
     for index, reference in enumerate(references):
         text = text.replace(f"__reference{index}__", reference)

@@ -1,0 +1,1 @@
+"""The node layer on a replay's page."""

@@ -1,0 +1,20 @@
+from django.urls import include, path
+
+from dashboard.placement import panels, settings, windows
+
+_of_a_replay = [
+    path("summary", panels.summary),
+    path("cycles/<int:number>", panels.cycle),
+    path("why", panels.why),
+    path("gang", panels.gang),
+    path("nodes", panels.nodes),
+    path("lanes/pods", windows.pod_lanes),
+    path("lanes/agent", windows.agent_lanes),
+    path("charts/pools", windows.pool_chart),
+    path("charts/pods", windows.pod_chart),
+    path("search", windows.search),
+    path("offer", settings.offer),
+    path("settings", settings.edit),
+]
+
+urlpatterns = [path("r/<replay:replay_id>/placement/", include(_of_a_replay))]

@@ -1,0 +1,165 @@
+"""Why a pod is where it is, or is nowhere."""
+
+from scheduler_core.analysis.explain.document import Block, Explanation, Items, Quote, Section, Table, Text, Tone
+from scheduler_core.analysis.explain.words import cycle_link
+from scheduler_core.analysis.findings.wording import counted, first_few, listed
+from scheduler_core.analysis.placement.history import Life, PodHistory
+from scheduler_core.analysis.placement.inspecting import binder_verdict, scan_blocks
+from scheduler_core.analysis.placement.pending import bad_values, grouped
+from scheduler_core.analysis.placement.table import NodeRow, NodeTable, attempt_by, node_table, table_of_attempt
+from scheduler_core.analysis.placement.words import PLUGINS, needs, pod_link, tally, when
+from scheduler_core.trace_nodes import Placement
+
+_ROWS = 10
+_STATES: dict[str, tuple[str, Tone]] = {
+    "": ("Running", "good"),
+    "unschedulable": ("Unschedulable", "bad"),
+    "error": ("SchedulerError", "bad"),
+    "conflict": ("Bind conflict", "warn"),
+    "already-on-node": ("Bind failed", "bad"),
+}
+
+
+def explain_pod(history: PodHistory, key: str, cycle: int | None = None) -> Explanation:
+    """As things stand when the cycle ends, or when the replay does."""
+    life = history.life_at(key, cycle)
+    told = Explanation(key, life.name, "", cycle, "Pending", "warn", "", priority=life.shape.priority or None)
+    if found := attempt_by(life, cycle):
+        _explain_attempt(told, history, life, *found)
+    elif cycle is not None and life.created.cycle > cycle:
+        told.state, told.tone = "Not created yet", ""
+        told.lead = f"{life.name} is created in {cycle_link(life.created.cycle)}, at {when(life.created.at)}."
+    elif life.pod.node:
+        told.state, told.tone = _STATES[""]
+        told.lead = f"{life.name} is already on {life.node} in the input."
+    else:
+        told.lead = f"{life.name} is not tried: {life.pod.held or 'it is still in the queue'}."
+    if life.ended and (cycle is None or life.ended.cycle <= cycle):
+        told.state, told.tone = life.ending.capitalize(), ""
+    told.sections.append(Section("Its story", [Items(first_few(_story(history, life), 30), ordered=True)]))
+    return told
+
+
+def _explain_attempt(told: Explanation, history: PodHistory, life: Life, cycle: int, attempt: Placement) -> None:
+    table = table_of_attempt(history, life, cycle, attempt)
+    told.state, told.tone = _STATES[attempt.failure]
+    told.lead = _lead(life, attempt, table)
+    if not table.agrees_with(attempt):
+        told.warnings.append("This release decides the attempt differently. The table is its own, the outcome stored.")
+    blocks: list[Block] = [Quote(attempt.message)] if attempt.message else []
+    if attempt.failure == "unschedulable":
+        told.notes += _closest(table)
+        if attempt.worker is None and (now := node_table(history.ledger(told.cycle), life, attempt).message):
+            told.notes += [f"By now a retry would read: {now}"] if now != attempt.message else []
+    elif attempt.node and attempt.worker is None:
+        told.notes += _margin(table) + _untouched(history, life, cycle, attempt, table)
+    blocks.append(
+        Table(["Node", "Result", "Total"], [_row(row) for row in table.rows[:_ROWS]], 2, _marked(table, attempt))
+    )
+    if len(table.rows) > _ROWS:
+        blocks.append(Text(f"And {counted(len(table.rows) - _ROWS, 'more node')}.", quiet=True))
+    told.sections.append(Section(f"The attempt in cycle {cycle:,}", blocks))
+    if plugins := [name for name in table.plugins if any(row.result.scores.get(name) for row in table.rows)]:
+        rows = [[row.node, *(str(row.result.scores[name]) for name in plugins)] for row in table.fitting[:_ROWS]]
+        scores = Table(["Node", *(PLUGINS[name] for name in plugins)], rows, 1, _marked(table, attempt))
+        told.sections.append(Section("Scores by plugin, weighted", [scores], folded=True))
+    for moment, scan in reversed(history.scans):
+        if life.key in scan.pods and life.created.cycle <= moment.cycle <= (told.cycle or moment.cycle):
+            title = f"The autoscaler in cycle {moment.cycle:,}"
+            told.sections.append(Section(title, scan_blocks(history, scan), folded=attempt.failure != "unschedulable"))
+            break
+
+
+def _lead(life: Life, attempt: Placement, table: NodeTable) -> str:
+    name, fit = life.name, f"{attempt.feasible:,} of {counted(len(table.rows), 'node')}"
+    if attempt.failure == "unschedulable":
+        return f"{name} is Pending: it needs {needs(life)}, and none of {counted(len(table.rows), 'node')} fits."
+    if attempt.failure == "error":
+        values = listed(f'"{value}"' for value in bad_values(life.shape)[0])
+        return f"{name} is Pending although {fit} fit: scoring fails on {values} in its preferred node affinity."
+    if attempt.worker is not None:
+        candidates = listed(each.node for each in attempt.candidates)
+        why = ", because of the shard" if attempt.sharded_out else ""
+        offered = (
+            f"one candidate, {candidates}{why}" if len(attempt.candidates) == 1 else f"the candidates {candidates}"
+        )
+        return f"{name} has {offered}. {binder_verdict(attempt)}."
+    if attempt.feasible == 1 or not table.tie:
+        return f"{name} goes to {attempt.node}, the only node that fits."
+    total = table.rows[0].result.total
+    if len(table.tie) > 1:
+        return (
+            f"{name} goes to {attempt.node}, one of {len(table.tie):,} nodes that tie with {total} points: "
+            f"{listed(table.tie, 5)}. The real scheduler picks any of them."
+        )
+    second = table.rows[1]
+    return f"{name} goes to {attempt.node}, which beats {second.node} by {total} to {second.result.total}. {fit} fit."
+
+
+def _closest(table: NodeTable) -> list[str]:
+    return [f"Closest is {row.node}, with {row.detail}." for row in table.rows[:1] if 0 < row.missing < 1]
+
+
+def _margin(table: NodeTable) -> list[str]:
+    """Where the winner gained and lost against the best node outside the tie."""
+    rival = next((row for row in table.fitting if not row.first), None)
+    if rival is None or not table.tie:
+        return []
+    gaps = {name: table.rows[0].result.scores[name] - rival.result.scores[name] for name in table.plugins}
+    ordered = sorted((name for name in gaps if gaps[name]), key=lambda name: -gaps[name])
+    return [f"Against {rival.node}: {listed((f'{PLUGINS[name].lower()} {gaps[name]:+}' for name in ordered), 7)}."]
+
+
+def _untouched(history: PodHistory, life: Life, cycle: int, attempt: Placement, table: NodeTable) -> list[str]:
+    if cycle != next(iter(history.steps)):
+        return []
+    ranked = node_table(history.ledger(0), life, attempt).fitting[:2]
+    if [row.result for row in ranked] == [row.result for row in table.fitting[:2]]:
+        return []
+    totals = listed(f"{row.node} scores {row.result.total}" for row in ranked)
+    return [f"On the untouched dump, before the replay placed any pod, {totals}."] if len(ranked) == 2 else []
+
+
+def _row(row: NodeRow) -> list[str]:
+    rejection, total = row.result.filter, row.result.total
+    result = ", ".join(rejection.reasons) if rejection else "fits"
+    return [row.node, f"{result} ({row.detail})" if row.detail else result, "" if total is None else str(total)]
+
+
+def _marked(table: NodeTable, attempt: Placement) -> list[int]:
+    return [index for index, row in enumerate(table.rows[:_ROWS]) if row.first or row.node == attempt.node]
+
+
+def _story(history: PodHistory, life: Life) -> list[str]:
+    events = [(life.created.cycle, life.created.at, f"{life.key} is created, asking for {needs(life)}")]
+    for cycle, attempt in life.attempts:
+        events.append((cycle, attempt.at, f"bound to {attempt.node}" if attempt.node else _STATES[attempt.failure][0]))
+    for moment, scan in history.scans:
+        if life.key in scan.pods and life.created.cycle <= moment.cycle <= (life.ended or history.last).cycle:
+            grown = f"adds {counted(scan.added, 'node')} to {scan.chosen}" if scan.chosen else "finds no group to grow"
+            events.append((moment.cycle, moment.at, f"the autoscaler {grown}"))
+    if life.ended:
+        events.append((life.ended.cycle, life.ended.at, life.ending))
+    return [f"At {when(at)}, in {cycle_link(cycle)}: {what}." for cycle, at, what in sorted(events, key=lambda e: e[0])]
+
+
+def gang_section(history: PodHistory, workload: str, cycle: int | None = None) -> Section | None:
+    """Where the pods of an admitted workload stand."""
+    members = (life for lives in history.lives.values() for life in lives if life.pod.group == workload)
+    starts = grouped(
+        (m for m in members if m.pod.gang and m.created.cycle <= (cycle or m.created.cycle)), lambda m: m.created
+    )
+    if not starts:
+        return None
+    lives = max(starts, key=lambda each: each[0].created.cycle)
+    placed = [life for life in lives if life.bound and life.bound.cycle <= (cycle or life.bound.cycle)]
+    where = f": {tally(life.node for life in placed)}" if placed else ""
+    since = cycle_link(lives[0].created.cycle)
+    blocks: list[Block] = [
+        Text(f"{len(placed):,} of the {counted(len(lives), 'pod')} made in {since} got a node{where}.")
+    ]
+    for life in lives:
+        if (found := attempt_by(life, cycle)) and found[1].message:
+            blocks += [Text(f"{pod_link(life)} needs {needs(life)}."), Quote(found[1].message)]
+            break
+    return Section("Its pods", blocks)

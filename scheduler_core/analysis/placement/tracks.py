@@ -1,0 +1,151 @@
+"""The node layer on the timeline: lanes for pods, lanes for Volcano's workers and binder, and charts."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from scheduler_core.analysis.findings.wording import counted
+from scheduler_core.analysis.placement.history import Life, Moment, PodHistory
+from scheduler_core.analysis.placement.inspecting import binder_verdict
+from scheduler_core.analysis.placement.pending import grouped
+from scheduler_core.analysis.timeline.charts import COLOURS, Chart, Line
+from scheduler_core.analysis.timeline.strokes import Mark, thinned
+from scheduler_core.analysis.timeline.window import Window, extremes
+from scheduler_core.nodes.volcano import ROUND_SECONDS
+from scheduler_core.trace import Record
+from scheduler_core.trace_nodes import NodeAdded, NodeRemoved
+
+Span = tuple[float, float | None, str, str]  # From, to (None if it lasts), style, text.
+
+
+class Row(Record, frozen=True):
+    id: str
+    label: str
+    depth: int = 0
+    note: str = ""
+    group: bool = False
+    spans: list[Span] = []
+    marks: list[Mark] = []
+
+
+class Lanes(Record, frozen=True, omit_defaults=False):
+    total: int
+    offset: int
+    rows: list[Row]
+    selected: int | None = None
+    arrows: tuple[()] = ()
+
+
+def pod_lanes(history: PodHistory, window: Window, text: str, selected: str, offset: int, limit: int) -> Lanes:
+    """Pods under their template or owner. Groups with pending pods come first."""
+    matching = history.matching(text)
+    outline: list[Life | Row] = []
+    for lives in sorted(grouped(matching, lambda life: life.kin), key=lambda lives: not any(e.pending for e in lives)):
+        pending = sum(life.pending for life in lives)
+        note = counted(len(lives), "pod") + (f", {pending:,} pending" if pending else "")
+        outline += [Row("", lives[0].kin, note=note, group=True), *lives]
+    offset = max(min(offset, len(outline) - limit), 0)
+    rows = [each if isinstance(each, Row) else _pod_row(history, each, window) for each in outline[offset:][:limit]]
+    place = next((index for index, each in enumerate(outline) if isinstance(each, Life) and each.key == selected), None)
+    return Lanes(len(outline), offset, rows, place)
+
+
+def _pod_row(history: PodHistory, latest: Life, window: Window) -> Row:
+    spans: list[Span] = []
+    marks: list[Mark] = []
+    for life in history.lives[latest.key]:
+        end = life.ended.at if life.ended else None
+        if life.created.at > window.end or (end is not None and end < window.start):
+            continue
+        if life.bound is None or life.bound.at > life.created.at:
+            spans.append((life.created.at, life.bound.at if life.bound else end, "waiting", ""))
+        if life.bound:
+            spans.append((life.bound.at, end, "running", life.node))
+        for cycle, attempt in life.attempts:
+            words = (
+                binder_verdict(attempt) if attempt.worker is not None else attempt.message or f"Bound to {attempt.node}"
+            )
+            marks.append((attempt.at, _shape(attempt.failure), cycle, words))
+        if life.ended:
+            marks.append((life.ended.at, "finished", life.ended.cycle, life.ending.capitalize()))
+    return Row(f"pod:{latest.key}", latest.name, 1, spans=spans, marks=thinned(marks, window))
+
+
+def _shape(failure: str) -> str:
+    return {"": "admitted", "conflict": "requeued"}.get(failure, "evicted")
+
+
+def agent_lanes(history: PodHistory, window: Window) -> Lanes:
+    """A round is drawn with the workers in its first part and the binder, taking results in turn, in the rest."""
+    workers: dict[int, list[Span]] = {}
+    binder: list[Mark] = []
+    busy = ROUND_SECONDS * 0.6
+    for cycle, (at, step) in history.steps.items():
+        attempts = [each for each in step.placements if each.worker is not None]
+        load = Counter(each.worker for each in attempts)
+        done: Counter[int] = Counter()
+        for turn, each in enumerate(attempts):
+            worker, name = each.worker or 0, each.pod.partition("/")[2]
+            spans = workers.setdefault(worker, [])
+            if window.start - ROUND_SECONDS <= at <= window.end and len(spans) < window.pixels:
+                length = busy / load[worker]
+                spans.append((at + done[worker] * length, at + (done[worker] + 1) * length, "busy", name))
+                done[worker] += 1
+                handled = at + busy + (ROUND_SECONDS - busy) * turn / len(attempts)
+                binder.append((handled, _shape(each.failure), cycle, f"{name}: {binder_verdict(each)}"))
+    rows = [Row("", f"Worker {number + 1}", spans=spans) for number, spans in sorted(workers.items())]
+    rows += [Row("", "Binder", marks=thinned(binder, window))] if rows else []
+    return Lanes(len(rows), 0, rows)
+
+
+def pool_chart(history: PodHistory, window: Window) -> Chart:
+    """Ready nodes by group, and dotted, the size that a growing group has been asked for."""
+    group_of = {node.key: group.name for group in history.groups.values() for node in group.members}
+    ready: dict[str, list[tuple[float, int]]] = {name: [(0, len(g.members))] for name, g in history.groups.items()}
+    asked: dict[str, list[tuple[float, int]]] = {}
+    for at, step in history.steps.values():
+        for change in step.changes:
+            if isinstance(change, NodeAdded) and change.group:
+                group_of[change.node.key] = change.group
+                ready.setdefault(change.group, [(0, 0)]).append((at, 1))
+            elif isinstance(change, NodeRemoved) and change.name in group_of:
+                ready[group_of.pop(change.name)].append((at, -1))
+        if step.scan and (name := step.scan.chosen):
+            size = next(option.size for option in step.scan.options if option.group == name)
+            asked.setdefault(name, [(0, size)]).append((at, step.scan.added))
+    lines = []
+    for colour, name in enumerate(sorted(ready, key=lambda name: (name not in asked, len(ready[name]) == 1))[:COLOURS]):
+        lines.append(_line(name, name, ready[name], window, colour))
+        if name in asked:
+            lines.append(_line(f"{name} ordered", f"{name}, ordered", asked[name], window, colour, "dot"))
+    return Chart(lines, "nodes")
+
+
+def pod_chart(history: PodHistory, window: Window) -> Chart:
+    lives = [life for found in history.lives.values() for life in found]
+    pending = [step for life in lives for step in _stay(life.created, life.bound or life.ended)]
+    running = [step for life in lives for step in _stay(life.bound, life.ended)]
+    lines = [
+        _line("pending", "Pending", pending, window, "waiting"),
+        _line("running", "Running", running, window, "good"),
+    ]
+    return Chart(lines if lives else [], "pods")
+
+
+def _stay(start: Moment | None, end: Moment | None) -> Iterator[tuple[float, int]]:
+    if start is not None:
+        yield start.at, 1
+        if end is not None:
+            yield end.at, -1
+
+
+def _line(
+    key: str, name: str, steps: list[tuple[float, int]], window: Window, colour: int | str, dash: str = ""
+) -> Line:
+    """The running total of the steps."""
+    heights: dict[float, float] = {0: 0}
+    total = 0
+    for at, step in sorted(steps):
+        heights[at] = total = total + step
+    times, values = list(heights), list(heights.values())
+    kept, coarse = extremes(times, values, window)
+    return Line(key, name, [times[i] for i in kept], [values[i] for i in kept], colour, dash, coarse=coarse)
