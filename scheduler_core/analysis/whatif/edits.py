@@ -278,7 +278,16 @@ class SetEvent(_Edit, frozen=True):
 
 # What a user may send. The other edits carry whole objects, which only the reader may let in.
 Requested = (
-    SetField | SetQuota | SetStrategies | SetGate | SetRetryLimit | ApplyYaml | Submit | Finish | SetScenario | SetRemedy
+    SetField
+    | SetQuota
+    | SetStrategies
+    | SetGate
+    | SetRetryLimit
+    | ApplyYaml
+    | Submit
+    | Finish
+    | SetScenario
+    | SetRemedy
 )
 Edit = Requested | Replace | SetEvent
 

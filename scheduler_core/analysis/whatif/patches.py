@@ -35,8 +35,8 @@ def kubectl(verb: str, resource: str, name: str, namespace: str, *arguments: str
 
 
 def manifest(item: Resource) -> dict[str, Any]:
-    """The object's document, with the defaults that the API or a reader expects to see spelt out."""
-    document = to_document(item)
+    """The object's document, without defaults but for the few that the API or a reader expects to see."""
+    document = to_document(_with_shared_defaults(item))
     spec = document.get("spec", {})
     if isinstance(item, ClusterQueue | Cohort):
         for group in spec.get("resourceGroups", ()):
@@ -49,6 +49,19 @@ def manifest(item: Resource) -> dict[str, Any]:
         if "podSetAssignments" in admission:
             admission["podSetAssignments"] = [{"name": "main", **each} for each in admission["podSetAssignments"]]
     return document
+
+
+def _with_shared_defaults(value: Any) -> Any:
+    """The encoder leaves a field out only if it holds the very object that is its default."""
+    if isinstance(value, tuple):
+        return tuple(map(_with_shared_defaults, value))
+    if not isinstance(value, msgspec.Struct):
+        return value
+    parts = {}
+    for field in msgspec.structs.fields(value):
+        part = getattr(value, field.name)
+        parts[field.name] = field.default if part == field.default else _with_shared_defaults(part)
+    return msgspec.structs.replace(value, **parts)
 
 
 def _patch(item: Resource, style: str, patch: object) -> str:

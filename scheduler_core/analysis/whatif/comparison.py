@@ -1,0 +1,213 @@
+"""Two runs side by side: A, and then B.
+
+Runs end at different times, so both are measured over one span. It reaches the later end,
+because a settled run stays as it is and an endless repeat goes on. But nothing is known of a
+run after it was cut short, and then the span stops there.
+"""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from scheduler_core.analysis.findings import same_problem
+from scheduler_core.analysis.findings.replayed import job_name
+from scheduler_core.analysis.findings.wording import counted, duration
+from scheduler_core.analysis.run import Run
+from scheduler_core.analysis.whatif.divergence import Divergence, first_divergence
+from scheduler_core.analysis.whatif.tally import Life, Tally
+from scheduler_core.analysis.whatif.trials import LOOP, node_figures
+from scheduler_core.cluster import Cluster
+from scheduler_core.objects.workloads import Workload
+from scheduler_core.report import Finding
+from scheduler_core.trace import Ending, Final, Frame, Record
+
+MOST_WORKLOADS = 100
+MOST_SLOTS = 8
+_ENDINGS = {
+    "settled": "settles after {}",
+    "repeats": "repeats for ever, as {} show",
+    "max-cycles": "is stopped after {}",
+    "cap": "hits the cap after {}",
+    "recorded": "is recorded for {}",
+}
+
+
+class Figure(Record, frozen=True, omit_defaults=False):
+    label: str
+    a: str
+    b: str
+
+
+class Fate(Record, frozen=True, omit_defaults=False):
+    phase: str  # At the end of the span. `looping` for one that a loop keeps evicting, and `absent` if it is not there.
+    waited: float
+    evictions: int
+
+
+class Changed(Record, frozen=True, omit_defaults=False):
+    workload: str
+    name: str
+    a: Fate
+    b: Fate
+
+
+class Problem(Record, frozen=True, omit_defaults=False):
+    status: str  # gone, new or stays.
+    kind: str
+    title: str
+    summary: str  # From B, unless it is gone.
+    severity: str
+
+
+class Comparison(Record, frozen=True, omit_defaults=False):
+    headline: str
+    seconds: float  # The span.
+    divergence: Divergence | None
+    findings: list[Problem]
+    figures: list[Figure]
+    workloads: list[Changed]  # Those that fare differently, by how much.
+    more_workloads: int
+
+
+class Side:
+    """One finished, simulated run."""
+
+    def __init__(self, cluster: Cluster, frames: Iterable[Frame], findings: list[Finding] | None = None) -> None:
+        self.cluster = cluster
+        self.findings = findings or []
+        self.frames: list[Frame] = []
+        watcher = node_figures(cluster)
+        for frame in frames:
+            if watcher is not None:
+                watcher.see(frame)
+            # These are most of a frame's size, and are not compared.
+            self.frames.append(replace(frame, balances=[], balances_before=[], tree=None))
+        self.pod_figures: dict[str, str] = watcher.figures() if watcher else {}
+        self.ending = self.frames[-1].ending or Ending("cap", 0, Final([], [], []))
+
+    @classmethod
+    def of(cls, cluster: Cluster) -> "Side":
+        run = Run(replace(cluster, history=None))
+        side = cls(cluster, run.frames())
+        side.findings = run.report().findings
+        return side
+
+    @property
+    def is_cut(self) -> bool:
+        return self.ending.reason not in ("settled", "repeats")
+
+    @property
+    def end(self) -> float:
+        """A cycle takes a second."""
+        return self.frames[-1].at + 1
+
+    @property
+    def looping(self) -> set[str]:
+        loops = [each for each in self.findings if each.kind == LOOP and self.ending.reason != "settled"]
+        return {key for loop in loops for key in loop.facts.get("victims", ())}
+
+
+def compare(a: Side, b: Side) -> Comparison:
+    span = min((side.end for side in (a, b) if side.is_cut), default=max(a.end, b.end))
+    tallies = Tally(a.cluster, a.frames, span), Tally(b.cluster, b.frames, span)
+    items = [
+        item for side in (a, b) for item in (*side.cluster.objects, *(e.apply for e in side.cluster.scenario.events))
+    ]
+    sources = {item.key: item for item in items if isinstance(item, Workload)}
+
+    def name(key: str) -> str:
+        return job_name(sources[key]) if key in sources else key
+
+    looping = a.looping, b.looping
+    changed = []
+    for key in sorted(tallies[0].lives.keys() | tallies[1].lives.keys()):
+        one, other = (_fate(tally.lives.get(key), key in loop) for tally, loop in zip(tallies, looping, strict=True))
+        if one != other:
+            changed.append(Changed(key, name(key), one, other))
+    changed.sort(key=_by_size)
+    divergence, problems = first_divergence(a.frames, b.frames, name), _problems(a.findings, b.findings)
+    figures = [
+        Figure("The run", *(_ending(side) for side in (a, b))),
+        *(_kueue_figures(*tallies) if tallies[0].lives or tallies[1].lives else ()),
+        *(
+            Figure(label, a.pod_figures.get(label, "none"), b.pod_figures.get(label, "none"))
+            for label in a.pod_figures | b.pod_figures
+        ),
+    ]
+    headline = _headline(b, divergence, problems, changed)
+    more = max(0, len(changed) - MOST_WORKLOADS)
+    return Comparison(headline, span, divergence, problems, figures, changed[:MOST_WORKLOADS], more)
+
+
+def _fate(life: Life | None, is_looping: bool) -> Fate:
+    if life is None:
+        return Fate("absent", 0, 0)
+    return Fate("looping" if is_looping and life.evictions else life.phase, round(life.waited, 3), life.evictions)
+
+
+def _by_size(each: Changed) -> tuple[bool, int, float]:
+    a, b = each.a, each.b
+    return a.phase == b.phase, -abs(a.evictions - b.evictions), -abs(a.waited - b.waited)
+
+
+def _ending(side: Side) -> str:
+    return _ENDINGS[side.ending.reason].format(counted(side.ending.cycles, "cycle"))
+
+
+def _kueue_figures(a: Tally, b: Tally) -> list[Figure]:
+    def rows(tally: Tally) -> dict[str, str]:
+        lives = list(tally.lives.values())
+        waits = [life.waited for life in lives if life.waited or life.admissions or life.phase == "waiting"]
+        return {
+            "Admissions": f"{sum(life.admissions for life in lives):,}",
+            "Evictions": f"{sum(life.evictions for life in lives):,}",
+            "Waiting at the end": f"{sum(life.phase == 'waiting' for life in lives):,}",
+            "Time spent waiting": duration(sum(waits)),
+            "Longest wait": duration(max(waits, default=0)),
+        }
+
+    def percent(share: float | None) -> str:
+        return "no quota" if share is None else f"{share:.0%}"
+
+    shares = {slot: (a.utilisation(slot), b.utilisation(slot)) for slot in sorted(a.used.keys() | b.used.keys())}
+    # The most changed first, and then the busiest.
+    ordered = sorted(shares.items(), key=lambda each: (-abs((each[1][0] or 0) - (each[1][1] or 0)), -(each[1][0] or 0)))
+    return [
+        *(Figure(label, value, rows(b)[label]) for label, value in rows(a).items()),
+        *(
+            Figure(f"Utilisation of {resource} ({flavor})", percent(one), percent(other))
+            for (flavor, resource), (one, other) in ordered[:MOST_SLOTS]
+        ),
+    ]
+
+
+def _problems(a: list[Finding], b: list[Finding]) -> list[Problem]:
+    def problem(status: str, finding: Finding) -> Problem:
+        return Problem(status, finding.kind, finding.title or finding.kind, finding.summary, finding.severity)
+
+    return [
+        *(problem("gone", old) for old in a if not any(same_problem(old, new) for new in b)),
+        *(problem("stays" if any(same_problem(old, new) for old in a) else "new", new) for new in b),
+    ]
+
+
+def _headline(b: Side, divergence: Divergence | None, problems: list[Problem], changed: list[Changed]) -> str:
+    serious = [each for each in problems if each.severity != "note"]
+    counts = {status: sum(each.status == status for each in serious) for status in ("gone", "stays", "new")}
+    loops = {each.status for each in serious if each.kind == LOOP}
+    if divergence is None and not changed and not counts["gone"] and not counts["new"]:
+        return "Nothing changes: both runs make the same decisions." + (" It still loops." if loops else "")
+    if "new" in loops:
+        verdict = "B falls into a loop that A does not have."
+    elif "stays" in loops:
+        verdict = "It still loops."
+    elif "gone" in loops:
+        verdict = f"The loop is gone: B {_ending(b)}."
+    else:
+        parts = [f"{counts[status]} {status}" for status in ("gone", "new") if counts[status]]
+        verdict = f"Findings: {', '.join(parts)}." if parts else ""
+        if counts["gone"] == 1 and not counts["new"]:
+            verdict = f'"{next(each.title for each in serious if each.status == "gone")}" is gone.'
+    parting = f"The runs part in cycle {divergence.cycle:,}" if divergence else "Each cycle decides the same"
+    fares = f", and {counted(len(changed), 'workload')} {'fares' if len(changed) == 1 else 'fare'} differently"
+    return f"{verdict} {parting}{fares if changed else ''}.".strip()
