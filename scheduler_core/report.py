@@ -15,6 +15,7 @@ class Fix(Record, frozen=True, omit_defaults=False):
     documents: list[dict[str, Any]]
     side_effects: list[str] = []
     command: str = ""  # What to run, or the configuration to change.
+    result: str = ""  # What the replay with the change showed.
 
 
 class Finding(Record, frozen=True, omit_defaults=False):

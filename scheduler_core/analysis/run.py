@@ -80,12 +80,12 @@ class Run:
         recording = recorded.Recording(self._cluster)
         yield from recording.frames(self._options)
         self._recorded = recording.section()
-        self._findings += recording.findings()
         self._assumptions += recording.assumptions()
         self._ending = Ending("recorded", 0, recording.final)
         if recorded.has_dump(self._cluster):
             for _ in self._simulate(Options(full=self._options.full)):
                 pass
+        self._findings = recording.findings(self._findings)
 
 
 def replay(cluster: Cluster, options: Options = _BARE, probes: bool = False) -> Report:

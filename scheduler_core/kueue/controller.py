@@ -8,7 +8,7 @@ from typing import Final
 
 from msgspec.structs import replace
 
-from scheduler_core.kueue import domains
+from scheduler_core.kueue import domains, obstacles
 from scheduler_core.kueue.model import Model
 from scheduler_core.kueue.queues import Holding, Queue
 from scheduler_core.kueue.quota import Usage
@@ -29,7 +29,6 @@ from scheduler_core.objects.scenario import ScenarioSpec
 from scheduler_core.objects.workloads import REPLACED_ON_EVICTION, Workload
 from scheduler_core.trace import Change, Phase, PodSetGrant
 
-GATED_BY: Final = "kueue.x-k8s.io/admission-gated-by"
 OVERRUN: Final = "MaximumExecutionTimeExceeded"
 
 
@@ -63,7 +62,7 @@ class Controller:
         workload.adjusted, workload.uses_dra = adjusted, uses_dra
         workload.never_ready = key in self._never_ready
         workload.slow_to_ready = workload.never_ready or self._places_pods
-        workload.gate = self._gate(source)
+        workload.gate = obstacles.gate(self.model, source)
         self.workloads[key] = workload
         return workload
 
@@ -75,7 +74,7 @@ class Controller:
         moved = source.spec.queue_name != workload.source.spec.queue_name
         workload.source = replace(source, status=workload.source.status)
         workload.local_queue = f"{workload.namespace}/{source.spec.queue_name}"
-        workload.active, workload.gate = source.spec.active, self._gate(source)
+        workload.active, workload.gate = source.spec.active, obstacles.gate(self.model, source)
         workload.uses_dra = self.waiting.charger.needs_dra(source)
         if not workload.can_queue() or (moved and not workload.in_flight):
             self.waiting.drop(workload)
@@ -86,7 +85,7 @@ class Controller:
 
     def end(self, workload: WorkloadState, phase: Phase) -> None:
         """It finishes or is deleted."""
-        self.changes.append(Change(workload.key, phase, "", self.queue_name(workload)))
+        self.changes.append(Change(workload.key, phase, "", obstacles.queue_name(self.model, workload)))
         self.progress += 1
         workload.done = True
         self._vacate(workload)
@@ -95,11 +94,6 @@ class Controller:
         del self.workloads[workload.key]
         if phase == "finished":
             self.finished[workload.key] = workload.local_queue
-
-    def _gate(self, source: Workload) -> str:
-        annotations: dict[str, str] = source.metadata.annotations
-        gate = annotations.get(GATED_BY, "") if self.model.settings.admission_gates else ""
-        return f"Admission is gated by: {gate}" if gate else ""
 
     # Waiting.
 
@@ -110,7 +104,7 @@ class Controller:
         self.reconcile(workload)
 
     def show_waiting(self, workload: WorkloadState, reason: str, message: str = "") -> None:
-        workload.obstacle = obstacle = self._obstacle(workload)
+        workload.obstacle = obstacle = obstacles.obstacle(self.model, workload)
         if obstacle:
             workload.message = obstacle
         if reason != "Initial":
@@ -121,40 +115,20 @@ class Controller:
             elif workload.backoff_until != NEVER:
                 reason = "Backoff"
         self.changes.append(
-            Change(workload.key, "waiting", reason, self.queue_name(workload), None, "", obstacle or message)
+            Change(
+                workload.key,
+                "waiting",
+                reason,
+                obstacles.queue_name(self.model, workload),
+                None,
+                "",
+                obstacle or message,
+            )
         )
 
     def show_if_changed(self, workload: WorkloadState) -> None:
-        if workload.grants is None and self._obstacle(workload) != workload.obstacle:
+        if workload.grants is None and obstacles.obstacle(self.model, workload) != workload.obstacle:
             self.show_waiting(workload, "Requeued")
-
-    def _obstacle(self, workload: WorkloadState) -> str:
-        """What keeps it from ever being a head."""
-        if not workload.active:
-            return "The workload is deactivated" + (
-                f" due to {workload.deactivated_for}" if workload.deactivated_for else ""
-            )
-        if workload.gate or workload.refusal:
-            return workload.gate or workload.refusal
-        if workload.not_requeued.startswith(DEACTIVATED) and workload.backs_off():
-            return f"Its Requeued condition is still false, with the reason {workload.not_requeued}"
-        queue = self.model.routes.get(workload.local_queue)
-        if queue is not None:
-            return f"ClusterQueue {queue.name} is inactive" if queue.inactive else ""
-        local, name = self.model.local_queues.get(workload.local_queue), workload.source.spec.queue_name
-        if local is None:
-            return f"LocalQueue {name} doesn't exist"
-        if local.spec.stop_policy != "None":
-            return f"LocalQueue {name} is inactive"
-        return f"ClusterQueue {local.spec.cluster_queue} doesn't exist"
-
-    def queue_name(self, workload: WorkloadState) -> str:
-        if workload.grants is not None:
-            return workload.cluster_queue
-        if workload.waits_in:
-            return workload.waits_in
-        local = self.model.local_queues.get(workload.local_queue)
-        return "" if local is None else local.spec.cluster_queue
 
     def reconcile(self, workload: WorkloadState) -> None:
         if workload.grants is None and workload.uses_dra:
@@ -171,26 +145,11 @@ class Controller:
                 self._want_retry(workload)
         elif workload.backoff_until != NEVER:
             return
-        elif workload.not_requeued and self._may_requeue(workload):
+        elif workload.not_requeued and obstacles.may_requeue(self.model, workload):
             workload.not_requeued = workload.deactivated_for = ""
             self.wake(workload)
         elif workload.grants is not None:
             self._watch_holder(workload)
-
-    def _may_requeue(self, workload: WorkloadState) -> bool:
-        reason = workload.not_requeued
-        if reason == LOCAL_QUEUE_STOPPED or reason == CLUSTER_QUEUE_STOPPED:
-            return self._stop_policies(workload)[0 if reason == LOCAL_QUEUE_STOPPED else 1] == "None"
-        # Not so `DeactivatedDueTo...`: a workload that Kueue itself deactivated stays inadmissible when made active.
-        return reason in (PODS_READY_TIMEOUT, ADMISSION_CHECK, DEACTIVATED)
-
-    def _stop_policies(self, workload: WorkloadState) -> tuple[str, str]:
-        """Of its LocalQueue and its ClusterQueue. Kueue sees the second only through a LocalQueue that is open."""
-        local, queue = self.model.local_queues.get(workload.local_queue), self.model.routes.get(workload.local_queue)
-        return (
-            "Missing" if local is None else local.spec.stop_policy,
-            "Missing" if queue is None else queue.spec.stop_policy,
-        )
 
     def _want_retry(self, workload: WorkloadState) -> None:
         if workload.was_queued:
@@ -277,7 +236,7 @@ class Controller:
             self.unready.discard(workload.key)
 
     def _watch_holder(self, workload: WorkloadState) -> None:
-        local, cluster = self._stop_policies(workload)
+        local, cluster = obstacles.stop_policies(self.model, workload)
         if not workload.admitted:
             if local != "None" or cluster != "None":
                 self._unreserve(workload)

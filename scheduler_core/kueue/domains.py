@@ -42,7 +42,7 @@ def place(model: Model, queue: Queue, members: list[PodSetPlan], assignment: Ass
 
 
 def place_after_preemption(model: Model, assignment: Assignment, note: Attempt | None) -> None:
-    """Choose the domains that a head which must preempt keeps from later entries. With no victims, as if nothing ran."""
+    """Choose the domains that a preemptor keeps from later entries. With no victims, as if nothing ran."""
     requests, victims = assignment.requests or [], assignment.victims
     if victims is None:
         _accept(assignment, model.topologies.place(requests, True))

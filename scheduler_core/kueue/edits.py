@@ -2,6 +2,7 @@
 
 from scheduler_core.kueue.charging import Charger
 from scheduler_core.kueue.controller import Controller
+from scheduler_core.kueue.obstacles import queue_name
 from scheduler_core.kueue.queues import Queue
 from scheduler_core.kueue.settings import settings_for
 from scheduler_core.kueue.usage_history import UsageHistory
@@ -111,7 +112,7 @@ class Editor:
                 before.stop_policy,
                 before.admission_checks_strategy,
             )
-            return matters and self._controller.queue_name(workload) == item.key
+            return matters and queue_name(self._model, workload) == item.key
         return False
 
     def _recharge(self, item: Resource, old: Resource | None) -> None:

@@ -48,6 +48,7 @@ class Model:
             if name not in self.queues:
                 self.queues[name] = Queue(name, item.spec)
             self.queues[name].configure(item.spec)
+            self.queues[name].is_terminating = item.metadata.deletion_timestamp is not None
         elif isinstance(item, Cohort):
             self._cohorts[name] = item.spec
         elif isinstance(item, LocalQueue):
@@ -224,6 +225,7 @@ class Model:
 
     def _problems(self, queue: Queue, flavors: list[str]) -> list[str]:
         problems = [] if queue.spec.stop_policy == "None" else ["is stopped"]
+        problems += ["is terminating"] if queue.is_terminating else []
         problems += [f"references missing ResourceFlavor {name}" for name in flavors if name not in self.flavors]
         for name, _ in queue.checks:
             check = self._checks.get(name)

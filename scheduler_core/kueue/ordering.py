@@ -11,7 +11,6 @@ from scheduler_core.kueue.queues import Queue, Tree
 from scheduler_core.kueue.quota import Node, as_share
 from scheduler_core.kueue.settings import Settings
 
-
 # A head's claim to go first. Lower is better: not a waiting preemptor, borrowing, share, priority
 # negated, time of queueing. Last comes the head's index, which stands for Kueue's map order.
 Bid = tuple[int, int, float, int, int, int]

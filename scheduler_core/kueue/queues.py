@@ -27,6 +27,7 @@ class Queue(Node):
         self.tree = Tree(self, 0)
         self.number = 0  # Its place where Kueue's map order decides.
         self.inactive = ""  # Why it admits nothing.
+        self.is_terminating = False
         self.generation = 0  # Grows when what it can allocate may have changed.
         self.pending = PendingQueue()
         self.holders: list[Holding] = []  # The likeliest victim first.

@@ -1,0 +1,40 @@
+import msgspec
+import pytest
+
+from scheduler_core.clock import frames
+from scheduler_core.kueue.evidence import Recorder
+from scheduler_core.kueue.rerun import rerun
+from scheduler_core.playhead import Playhead
+from tests.builders import read, report
+from tests.kueue.answers import CASES
+
+OURS_ALONE = {"memory", "tie", "unjustified"}
+
+
+def comparable(cycle):
+    entries = [
+        {field: value for field, value in entry.items() if field not in OURS_ALONE and value not in (None, "")}
+        for entry in cycle["entries"]
+    ]
+    return cycle["cycle"], cycle["at"], entries, cycle["inadmissible"]
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_every_cycle_is_kueues_down_to_the_message(name):
+    expected = CASES[name]["expected"]["cycles"]
+    cycles = msgspec.json.decode(msgspec.json.encode(report(read(CASES[name]["dump"]), full=True).cycles))
+
+    assert [comparable(cycle) for cycle in cycles] == [comparable(cycle) for cycle in expected]
+    for ours, theirs in zip(cycles, expected, strict=True):
+        for level in ("clusterQueues", "cohorts"):
+            assert ours["shares"][level] == pytest.approx(theirs["shares"][level], rel=1e-9)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_cycle_decided_again_with_a_recorder_comes_out_the_same(name):
+    cluster, playhead = read(CASES[name]["dump"]), Playhead()
+    for frame in frames(cluster):
+        playhead.enter(frame)
+        if frame.cycle:
+            assert rerun(cluster, playhead, frame.cycle.entries, Recorder()) == frame.cycle.entries
+        playhead.leave(frame)
