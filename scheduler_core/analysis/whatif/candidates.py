@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace as replace_fields
 
 from msgspec.structs import replace
 
@@ -51,7 +52,7 @@ _RETRY_LIMIT = 3
 def levers_for(cluster: Cluster, goal: Goal, before: Outcome) -> list[Lever]:
     """Gentlest first, and one of each family before any second, since a budget cuts off the end."""
     found = [lever for lever in _levers(cluster, goal, before) if lever.starts]
-    unique = {repr(lever.propose(lever.starts[0]).edits): lever for lever in found}
+    unique = {repr(lever.proposals(lever.starts[0])): lever for lever in found}
     seen: Counter[str] = Counter()
     places = []
     for index, lever in enumerate(unique.values()):
@@ -77,7 +78,16 @@ def _levers(cluster: Cluster, goal: Goal, before: Outcome) -> Iterator[Lever]:
         # Those behind a blocked head fit already, so only the head is worth helping.
         is_block = finding is not None and finding.kind == "head-of-line-blocking"
         for workload in workloads[: 1 if is_block else MOST_WORKLOADS]:
-            yield from _towards_admission(site, workload, may_yield=is_block)
+            queue = site.queue_of(workload)
+            if queue is None:
+                continue
+            obstacles = tuple(_obstacles(site, workload, queue))
+            if obstacles:
+                yield replace_fields(_as_lever(obstacles[-1]), family="obstacles", prerequisites=obstacles[:-1])
+            for lever in _towards_admission(site, workload, queue, may_yield=is_block):
+                # In one family with the obstacles, it is listed only if clearing those is not enough.
+                family, harm = ("obstacles", max(lever.harm, WIDE)) if obstacles else (lever.family, lever.harm)
+                yield replace_fields(lever, family=family, harm=harm, prerequisites=obstacles)
 
 
 def _as_lever(proposal: Proposal) -> Lever:
@@ -148,14 +158,13 @@ def _standing(site: Site, workload: Workload, is_victim: bool) -> Iterator[Lever
     yield from _room(site, workload, queue)
 
 
-def _towards_admission(site: Site, workload: Workload, may_yield: bool) -> Iterator[Lever]:
-    queue = site.queue_of(workload)
-    if queue is None:
-        return
-    yield from _obstacles(site, workload, queue)
+def _towards_admission(site: Site, workload: Workload, queue: ClusterQueue, may_yield: bool) -> Iterator[Lever]:
+    """`may_yield` says that it is enough for the workload to get out of the way."""
     yield from _queueing([queue, *site.tree(queue)], "BestEffortFIFO")
     yield from _queueing([queue], "StrictFIFO")
     yield from _room(site, workload, queue)
+    if any(workload.key in loop.workloads for loop in site.before.loops):
+        yield from _configuration(site)
     rights = _rights(site, queue)
     for place, edits in enumerate(rights):
         caveat = f"Every workload of ClusterQueue {queue.key} may then preempt in this way."
@@ -171,15 +180,15 @@ def _towards_admission(site: Site, workload: Workload, may_yield: bool) -> Itera
             yield switch("deactivation", LAST_RESORT, set_on(workload, "active", False))
 
 
-def _obstacles(site: Site, workload: Workload, queue: ClusterQueue) -> Iterator[Lever]:
-    """What keeps it from even being considered. They are cleared together, since any one would stop it."""
+def _obstacles(site: Site, workload: Workload, queue: ClusterQueue) -> Iterator[Proposal]:
+    """Changes that clear what keeps it from even being considered."""
     local = site.objects.of(LocalQueue).get(f"{workload.metadata.namespace}/{workload.spec.queue_name}")
     stopped = [each for each in (local, queue) if each is not None and each.spec.stop_policy != "None"]
     edits = [SetField(each.kind, each.key, "stopPolicy", "None") for each in stopped]
     if not workload.spec.active and site.is_patchable(workload):
         edits.append(set_on(workload, "active", True))
     if edits:
-        yield switch("release", LOCAL, *edits)
+        yield Proposal("", tuple(edits))
     name = workload.metadata.namespace
     namespace = site.objects.of(Namespace).get(name, Namespace(metadata=Metadata(name=name)))
     wanted = queue.spec.namespace_selector.match_labels if queue.spec.namespace_selector else {}
@@ -189,7 +198,7 @@ def _obstacles(site: Site, workload: Workload, queue: ClusterQueue) -> Iterator[
         labelled = replace(namespace, metadata=replace(namespace.metadata, labels=namespace.metadata.labels | missing))
         summary = f"Label namespace {name} with {', '.join(pairs)}, which ClusterQueue {queue.key} selects"
         command = kubectl("label", "namespace", name, "", "--overwrite", "--", *pairs)
-        yield _as_lever(Proposal(summary, (Replace((labelled,)),), command, LOCAL))
+        yield Proposal(summary, (Replace((labelled,)),), command)
 
 
 def _queueing(queues: list[ClusterQueue], strategy: str) -> Iterator[Lever]:

@@ -47,7 +47,7 @@ def side_effects(goal: Goal, before: Outcome, after: Outcome, name: Callable[[st
     say(stopped, "is", "are", " evicted, and left waiting")
     say(evicted - stopped - unsettled, "is", "are", " evicted, which did not happen before")
     say((waiting - was_waiting) - stopped - unsettled, "no longer gets to run", "no longer get to run")
-    say((waiting & (unsettled | set(goal.workloads))) - stopped, "is", "are", " left waiting")
+    say((waiting & (unsettled | (was_waiting & set(goal.workloads)))) - stopped, "is", "are", " left waiting")
     delays = {
         key: after.admitted[key][1] - at
         for key, (_, at) in before.admitted.items()
@@ -56,8 +56,8 @@ def side_effects(goal: Goal, before: Outcome, after: Outcome, name: Callable[[st
     say(delays, "starts", "start", f" up to {duration(max(delays.values(), default=0))} later")
     for label, value in after.figures.items():
         if value != before.figures.get(label):
-            lines.append(f"{label}: {value}, against {before.figures.get(label, 'none')}.")
+            lines.append(f"{label}: {value} (before: {before.figures.get(label, 'none')}).")
     for found in after.report.findings:
         if found.severity != "note" and not any(same_problem(found, old) for old in before.report.findings):
             lines.append(f"New finding: {found.title or found.kind}.")
-    return lines + [f"Another loop goes on: {loop.title}." for loop in after.loops]
+    return lines + [f"Another loop goes on: {loop.title}." for loop in after.loops if goal.is_about_preemption]

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from scheduler_core.analysis.findings import same_problem
-from scheduler_core.analysis.findings.ranking import KINDS as KUEUE_KINDS
 from scheduler_core.analysis.whatif.trials import LOOP, Outcome
 from scheduler_core.report import Finding
 
 _ABOUT_PREEMPTION = (LOOP, "illegal-preemption")
 _ABOUT_WAITING = ("head-of-line-blocking", "starvation")
+_NEVER_ABOUT_PODS = ("misconfiguration", "not-modelled", "tie", "timing-dependent")
 _CURABLE_FAULTS = ("stopped-queue", "never-fits")
 
 
@@ -20,8 +20,10 @@ def is_kueue_fixable(finding: Finding) -> bool:
 
 
 def is_fixable(finding: Finding) -> bool:
-    if finding.kind in KUEUE_KINDS:
-        return is_kueue_fixable(finding)
+    if is_kueue_fixable(finding) or finding.facts.get("cause") == "label-value":
+        return True
+    if finding.kind in _NEVER_ABOUT_PODS:
+        return False
     from scheduler_core.analysis.placement.fixes import KINDS  # Slow to import, and most replays do without.
 
     return finding.kind in KINDS
@@ -61,6 +63,10 @@ class Goal:
         if self.is_about_preemption:
             # An unfair eviction is not cured by a loop that merely evicts by the rules.
             return not any(set(loop.workloads) & set(self.workloads) for loop in after.loops)
+        if self.finding.kind == "misconfiguration":
+            # Its workloads may still have to wait their turn, but not for another fault.
+            faults = [found for found in after.report.findings if found.kind == "misconfiguration"]
+            return not any(set(self.workloads) <= set(found.workloads) for found in faults)
         # A block can also vanish because nothing fits any more, so somebody must get to run.
         stuck = before.waiting.intersection(self.workloads) if self.finding.kind != "stale-requests" else set()
         return not stuck or any(_gets_to_run(key, after) for key in stuck)

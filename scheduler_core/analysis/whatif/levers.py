@@ -42,6 +42,10 @@ class Lever:
     harm: int
     propose: Callable[[Steps], Proposal]
     starts: tuple[Steps, ...] = ((),)
+    prerequisites: tuple[Proposal, ...] = ()  # Changes without which it could not help.
+
+    def proposals(self, steps: Steps) -> tuple[Proposal, ...]:
+        return *self.prerequisites, self.propose(steps)
 
 
 def switch(family: str, harm: int, *edits: Edit, size: float = 0, caveat: str = "") -> Lever:
@@ -170,16 +174,17 @@ def priority(workload: Workload, rivals: Sequence[Workload], up: bool, *also: Ed
         return Proposal("", edits, harm=harm, size=steps[0], caveat=caveat)
 
     starts = tuple((count,) for count in sorted({1, len(values)})) if values else ()
-    return Lever("priority and policy" if also else "priority", harm, propose, starts)
+    return Lever("priority", harm, propose, starts)
 
 
 def more_quota(queue: ClusterQueue, shortage: Shortage) -> Lever:
     def propose(steps: Steps) -> Proposal:
         extra = shortage.extra(steps)
-        added = amounts(totals({name: more} for (_, name), more in extra.items()))
         edits = tuple(_shift(queue, slot, "nominalQuota", more) for slot, more in extra.items())
-        caveat = f"The total quota grows by {added}, which the nodes must have."
-        return Proposal("", edits, harm=COSTLY, size=shortage.size(extra), caveat=caveat)
+        caveat = f"The total quota grows by {_in_words(extra)}, which the nodes must have."
+        return Proposal(
+            _raising(queue, "nominalQuota", extra), edits, harm=COSTLY, size=shortage.size(extra), caveat=caveat
+        )
 
     return Lever("more quota", COSTLY, propose, shortage.starts())
 
@@ -194,9 +199,7 @@ def moved_quota(queue: ClusterQueue, donor: Owner, shortage: Shortage) -> Lever:
             for slot, more in extra.items()
             for owner, sign in ((donor, -1), (queue, 1))
         )
-        moved = amounts(totals({name: more} for (_, name), more in extra.items()))
-        flavors = ", ".join(dict.fromkeys(flavor for flavor, _ in extra))
-        summary = f"Move {moved} of nominal quota ({flavors}) from {donor.kind} {donor.key} to ClusterQueue {queue.key}"
+        summary = f"Move a nominalQuota of {_in_words(extra)} from {donor.kind} {donor.key} to ClusterQueue {queue.key}"
         return Proposal(summary, edits, harm=WIDE, size=3 + shortage.size(extra))
 
     return Lever("moved quota", WIDE, propose, shortage.starts() if shortage.slots else ())
@@ -215,9 +218,18 @@ def higher_limit(owner: Owner, field: QuotaField, shortage: Shortage) -> Lever:
     def propose(steps: Steps) -> Proposal:
         extra = {slot: int(min(more, room(slot))) for slot, more in shortage.extra(steps).items()}
         edits = tuple(_shift(owner, slot, field, more) for slot, more in extra.items())
-        return Proposal("", edits, harm=harm, size=shortage.size(extra))
+        return Proposal(_raising(owner, field, extra), edits, harm=harm, size=shortage.size(extra))
 
     return Lever(field, harm, propose, shortage.starts() if shortage.slots else ())
+
+
+def _in_words(extra: dict[tuple[str, str], int]) -> str:
+    flavors = ", ".join(dict.fromkeys(flavor for flavor, _ in extra))
+    return f"{amounts(totals({name: more} for (_, name), more in extra.items()))} ({flavors})"
+
+
+def _raising(owner: Owner, field: QuotaField, extra: dict[tuple[str, str], int]) -> str:
+    return f"Raise the {field} of {owner.kind} {owner.key} by {_in_words(extra)}"
 
 
 def _quota(owner: Owner, slot: tuple[str, str], field: QuotaField) -> int | None:

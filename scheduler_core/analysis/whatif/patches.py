@@ -2,12 +2,14 @@
 
 import json
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
 
-from scheduler_core.analysis.whatif.edits import Path, SetGate, SetQuota, Setting, value_at
+from scheduler_core.analysis.findings.wording import listed
+from scheduler_core.analysis.whatif.edits import Identity, Path, Proposal, SetGate, SetQuota, Setting, value_at
+from scheduler_core.analysis.whatif.forking import display_name
 from scheduler_core.objects import to_document
 from scheduler_core.objects.configuration import Configuration
 from scheduler_core.objects.meta import Resource
@@ -17,6 +19,35 @@ from scheduler_core.objects.workloads import Workload
 _EDIT_CONFIGURATION = "kubectl -n kueue-system edit configmap kueue-manager-config"
 _RESTART = "kubectl -n kueue-system rollout restart deployment/kueue-controller-manager"
 _GATE_FLAG = "# If the Deployment passes --feature-gates, add it there instead: Kueue refuses to have both."
+
+
+def summary_of(proposals: Sequence[Proposal], objects: Mapping[Identity, Resource]) -> str:
+    """One sentence. A proposal with no summary of its own is worded from its settings."""
+    clauses = []
+    for proposal in proposals:
+        settings = [(item, each) for item, group in _by_object(proposal, objects) for each in group]
+        clauses += (
+            [proposal.summary]
+            if proposal.summary
+            else [each.describe(item, display_name(item)) for item, each in settings]
+        )
+    first, *rest = (clause.removesuffix(".") for clause in clauses)
+    return listed([first, *(clause[0].lower() + clause[1:] for clause in rest)]) + "."
+
+
+def commands_for(proposals: Sequence[Proposal], objects: Mapping[Identity, Resource]) -> str:
+    return "\n".join(
+        each.command or "\n".join(command_for(item, group) for item, group in _by_object(each, objects))
+        for each in proposals
+    )
+
+
+def _by_object(proposal: Proposal, objects: Mapping[Identity, Resource]) -> list[tuple[Resource, list[Setting]]]:
+    groups: dict[Identity, list[Setting]] = {}
+    for edit in proposal.edits:
+        if isinstance(edit, Setting):
+            groups.setdefault(edit.target, []).append(edit)
+    return [(objects[target], group) for target, group in groups.items()]
 
 
 def command_for(item: Resource, settings: Sequence[Setting]) -> str:

@@ -12,33 +12,29 @@ from functools import cached_property
 import msgspec
 
 from scheduler_core.analysis.findings.replayed import job_name
-from scheduler_core.analysis.findings.wording import counted, listed
+from scheduler_core.analysis.findings.wording import counted
 from scheduler_core.analysis.whatif import effects
 from scheduler_core.analysis.whatif.candidates import levers_for
-from scheduler_core.analysis.whatif.edits import CONFIGURATION, Identity, Proposal, Replace, Setting, identity
-from scheduler_core.analysis.whatif.forking import display_name, with_objects
+from scheduler_core.analysis.whatif.edits import CONFIGURATION, Identity, Replace, Setting, identity
+from scheduler_core.analysis.whatif.forking import with_objects
 from scheduler_core.analysis.whatif.goals import Goal
 from scheduler_core.analysis.whatif.levers import DRASTIC, Lever, Steps
-from scheduler_core.analysis.whatif.patches import command_for, manifest
+from scheduler_core.analysis.whatif.patches import commands_for, manifest, summary_of
 from scheduler_core.analysis.whatif.trials import Outcome, TooCostly, try_out, with_scenario
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects import Object
 from scheduler_core.objects.workloads import Workload
-from scheduler_core import report
+from scheduler_core.report import Fix
 from scheduler_core.trace import Record
 
 BUDGET = 600_000  # Cycles, as `trials` counts them.
 FEWEST_LEVERS = 4  # Tried however large the cluster is.
 REPLAYS_FOR_A_LEVER = 4  # The least that is worth giving one.
-MOST_FIXES = 6
+MOST_FIXES = 7
 ENOUGH_GENTLE_FIXES = 2
 OTHER_DELAYS = ((0, 0), (2, 1), (10, 1))  # evictionSeconds and requeueSeconds.
 _RUN_ON_CYCLES = 1_000
 _MOST_REMEMBERED = 200_000  # The summed cost of the outcomes that are kept.
-
-
-class Fix(report.Fix, frozen=True):
-    result: str = ""  # What the replay with the change showed.
 
 
 class Attempt(Record, frozen=True):
@@ -185,7 +181,7 @@ class _Pull:
         return outcome
 
     def _cure(self, steps: Steps) -> Outcome | None:
-        objects = self._changed(self._lever.propose(steps))
+        objects = self._changed(steps)
         after = self._replay(objects)
         if after is None or not self._goal.is_met(self._bench.before, after):
             return None
@@ -196,39 +192,28 @@ class _Pull:
                 return None
         return after
 
-    def _settings(self, proposal: Proposal) -> dict[Identity, list[Setting]]:
-        by_target: dict[Identity, list[Setting]] = {}
-        for edit in proposal.edits:
-            if isinstance(edit, Setting):
-                by_target.setdefault(edit.target, []).append(edit)
-        return by_target
-
-    def _changed(self, proposal: Proposal) -> list[Object]:
-        objects = [item for edit in proposal.edits if isinstance(edit, Replace) for item in edit.objects]
-        for target, settings in self._settings(proposal).items():
-            item = self._bench.objects[target]
-            for setting in settings:
-                item = setting.applied_to(item)
-            objects.append(item)
-        return objects
+    def _changed(self, steps: Steps) -> list[Object]:
+        changed: dict[Identity, Object] = {}
+        for edit in (edit for proposal in self._lever.proposals(steps) for edit in proposal.edits):
+            if isinstance(edit, Replace):
+                changed |= {identity(item): item for item in edit.objects}
+            elif isinstance(edit, Setting):
+                changed[edit.target] = edit.applied_to(changed.get(edit.target) or self._bench.objects[edit.target])
+        return list(changed.values())
 
     def _write_up(self, steps: Steps, after: Outcome) -> tuple[Fix, tuple[float, ...]]:
-        bench, proposal = self._bench, self._lever.propose(steps)
-        objects = self._changed(proposal)
-        changes = [(bench.objects[target], settings) for target, settings in self._settings(proposal).items()]
-        sentences = [each.describe(item, display_name(item)) for item, settings in changes for each in settings]
-        summary = proposal.summary or listed([sentences[0], *(each[0].lower() + each[1:] for each in sentences[1:])])
-        relapse = self._relapse(objects)
+        bench, proposals, objects = self._bench, self._lever.proposals(steps), self._changed(steps)
+        relapse, main = self._relapse(objects), proposals[-1]
         side_effects = effects.side_effects(self._goal, bench.before, after, bench.name)
         fix = Fix(
-            summary=summary.removesuffix(".") + ".",
+            summary=summary_of(proposals, bench.objects),
             documents=[manifest(item) for item in objects],
             result=effects.result(self._goal, after, bench.name),
-            side_effects=[*side_effects, *filter(None, [relapse, proposal.caveat])],
-            command=proposal.command or "\n".join(command_for(item, settings) for item, settings in changes),
+            side_effects=[*side_effects, *filter(None, [relapse, main.caveat])],
+            command=commands_for(proposals, bench.objects),
         )
-        is_drastic, harmed = proposal.harm >= DRASTIC, len(effects.harmed(bench.before, after))
-        return fix, (is_drastic, len(after.loops), bool(relapse), proposal.harm, harmed, proposal.size)
+        harm, harmed = self._lever.harm, len(effects.harmed(bench.before, after))
+        return fix, (int(harm >= DRASTIC), len(after.loops), int(bool(relapse)), harm, harmed, main.size)
 
     def _relapse(self, objects: list[Object]) -> str:
         """The delays are assumptions, so a cure for a loop that hangs on them is a poor one."""

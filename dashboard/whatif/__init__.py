@@ -1,0 +1,1 @@
+"""The what-if form, the fix search, shrinking, and the page that compares two replays."""

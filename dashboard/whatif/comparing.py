@@ -1,0 +1,97 @@
+"""The page that shows two replays side by side."""
+
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from dashboard.access import find_replay, replay_view
+from dashboard.responses import Problem, json_response
+from dashboard.viewer.timelines import timeline_of
+from dashboard.whatif.overlays import share_overlay, strip
+from replay import store
+from replay.models import Replay
+from replay.whatif.forks import changes_of
+from scheduler_core.analysis.findings.wording import duration
+from scheduler_core.analysis.timeline.index import Timeline
+from scheduler_core.analysis.whatif.comparison import Comparison, Fate, Side, compare
+
+MOST_ROWS = 40
+_TONES = {"gone": "good", "new": "bad", "running": "good", "finished": "good", "waiting": "warn", "looping": "bad"}
+
+
+@replay_view()
+def page(request: HttpRequest, b: Replay, other_id: str | None = None) -> HttpResponse:
+    """B against another replay, which is its parent unless one is named. With ?format=json, the data alone."""
+    other_id = other_id or b.parent_id
+    if other_id is None:
+        raise Problem("This replay has no parent to compare it with. It is no fork, or the parent was deleted.", 404)
+    a = find_replay(request, other_id)
+    wants_json = request.GET.get("format") == "json"
+    context: dict[str, Any] = {"a": a, "b": b, "changes": changes_of(b) if b.parent_id == a.id else []}
+    for replay in (a, b):
+        if replay.finished and not replay.has_report:
+            raise Problem(f"{replay.name} did not run to its end. {replay.error}".strip(), 409)
+        if store.cluster(replay).history is not None:
+            raise Problem(f"{replay.name} is a recording. Rewind it, and compare the replay that this gives.")
+    if not (a.has_report and b.has_report):
+        if wants_json:
+            raise Problem("The replays have not both ended yet.", 409)
+        return render(request, "whatif/compare.html", context)
+
+    comparison = _comparison(a, b)
+    if wants_json:
+        return json_response(comparison)
+    timelines, span = (_timeline(a), _timeline(b)), comparison.seconds
+    rows = [
+        {
+            "key": each.workload,
+            "name": each.name,
+            "sides": [
+                _side(label, replay, fate, strip(timeline, each.workload, span))
+                for label, replay, fate, timeline in zip("AB", (a, b), (each.a, each.b), timelines, strict=True)
+            ],
+        }
+        for each in comparison.workloads[:MOST_ROWS]
+    ]
+    chart = share_overlay(*timelines, span)
+    context |= {
+        "comparison": comparison,
+        "findings": [(each, _TONES.get(each.status, "")) for each in comparison.findings],
+        "span": duration(span),
+        "rows": rows,
+        "more": len(comparison.workloads) - len(rows) + comparison.more_workloads,
+        "shares": {"chart": msgspec.to_builtins(chart), "seconds": span} if chart.series else None,
+    }
+    return render(request, "whatif/compare.html", context)
+
+
+@lru_cache(maxsize=16)
+def _comparison(a: Replay, b: Replay) -> Comparison:
+    """Without the probes' findings, which come later and are about other replays."""
+
+    def side(replay: Replay) -> Side:
+        findings = [each for each in store.findings(replay) if each.kind not in ("tie", "timing-dependent")]
+        return Side(store.cluster(replay), store.frames(replay), findings)
+
+    return compare(side(a), side(b))
+
+
+def _timeline(replay: Replay) -> Timeline:
+    """The replay has ended, so its index stays as it is once it is let go."""
+    with timeline_of(replay) as timeline:
+        return timeline
+
+
+def _side(label: str, replay: Replay, fate: Fate, spans: list[tuple[int, int, str]]) -> dict[str, Any]:
+    return {
+        "label": label,
+        "url": replay.get_absolute_url(),
+        "phase": fate.phase,
+        "tone": _TONES.get(fate.phase, ""),
+        "waited": duration(fate.waited),
+        "evictions": f"{fate.evictions:,}",
+        "spans": spans,
+    }

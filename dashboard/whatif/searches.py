@@ -1,0 +1,94 @@
+"""Starting, following and stopping a fix search or a shrink. The query names the finding or the workload."""
+
+import msgspec
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+
+from dashboard.access import find_replay, may, replay_view
+from dashboard.responses import Problem, json_response
+from replay import jobs, store
+from replay.models import FINAL, Replay
+from replay.whatif.forks import changes_of
+from replay.whatif.searches import about, find_fixes, shrink_dump
+from scheduler_core.analysis.whatif.goals import is_fixable
+from scheduler_core.analysis.whatif.shrinking import is_shrinkable
+
+LONGEST_KEY = 600
+
+
+@replay_view()
+def state(request: HttpRequest, replay: Replay) -> HttpResponse:
+    """What the page may offer for each finding, and where the replay was forked from."""
+    parent = replay.parent if replay.parent and may(request, replay.parent, "read") else None
+    is_rewound = isinstance(replay.details, dict) and "rewind" in replay.details
+    findings = [
+        {
+            "summary": finding.summary,
+            "fixable": is_fixable(finding),
+            "shrinkable": is_shrinkable(finding),
+            "searched": is_fixable(finding) and jobs.find(replay, find_fixes, about(finding)) is not None,
+        }
+        for finding in store.findings(replay)
+    ]
+    forks = [each for each in replay.forks.filter(~Q(details__has_key="rewind")) if may(request, each, "read")]
+    return json_response(
+        {
+            "findings": findings,
+            "waiting": (store.summary(replay) or {}).get("final", {}).get("waiting", []),
+            "changes": changes_of(replay),
+            "cycle": replay.fork_cycle,
+            "parent": {"name": parent.name, "url": parent.get_absolute_url()} if parent and not is_rewound else None,
+            "forks": [{"name": each.name, "url": each.get_absolute_url()} for each in forks],
+        }
+    )
+
+
+@replay_view("read", "GET", "POST", "DELETE")
+def fixes(request: HttpRequest, replay: Replay) -> HttpResponse:
+    if request.method == "POST" and store.cluster(replay).history is not None:
+        raise Problem("A recording cannot be changed. Rewind it, and search in the replay that this gives.")
+    return _follow(request, replay, find_fixes, subject_of(request, replay))
+
+
+@replay_view("read", "GET", "POST", "DELETE")
+def shrink(request: HttpRequest, replay: Replay) -> HttpResponse:
+    subject = subject_of(request, replay)
+    if "finding" not in subject:
+        raise Problem("Name the finding to keep, as ?finding=0.")
+    return _follow(request, replay, shrink_dump, subject | {"redact": request.GET.get("redact") == "1"})
+
+
+def subject_of(request: HttpRequest, replay: Replay) -> jobs.Params:
+    if not replay.has_report:
+        raise Problem("The replay has not ended yet.", 409)
+    if workload := request.GET.get("workload"):
+        if len(workload) > LONGEST_KEY or not workload.isprintable():
+            raise Problem("That is no workload's name.")
+        return {"workload": workload}
+    findings = {str(place): finding for place, finding in enumerate(store.findings(replay))}
+    if (place := request.GET.get("finding", "")) not in findings:
+        raise Problem("Name one of the report's findings, as ?finding=0, or a workload, as ?workload=ns/name.", 404)
+    return about(findings[place])
+
+
+def _follow(request: HttpRequest, replay: Replay, function: jobs.Function, params: jobs.Params) -> HttpResponse:
+    if request.method in ("POST", "DELETE"):
+        find_replay(request, replay.id, "work")
+    job = jobs.submit(replay, function, params) if request.method == "POST" else jobs.find(replay, function, params)
+    if job is None:
+        return json_response({"status": "none"})
+    if request.method == "DELETE":
+        jobs.cancel(job)
+        job.refresh_from_db()
+    tasks = list(job.children.values_list("status", flat=True))
+    done = sum(status in FINAL for status in tasks)
+    result = jobs.result(job)
+    return json_response(
+        {
+            "status": job.status if job.status in FINAL else "running",
+            "progress": f"{done} of {len(tasks)} batches of changes tried" if tasks else job.progress,
+            "error": job.error,
+            "result": msgspec.Raw(result) if result else None,
+        },
+        status=202 if request.method == "POST" else 200,
+    )

@@ -1,0 +1,17 @@
+from django.urls import include, path
+
+from dashboard.whatif import comparing, forks, form, searches
+
+_of_a_replay = [
+    path("compare", comparing.page, name="compare"),
+    path("compare/<str:other_id>", comparing.page),
+    path("whatif/state", searches.state),
+    path("whatif/form", form.whole),
+    path("whatif/queue", form.queue),
+    path("whatif/yaml", form.as_yaml),
+    path("whatif/forks", forks.create),
+    path("whatif/fixes", searches.fixes),
+    path("whatif/shrink", searches.shrink),
+]
+
+urlpatterns = [path("r/<replay:replay_id>/", include(_of_a_replay))]

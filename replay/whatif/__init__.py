@@ -1,0 +1,1 @@
+"""Forks, fix searches and shrinking, for stored replays."""

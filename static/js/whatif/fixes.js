@@ -1,0 +1,94 @@
+// One search for a fix, and the list of what it proved.
+
+import { codeBlock, fill, h, icon } from "../lib/dom.js";
+import { counted } from "../lib/format.js";
+import { send } from "../lib/http.js";
+import { follow, working } from "./jobs.js";
+
+export class FixSearch {
+  element = h("div", { class: "fixes" });
+  #button = null;
+  #busy = false; // It is under way, or its result is shown.
+
+  /** `query` gives what names the search in a URL. */
+  constructor(page, query) {
+    this.page = page;
+    this.url = (path = "whatif/fixes") => page.url(path, query());
+  }
+
+  button(label, primary = false) {
+    const attributes = { type: "button", class: `button small${primary ? " primary" : ""}`, disabled: this.#busy };
+    this.#button = h("button", { ...attributes, onclick: () => this.start() }, icon("wrench"), label);
+    return this.#button;
+  }
+
+  start() {
+    this.#run(true);
+  }
+
+  /** Shows a search that was started earlier, if there is one. */
+  resume() {
+    this.#run(false);
+  }
+
+  async #run(start) {
+    if (this.#busy) return;
+    const stop = () => send(this.url(), undefined, "DELETE").catch((error) => this.page.complain(error));
+    const line = working("Replaying small changes.", this.page.replay.canEdit && stop);
+    const onProgress = (progress) => {
+      this.#setBusy(true);
+      if (!this.element.contains(line.element)) fill(this.element, line.element);
+      line.say(progress);
+    };
+    if (start) onProgress();
+    try {
+      const { status, result } = await follow(this.url, { start, onProgress });
+      if (status === "none") return;
+      this.#setBusy(Boolean(result));
+      fill(this.element, result && this.#results(result));
+    } catch (error) {
+      this.#setBusy(false);
+      fill(this.element, h("p", { class: "error", role: "alert" }, error.message));
+    }
+  }
+
+  #setBusy(busy) {
+    this.#busy = busy;
+    if (this.#button) this.#button.disabled = busy;
+  }
+
+  #results({ fixes, note }) {
+    const count = fixes.length ? `${counted(fixes.length, "fix", "fixes")} proven by replay` : "No fix was found";
+    const order = fixes.length > 1 ? "Gentlest first. " : "";
+    return [
+      h("p", { class: "row", role: "status" }, h("strong", {}, count), h("span", { class: "muted small" }, order, note)),
+      h("ol", { class: "plain" }, fixes.map((fix, place) => this.#fix(fix, place))),
+    ];
+  }
+
+  #fix(fix, place) {
+    const body = h(
+      "div",
+      { class: "fix-body stack tight" },
+      h("p", { class: "fix-proof" }, icon("check"), " ", fix.result),
+      fix.sideEffects.length > 0 && h("ul", { "aria-label": "Side effects" }, fix.sideEffects.map((effect) => h("li", {}, effect))),
+      fix.command && codeBlock(fix.command),
+    );
+    const compare = async ({ currentTarget: button }) => {
+      button.disabled = true;
+      try {
+        location.assign((await send(this.url("whatif/forks"), { fix: place })).compare);
+      } catch (error) {
+        this.page.complain(error);
+      } finally {
+        button.disabled = false;
+      }
+    };
+    return h(
+      "li",
+      { class: "fix" },
+      h("details", { class: "fold", open: place === 0 }, h("summary", {}, fix.summary), body),
+      this.page.replay.canEdit && h("button", { type: "button", class: "button small", onclick: compare }, "Compare"),
+    );
+  }
+}
