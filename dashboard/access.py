@@ -70,7 +70,9 @@ def replay_view(level: Level = "read", *methods: str) -> Callable[[View], View]:
         @login_not_required  # A link is enough to read.
         @wraps(view)
         def checked(request: HttpRequest, replay_id: str, **params: Any) -> HttpResponseBase:
-            replay = find_replay(request, replay_id, level)
+            # Whatever a view asks for, a link stays read-only.
+            writes = request.method not in ("GET", "HEAD")
+            replay = find_replay(request, replay_id, "work" if writes and level == "read" else level)
             allow_methods(request, *(methods or ("GET",)))
             if _opens(request.GET.get("key", ""), replay):
                 # So that the page's own requests and its socket need not repeat the key.

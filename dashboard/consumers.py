@@ -6,18 +6,14 @@ seam between them, and a slow reader holds up nobody and makes nothing pile up.
 
 import asyncio
 import logging
-from importlib import import_module
-from io import BytesIO
 from typing import Any
 
 import msgspec
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncWebsocketConsumer
-from django.conf import settings
-from django.core.handlers.asgi import ASGIRequest
 from django.db import Error
 
-from dashboard import identity, origins
+from dashboard import identity
 from dashboard.access import find_replay, may
 from dashboard.monitoring import SOCKETS
 from dashboard.responses import Problem
@@ -51,13 +47,7 @@ class CyclesConsumer(AsyncWebsocketConsumer):
             self._feed.cancel()
 
     def _admit(self) -> Replay:
-        """Check the handshake as the HTTP request that it is."""
-        request = self._request = ASGIRequest({**self.scope, "method": "GET"}, BytesIO())
-        origins.check(request)
-        session_key = request.COOKIES.get(settings.SESSION_COOKIE_NAME)
-        request.session = import_module(settings.SESSION_ENGINE).SessionStore(session_key)
-        request.session.items()  # Load it now: `may` is later called where queries are not allowed.
-        request.user = identity.identify(request)
+        request = self._request = identity.from_scope(self.scope)
         after = request.GET.get("after", "0")
         if not after.removeprefix("-").isdecimal() or len(after) > 18:
             raise Problem("`after` must be a whole number.")

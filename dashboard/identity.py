@@ -2,19 +2,35 @@
 
 import hashlib
 import secrets
+from collections.abc import Mapping
+from io import BytesIO
 from ipaddress import ip_address
+from typing import Any
 
 from django.conf import settings
 from django.contrib import auth
 from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import AnonymousUser, User
-from django.http import HttpRequest
+from django.contrib.sessions.middleware import SessionMiddleware
+from django.core.handlers.asgi import ASGIRequest
+from django.http import HttpRequest, HttpResponse
 
+from dashboard import origins
 from dashboard.responses import Problem
 from replay.models import Token
 
 # It tells our tokens from those that a sign-on proxy passes along, and helps secret scanners.
 TOKEN_PREFIX = "cyclescope_"
+
+
+def from_scope(scope: Mapping[str, Any]) -> HttpRequest:
+    """Check a socket's handshake, or a request whose body has not been read, as the middleware would."""
+    request = ASGIRequest({"method": "GET", **scope}, BytesIO())
+    origins.check(request)
+    SessionMiddleware(lambda _: HttpResponse()).process_request(request)
+    request.session.items()  # Load it now, as it is later read where queries are not allowed.
+    request.user = identify(request)
+    return request
 
 
 def identify(request: HttpRequest) -> User | AnonymousUser:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from django.conf import settings
+from django.contrib.auth.models import AnonymousUser
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import RequestDataTooBig, TooManyFilesSent
 from django.db import InterfaceError, OperationalError
@@ -31,12 +32,13 @@ class GateMiddleware:
     def __call__(self, request: HttpRequest) -> HttpResponse:
         try:
             origins.check(request)
-            request.user = identity.identify(request)
+            static = request.path.startswith("/static/")
+            request.user = AnonymousUser() if static else identity.identify(request)
         except (Problem, OperationalError, InterfaceError) as error:
             response = self.process_exception(request, error)
             assert response
         else:
-            # A token proves no more than the Origin that was just checked, and scripts have no cookie to ride on.
+            # A CSRF token would prove no more than the Origin just checked, and a script has no cookie to ride on.
             if "Origin" in request.headers or not owner_of(request) or identity.bearer_token(request):
                 request.csrf_processing_done = True  # type: ignore[attr-defined]
             response = self.get_response(request)
@@ -50,7 +52,7 @@ class GateMiddleware:
         return None
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        problem = _as_problem(error)
+        problem = as_problem(error)
         if problem is None:
             return None
         if problem.status == 401 and wants_page(request) and not settings.PROXY_USER_HEADER:
@@ -61,7 +63,8 @@ class GateMiddleware:
         return response
 
 
-def _as_problem(error: Exception) -> Problem | None:
+def as_problem(error: Exception) -> Problem | None:
+    """What to tell the user of an error that is no bug."""
     match error:
         case Problem():
             return error

@@ -5,9 +5,17 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 import msgspec
+from channels.db import database_sync_to_async
 from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 from django.core.files.uploadhandler import FileUploadHandler
+
+from dashboard import identity
+from dashboard.access import SIGN_IN, owner_of
+from dashboard.middleware import as_problem
+from dashboard.responses import Problem
+
+ANYBODYS_BYTES = 1_000_000  # Past this, we want to know who is sending.
 
 Message = Mapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -32,35 +40,41 @@ class NamelessFileHandler(FileUploadHandler):
         return UploadedFile(self.file, self.file_name, self.content_type, file_size)
 
 
-class _TooBig(Exception):
-    pass
-
-
 def limit_bodies(application: Application) -> Application:
     """Django saves a whole body to disk before any of its middleware can refuse it."""
 
     async def limited(scope: dict[str, Any], receive: Receive, send: Send) -> None:
-        limit = settings.UPLOAD_MB * 1_000_000
+        declared = int(dict(scope["headers"]).get(b"content-length", 0))
         received = 0
+        sender_checked = False
 
-        async def counted() -> Message:
-            nonlocal received
+        async def checked_receive() -> Message:
+            nonlocal received, sender_checked
+            size = max(declared, received)
+            if size > ANYBODYS_BYTES and not sender_checked:
+                await database_sync_to_async(_check_sender)(scope)
+                sender_checked = True
+            if size > settings.UPLOAD_MB * 1_000_000:
+                raise Problem(f"The upload is over {settings.UPLOAD_MB:,} MB. Compress it with gzip.", 413)
             message = await receive()
-            received += len(message.get("body", b""))
-            if received > limit:
-                raise _TooBig
+            if message.get("more_body"):
+                received += len(message["body"])
             return message
 
         try:
-            if int(dict(scope["headers"]).get(b"content-length", 0)) > limit:
-                raise _TooBig
-            await application(scope, counted, send)
-        except _TooBig:
-            await _refuse(send, 413, f"The upload is over {settings.UPLOAD_MB:,} MB. Compress it with gzip.")
-        except OSError as error:
-            await _refuse(send, 507, f"The server could not save the upload: {error.strerror}. Nothing was stored.")
+            await application(scope, checked_receive, send)
+        except Exception as error:
+            if (problem := as_problem(error)) is None:
+                raise
+            await _refuse(send, problem.status, str(problem))
 
     return limited
+
+
+def _check_sender(scope: dict[str, Any]) -> None:
+    request = identity.from_scope(scope)
+    if settings.ACCOUNTS and not owner_of(request):
+        raise Problem(SIGN_IN, 401)
 
 
 async def _refuse(send: Send, status: int, message: str) -> None:

@@ -16,7 +16,7 @@ from dashboard import environment as env
 
 _PACKAGE = Path(__file__).resolve().parent
 # A wheel has templates/ and static/ inside this package, and a checkout beside it.
-_ASSETS = _PACKAGE if (_PACKAGE / "static").is_dir() else _PACKAGE.parent
+ASSETS_DIR = _PACKAGE if (_PACKAGE / "static").is_dir() else _PACKAGE.parent
 _DATA_HOME = Path(env.text("XDG_DATA_HOME", "~/.local/share"))
 DATA_DIR = Path(env.text("CYCLESCOPE_DATA", str(_DATA_HOME / "cyclescope"))).expanduser().absolute()
 SECRET_VARIABLES = ("CYCLESCOPE_SECRET_KEY", "DATABASE_URL", "REDIS_URL")
@@ -140,14 +140,15 @@ ROOT_URLCONF = "dashboard.urls"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [_ASSETS / "templates"],
+        "DIRS": [ASSETS_DIR / "templates"],
         "OPTIONS": {"context_processors": ["django.template.context_processors.request", "dashboard.access.context"]},
     }
 ]
 _PLOTLY = find_spec("plotly")
 assert _PLOTLY and _PLOTLY.origin
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [_ASSETS / "static", ("plotly", Path(_PLOTLY.origin).parent / "package_data")]
+STATICFILES_DIRS = [ASSETS_DIR / "static", ("plotly", Path(_PLOTLY.origin).parent / "package_data")]
+STORAGES = {"staticfiles": {"BACKEND": "dashboard.assets.VersionedStorage"}}
 USE_I18N = False
 TIME_ZONE = "UTC"
 

@@ -1,6 +1,5 @@
 """The process in which one job runs."""
 
-import gc
 import multiprocessing
 import os
 import signal
@@ -19,8 +18,6 @@ def main(lease: Lease, complaints: Connection) -> None:
     # Ctrl-C reaches the whole process group. The worker decides what becomes of the job.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_worker, daemon=True).start()
-    # A run keeps most of what it allocates, so the usual frequent collections find nothing.
-    gc.set_threshold(200_000, 20, 100)
     try:
         connection.ensure_connection()
         limit_memory(settings.RUN_MEMORY_MB)

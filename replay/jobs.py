@@ -130,8 +130,8 @@ def execute(lease: Lease) -> None:
 
 def drain() -> None:
     """Run every queued job in this process, without limits."""
-    while claimed := leases.claim():
-        execute(claimed[0])
+    while lease := leases.claim():
+        execute(lease)
         leases.resume_parents()
 
 

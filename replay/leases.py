@@ -12,7 +12,7 @@ Transactions lock a job's row before its replay's row, and never the other way r
 """
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
@@ -68,18 +68,15 @@ def ready() -> QuerySet[Job]:
     return Job.objects.filter(status="queued", due__lte=Now())
 
 
-def claim(long_too: bool = True) -> tuple[Lease, bool] | None:
-    """Take the most urgent job, and say if it is known to be long.
-
-    Jobs that have not had a turn yet come first, and among them the replays, which somebody is watching.
-    """
-    jobs = ready() if long_too else ready().filter(long=False)
+def claim(excluding: Iterable[Q] = ()) -> Lease | None:
+    """Take the most urgent job: short ones first, and among them the replays, which somebody is watching."""
+    jobs = ready().filter(*(~kind for kind in excluding))
     side_job = Case(When(function=MAIN_JOB, then=0), default=1)
-    while best := jobs.order_by("long", side_job, "id").values_list("id", "epoch", "long").first():
-        job_id, epoch, long = best
+    while best := jobs.order_by("long", side_job, "id").values_list("id", "epoch").first():
+        job_id, epoch = best
         unclaimed = ready().filter(id=job_id, epoch=epoch)
         if move(unclaimed, "running", epoch=epoch + 1, tries=F("tries") + 1, due=_in(settings.LEASE_SECONDS)):
-            return Lease(job_id, epoch + 1), long
+            return Lease(job_id, epoch + 1)
     return None
 
 

@@ -1,13 +1,14 @@
 """Imported once by the process from which a worker forks its children, so that each starts at once."""
 
-import gc
 from importlib import import_module
 
 import django
 from django.conf import settings
 
+from replay.processes import collect_rarely
+
 django.setup()
 import_module("replay.child")
 import_module("replay.runner")
 import_module("kombu.transport.redis" if settings.REDIS_URL else "kombu.transport.sqlalchemy")
-gc.freeze()
+collect_rarely()

@@ -1,5 +1,6 @@
 """Starting and limiting processes of our own."""
 
+import gc
 import os
 import resource
 import signal
@@ -22,6 +23,12 @@ def limit_memory(megabytes: int) -> None:
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_DATA, (megabytes << 20, megabytes << 20))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core file would hold the upload's secrets.
+
+
+def collect_rarely() -> None:
+    """Most of what we allocate is kept, so at Python's usual pace collecting garbage costs more than the work."""
+    gc.freeze()
+    gc.set_threshold(100_000, 20, 100)
 
 
 def end_with_parent() -> None:

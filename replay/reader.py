@@ -1,10 +1,9 @@
 """The process that reads one upload: `python -m replay.reader`.
 
-Standard input holds an `Order`. A `Result` goes to standard output, or a refusal
+The first line of standard input is an `Order`. A `Result` goes to standard output, or a refusal
 with exit status `REFUSED`. The files are inherited descriptors that have no name on any disk.
 """
 
-import gc
 import os
 import signal
 import sys
@@ -14,7 +13,7 @@ import msgspec
 from replay import archive
 from replay.archive import IMPORTED_FRAMES
 from replay.packing import pack
-from replay.processes import limit_memory
+from replay.processes import collect_rarely, end_with_parent, limit_memory
 from scheduler_core import intake
 
 REFUSED = 3
@@ -34,10 +33,11 @@ class Result(msgspec.Struct):
 
 
 def main() -> int:
-    order = msgspec.json.decode(sys.stdin.buffer.read(), type=Order)
+    order = msgspec.json.decode(sys.stdin.buffer.readline(), type=Order)
+    end_with_parent()
     limit_memory(order.memory_mb)
-    signal.alarm(order.seconds)  # Our own alarm works even if the web server has died.
-    gc.set_threshold(200_000, 20, 100)
+    signal.alarm(order.seconds)
+    collect_rarely()
     try:
         sources = [intake.Source(name, os.fdopen(fd, "rb")) for name, fd in order.files]
         sys.stdout.buffer.write(msgspec.msgpack.encode(_read(sources, order.redact)))

@@ -84,6 +84,7 @@ def clean_name(name: str) -> str:
 def delete(replay: Replay) -> None:
     """Delete a replay, even a running one. Its forks hold their own data, and stay."""
     jobs.cancel_all(replay)
+    Replay.objects.select_for_update().filter(id=replay.id).exists()  # Or a blob could be added meanwhile.
     replay.delete()
 
 

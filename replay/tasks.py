@@ -6,6 +6,9 @@ takes, and kills the child when the job is cancelled or out of time.
 
 Some of a worker's places are kept for short jobs. A job that runs long needs one of the others. If
 none is free while short jobs wait, it steps back and resumes when there is one.
+
+If a job does bring a whole worker down, its neighbours lose a try as well. So a worker runs only one
+job that has been interrupted twice, and the culprit uses up its last tries without them.
 """
 
 import logging
@@ -19,10 +22,13 @@ from typing import Any
 from celery import signals
 from django.conf import settings
 from django.db import Error, connection
+from django.db.models import Q
 
 from replay import child, leases
 from replay.celery import TAKE_JOBS, app
 from replay.leases import Lease
+
+SUSPECT_AFTER_TRIES = 2
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +36,7 @@ log = logging.getLogger(__name__)
 _processes = multiprocessing.get_context("forkserver")
 _processes.set_forkserver_preload(["replay.preload"])
 _long_places = threading.Semaphore(max(1, settings.WORKER_PLACES - 2))
+_suspects_places = threading.Semaphore(1)
 _stopping = threading.Event()
 
 
@@ -44,24 +51,52 @@ def take_jobs() -> None:
         connection.close()
 
 
+class Place:
+    """One of the few places that a worker has for some kind of job, if we hold it."""
+
+    def __init__(self, places: threading.Semaphore) -> None:
+        self._places = places
+        self._held = False
+
+    def take(self) -> bool:
+        self._held = self._held or self._places.acquire(blocking=False)
+        return self._held
+
+    def free(self) -> None:
+        if self._held:
+            self._held = False
+            self._places.release()
+
+
 class Attempt:
     """One turn of one job on this worker."""
 
     def __init__(self) -> None:
-        self._has_long_place = False
+        self._long_place = Place(_long_places)
+        self._suspects_place = Place(_suspects_places)
 
     def take_one(self) -> bool:
         try:
-            claimed = leases.claim(long_too=self._take_long_place())
-            if claimed is None:
-                return False
-            lease, long = claimed
-            if not long:
-                self._free_long_place()
-            self._run(lease)
-            return True
+            lease = self.claim()
+            if lease:
+                self._run(lease)
+            return lease is not None
         finally:
-            self._free_long_place()
+            self.free_places()
+
+    def claim(self) -> Lease | None:
+        kinds = {self._long_place: Q(long=True), self._suspects_place: Q(tries__gte=SUSPECT_AFTER_TRIES)}
+        lease = leases.claim(excluding=[kind for place, kind in kinds.items() if not place.take()])
+        if lease and (job := lease.row.first()):
+            if not job.long:
+                self._long_place.free()
+            if job.tries <= SUSPECT_AFTER_TRIES:  # This try is already counted.
+                self._suspects_place.free()
+        return lease
+
+    def free_places(self) -> None:
+        self._long_place.free()
+        self._suspects_place.free()
 
     def _run(self, lease: Lease) -> None:
         complaints, sender = _processes.Pipe(duplex=False)
@@ -99,19 +134,10 @@ class Attempt:
             lease.fail(f"It ran for more than {settings.RUN_SECONDS:,} seconds (CYCLESCOPE_RUN_SECONDS).")
         elif _stopping.is_set():
             lease.give_back()
-        elif long and not self._take_long_place() and leases.ready().filter(long=False).exists():
+        elif long and not self._long_place.take() and leases.ready().filter(long=False).exists():
             lease.renew(long=True)
             lease.give_back()
         return lease.renew()
-
-    def _take_long_place(self) -> bool:
-        self._has_long_place = self._has_long_place or _long_places.acquire(blocking=False)
-        return self._has_long_place
-
-    def _free_long_place(self) -> None:
-        if self._has_long_place:
-            self._has_long_place = False
-            _long_places.release()
 
 
 def _cause(process: BaseProcess, complaints: Connection) -> str:

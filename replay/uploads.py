@@ -13,7 +13,7 @@ from django.db import connection
 
 from replay import reader, store
 from replay.models import Replay
-from replay.processes import python_module
+from replay.processes import LIFELINE, python_module
 from scheduler_core.intake import Refused
 
 log = logging.getLogger(__name__)
@@ -40,13 +40,7 @@ def create(replay: Replay, files: list[tuple[str, IO[bytes]]], redact: bool) -> 
 
 def _read(order: reader.Order, names: str) -> bytes:
     with _readers:
-        ended = subprocess.run(
-            python_module(reader.__name__),
-            input=msgspec.json.encode(order),
-            capture_output=True,
-            pass_fds=[fd for _, fd in order.files],
-            env={name: value for name, value in os.environ.items() if name not in settings.SECRET_VARIABLES},
-        )
+        ended = _run_reader(order)
     if ended.returncode == 0:
         return ended.stdout
     if ended.returncode == reader.REFUSED:
@@ -61,3 +55,21 @@ def _read(order: reader.Order, names: str) -> bytes:
     places = [line.strip() for line in ended.stderr.decode(errors="replace").splitlines() if line.startswith("  File")]
     log.error("the reader crashed", extra={"status": ended.returncode, "places": places})
     raise Refused(f"{names}: reading crashed, which is a bug in Cyclescope. `cyclescope replay` shows the details.")
+
+
+def _run_reader(order: reader.Order) -> subprocess.CompletedProcess[bytes]:
+    env = {name: value for name, value in os.environ.items() if name not in settings.SECRET_VARIABLES}
+    their_end, our_end = os.pipe()
+    with os.fdopen(their_end, "rb") as stdin, os.fdopen(our_end, "wb", buffering=0) as lifeline:
+        process = subprocess.Popen(
+            python_module(reader.__name__),
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            pass_fds=[fd for _, fd in order.files],
+            env={**env, LIFELINE: "1"},
+        )
+        stdin.close()
+        lifeline.write(msgspec.json.encode(order) + b"\n")
+        stdout, stderr = process.communicate()
+    return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)

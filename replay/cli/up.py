@@ -21,7 +21,7 @@ from django.db import Error, connection
 
 from replay.cli.health import web_status
 from replay.cli.service import boot
-from replay.processes import LIFELINE, python_module
+from replay.processes import LIFELINE, collect_rarely, python_module
 
 HOST = "127.0.0.1"
 
@@ -109,6 +109,7 @@ def _prepare(cleanup: ExitStack) -> None:
 def _serve(listener: socket.socket, stop: threading.Event) -> None:
     from replay.sweeper import sweep_for_ever
 
+    collect_rarely()
     port, fd = listener.getsockname()[1], listener.fileno()
     web = Child("web", f"--fd={fd}", fds=(fd,))
     children = [web, Child("worker")]
@@ -119,7 +120,7 @@ def _serve(listener: socket.socket, stop: threading.Event) -> None:
             if web.process.poll() is not None:
                 raise CannotStart("the web server did not start.")
         threading.Thread(target=sweep_for_ever, daemon=True).start()
-        print(f"Cyclescope is running at http://{HOST}:{port}", flush=True)
+        print("Cyclescope is running at", settings.ORIGIN or f"http://{HOST}:{port}", flush=True)
         _say(f"replays are kept in {settings.DATA_DIR}. Ctrl-C stops it.")
         while not stop.wait(1):
             for child in children:

@@ -10,7 +10,7 @@ import uvicorn
 from django.conf import settings
 
 from replay.cli.service import boot
-from replay.processes import end_with_parent
+from replay.processes import collect_rarely, end_with_parent
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -50,3 +50,4 @@ def _warm_up() -> None:
 
     import_module(settings.ROOT_URLCONF)
     wakeups.send_tasks(1)
+    collect_rarely()

@@ -1,13 +1,14 @@
 """`cyclescope worker`: one Celery worker."""
 
 import argparse
+import os
 import warnings
 
 from django.conf import settings
 
 from replay.celery import app
 from replay.cli.service import boot, keep_pulse
-from replay.processes import end_with_parent
+from replay.processes import collect_rarely, end_with_parent
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,6 +19,8 @@ def run(args: argparse.Namespace) -> int:
     end_with_parent()
     boot()
     keep_pulse()
+    os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's checks load every view, which a worker never needs.
+    collect_rarely()
     # It is about pickles, which we never accept.
     warnings.filterwarnings("ignore", "You're running the worker with superuser")
     # Threads, because a task only watches over a child process.

@@ -20,13 +20,18 @@ def busy(workloads=6, queues=2, **scenario):
     return "busy.json", json.dumps({"apiVersion": "v1", "kind": "List", "items": items}).encode()
 
 
-def stuck(cycles):
+def stuck(cycles, **requeuing):
     """A workload whose pods never become ready, so that the replay repeats and folds."""
     name, data = busy(1, 1, runSeconds={}, neverReady=["research/job-0"], maxCycles=cycles)
     dump = json.loads(data)
-    waiting = {"timeout": "10s", "requeuingStrategy": {"backoffBaseSeconds": 5, "backoffMaxSeconds": 5}}
+    waiting = {"timeout": "10s", "requeuingStrategy": {"backoffBaseSeconds": 5, "backoffMaxSeconds": 5, **requeuing}}
     dump["items"].append({"apiVersion": f"config.{KUEUE}", "kind": "Configuration", "waitForPodsReady": waiting})
     return name, json.dumps(dump).encode()
+
+
+def restless(cycles):
+    """A tiny dump with a long run: its requeues are counted, so no state comes twice."""
+    return stuck(cycles, backoffLimitCount=10**9)
 
 
 def cluster_of(file):

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import sqlite3
 import subprocess
 import zlib
@@ -176,9 +177,12 @@ def test_the_socket_refuses_other_sites_and_what_it_cannot_serve(server):
 
 
 def test_pages_carry_the_policy_and_static_files_can_be_cached(server):
-    assert server.http.get("/").headers["Content-Security-Policy"].startswith("default-src 'self';")
-    etag = server.http.get("/static/plotly/plotly.min.js").raise_for_status().headers["ETag"]
-    assert server.http.get("/static/plotly/plotly.min.js", headers={"If-None-Match": etag}).status_code == 304
+    home = server.http.get("/")
+    logo = re.search(r"/static/\w+/logo.svg", home.text).group()
+
+    assert home.headers["Content-Security-Policy"].startswith("default-src 'self';")
+    assert "immutable" in server.http.get(logo).headers["Cache-Control"]
+    assert "no-cache" in server.http.get("/static/00000000/logo.svg").raise_for_status().headers["Cache-Control"]
     for name in ("%2e%2e/manage.py", "js", "a%00b"):
         assert server.http.get(f"/static/{name}").is_client_error
 

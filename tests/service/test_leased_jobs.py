@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from replay import jobs, leases, store, sweeper
+from replay import jobs, leases, store, sweeper, tasks
 from replay.models import Job, Replay
 from scheduler_core.cluster import Cluster
 
@@ -34,7 +34,7 @@ def let_time_pass():
 def test_a_job_is_claimed_once_however_often_its_task_is_delivered(replay):
     job = jobs.submit(replay, square, {"n": 3})
 
-    assert leases.claim() == (leases.Lease(job.id, 1), False)
+    assert leases.claim() == leases.Lease(job.id, 1)
     assert leases.claim() is None
 
 
@@ -48,7 +48,7 @@ def test_the_same_job_is_not_queued_twice(replay):
 
 def test_a_worker_that_wakes_after_losing_its_lease_writes_nothing(replay):
     job = jobs.submit(replay, square, {"n": 3})
-    stalled, _ = leases.claim()
+    stalled = leases.claim()
     let_time_pass()
     sweeper.sweep()
     leases.claim()
@@ -62,7 +62,7 @@ def test_a_worker_that_wakes_after_losing_its_lease_writes_nothing(replay):
 
 def test_the_sweeper_leaves_a_live_lease_alone(replay):
     jobs.submit(replay, square, {"n": 3})
-    lease, _ = leases.claim()
+    lease = leases.claim()
     sweeper.sweep()
 
     assert lease.renew()
@@ -92,7 +92,7 @@ def test_gather_gives_results_in_order_with_none_for_a_failure(replay):
 
 def test_cancelling_a_job_cancels_its_children_and_it_can_be_asked_for_again(replay):
     job = jobs.submit(replay, squares, {"numbers": [1, 2]})
-    jobs.execute(leases.claim()[0])
+    jobs.execute(leases.claim())
     jobs.cancel(job)
     assert list(Job.objects.values_list("status", flat=True)) == ["cancelled"] * 3
 
@@ -117,9 +117,23 @@ def test_a_new_replay_goes_ahead_of_side_jobs_and_long_ones(replay):
     side = jobs.submit(replay, square, {"n": 1})
     new = store.create(Cluster(), "new", None).jobs.get()
 
-    assert [leases.claim(long_too=False)[0].job_id for _ in range(2)] == [new.id, side.id]
-    assert leases.claim(long_too=False) is None
-    assert leases.claim()[0].job_id == long.id
+    assert [leases.claim().job_id for _ in range(3)] == [new.id, side.id, long.id]
+
+
+def test_a_job_that_brings_its_worker_down_does_not_use_up_its_neighbours_tries(replay):
+    culprit, neighbour = (jobs.submit(replay, square, {"n": n}) for n in (1, 2))
+    while leases.ready().exists():
+        places = [tasks.Attempt(), tasks.Attempt()]
+        running = {lease.job_id: lease for place in places if (lease := place.claim())}
+        if culprit.id not in running:
+            jobs.execute(running[neighbour.id])
+        for place in places:
+            place.free_places()
+        let_time_pass()
+        sweeper.sweep()
+        let_time_pass()
+
+    assert dict(Job.objects.values_list("id", "status")) == {culprit.id: "failed", neighbour.id: "done"}
 
 
 @pytest.mark.parametrize(("days", "left"), [(0, {"old", "new", "running"}), (30, {"new", "running"})])

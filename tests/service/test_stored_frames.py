@@ -81,7 +81,7 @@ def interrupt(cluster, frames):
     for frame in frames:
         recording.add(frame)
     recording.flush()
-    leases.claim()[0].give_back()
+    leases.claim().give_back()
     jobs.drain()
     return Replay.objects.get(id=replay.id)
 

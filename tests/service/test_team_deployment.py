@@ -5,6 +5,8 @@ import os
 import re
 import shutil
 import subprocess
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 from django.core.management import call_command
@@ -127,3 +129,15 @@ def test_logs_are_json_and_the_health_command_tells_the_living_from_the_dead(tea
     assert cyclescope("health", "--port", team.urls[0].rpartition(":")[2]).returncode == 0
     assert cyclescope("health", TMPDIR=team.root / "worker-0").returncode == 0
     assert cyclescope("health", TMPDIR=tmp_path).returncode == 1
+
+
+@pytest.mark.chaos
+def test_a_strangers_upload_is_refused_before_it_is_saved(team):
+    assert refusal_of_a_body_never_sent(team.urls[0], 5_000_000) == 401
+    assert refusal_of_a_body_never_sent(team.urls[0], 5_000_000_000, team.site.headers) == 413
+
+
+def refusal_of_a_body_never_sent(url, size, headers=None):
+    with closing(HTTPConnection(url.removeprefix("http://"), timeout=30)) as connection:
+        connection.request("POST", "/api/replays", headers={"Content-Length": size, **(headers or {})})
+        return connection.getresponse().status
