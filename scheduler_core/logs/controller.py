@@ -129,6 +129,10 @@ class Replica:
 
     def compared(self, at: float, line: Line) -> None:
         cycle, queue = self._cycle(at, line), key_of(line.target_cluster_queue)
+        measured = (queue, line.preemptor_new_share, line.target_old_share, *(line.strategy_evaluations or ()))
+        if measured in cycle.measured:  # Kueue searches several times in a cycle, and logs each.
+            return
+        cycle.measured.add(measured)
         cycle.note_share(LoggedShare("preemptor", queue, "", _share(line.preemptor_new_share)))
         cycle.note_share(LoggedShare("target", queue, "", _share(line.target_old_share)))
         for value in line.strategy_evaluations or ():

@@ -83,6 +83,7 @@ class OpenCycle:
     expected: int | None  # How many heads it has. None if its first line is missing.
     heads: dict[str, OpenHead] = field(default_factory=dict)
     shares: dict[LoggedShare, None] = field(default_factory=dict)
+    measured: set[tuple[object, ...]] = field(default_factory=set)
     processing: OpenHead | None = None
 
     def note_share(self, share: LoggedShare) -> None:

@@ -32,7 +32,7 @@ class Reference(Struct, gc=False):
 Named = Reference | str | None
 
 
-class ComparedShare(Struct, rename="camel", gc=False):
+class ComparedShare(Struct, rename="camel", frozen=True, gc=False):
     parent_cohort: str = ""
     workload: str = ""
     drs: str = ""

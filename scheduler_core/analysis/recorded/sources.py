@@ -191,10 +191,10 @@ def evictions_of(workload: Workload) -> int:
 
 
 def _from_dump(workload: Workload) -> Iterator[Sighting]:
-    """Its conditions. After a new reservation, `Requeued` alone still tells of an eviction."""
+    """Its conditions. Of an earlier eviction, `Requeued` alone still tells."""
     told = list(told_by(workload))
     yield from (seen for seen in told if seen.state == "created")
-    if not any(seen.state == "evicted" for seen in told) and evictions_of(workload):
+    if evictions_of(workload) > sum(seen.state == "evicted" for seen in told):
         for condition in workload.status.conditions:
             if condition.type == "Requeued" and condition.last_transition_time:
                 at = parse_time(condition.last_transition_time)
