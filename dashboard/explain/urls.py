@@ -2,4 +2,7 @@ from django.urls import path
 
 from dashboard.explain import views
 
-urlpatterns = [path("r/<replay:replay_id>/explain/why", views.why)]
+urlpatterns = [
+    path("r/<replay:replay_id>/explain/why", views.why),
+    path("r/<replay:replay_id>/explain/prepare", views.prepare),
+]

@@ -1,6 +1,7 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from dashboard.access import replay_view
 from dashboard.responses import Problem
 from dashboard.viewer import query
 from dashboard.viewer.timelines import timeline_view
@@ -41,3 +42,10 @@ def why(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpRespons
     return render(
         request, "explain/why.html", {"replay": replay, "explanation": explanation, "recorded": timeline.recorded}
     )
+
+
+@replay_view()
+def prepare(request: HttpRequest, replay: Replay) -> HttpResponse:
+    """Load what every explanation needs, which takes up to a second for a large dump, before one is asked for."""
+    recorded.stage(store.cluster(replay))
+    return HttpResponse(status=204)

@@ -68,6 +68,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "files", nargs="+", metavar="FILE", help="a dump, manifests or logs; a folder; or - for standard input"
     )
     parser.add_argument("--cycle", type=int, metavar="N", help="explain it as of this cycle, and not at the end")
+    parser.add_argument(
+        "--suggest", action="store_true", help="also search for changes that a whole replay proves to admit it"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -88,7 +91,9 @@ def run(args: argparse.Namespace) -> int:
         raise Refused(_not_found(cluster, replay, args.name))
     width = min(shutil.get_terminal_size().columns, 110) if sys.stdout.isatty() else 110
     texts = ["\n".join(terminal.lines(each, width)) for each in explanations]
-    print(printable(f"\n\n{'-' * width}\n\n".join(texts)))
+    print(printable(f"\n\n{'-' * width}\n\n".join(texts)), flush=True)
+    for key in keys if args.suggest else ():
+        print(printable("\n".join(["", f"Fixes for {key}", *_fixes(cluster, key)])))
     return 0
 
 
@@ -101,6 +106,16 @@ def _explanations(replay: FinishedReplay, key: str, cycle: int | None) -> list[E
     earlier.sections = [section for section in earlier.sections if section not in first.sections]
     earlier.notes = [note for note in earlier.notes if note not in first.notes]
     return [first, earlier]
+
+
+def _fixes(cluster: Cluster, key: str) -> list[str]:
+    from scheduler_core.analysis.whatif.suggest import NothingToFix, fix_lines, search_to_admit  # Slow to import.
+
+    try:
+        found = search_to_admit(recorded.forward(cluster), key).run()
+    except NothingToFix as why:
+        return [f"  {why}"]
+    return [f"  {line}" for line in [*fix_lines(found.fixes), found.note] if line]
 
 
 def _with_pods(replay: FinishedReplay, args: argparse.Namespace, explanations: list[Explanation]) -> list[Explanation]:

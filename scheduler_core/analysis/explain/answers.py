@@ -13,7 +13,7 @@ from scheduler_core.analysis.explain.case import Case, Scene
 from scheduler_core.analysis.explain.document import PENDING, Answer, Explanation, Items, Quote, Section, State
 from scheduler_core.analysis.explain.waiting import as_head_that_waits, waiting
 from scheduler_core.analysis.explain.words import Names, cycle_link, held, in_flavors, queue_link, sentence
-from scheduler_core.analysis.findings.wording import duration, listed
+from scheduler_core.analysis.findings.wording import counted, duration, listed
 from scheduler_core.analysis.timeline.cycles import cycle_from
 from scheduler_core.analysis.timeline.index import ALWAYS, Step, Timeline
 from scheduler_core.analysis.timeline.strokes import eviction_in_words
@@ -61,7 +61,7 @@ class _Explainer:
         last = self.lane.steps[-1]
         changes_later = last.cycle > self.cycle == timeline.last_cycle
         self.is_after_cycles = not self.cycle or (changes_later and (cycle is None or last.phase == "waiting"))
-        self.steps = [step for step in self.lane.steps if self.is_after_cycles or step.cycle <= self.cycle]
+        self.steps = story.steps_until(timeline, self.lane, self.cycle + 1 if self.is_after_cycles else self.cycle)
         self.warnings: list[str] = []
         self.priority: int | None = None
 
@@ -73,10 +73,11 @@ class _Explainer:
             preempted_in = cycle_from(self.timeline, preemption.cycle)
             answer.notes.insert(0, f"It was preempted by {self.names(preemption.by)} in {cycle_link(preempted_in)}.")
         findings = [each for each in self.replay.findings if self.key in each.workloads]
-        answer.notes += [f"It is in a loop: {each.summary}" for each in findings if each.kind == "preemption-loop"][:1]
+        answer.notes += [_loop(each) for each in findings if each.kind == "preemption-loop"][:1]
         sections = [*answer.sections, story.story(self.timeline, self.key)]
-        if others := [each.summary for each in findings if each.kind != "preemption-loop"]:
-            sections.append(Section("Findings that name it", [Items(others[:MOST_FINDINGS])], folded=True))
+        if findings:
+            summaries = [each.summary for each in findings[:MOST_FINDINGS]]
+            sections.append(Section("Findings that name it", [Items(summaries)], folded=True))
         if answer.message:
             sections.append(Section("In Kueue's words", [Quote(answer.message)], folded=True))
         return Explanation(
@@ -250,6 +251,12 @@ class _Explainer:
 
 def _entry(frame: Frame, key: str) -> Entry | None:
     return next((entry for entry in (frame.cycle.entries if frame.cycle else ()) if entry.workload == key), None)
+
+
+def _loop(finding: Finding) -> str:
+    period = finding.facts.get("period")
+    every = f", every {counted(period, 'cycle')}" if period else ""
+    return f"This is a loop: {finding.title}{every}{', and it does not end' if finding.facts.get('endless') else ''}."
 
 
 def _checks(scene: Scene, queue_name: str) -> str:

@@ -1,9 +1,11 @@
 """A workload's whole story across the replay, from the timeline's index."""
 
+from msgspec.structs import replace
+
 from scheduler_core.analysis.explain.document import Items, Section, link
 from scheduler_core.analysis.explain.words import Names, cycle_link
 from scheduler_core.analysis.findings.wording import counted, duration, times
-from scheduler_core.analysis.timeline.cycles import cycle_from
+from scheduler_core.analysis.timeline.cycles import cycle_from, fold_of
 from scheduler_core.analysis.timeline.index import ALWAYS, Lane, Step, Timeline, Tries
 from scheduler_core.analysis.timeline.strokes import eviction_in_words
 
@@ -55,6 +57,29 @@ def story(timeline: Timeline, key: str) -> Section:
     if skipped > 1:
         lines.insert(FIRST_SHOWN, f"{skipped:,} more events.")
     return Section("Its story", [Items([*lines, _ending(timeline, lane)], ordered=True)])
+
+
+def steps_until(timeline: Timeline, lane: Lane, cycle: int) -> list[Step]:
+    """Its steps up to a cycle. Where the index only says `repeating`, the latest period is spelled out."""
+    steps: list[Step] = []
+    remaining = iter(lane.steps)
+    for step in remaining:
+        if step.cycle > cycle:
+            break
+        fold = fold_of(timeline, step.cycle) if step.phase == "repeating" else None
+        if fold is None:
+            steps.append(step)
+            continue
+        next(remaining, None)  # The index resumes with a copy of the phase before.
+        seconds = (fold.end - fold.start) / (fold.through - fold.cycle + 1)
+        period = [each for each in steps if fold.cycle - fold.period <= each.cycle < fold.cycle and each.at != ALWAYS]
+        shifts = [(min(cycle, fold.through) - each.cycle) // fold.period * fold.period for each in period]
+        shifted = [
+            replace(each, cycle=each.cycle + by, at=each.at + by * seconds)
+            for each, by in zip(period, shifts, strict=True)
+        ]
+        steps += sorted(shifted, key=lambda each: each.cycle)
+    return steps
 
 
 def admissions(steps: list[Step]) -> list[Step]:

@@ -28,7 +28,7 @@ def as_head_that_waits(case: Case, message: str) -> Answer:
     )
     sections = [remedies.section(ways), *evidence]
     if case.entry.outcome == "preempting":
-        return Answer(("Preempting", "warn"), verdict.clause, notes, sections, message)
+        return Answer(("Preempting", "bad"), verdict.clause, notes, sections, message)
     return Answer(PENDING, f"is pending: it {verdict.clause}", notes, sections, message)
 
 

@@ -2,7 +2,12 @@
 
 import { getFragment } from "../lib/http.js";
 
+const SETTLED_MS = 1500; // The timeline goes first.
+
 export function install(page) {
+  // Only a head start: if it fails, the first explanation does the loading itself.
+  setTimeout(() => page.replay.hasKueue && fetch(page.url("explain/prepare")).catch(() => {}), SETTLED_MS);
+
   page.addPanel({
     id: "why",
     order: 30,
