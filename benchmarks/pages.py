@@ -19,7 +19,10 @@ from tests.servers import Up
 
 SAMPLES = 40
 # Resolves to the page's age in milliseconds once everything that the selectors name is on it.
-SHOWN = """selectors => selectors.every((selector) => document.querySelector(selector)) && performance.now()"""
+SHOWN = """(selectors) => new Promise((resolve) => {
+    const look = () => selectors.every((each) => document.querySelector(each)) ? resolve(performance.now()) : setTimeout(look, 5);
+    look();
+})"""
 FRAME_TIMES = """() => {
     const times = (window.frameTimes = []);
     const tick = (now) => { times.push(now); requestAnimationFrame(tick); };
@@ -72,8 +75,8 @@ def browse(page: Page, address: str, cycles: int) -> None:
     page.wait_for_selector(".chart-plot .trace", state="attached")
     for _ in range(10):
         page.goto(f"{address}/cycles/{chance.randint(1, cycles)}", wait_until="commit")
-        inspected.append(page.wait_for_function(SHOWN, arg=["#cycle-title", ".lane-name"]).json_value())
-        charted.append(page.wait_for_function(SHOWN, arg=["#track-usage .trace"]).json_value())
+        inspected.append(page.evaluate(SHOWN, ["#cycle-title", ".lane-name"]))
+        charted.append(page.evaluate(SHOWN, ["#track-usage .trace"]))
     show("In Chromium: permalink to inspector and lanes", inspected)
     show("In Chromium: permalink to charts", charted)
 

@@ -28,7 +28,7 @@ def duration(seconds: float) -> str:
         if rest >= size:
             parts.append(f"{rest // size:.0f}{unit}")
         rest %= size
-    return " ".join([*parts, f"{round(rest, 3):g}s"] if rest or not parts else parts)
+    return "\N{NO-BREAK SPACE}".join([*parts, f"{round(rest, 3):g}s"] if rest or not parts else parts)
 
 
 def branch_label(branch: str) -> str:

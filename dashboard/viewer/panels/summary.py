@@ -7,11 +7,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from dashboard.viewer.examples import EXAMPLES
+from dashboard.viewer.panels.cycle import OUTCOMES
 from dashboard.viewer.timelines import timeline_view
 from dashboard.viewer.words import counted, duration, telling_cycle
 from replay import store
 from replay.models import Replay
-from scheduler_core.analysis.timeline.cycles import cycle_from
+from scheduler_core.analysis.timeline.cycles import cycle_from, next_decision
 from scheduler_core.analysis.timeline.index import ALWAYS, Lane, Timeline
 from scheduler_core.analysis.timeline.strokes import eviction_in_words
 
@@ -21,6 +22,7 @@ MOST_EVICTED = 8
 ENDINGS = {
     "settled": "Nothing more can happen after {extent}.",
     "repeats": "It never settles. The replay stopped after {extent}, having proven that it repeats for ever.",
+    "stuck": "Nothing changes after {extent}: the same heads would be tried in vain for ever.",
     "max-cycles": "The replay stopped after {extent}, as its Scenario asks.",
     "cap": "The replay hit its cap after {extent}, with more to come.",
     "recorded": "The recording covers {extent}.",
@@ -43,18 +45,17 @@ def summary(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpRes
     # Those that never got in come first: an evicted workload is listed again below.
     waiting.sort(key=lambda key: (lanes[key].evictions > 0, key))
     evicted = sorted((key for key, lane in lanes.items() if lane.evictions), key=lambda key: -lanes[key].evictions)
-    cycles = counted(timeline.last_cycle - timeline.first_cycle + 1 if timeline.ticks else 0, "cycle")
-    extent = f"{cycles} ({duration(timeline.end - timeline.begin)})"
+    evictions = sum(lanes[key].evictions for key in evicted)
     tallies = {
         "running": phases["running"] + phases["evicting"],
         "waiting": len(waiting),
         "finished": phases["finished"],
-        "evictions": sum(lanes[key].evictions for key in evicted),
+        "eviction" if evictions == 1 else "evictions": evictions,
     }
     context = {
         "replay": replay,
         "example": EXAMPLES.get(replay.details.get("example", "")),
-        "ending": ENDINGS[timeline.ending.reason].format(extent=extent) if timeline.ending else f"So far: {extent}.",
+        "ending": _ending(timeline),
         "ended": timeline.ending is not None,
         "tallies": tallies if lanes else None,
         "waiting": [_waiting(timeline, key, lanes[key]) for key in waiting[:MOST_WAITING]],
@@ -66,10 +67,25 @@ def summary(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpRes
     return render(request, "viewer/panels/summary.html", context)
 
 
+def _ending(timeline: Timeline) -> str:
+    seconds = timeline.end - timeline.begin
+    cycles = counted(timeline.last_cycle - timeline.first_cycle + 1 if timeline.ticks else 0, "cycle")
+    extent = f"{cycles} ({duration(seconds if seconds < 10 else round(seconds))})"
+    if timeline.ending is None:
+        return f"So far: {extent}."
+    if timeline.ending.reason == "settled" and not timeline.ticks:
+        return "Nothing is ready to be scheduled, so no cycle runs."
+    stuck = timeline.ending.reason == "repeats" and next_decision(timeline, timeline.repeats_from) is None
+    return ENDINGS["stuck" if stuck else timeline.ending.reason].format(extent=extent)
+
+
 def _waiting(timeline: Timeline, key: str, lane: Lane) -> Item:
-    last = lane.steps[-1]
-    since = "from the start" if last.at == ALWAYS else f"since {duration(last.at)}"
-    state = "holds quota, not admitted" if last.phase == "reserved" else since
+    if lane.steps[-1].phase == "reserved":
+        state = "holds quota, not admitted"
+    elif not lane.tries:
+        state = "never tried"
+    else:
+        state = "evicted" if lane.tries[-1].outcome == "admitted" else OUTCOMES[lane.tries[-1].outcome][0].lower()
     return Item(
         key, timeline.name_of(key), f"{lane.queue or 'no ClusterQueue'} · {state}", telling_cycle(timeline, lane)
     )

@@ -53,6 +53,8 @@ class TimelineBuilder:
         timeline.end = max(timeline.end, frame.at)
         timeline.has_nodes |= frame.nodes is not None
         timeline.ending, timeline.ranking = frame.ending, None
+        if frame.repeat is not None:
+            timeline.repeats_from = frame.repeat.cycle
         if frame.fold is not None:
             self._fold(frame.fold, frame.at)
             return

@@ -7,6 +7,8 @@ from scheduler_core.analysis.timeline.index import Stretch, Tick, Timeline
 from scheduler_core.analysis.timeline.window import Window
 from scheduler_core.trace import Record
 
+NARROWEST_FOLD = 24  # Pixels.
+
 _time = attrgetter("at")
 _number = attrgetter("cycle")
 
@@ -30,11 +32,11 @@ class Cursor(Record, frozen=True, omit_defaults=False):
 
 def activity(timeline: Timeline, window: Window) -> Activity:
     ticks = []
-    for bucket in window.buckets([tick.at for tick in timeline.ticks], pixels=3):
+    for bucket in window.buckets(timeline.ticks, pixels=3, key=_time):
         run = timeline.ticks[bucket.start : bucket.stop]
         admitted, evicted = sum(tick.admitted for tick in run), sum(tick.evicted for tick in run)
         ticks.append(Tick(run[0].cycle, run[0].at, admitted, evicted))
-    narrowest = window.seconds(2)
+    narrowest = window.seconds(NARROWEST_FOLD)
     folds = [fold for fold in timeline.folds if min(fold.end, window.end) - max(fold.start, window.start) > narrowest]
     return Activity(ticks, folds)
 

@@ -130,6 +130,7 @@ class Timeline(Struct):
     folds: list[Stretch] = []
     ambiguous: set[str] = set()  # Names that several lanes have.
     recorded: bool = False
+    repeats_from: int = 0  # The first cycle of the latest stretch that provably repeats.
     has_nodes: bool = False
     ending: Ending | None = None
     ranking: dict[str, list[Ranked]] | None = None  # By queue. Made when first wanted, and dropped by each new frame.

@@ -14,7 +14,7 @@ from itertools import islice
 from operator import attrgetter
 
 from scheduler_core.analysis.timeline.index import ALWAYS, Lane, Ranked, Timeline, plain_name
-from scheduler_core.analysis.timeline.strokes import ENDED, Mark, Span, marks, spans
+from scheduler_core.analysis.timeline.strokes import ENDED, Mark, Span, happening, marks, spans
 from scheduler_core.analysis.timeline.window import Window
 from scheduler_core.trace import Record
 
@@ -68,9 +68,9 @@ def lane_page(timeline: Timeline, window: Window, choice: Choice, offset: int, l
         shown = marks(timeline, lane, window)
         note = f"\N{MULTIPLICATION X} {lane.evictions:,}" if lane.evictions > 1 else ""
         rows.append(Row(f"workload:{row}", lane.name, 1, note, spans=spans(lane, window), marks=shown))
-        times = {at for at, shape, _, _ in shown if shape in ("evicted", "preempting")}
-        arrows.update((step.at, step.by, row) for step in lane.steps if step.by and step.at in times)
-        arrows.update((strike.at, row, strike.victim) for strike in lane.strikes if strike.at in times)
+        for at in (at for at, shape, _, _ in shown if shape in ("evicted", "preempting")):
+            arrows.update((at, step.by, row) for step in happening(lane.steps, at))
+            arrows.update((at, row, strike.victim) for strike in happening(lane.strikes, at))
     drawn = [
         {"at": at, "from": places[preemptor], "to": places[victim]}
         for at, preemptor, victim in sorted(arrows)

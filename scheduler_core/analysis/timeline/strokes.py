@@ -1,16 +1,19 @@
 """One workload's lane in a window: spans for its phases, and marks for what happened to it."""
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 from operator import attrgetter, itemgetter
+from typing import TypeVar
 
 from scheduler_core.analysis.timeline.cycles import cycle_from
-from scheduler_core.analysis.timeline.index import Lane, Step, Timeline
+from scheduler_core.analysis.timeline.index import Lane, Step, Strike, Timeline
 from scheduler_core.analysis.timeline.window import Window
 
 Span = tuple[float, float | None, str]  # From, to (None if it lasts), style.
 Mark = tuple[float, str, int, str]  # At, shape, cycle, words.
+Event = TypeVar("Event", Step, Strike)
 
-PIXELS_PER_MARK = 9
+PIXELS_PER_MARK = 12
 ENDED = ("finished", "deleted")
 # When marks would overlap, the first of these is the one that shows.
 _SHAPES = ("evicted", "preempting", "admitted", "finished", "requeued")
@@ -27,45 +30,52 @@ _time = attrgetter("at")
 
 
 def spans(lane: Lane, window: Window) -> list[Span]:
-    """A run of phases that are each too short to see becomes one `repeating` span."""
+    """In a crowded lane, a run of phases that are each too short to see becomes one `repeating` span."""
     steps = lane.steps
-    first = max(bisect_right(steps, window.start, key=_time) - 1, 0)
+    index = max(bisect_right(steps, window.start, key=_time) - 1, 0)
     stop = bisect_right(steps, window.end, key=_time)
-    crowded = stop - first > window.pixels // 2
-    shortest = window.seconds(3) if crowded else 0
+    crowded = stop - index > window.pixels // 2
     found: list[Span] = []
-    for index in range(first, stop):
-        start = max(steps[index].at, window.start)
-        end = steps[index + 1].at if index + 1 < len(steps) else None
-        style = "repeating" if end is not None and end - start < shortest else steps[index].phase
-        if style in ENDED:
-            continue
+    while index < stop:
+        step = steps[index]
+        blurred = bisect_right(steps, step.at + window.seconds(3), index, key=_time) - 1 if crowded else index
+        style, index = ("repeating", blurred) if blurred > index else (step.phase, index + 1)
+        start = max(step.at, window.start)
         if found and found[-1][1:] == (start, style):
             start = found.pop()[0]
-        found.append((start, end, style))
+        if style not in ENDED:
+            found.append((start, steps[index].at if index < len(steps) else None, style))
     return found
 
 
 def marks(timeline: Timeline, lane: Lane, window: Window) -> list[Mark]:
     found: list[Mark] = []
-    steps, strikes = lane.steps, lane.strikes
-    for index in range(max(bisect_left(steps, window.start, key=_time), 1), bisect_right(steps, window.end, key=_time)):
-        step = steps[index]
-        if event := _event(timeline, steps[index - 1], step):
-            found.append((step.at, event[0], cycle_from(timeline, step.cycle), event[1]))
-    victims: dict[tuple[float, int], list[str]] = {}
-    for strike in strikes[bisect_left(strikes, window.start, key=_time) : bisect_right(strikes, window.end, key=_time)]:
-        victims.setdefault((strike.at, cycle_from(timeline, strike.cycle)), []).append(timeline.name_of(strike.victim))
-    found += [(at, "preempting", cycle, f"Preempts {listed(names)}") for (at, cycle), names in victims.items()]
-    return thinned(sorted(found, key=itemgetter(0)), window)
+    steps = lane.steps
+    for index in _sample(steps, window):
+        if index and (event := _event(timeline, steps[index - 1], steps[index])):
+            found.append((steps[index].at, event[0], cycle_from(timeline, steps[index].cycle), event[1]))
+    for at, cycle in dict.fromkeys((lane.strikes[i].at, lane.strikes[i].cycle) for i in _sample(lane.strikes, window)):
+        names = [timeline.name_of(strike.victim) for strike in happening(lane.strikes, at) if strike.cycle == cycle]
+        found.append((at, "preempting", cycle_from(timeline, cycle), f"Preempts {listed(names)}"))
+    return _thinned(sorted(found, key=itemgetter(0)), window)
 
 
-def thinned(found: list[Mark], window: Window) -> list[Mark]:
+def happening(events: list[Event], at: float) -> list[Event]:
+    return events[bisect_left(events, at, key=_time) : bisect_right(events, at, key=_time)]
+
+
+def _sample(events: list[Event], window: Window) -> Iterator[int]:
+    """The indexes of the events in the window: all of them, or a few for each mark that there is room for."""
+    for bucket in window.buckets(events, PIXELS_PER_MARK, key=_time):
+        yield from bucket[: len(_SHAPES)]
+
+
+def _thinned(found: list[Mark], window: Window) -> list[Mark]:
     """Sorted marks, less those that there is no room for."""
     if len(found) <= len(_SHAPES):
         return found
     kept = []
-    for bucket in window.buckets([mark[0] for mark in found], PIXELS_PER_MARK):
+    for bucket in window.buckets(found, PIXELS_PER_MARK, key=itemgetter(0)):
         run = found[bucket.start : bucket.stop]
         simultaneous = len(run) <= 2 and run[0][0] == run[-1][0]  # The page draws these side by side.
         kept += run if simultaneous else [min(run, key=lambda mark: _SHAPES.index(mark[1]))]

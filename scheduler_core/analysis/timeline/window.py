@@ -1,8 +1,9 @@
 """A stretch of time at the resolution of a screen."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,12 +20,12 @@ class Window:
         cut = (self.end - self.start) * fraction
         return Window(self.start + cut, self.end - cut, round(self.pixels * (1 - 2 * fraction)))
 
-    def buckets(self, times: Sequence[float], pixels: float) -> Iterator[range]:
-        """The indexes of the sorted `times` in the window, in runs that span at most `pixels` each."""
-        first, stop = bisect_left(times, self.start), bisect_right(times, self.end)
+    def buckets(self, items: Sequence[Any], pixels: float, key: Callable[[Any], float] = float) -> Iterator[range]:
+        """The indexes of the items in the window, in runs that span at most `pixels`. `key` gives an item's time."""
+        first, stop = bisect_left(items, self.start, key=key), bisect_right(items, self.end, key=key)
         width = self.seconds(pixels)
         while first < stop:
-            after = bisect_right(times, times[first] + width, first, stop)
+            after = bisect_right(items, key(items[first]) + width, first, stop, key=key)
             yield range(first, after)
             first = after
 

@@ -52,12 +52,13 @@ export class Findings {
     const cycle = cycleOf(finding, page.replay);
     const severity = ["critical", "note"].includes(finding.severity) ? finding.severity : "warning";
     const title = finding.title || finding.kind.replaceAll("-", " ");
+    const summary = () => withShortNames(finding.summary, page.replay.names);
     const evidence = h("ul", { class: "finding-evidence", hidden: true }, finding.evidence.map((line) => h("li", {}, line)));
     const showEvidence = h("button", { type: "button", class: "button quiet small", "aria-expanded": "false" }, "Evidence", icon("chevron"));
     const body = h(
       "div",
       { class: "finding-body", hidden: index > 0 },
-      h("p", {}, finding.summary),
+      h("p", {}, summary()),
       evidence,
       h(
         "div",
@@ -74,7 +75,7 @@ export class Findings {
       icon(severity),
       h("span", { class: "visually-hidden" }, `${severity}: `),
       h("strong", {}, title),
-      h("span", { class: "finding-gist", "aria-hidden": "true" }, finding.summary),
+      h("span", { class: "finding-gist", "aria-hidden": "true" }, summary()),
     );
     disclose(head, body);
     disclose(showEvidence, evidence);
@@ -86,7 +87,7 @@ export class Findings {
         "div",
         { class: "finding-head" },
         h("h3", {}, head),
-        source && badge(finding.source, finding.source),
+        source && badge(finding.source === "recorded" ? "Recorded" : "Simulated", finding.source),
         cycle !== null && page.cycleLink(cycle, `Cycle ${number(cycle)}`),
       ),
       body,
@@ -107,6 +108,13 @@ export class Findings {
 /** A recording may come with findings from replaying its dump forward, whose cycles are not on this page. */
 export function cycleOf(finding, replay) {
   return replay.source === "recorded" && finding.source !== "recorded" ? null : finding.cycle;
+}
+
+/** A sentence reads better with `ranker` than with `product/ranker`, and with numbers kept beside their units. */
+function withShortNames(sentence, names) {
+  const short = new Map(Object.entries(names).flatMap(([key, name]) => [[key, name], [`${key.split("/")[0]}/${name}`, name]]));
+  const parts = sentence.replace(/(\d) (s|ms)\b/g, "$1\u00a0$2").split(/([\w.-]+\/[\w.-]*\w)/);
+  return parts.map((part) => (short.has(part) ? h("span", { class: "name", title: part }, short.get(part)) : part));
 }
 
 function disclose(button, content) {

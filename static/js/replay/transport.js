@@ -95,7 +95,7 @@ export function install(page) {
     if (document.activeElement !== input) input.value = page.view.get().cycle ?? "";
     input.style.width = `${String(replay.cycles).length + 2.5}ch`;
     document.getElementById("cycle-count").textContent = `of ${number(replay.cycles)}`;
-    document.getElementById("cycle-time").textContent = cursor ? `at ${seconds(cursor.at)}` : counted(replay.cycles, "cycle");
+    document.getElementById("cycle-time").textContent = cursor ? `at ${seconds(+cursor.at.toFixed(3))}` : counted(replay.cycles, "cycle");
     const possible = {
       previous: current() > replay.firstCycle,
       next: current() < replay.cycles,

@@ -34,10 +34,9 @@ export class LaneTrack {
     this.element = h(
       "section",
       { class: "track", id: `track-${id}`, "aria-label": title, hidden: true },
-      h("header", { class: "track-head" }, h("h2", {}, title), controls),
+      h("header", { class: "track-head" }, h("h2", {}, title), controls.length ? [controls, taller, legendOf(legend)] : [legendOf(legend), taller]),
       this.#scroller,
       this.#empty,
-      h("footer", { class: "track-foot" }, legendOf(legend), taller),
     );
     const moved = eachFrame(() => this.#scrolled());
     this.#scroller.addEventListener("scroll", moved, { passive: true });

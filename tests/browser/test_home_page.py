@@ -1,0 +1,121 @@
+"""Getting input in: files, pasted text, examples, and the form that changes what was assumed."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.browser.conftest import wait_until_done
+
+QUEUE = """
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: ResourceFlavor
+metadata: {name: spot}
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: ClusterQueue
+metadata: {name: team}
+spec:
+  namespaceSelector: {}
+  resourceGroups:
+  - coveredResources: [cpu]
+    flavors: [{name: spot, resources: [{name: cpu, nominalQuota: 4}]}]
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: LocalQueue
+metadata: {name: jobs, namespace: default}
+spec: {clusterQueue: team}
+---
+apiVersion: v1
+kind: Service
+metadata: {name: web}
+"""
+JOB = """
+---
+apiVersion: batch/v1
+kind: Job
+metadata: {name: NAME, labels: {kueue.x-k8s.io/queue-name: jobs}}
+spec: {template: {spec: {containers: [{name: main, resources: {requests: {cpu: 3}}}]}}}
+"""
+JOBS = JOB.replace("NAME", "alpha") + JOB.replace("NAME", "omega")
+
+DROP = """(files) => {
+    const dataTransfer = new DataTransfer();
+    for (const [name, text] of Object.entries(files)) dataTransfer.items.add(new File([text], name));
+    document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+}"""
+
+
+def test_refused_text_stays_in_the_box_and_can_be_mended(page, complaints, check_accessibility):
+    broken = (QUEUE + JOBS).replace("nominalQuota: 4", "nominalQuota: <b>four</b>")
+    page.goto("/")
+    page.get_by_label("Paste YAML or JSON").fill(broken)
+    page.get_by_role("button", name="Replay", exact=True).click()
+
+    expect(page.get_by_role("alert")).to_contain_text("<b>four</b>")
+    expect(page.get_by_label("Paste YAML or JSON")).to_have_value(broken)
+    assert ["400" in complaint for complaint in complaints] == [True]
+    complaints.clear()
+    check_accessibility()
+
+    page.get_by_label("Paste YAML or JSON").fill(QUEUE + JOBS)
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("#waiting")).to_contain_text("omega")
+
+
+def test_several_dropped_files_are_read_together_with_progress_and_can_be_redacted(page):
+    held = []
+    page.route("**/api/replays", lambda route: held.append(route))
+    page.goto("/")
+    page.get_by_label("Redact names").check()
+
+    page.evaluate(DROP, {"queue.yaml": QUEUE, "jobs.yaml": JOBS})
+
+    expect(page.locator("#sending")).to_contain_text("2 files")
+    expect(page.get_by_role("progressbar")).to_be_visible()
+    while not held:
+        page.wait_for_timeout(20)
+    held[0].continue_()
+    wait_until_done(page)
+    expect(page.locator(".lane-name:not(.group)")).to_have_count(2)
+    assert not re.search("alpha|omega", page.locator("body").inner_text())
+
+
+def test_the_page_says_what_was_read_and_a_form_changes_what_was_assumed(page, server, check_accessibility):
+    page.goto(f"/r/{server.upload(('jobs.yaml', (QUEUE + JOBS).encode()))}")
+    expect(page.locator("#waiting")).to_contain_text("omega")
+    page.get_by_role("tab", name="Input").click()
+    expect(page.locator("#read")).to_contain_text("Job2")
+    expect(page.locator("#ignored")).to_have_text("Service1")
+    expect(page.locator("#assumptions")).to_contain_text("10 seconds apart")
+    expect(page.locator("#assumptions")).to_contain_text("fair sharing is off")
+
+    page.get_by_role("button", name="Change the assumptions").click()
+    page.get_by_role("button", name="Submit omega earlier").click()
+    page.get_by_label("Run time of omega").fill("25")
+    page.get_by_label("Requeue").fill("4")
+    page.get_by_label("Fair sharing").check()
+    check_accessibility()
+    page.get_by_role("button", name="Start a new replay").click()
+
+    expect(page.locator("h1")).to_have_text("jobs.yaml, changed")
+    wait_until_done(page)
+    report = server.report(page.url.split("/")[4])
+    entries = [(cycle["at"], entry) for cycle in report["cycles"] for entry in cycle["entries"]]
+    admitted = [(at, entry["workload"]) for at, entry in entries if entry["outcome"] == "admitted"]
+    assert admitted == [(0, "default/omega"), (29, "default/alpha")]
+    assumed = " ".join(report["assumptions"])
+    assert "Fair sharing was switched on" in assumed
+    assert not re.search("10 seconds apart|fair sharing is off", assumed)
+
+
+def test_an_example_takes_one_click_and_is_then_a_recent_replay(page):
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.goto("/")
+    page.get_by_role("button", name="Copy the command").click()
+    assert page.evaluate("navigator.clipboard.readText()").startswith("kubectl get ")
+
+    page.get_by_role("button", name="A stale device charge").click()
+    expect(page.locator("[data-kind=stale-requests]")).to_be_visible()
+    page.get_by_role("link", name="Cyclescope").click()
+
+    expect(page.locator("#recent tbody tr").first).to_contain_text("A stale device charge")
