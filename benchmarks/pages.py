@@ -20,7 +20,8 @@ from tests.servers import Up
 SAMPLES = 40
 # Resolves to the page's age in milliseconds once everything that the selectors name is on it.
 SHOWN = """(selectors) => new Promise((resolve) => {
-    const look = () => selectors.every((each) => document.querySelector(each)) ? resolve(performance.now()) : setTimeout(look, 5);
+    const shown = () => selectors.every((each) => document.querySelector(each));
+    const look = () => (shown() ? resolve(performance.now()) : setTimeout(look, 5));
     look();
 })"""
 FRAME_TIMES = """() => {

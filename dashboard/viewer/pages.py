@@ -1,6 +1,5 @@
 """The two pages: home, and one replay."""
 
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -8,7 +7,6 @@ from django.conf import settings
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.templatetags.static import static
 from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.access import may, owner_of, visible_replays
@@ -45,14 +43,7 @@ def start_example(request: HttpRequest, name: str) -> HttpResponse:
 
 @timeline_view
 def replay_page(request: HttpRequest, replay: Replay, timeline: Timeline, number: int | None = None) -> HttpResponse:
-    root = Path(str(settings.STATICFILES_DIRS[0]))
-    areas = sorted(path.parent.name for path in root.glob("js/*/extension.js"))
-    context = {
-        "replay": replay,
-        "state": msgspec.to_builtins(_state(request, replay, timeline)),
-        "extensions": [static(f"js/{area}/extension.js") for area in areas],
-        "styles": [static(f"css/{area}.css") for area in areas if (root / f"css/{area}.css").exists()],
-    }
+    context = {"replay": replay, "state": msgspec.to_builtins(_state(request, replay, timeline))}
     return render(request, "viewer/replay.html", context)
 
 

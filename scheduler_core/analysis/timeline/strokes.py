@@ -57,7 +57,7 @@ def marks(timeline: Timeline, lane: Lane, window: Window) -> list[Mark]:
     for at, cycle in dict.fromkeys((lane.strikes[i].at, lane.strikes[i].cycle) for i in _sample(lane.strikes, window)):
         names = [timeline.name_of(strike.victim) for strike in happening(lane.strikes, at) if strike.cycle == cycle]
         found.append((at, "preempting", cycle_from(timeline, cycle), f"Preempts {listed(names)}"))
-    return _thinned(sorted(found, key=itemgetter(0)), window)
+    return thinned(sorted(found, key=itemgetter(0)), window)
 
 
 def happening(events: list[Event], at: float) -> list[Event]:
@@ -70,7 +70,7 @@ def _sample(events: list[Event], window: Window) -> Iterator[int]:
         yield from bucket[: len(_SHAPES)]
 
 
-def _thinned(found: list[Mark], window: Window) -> list[Mark]:
+def thinned(found: list[Mark], window: Window) -> list[Mark]:
     """Sorted marks, less those that there is no room for."""
     if len(found) <= len(_SHAPES):
         return found

@@ -65,7 +65,7 @@ export class Findings {
         { class: "row finding-foot" },
         this.#parts.actions.map((build) => build(finding, index)),
         finding.evidence.length > 0 && showEvidence,
-        this.#workloads(finding.workloads, cycle),
+        this.#workloads(finding, cycle),
       ),
       this.#parts.details.map((build) => build(finding, index)),
     );
@@ -94,9 +94,11 @@ export class Findings {
     );
   }
 
-  #workloads(workloads, cycle) {
-    const links = workloads.slice(0, MOST_LINKS).map((key) => {
+  #workloads({ workloads, facts }, cycle) {
+    const pods = facts.subject === "pod";
+    const links = workloads.slice(0, pods ? 1 : MOST_LINKS).map((key) => {
       const link = this.page.workloadLink(key);
+      if (pods) link.dataset.select = `pod:${key}`;
       if (cycle !== null) link.dataset.cycle = cycle;
       return link;
     });

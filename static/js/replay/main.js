@@ -1,5 +1,10 @@
 // Starts the page of a replay.
 
+import * as explain from "../explain/extension.js";
+import * as manage from "../manage/extension.js";
+import * as placement from "../placement/extension.js";
+import * as recorded from "../recorded/extension.js";
+import * as whatif from "../whatif/extension.js";
 import { cycleOf } from "./findings.js";
 import * as inspector from "./inspector.js";
 import { Page } from "./page.js";
@@ -10,10 +15,8 @@ import * as workloads from "./workloads.js";
 
 const state = JSON.parse(document.getElementById("replay-state").textContent);
 const page = new Page({ ...state });
-const extensions = await Promise.allSettled(JSON.parse(document.getElementById("extensions").textContent).map((url) => import(url)));
 
-for (const part of [progress, transport, workloads, inspector]) part.install(page);
-for (const { value, reason } of extensions) value ? value.install(page) : console.error(reason);
+for (const part of [progress, transport, workloads, inspector, explain, placement, recorded, whatif, manage]) part.install(page);
 land(page);
 announce(page, state, true);
 follow(page);

@@ -79,6 +79,7 @@ export class Panels {
   }
 
   #grown() {
+    document.getElementById("tab-quota").hidden = !this.page.replay.hasKueue && this.current !== "quota";
     if (!this.#opened) return this.#open();
     for (const section of this.#shown()) {
       if (section.waiting || section.id === "summary") section.refresh();
@@ -107,7 +108,7 @@ export class Panels {
     const step = { ArrowRight: 1, ArrowLeft: -1 }[event.key];
     if (!step) return;
     event.preventDefault();
-    const tabs = [...this.#tabs.children];
+    const tabs = [...this.#tabs.children].filter((tab) => !tab.hidden);
     const next = tabs.at((tabs.indexOf(event.target) + step) % tabs.length);
     next.focus();
     next.click();
