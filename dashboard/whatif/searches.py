@@ -34,13 +34,19 @@ def state(request: HttpRequest, replay: Replay) -> HttpResponse:
     return json_response(
         {
             "findings": findings,
-            "waiting": (store.summary(replay) or {}).get("final", {}).get("waiting", []),
             "changes": changes_of(replay),
             "cycle": replay.fork_cycle,
             "parent": {"name": parent.name, "url": parent.get_absolute_url()} if parent and not is_rewound else None,
             "forks": [{"name": each.name, "url": each.get_absolute_url()} for each in forks],
         }
     )
+
+
+@replay_view()
+def waits(request: HttpRequest, replay: Replay) -> HttpResponse:
+    """Whether a workload still waits at the end, so that there is something to search for."""
+    waiting = (store.summary(replay) or {}).get("final", {}).get("waiting", [])
+    return json_response({"waits": request.GET.get("workload") in waiting})
 
 
 @replay_view("read", "GET", "POST", "DELETE")

@@ -10,14 +10,17 @@ import msgspec
 
 from replay import jobs, store
 from scheduler_core.analysis.whatif.attachment import Attachment, attachment_for, sizes
+from scheduler_core.analysis.whatif.bench import Bench
 from scheduler_core.analysis.whatif.edits import CannotEdit
 from scheduler_core.analysis.whatif.goals import Goal
-from scheduler_core.analysis.whatif.search import Attempt, Bench, Found, Search
+from scheduler_core.analysis.whatif.search import Attempt, Errand, Found, Search
 from scheduler_core.analysis.whatif.shrinking import CannotShrink
 from scheduler_core.analysis.whatif.suggest import NothingToFix, search_to_admit
 from scheduler_core.report import Finding
 
-MOST_TASKS = 6  # Each starts by replaying the unchanged cluster, so more would mostly repeat that.
+# Each task is a process that first replays the unchanged cluster, so it needs enough to do.
+CYCLES_FOR_A_TASK = 20_000
+FEWEST_TASKS, MOST_TASKS = 2, 8
 
 
 def about(finding: Finding) -> jobs.Params:
@@ -25,21 +28,23 @@ def about(finding: Finding) -> jobs.Params:
 
 
 def find_fixes(job: jobs.Running) -> Found:
-    def gather(levers: list[int]) -> list[Attempt]:
-        tasks = min(MOST_TASKS, len(levers))
-        results = job.gather(try_levers, [job.params | {"levers": levers[first::tasks]} for first in range(tasks)])
+    try:
+        search = _search(job)
+    except NothingToFix as reason:
+        return Found([], str(reason))
+
+    def gather(errands: list[Errand]) -> list[Attempt]:
+        tasks = min(max(FEWEST_TASKS, search.effort(errands) // CYCLES_FOR_A_TASK), MOST_TASKS, len(errands))
+        results = job.gather(run_errands, [job.params | {"errands": errands[first::tasks]} for first in range(tasks)])
         if all(result is None for result in results):
             raise jobs.Failure("None of the search's replays could be finished. The worker's log has the details.")
         return [attempt for result in results for attempt in msgspec.convert(result or [], list[Attempt])]
 
-    try:
-        return _search(job).run(gather)
-    except NothingToFix as reason:
-        return Found([], str(reason))
+    return search.run(gather)
 
 
-def try_levers(job: jobs.Running) -> list[Attempt]:
-    return _search(job).attempt(job.params["levers"])
+def run_errands(job: jobs.Running) -> list[Attempt]:
+    return _search(job).attempt(msgspec.convert(job.params["errands"], list[Errand]))
 
 
 def shrink_dump(job: jobs.Running) -> Attachment:

@@ -84,10 +84,11 @@ def sizes(cluster: Cluster) -> str:
 def summary(original: Cluster, shrunk: Shrunk, file_name: str) -> str:
     cluster, finding = shrunk.cluster, shrunk.finding
     extent = "No single object can be left out." if shrunk.is_minimal else "The search stopped before it was minimal."
+    origin = "" if sizes(original) == sizes(cluster) else f", and was shrunk from {sizes(original)}"
     sections = [
         [f"## {_text(finding.title or finding.kind)}", "", _text(finding.summary)],
         [f"- {_text(line)}" for line in finding.evidence],
-        ["### The cluster", "", f"Shrunk from {sizes(original)} to {sizes(cluster)}. {extent}"],
+        ["### The cluster", "", f"It has {sizes(cluster)}{origin}. {extent}"],
         [f"- {_text(line)}" for line in _settings(cluster)],
         _table(["Holder", "Under", "Weight", "Nominal quota", "Preemption"], _holder_rows(cluster)),
         _table(["Workload", "ClusterQueue", "Requests", "Priority", "At the start"], _workload_rows(cluster)),

@@ -46,6 +46,12 @@ class Goal:
     def is_about_pods(self) -> bool:
         return self.finding is not None and not is_kueue_fixable(self.finding)
 
+    def is_open(self, outcome: Outcome) -> bool:
+        """Whether the replay has the problem."""
+        if self.finding is None:
+            return self.workload in outcome.waiting
+        return any(same_problem(self.finding, found) for found in outcome.report.findings)
+
     def is_met(self, before: Outcome, after: Outcome) -> bool:
         """It is no cure if it starts another loop, or if Kueue would reject the change."""
         for found in after.report.findings:
@@ -58,7 +64,7 @@ class Goal:
             from scheduler_core.analysis.placement.fixes import cured
 
             return cured(self.finding, after.report)
-        if any(same_problem(self.finding, found) for found in after.report.findings):
+        if self.is_open(after):
             return False
         if self.is_about_preemption:
             # An unfair eviction is not cured by a loop that merely evicts by the rules.

@@ -6,9 +6,10 @@ from msgspec.structs import replace
 
 from scheduler_core.analysis.findings import same_problem
 from scheduler_core.analysis.findings.replayed import job_name
+from scheduler_core.analysis.whatif.bench import Bench
 from scheduler_core.analysis.whatif.forking import find_workload
 from scheduler_core.analysis.whatif.goals import Goal, is_fixable
-from scheduler_core.analysis.whatif.search import BUDGET, Bench, Found, Search
+from scheduler_core.analysis.whatif.search import BUDGET, Found, Search
 from scheduler_core.cluster import Cluster
 from scheduler_core.report import Finding, Fix, Report
 
@@ -45,12 +46,13 @@ def suggest(cluster: Cluster, report: Report) -> Report:
 
 def search_to_admit(cluster: Cluster, name: str) -> Search:
     """For a workload that waits to the end, by its key or its Job's name. Raises NothingToFix or CannotEdit."""
-    workload, bench = find_workload(cluster, name), Bench(cluster)
-    if workload.key not in bench.before.waiting:
-        cycle, _ = bench.before.admitted.get(workload.key, (None, 0))
+    workload = find_workload(cluster, name)
+    search = Search(Bench(cluster), Goal(workload=workload.key))
+    if not search.goal.is_open(search.focus.before):
+        cycle, _ = search.focus.before.admitted.get(workload.key, (None, 0))
         fate = f"is admitted in cycle {cycle}" if cycle else "does not wait at the end of the replay"
         raise NothingToFix(f"{job_name(workload)} {fate}, with no change at all.")
-    return Search(bench, Goal(workload=workload.key))
+    return search
 
 
 def scene_of(cluster: Cluster, finding: Finding) -> tuple[Bench, Finding]:

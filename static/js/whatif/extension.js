@@ -59,10 +59,10 @@ export function install(page) {
     id: "why",
     order: 31,
     watch: ["selected"],
-    render: async () => {
+    render: async (_, signal) => {
       const { kind, id } = page.selection() ?? {};
       if (kind !== "workload" || !simulated() || !page.replay.hasReport) return null;
-      if (!(await offer()).waiting.includes(id)) return null;
+      if (!(await getJson(page.url("whatif/waits", { workload: id }), signal)).waits) return null;
       const search = searchFor(id, () => ({ workload: id }));
       search.resume();
       return h("div", {}, page.replay.canEdit && search.button("Find a change that admits it"), search.element);

@@ -37,7 +37,7 @@ export function openShrink(page, finding) {
 function attachment({ dump, summary, before, after }) {
   const text = (title, content) => h("div", { class: "stack tight" }, h("h3", { class: "eyebrow" }, title), h("pre", { class: "code", tabindex: 0 }, content));
   return [
-    h("p", { class: "lead", role: "status" }, `From ${before} down to ${after}, with the same finding.`),
+    h("p", { class: "lead", role: "status" }, before === after ? `It was minimal already: ${after}.` : `From ${before} down to ${after}, with the same finding.`),
     h(
       "div",
       { class: "row" },
