@@ -21,6 +21,7 @@ _ENDINGS = {
     "cap": "It was stopped at the cap, with more to come: raise it with --cap.",
 }
 _MOST_LINES = 12
+_MOST_FIXES = 3
 
 
 def summarise(cluster: Cluster, report: Report, searched_for_fixes: bool) -> str:
@@ -42,7 +43,7 @@ def _fit(line: str) -> str:
     if depth >= 6:
         return line
     indent = " " * (depth + 2 if line.lstrip().startswith("- ") else depth)
-    width = min(shutil.get_terminal_size().columns, 120)
+    width = min(shutil.get_terminal_size((120, 0)).columns, 120)
     return textwrap.fill(line, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
 
 
@@ -80,7 +81,9 @@ def _finding(finding: Finding, searched_for_fixes: bool) -> Iterator[str]:
     yield f"{finding.severity.upper()}: {finding.title or finding.kind} ({finding.kind}, {finding.source}{where})"
     yield f"  {finding.summary}"
     yield from (f"  - {line}" for line in finding.evidence)
-    yield from (f"  {line}" for line in fix_lines(finding.fixes))
+    yield from (f"  {line}" for line in fix_lines(finding.fixes[:_MOST_FIXES]))
+    for number, fix in enumerate(finding.fixes[_MOST_FIXES:], _MOST_FIXES + 1):
+        yield f"  Fix {number}: {fix.summary} (--json has the details.)"
     if searched_for_fixes and is_fixable(finding) and not finding.fixes:
         yield "  None of the changes that were tried cured it."
 

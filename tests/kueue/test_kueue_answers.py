@@ -11,6 +11,10 @@ from tests.kueue.answers import CASES
 OURS_ALONE = {"memory", "tie", "unjustified"}
 
 
+def shares(cycle):
+    return {f"{level}/{name}": float(share) for level, each in cycle["shares"].items() for name, share in each.items()}
+
+
 def comparable(cycle):
     entries = [
         {field: value for field, value in entry.items() if field not in OURS_ALONE and value not in (None, "")}
@@ -26,8 +30,7 @@ def test_every_cycle_is_kueues_down_to_the_message(name):
 
     assert [comparable(cycle) for cycle in cycles] == [comparable(cycle) for cycle in expected]
     for ours, theirs in zip(cycles, expected, strict=True):
-        for level in ("clusterQueues", "cohorts"):
-            assert ours["shares"][level] == pytest.approx(theirs["shares"][level], rel=1e-9)
+        assert shares(ours) == pytest.approx(shares(theirs), rel=1e-9)
 
 
 @pytest.mark.parametrize("name", CASES)
