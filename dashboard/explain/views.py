@@ -1,14 +1,14 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from dashboard.access import replay_view
+from dashboard.access import may, replay_view
 from dashboard.responses import Problem
 from dashboard.viewer import query
 from dashboard.viewer.timelines import timeline_view
 from replay import store
 from replay.models import Replay
 from scheduler_core.analysis import recorded
-from scheduler_core.analysis.explain import explain
+from scheduler_core.analysis.explain import explain, remedies
 from scheduler_core.analysis.timeline.cycles import cursor
 from scheduler_core.analysis.timeline.index import Timeline
 from scheduler_core.playhead import Playhead
@@ -39,9 +39,14 @@ def why(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpRespons
     if cycle is not None and cursor(timeline, cycle) is None:
         raise store.NoSuchCycle(cycle)
     explanation = explain(StoredReplay(replay, timeline), key, cycle)
-    return render(
-        request, "explain/why.html", {"replay": replay, "explanation": explanation, "recorded": timeline.recorded}
-    )
+    stays_waiting = replay.has_report and not timeline.recorded and timeline.lanes[key].steps[-1].phase == "waiting"
+    context = {
+        "replay": replay,
+        "explanation": explanation,
+        "recorded": timeline.recorded,
+        "offers_search_under": remedies.TITLE if stays_waiting and may(request, replay, "work") else None,
+    }
+    return render(request, "explain/why.html", context)
 
 
 @replay_view()

@@ -63,6 +63,10 @@ def test_a_recorded_preemption_is_explained_from_the_dump_and_the_log(explain):
     assert "by moe-16b, which has the quota, but needs 2 pods of 8 GPUs in one rack" in text
 
 
+def test_a_recording_has_the_same_answers_for_workloads_that_were_never_heads(explain):
+    assert "Did you mean gpu?" in explain("typo-queue", SAMPLES / "recorded/flavors-and-misconfig")[1]
+
+
 def test_a_log_alone_gives_the_story_and_says_what_is_missing(explain):
     status, text = explain("scaling-law-run", SAMPLES / "recorded/topology/kueue.log.gz")
 

@@ -19,7 +19,7 @@ def test_a_preemptor_is_shown_each_step_of_its_search():
         "pretrain needs 5 GPUs in flavor default, with only 1 available, so it preempts ranker (6 GPUs): "
         "under fair sharing the share of research would be 500, below the 600 of product (0 afterwards)."
     )
-    assert [line.partition(":")[0] for line in section(explanation, "Search for victims")[1:]] == [
+    assert [line.partition(":")[0] for line in section(explanation, "Search for victims")[2:]] == [
         "Trying the strategy LessThanOrEqualToFinalShare.",
         "Takes sweep (3 GPUs, priority 0)",
         "Passes over ranker",
@@ -34,6 +34,17 @@ def test_a_victim_learns_who_took_it_and_that_fill_back_made_it_unfair():
 
     assert lead(explanation).startswith("ranker was preempted in cycle 1 by pretrain, which needs 5 GPUs")
     assert "raised the preemptor's share from 500 to 800, against 600" in notes(explanation)
+
+
+def test_a_victim_learns_why_it_went_and_not_its_neighbour():
+    holders = [running("a/young", 2, age=100), running("a/old", 2, age=400)]
+
+    explanation = ask(
+        cluster(queue("a", 4, within="LowerPriority"), holders, workload("a/urgent", 2, priority=9)), "young", 1
+    )
+
+    assert notes(explanation).endswith("it came first; next in its queue is old, which was admitted 5 min earlier.")
+    assert section(explanation, "The preemptor's search")[-1] == "The search ended before it came to old."
 
 
 def test_a_spared_workload_learns_that_it_was_nearly_taken():

@@ -79,7 +79,7 @@ class _Explainer:
             summaries = [each.summary for each in findings[:MOST_FINDINGS]]
             sections.append(Section("Findings that name it", [Items(summaries)], folded=True))
         if answer.message:
-            sections.append(Section("In Kueue's words", [Quote(answer.message)], folded=True))
+            sections.append(Section("In Kueue's words", [Quote(answer.message)], NO_OBJECTS not in self.warnings))
         return Explanation(
             workload=self.key,
             name=name,

@@ -1,7 +1,10 @@
 """What stands in front of a workload in its ClusterQueue."""
 
+import math
+
 from scheduler_core.analysis.explain.case import Scene
 from scheduler_core.analysis.explain.document import Block, Section, Table, Text
+from scheduler_core.analysis.explain.obstacles import is_queued
 from scheduler_core.analysis.explain.words import queue_link, scarce_first
 from scheduler_core.analysis.findings.wording import counted
 from scheduler_core.kueue.workloads import WorkloadState
@@ -10,22 +13,17 @@ from scheduler_core.quantity import in_words
 MOST_SHOWN = 6
 
 
-def queued(scene: Scene, queue: str) -> list[str]:
+def queued(scene: Scene, queue: str, least_priority: float = -math.inf) -> list[str]:
     """The workloads that could become the ClusterQueue's head."""
-    return [
-        key
-        for key, each in scene.playhead.workloads.items()
-        if each.cluster_queue == queue and each.phase == "waiting" and not each.message and each.reason != "Backoff"
-    ]
+    sources = scene.situation.sources
+    keys = [key for key, each in scene.playhead.workloads.items() if each.cluster_queue == queue and key in sources]
+    return [key for key in keys if (sources[key].spec.priority or 0) >= least_priority and is_queued(scene, key)]
 
 
 def ahead_of(scene: Scene, key: str) -> list[WorkloadState]:
     """Those that sort before it, first in line first."""
-    own, sources = scene.workload(key), scene.situation.sources
-    keys = queued(scene, scene.playhead.workloads[key].cluster_queue)
-    rivals = [
-        scene.workload(each) for each in keys if each in sources and (sources[each].spec.priority or 0) >= own.priority
-    ]
+    own = scene.workload(key)
+    rivals = map(scene.workload, queued(scene, scene.playhead.workloads[key].cluster_queue, own.priority))
     return sorted((each for each in rivals if _place(each) < _place(own)), key=_place)
 
 

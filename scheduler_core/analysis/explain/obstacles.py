@@ -8,10 +8,10 @@ from scheduler_core.analysis.explain.case import Scene
 from scheduler_core.analysis.explain.words import queue_link, refusal
 from scheduler_core.analysis.findings.wording import listed
 from scheduler_core.intake.spelling import did_you_mean, near
+from scheduler_core.kueue.workloads import WorkloadState
 from scheduler_core.objects.meta import Metadata, Resource
 from scheduler_core.objects.queues import ClusterQueue, LocalQueue, ResourceFlavor
 from scheduler_core.objects.workloads import Workload
-from scheduler_core.playhead import Standing
 
 _DEACTIVATIONS = {
     "RequeuingLimitExceeded": "its pods were not ready in time too often",
@@ -29,31 +29,40 @@ class Obstacle:
     objects: list[Resource] = field(default_factory=list)
 
 
-def obstacle(scene: Scene, key: str, standing: Standing) -> Obstacle | None:
-    source, message = scene.situation.sources[key], standing.message
-    if standing.reason == "Backoff":
-        return Obstacle(
-            "Backing off",
-            "waits out a backoff, because its pods were not ready in time",
-            "the end of the backoff",
-            standing.cluster_queue,
-        )
-    if not message:
-        return None
-    if message.startswith("The workload is deactivated"):
+def is_queued(scene: Scene, key: str) -> bool:
+    """Whether a workload could become a head."""
+    standing = scene.playhead.workloads[key]
+    return standing.phase == "waiting" and key in scene.situation.sources and obstacle(scene, key) is None
+
+
+def obstacle(scene: Scene, key: str) -> Obstacle | None:
+    """Read from the objects where they tell, since a recording may have no message."""
+    standing, workload = scene.playhead.workloads[key], scene.workload(key)
+    message, queue = standing.message, standing.cluster_queue
+    if not workload.active or standing.reason == "Deactivated" or message.startswith("The workload is deactivated"):
         cause = _DEACTIVATIONS.get(message.partition(" due to ")[2])
         clause = f"was deactivated because {cause}" if cause else "is deactivated (spec.active: false)"
-        return Obstacle(
-            "Deactivated", f"{clause}, so Kueue does not queue it", "setting spec.active: true", standing.cluster_queue
-        )
-    workload = scene.workload(key)
-    if message == workload.gate:
-        return Obstacle("Gated", f"is held back from its queue: {message}", "lifting the hold", standing.cluster_queue)
-    if not message.startswith(("LocalQueue ", "ClusterQueue ")):
-        return Obstacle("Inadmissible", f"is never queued: it {refusal(message)}")
+        return Obstacle("Deactivated", f"{clause}, so Kueue does not queue it", "setting spec.active: true", queue)
+    if workload.gate:
+        return Obstacle("Gated", f"is held back from its queue: {workload.gate}", "lifting the hold", queue)
+    refused = workload.demand.charge.refusal
+    broken = None if refused else _broken_route(scene, workload)
+    if broken is not None:
+        return broken
+    if refused or (standing.reason == "Inadmissible" and message):
+        return Obstacle("Inadmissible", f"is never queued: it {refusal(refused or message)}")
+    if standing.reason == "Backoff":
+        return Obstacle("Backing off", "waits out a backoff after an eviction", "the end of the backoff", queue)
+    return None
+
+
+def _broken_route(scene: Scene, workload: WorkloadState) -> Obstacle | None:
+    routed = scene.situation.kueue.model.routes.get(workload.local_queue)
+    if routed is not None and not routed.inactive:
+        return None
     local = scene.find(LocalQueue, workload.local_queue)
     if local is None:
-        return _no_local_queue(scene, source)
+        return _no_local_queue(scene, workload.source)
     name = local.spec.cluster_queue
     if local.spec.stop_policy != "None":
         clause = f"waits in LocalQueue {local.key}, which is stopped (stopPolicy: {local.spec.stop_policy})"

@@ -16,7 +16,7 @@ from scheduler_core.kueue.queues import Holding
 from scheduler_core.objects.queues import ClusterQueue
 
 TITLE = "What would admit it"
-METHOD = "Each was checked by deciding again, with that change and this workload as the only head."
+METHOD = "Each was checked by running the scheduler again, with that change, for this workload alone."
 MOST_TRIED_ALONE = 24
 MOST_GONE = 256
 MOST_TOP_UPS = 4  # A workload with several pod sets shows its shortages one at a time.

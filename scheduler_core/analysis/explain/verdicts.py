@@ -137,9 +137,11 @@ def _no_candidates(case: Case) -> Verdict:
     search = victims.search_of(case)
     first, *others = victims.why_nobody(case, search) if search else ["no search was made"]
     notes = [sentence(f"also, {clause}") for clause in others[:3]]
-    if case.note.set_aside:
+    if case.note.set_aside and len(case.queue.tree.queues) > 1:
         kept = in_flavors({(flavor, resource): size for flavor, resource, size in case.note.set_aside})
-        notes.append(f"While it is a head, Kueue sets {kept} aside for it, which later heads of the cycle cannot use.")
+        notes.append(
+            f"Each time that it is tried, Kueue sets {kept} aside for it, which later heads of the cycle cannot use."
+        )
     return Verdict(
         f"{need(case)}, and can preempt nobody, since {first}", _own_quota(case) + notes + _other_flavors(case)
     )

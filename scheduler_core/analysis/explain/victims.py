@@ -14,13 +14,15 @@ from scheduler_core.analysis.explain.words import (
     sentence,
     unit,
 )
-from scheduler_core.analysis.findings.wording import amounts, counted, listed, share, verb
+from scheduler_core.analysis.findings.wording import amounts, counted, duration, listed, share, verb
 from scheduler_core.kueue.evidence import SearchNote, Step
+from scheduler_core.kueue.queues import Holding
 from scheduler_core.kueue.settings import FINAL_SHARE
 from scheduler_core.quantity import in_words
 
 MOST_STEPS = 60
 MOST_NAMED = 12
+WHAT_A_SHARE_IS = "A share is what is borrowed, in thousandths of what the cohort can lend, divided by the weight."
 
 # When nobody can be preempted, the rule that came closest to a yes is the one to tell first.
 _TELLING = ("share", "would-borrow", "priority", "within-quota", "policy-never", "queue-inactive", "other-resources")
@@ -89,14 +91,30 @@ def why_this_one(case: Case, search: SearchNote, step: Step) -> str:
     """Why it, of all that were allowed."""
     taken = [each for each in search.steps if each.action == "taken" and (search.fair or each.attempt == step.attempt)]
     earlier = [each.workload for each in taken[: taken.index(step)]]
-    order = (
-        "from the queue with the highest share, " if search.fair else "from other queues before the preemptor's own, "
-    )
+    order = "from the queue with the highest share" if search.fair else "from other queues before the preemptor's own"
     place = f"came after {case.names.listed(earlier)}" if earlier else "came first"
-    return (
-        f"Victims are taken {order}lowest priority first, then most recently admitted. "
-        f"With priority {step.priority:,}, {case.names(step.workload)} {place}."
+    text = (
+        f"Victims are taken {order}, lowest priority first, then most recently admitted. "
+        f"With priority {step.priority:,}, it {place}"
     )
+    neighbour = next((each for each in _unreached(case, search) if each.queue.name == step.cluster_queue), None)
+    if neighbour is None:
+        return f"{text}."
+    if neighbour.priority != step.priority:
+        edge = f"has priority {neighbour.priority:,}"
+    elif lead := case.scene.workload(step.workload).reserved_at - neighbour.workload.reserved_at:
+        edge = f"was admitted {duration(abs(lead))} {'earlier' if lead > 0 else 'later'}"
+    else:
+        edge = "is its equal in both, so their UIDs decide"
+    return f"{text}; next in its queue is {case.names(neighbour.workload.key)}, which {edge}."
+
+
+def _unreached(case: Case, search: SearchNote) -> list[Holding]:
+    """The holders of what is short that a search never came to, because it had found enough."""
+    seen = {step.workload for step in search.steps}
+    slots = [case.scene.situation.kueue.model.slot(*slot) for slot in search.short]
+    holders = [each for queue in case.queue.tree.queues for each in queue.holders] if search.victims else []
+    return [each for each in holders if each.workload.key not in seen and each.usage.touches(slots)]
 
 
 def fill_back_warnings(case: Case) -> list[str]:
@@ -115,12 +133,16 @@ def search_section(case: Case, title: str = "Search for victims", folded: bool =
         return []
     short = listed(f"{unit(resource)} in {flavor}" for flavor, resource in search.short) or "room on the nodes"
     blocks: list[Block] = [Text(f"{'Fair-sharing' if search.fair else 'Classic'} preemption, for {short}.", quiet=True)]
+    if any(step.rule in ("share", "InCohortFairSharing") for step in search.steps):
+        blocks.append(Text(WHAT_A_SHARE_IS, quiet=True))
     lines = _moves(case, search)
     if len(lines) > MOST_STEPS:
         half = MOST_STEPS // 2
         lines = [*lines[:half], f"{len(lines) - MOST_STEPS:,} more steps.", *lines[-half:]]
     if lines:
         blocks.append(Items(lines, ordered=True))
+    if rest := [each.workload.key for each in _unreached(case, search)]:
+        blocks.append(Text(f"The search ended before it came to {case.names.listed(rest, MOST_NAMED)}."))
     if out := _by_rule(case, [step for step in search.steps if step.action == "out"]):
         blocks += [Text("Never candidates:", quiet=True), Items([_group_line(case, search, steps) for steps in out])]
     return [Section(title, blocks, folded)]

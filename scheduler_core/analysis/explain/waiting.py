@@ -21,11 +21,7 @@ def as_head_that_waits(case: Case, message: str) -> Answer:
     verdict, key = verdicts.verdict(case), case.entry.workload
     notes, evidence = verdict.notes + _blocking(case), verdicts.evidence(case)
     alone = Trials(case.scene, key, case.entry.cluster_queue).case()
-    ways = (
-        ["going first: as the only head it is admitted"]
-        if alone.entry.outcome == "admitted"
-        else remedies.remedies(alone)
-    )
+    ways = ["going first in the cycle"] if alone.entry.outcome == "admitted" else remedies.remedies(alone)
     sections = [remedies.section(ways), *evidence]
     if case.entry.outcome == "preempting":
         return Answer(("Preempting", "bad"), verdict.clause, notes, sections, message)
@@ -37,7 +33,7 @@ def waiting(scene: Scene, key: str, heads: list[Entry], was_tried: bool, last_tr
     standing = scene.playhead.workloads[key]
     if key not in scene.situation.sources or not scene.situation.objects:
         return None
-    if found := obstacle(scene, key, standing):
+    if found := obstacle(scene, key):
         return Answer((found.state, "bad"), found.clause, [], _after_cure(scene, key, found), standing.message)
     case = scene.alone(key, standing.cluster_queue)
     if case is None:
@@ -49,9 +45,9 @@ def waiting(scene: Scene, key: str, heads: list[Entry], was_tried: bool, last_tr
         return _awaiting_its_turn(case, ahead, heads)
     verdict, evidence = verdicts.verdict(case), verdicts.evidence(case)
     if last_try is not None:
-        tried = f"It was last a head in {cycle_link(last_try)}"
+        tried = f"It was last tried in {cycle_link(last_try)}"
     else:
-        tried = "It is no head in this cycle" if was_tried else "It has not been a head yet"
+        tried = "It is not tried in this cycle" if was_tried else "It has not been the head of its queue yet"
     # With nothing tried, this is the only place that says what stood in front.
     sections = [remedies.section(remedies.remedies(case)), *evidence, *line.line_section(scene, key, ahead, was_tried)]
     notes = [*verdict.notes, f"{tried}. These numbers are what the scheduler would find if it tried it now."]
@@ -89,8 +85,13 @@ def _awaiting_its_turn(case: Case, ahead: list[WorkloadState], heads: list[Entry
         why = f"{case.queue_title} tries one workload a cycle, and this turn went to {case.names(head)}"
         notes = [f"It has {counted(len(ahead), 'workload')} in front of it."] if ahead else []
     else:
-        why = f"it is set aside as inadmissible until Kueue retries {case.queue_title}"
-        notes = ["Kueue retries a moment after quota is freed in the cohort, or one of its queues is edited."]
+        why = f"Kueue is not trying any workload of {case.queue_title}"
+        notes = [
+            "A workload that failed, or whose equal failed, is set aside as inadmissible. Kueue tries it again "
+            "only after quota is freed in its cohort, or a queue there is edited."
+        ]
+    if case.scene.situation.kueue.model.settings.block_admission:
+        notes.append("With blockAdmission, it also has to wait until the pods of all admitted workloads are ready.")
     sections = [remedies.section(remedies.after("its turn as the head", case)), *_in_line(case, ahead)]
     return Answer(PENDING, f"{_would(case)}, but {why}", notes, sections)
 
