@@ -30,14 +30,16 @@ from scheduler_core.logs.events import EventReader
 from scheduler_core.objects.configuration import Configuration
 
 # Workloads come last, just after the queues whose status counts them.
-_RESOURCES = [
+_FOR_KUEUE = [
     *("namespaces", "configmaps", "nodes", "pods", "limitranges"),
     *("priorityclasses.scheduling.k8s.io", "runtimeclasses.node.k8s.io"),
     *(f"{name}.resource.k8s.io" for name in ("deviceclasses", "resourceclaimtemplates", "resourceslices")),
+    *(f"{name}.kueue.x-k8s.io" for name in KUEUE_RESOURCES.split(",")),
+]
+_FOR_NODES = [
     *("daemonsets.apps", "deployments.apps", "nodeshards.shard.volcano.sh", "nodepools.kube.cloud.ovh.com"),
     *(f"{name}.cluster.x-k8s.io" for name in ("machinedeployments", "machinesets", "machinepools")),
     *(f"{name}.argoproj.io" for name in ("workflows", "workflowtemplates", "clusterworkflowtemplates")),
-    *(f"{name}.kueue.x-k8s.io" for name in KUEUE_RESOURCES.split(",")),
 ]
 _UNFINISHED_PODS = "--field-selector=status.phase!=Succeeded,status.phase!=Failed"
 _CONTROLLER = "control-plane=controller-manager"
@@ -58,13 +60,17 @@ def run(args: argparse.Namespace) -> int:
     if output.exists():
         raise Refused(f"{output} exists already. Name another file with --output.")
     kubectl = Kubectl(args.context, args.kueue_namespace)
-    cluster = read(kubectl.listings())
+    served = kubectl.served()
+    try:
+        cluster = read(kubectl.listings([each for each in (*_FOR_NODES, *_FOR_KUEUE) if each in served]))
+    except Refused as refusal:
+        # Someone's broken Workflow must not cost an on-call engineer the queues.
+        cluster = read(kubectl.listings([each for each in _FOR_KUEUE if each in served]))
+        _say(f"Warning: only what Kueue needs was kept, because: {refusal}")
     kept = documents(cluster)
     if cluster.reading.configuration == "assumed":
         kept = [each for each in kept if each["kind"] != Configuration.__name__]
-        _say(
-            "Warning: Kueue's ConfigMap was not found, so a replay will take its configuration from the log or assume it."
-        )
+        _say("Warning: Kueue's ConfigMap was not found. A replay will use the log's configuration, or assume one.")
     for notice in cluster.reading.notices:
         _say(f"Warning: {notice.summary}")
     events = kubectl.events()
@@ -96,13 +102,16 @@ class Kubectl:
             output.seek(0)
             yield cast(BinaryIO, output), clipped(lines[-1], 400) if ended.returncode else ""
 
-    def listings(self) -> Iterator[Source]:
+    def served(self) -> set[str]:
         with self._run("api-resources", "--verbs=list", "--output=name") as (output, error):
             # One aggregated API that is down makes this fail, after it has listed the others.
             served = set(output.read().decode(errors="replace").split())
         if not served:
             raise Refused(printable(f"kubectl could not reach the cluster: {error}"))
-        for resource in (each for each in _RESOURCES if each in served):
+        return served
+
+    def listings(self, resources: list[str]) -> Iterator[Source]:
+        for resource in resources:
             _say(f"Reading {resource}")
             scopes = ["--all-namespaces", self._in_namespace] if resource == "configmaps" else ["--all-namespaces"]
             selector = [_UNFINISHED_PODS] if resource == "pods" else []

@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
     if args.output:
         _write(args.output, text)
     else:
-        sys.stdout.write(text)
+        sys.stdout.buffer.write(text.encode())
     return 0
 
 

@@ -15,7 +15,7 @@ from scheduler_core.intake import limits
 from scheduler_core.intake.assembly import assemble, gather
 from scheduler_core.intake.documents import Document
 from scheduler_core.intake.inventory import Inventory
-from scheduler_core.intake.json_reader import NotJson, json_documents, json_values
+from scheduler_core.intake.json_reader import NotJson, read_json_documents
 from scheduler_core.intake.problems import Place, Refused, Remarks, too_much
 from scheduler_core.objects import Object
 from scheduler_core.objects.scenario import ScenarioSpec
@@ -49,10 +49,9 @@ def read_json(data: bytes, name: str) -> Cluster:
     inventory = Inventory(Remarks())
     with _reading():
         try:
-            for value, _ in json_values(data.removeprefix(b"\xef\xbb\xbf")):
-                for document in json_documents(value, Place(name)):
-                    inventory.add(document)
-        except (NotJson, UnicodeDecodeError) as error:
+            for document in read_json_documents(data.removeprefix(b"\xef\xbb\xbf"), Place(name)):
+                inventory.add(document)
+        except NotJson as error:
             raise Refused(f"{name}: {error}") from None
         return assemble(inventory, [name])
 

@@ -13,7 +13,7 @@ from scheduler_core.intake.decoding import place_of
 from scheduler_core.intake.documents import Document
 from scheduler_core.intake.inventory import Inventory
 from scheduler_core.intake.jobs import Job
-from scheduler_core.intake.problems import Place, Refused, Remarks, listed, printable
+from scheduler_core.intake.problems import Place, Refused, listed, printable
 from scheduler_core.intake.scenarios import decode_scenario, with_workload_keys
 from scheduler_core.intake.submission import SECONDS_APART, Submission
 from scheduler_core.intake.workshop import Workshop
@@ -33,7 +33,7 @@ def assemble(inventory: Inventory, files: Sequence[str]) -> Cluster:
     cluster = gather(inventory, ())
     if not cluster.objects and not cluster.scenario.events and inventory.logs is None:
         raise _nothing_to_replay(inventory, files)
-    if inventory.logs is None or cluster.objects:
+    if inventory.logs is None or any(item.kind != "Configuration" for item in cluster.objects):
         notice_gaps(cluster, remarks)
     if source == "assumed" and (configuration := assumed_configuration(cluster, remarks)):
         cluster = replace(cluster, objects=(*cluster.objects, configuration))
@@ -58,15 +58,16 @@ def gather(inventory: Inventory, existing: Sequence[Object]) -> Cluster:
     given = [entry.item for entry in inventory.entries.values()]
     workshop = Workshop([*existing, *(item for item in given if not isinstance(item, Job))], remarks)
     submission = Submission(inventory, workshop)
-    of_nodes = _node_layer_objects(inventory)
+    of_nodes = _node_layer_objects(inventory, existing)
     objects = (*submission.objects, *of_nodes)
     counts = Counter(item.kind for item in [*given, *of_nodes] if not (isinstance(item, Job) and item.unqueued))
     counts.update(submission.defaulted)
     scenario = ScenarioSpec()
     if inventory.scenario is not None:
         counts["Scenario"] = 1
-        scenario = decode_scenario(inventory.scenario, lambda each: _applied(each, workshop, remarks), remarks)
-        scenario = with_workload_keys(scenario, (*existing, *objects), remarks)
+        known = (*existing, *objects)
+        scenario = decode_scenario(inventory.scenario, lambda each: _applied(each, workshop, known), remarks)
+        scenario = with_workload_keys(scenario, known, remarks)
     remarks.refuse_if_any()
     if not existing and submission.submit_at.keys() - scenario.submit_at.keys():
         remarks.assume(f"Manifests were submitted in the order of the files, {SECONDS_APART} seconds apart.")
@@ -74,12 +75,13 @@ def gather(inventory: Inventory, existing: Sequence[Object]) -> Cluster:
     return Cluster(objects=objects, scenario=scenario, reading=Reading(read=dict(sorted(counts.items()))))
 
 
-def _applied(document: Document, workshop: Workshop, remarks: Remarks) -> list[Object]:
+def _applied(document: Document, workshop: Workshop, existing: Sequence[Object]) -> list[Object]:
     """What a Scenario's event applies."""
+    remarks = workshop.remarks
     inventory = Inventory(remarks)
     before = len(remarks.problems)
     inventory.add(document)
-    objects = [*Submission(inventory, workshop).objects, *_node_layer_objects(inventory)]
+    objects = [*Submission(inventory, workshop).objects, *_node_layer_objects(inventory, existing)]
     for item in objects:
         workshop.learn(item)
     if not objects and len(remarks.problems) == before:
@@ -88,13 +90,13 @@ def _applied(document: Document, workshop: Workshop, remarks: Remarks) -> list[O
     return objects
 
 
-def _node_layer_objects(inventory: Inventory) -> list[Object]:
+def _node_layer_objects(inventory: Inventory, existing: Sequence[Object]) -> list[Object]:
     if not inventory.for_nodes:
         return []
     from scheduler_core.nodes.reading import read_documents
 
     remarks = inventory.remarks
-    found = read_documents([document.body for document in inventory.for_nodes])
+    found = read_documents([document.body for document in inventory.for_nodes], existing)
     for index, cause in found.problems:
         remarks.problem(place_of(inventory.for_nodes[index]), cause)
     for sentence in found.assumptions:

@@ -10,6 +10,8 @@ from scheduler_core.objects.queues import ClusterQueue, Cohort, FairSharing, Loc
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.quantity import parse_quantity
 
+_ACTIVE = ("Workload", "Pod", "Workflow", "WorkflowTemplate", "ClusterWorkflowTemplate")
+
 
 def notice_gaps(cluster: Cluster, remarks: Remarks) -> None:
     queues, workloads = cluster.all(ClusterQueue), cluster.all(Workload)
@@ -19,6 +21,8 @@ def notice_gaps(cluster: Cluster, remarks: Remarks) -> None:
             f"The input has workloads but no ClusterQueue, so nothing can be admitted. Get it all with: {GET_DUMP}"
         )
         remarks.notice("misconfiguration", sentence)
+    elif not queues and not cluster.scenario.events and not any(item.kind in _ACTIVE for item in cluster.objects):
+        remarks.notice("misconfiguration", f"The input has no queue, workload or pod. Get them with: {GET_DUMP}")
     feeds = {queue.key: queue.spec.cluster_queue for queue in cluster.all(LocalQueue)}
     present: Counter[str] = Counter()
     for workload in workloads:

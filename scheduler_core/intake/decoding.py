@@ -11,7 +11,7 @@ from typing import Any, TypeVar, get_args
 import msgspec
 from msgspec.structs import replace
 
-from scheduler_core.intake.documents import Document, dig
+from scheduler_core.intake.documents import UNDECODABLE, Document, dig
 from scheduler_core.intake.problems import Place, Remarks, clipped
 from scheduler_core.intake.schema import check
 from scheduler_core.intake.stripping import stripped
@@ -61,7 +61,7 @@ def _decoder(struct: type[msgspec.Struct]) -> Any:
 def directly(body: Any, struct: type[S]) -> S | None:
     try:
         found: S = _decoder(struct)(body) if isinstance(body, msgspec.Raw) else msgspec.convert(body, struct)
-    except msgspec.ValidationError:
+    except UNDECODABLE:
         return None
     return found
 

@@ -6,7 +6,9 @@ from typing import Any
 import msgspec
 
 from scheduler_core.intake import limits
-from scheduler_core.intake.problems import Place, too_much
+from scheduler_core.intake.problems import Place, Refused, printable, too_much
+
+UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError)
 
 
 class Document(msgspec.Struct, gc=False):
@@ -21,21 +23,31 @@ class Document(msgspec.Struct, gc=False):
             self.kind = _text(self.body.get("kind")) or self.kind
             self.api_version = _text(self.body.get("apiVersion")) or self.api_version
 
+    def is_mapping(self) -> bool:
+        return opens(self.body, b"{") if isinstance(self.body, msgspec.Raw) else isinstance(self.body, dict)
+
     def values(self) -> Any:
         return decoded(self.body, self.place) if isinstance(self.body, msgspec.Raw) else self.body
+
+
+def opens(raw: msgspec.Raw, bracket: bytes) -> bool:
+    return memoryview(raw)[:1] == bracket
 
 
 def decoded(raw: msgspec.Raw, place: Place) -> Any:
     if len(raw) > limits.MAX_OBJECT_BYTES:
         raise too_much(place, "one object", limits.MAX_OBJECT_BYTES, "bytes")
-    return msgspec.json.decode(raw)
+    try:
+        return msgspec.json.decode(raw)
+    except UNDECODABLE as error:
+        raise Refused(printable(f"{place}: this is not valid JSON ({error}).")) from None
 
 
 def items_of(envelope: dict[str, Any], items: Iterable[Document]) -> Iterator[Document]:
     """The API leaves the kind out of the items of a `NodeList`."""
     implied = _text(envelope.get("kind")).removesuffix("List")
     for item in items:
-        if implied and not item.kind:
+        if implied and not item.kind and item.is_mapping():
             item.kind, item.api_version = implied, _text(envelope.get("apiVersion"))
         yield item
 

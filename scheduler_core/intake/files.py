@@ -3,18 +3,21 @@
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from scheduler_core.intake import limits, pasted
 from scheduler_core.intake.commands import GET_DUMP
 from scheduler_core.intake.documents import Document
 from scheduler_core.intake.inventory import Inventory
-from scheduler_core.intake.json_reader import NotJson, json_documents, json_values
+from scheduler_core.intake.json_reader import NotJson, read_json_documents
 from scheduler_core.intake.problems import Place, clipped, too_much
 from scheduler_core.intake.unpacking import HEAD_BYTES, Plain, Unpacker
 from scheduler_core.intake.yaml_reader import load, read_yaml
 from scheduler_core.logs.collector import is_log
 
 _JSON = re.compile(rb"\s*[{\[]")
+# An issue's text has log lines and manifests side by side, and a dump may begin with klog lines.
+_OBJECT_OR_FENCE = re.compile(rb'\n(?:apiVersion:|kind:|```|[ {]*"(?:apiVersion|kind)":)')
 _LARGEST_FLOW_YAML = 1 << 20
 _KIND_LINES = (b"\nkind: ", b"\n  kind: ", b"\n- kind: ")
 
@@ -23,25 +26,42 @@ def read_file(file: Plain, unpacker: Unpacker, inventory: Inventory) -> None:
     head = pasted.tidied(file.head)
     unused: list[tuple[Place, str]] = []
     found = False
-    if b"\0" in head or (len(file.head) == HEAD_BYTES and not file.head.strip(b"\0")):
-        unused.append((Place(file.name), "this is a binary file, not YAML, JSON, a log or a gz, tar or zip archive."))
-    elif not _may_be_paste(head) and _is_log(head):
+    if not _OBJECT_OR_FENCE.search(head) and _is_log(head):
         inventory.add_log(file.name, file.stream)
         found = True
+    elif b"\0" in head or file.head.startswith(b"\0"):
+        unused.append((Place(file.name), "this is a binary file, not YAML, JSON, a log or a gz, tar or zip archive."))
     else:
-        for piece in pasted.pieces(pasted.tidied(unpacker.load(file))):
-            found |= _read_piece(piece, file.name, inventory, unused)
+        found = _read_text(file, unpacker, inventory, unused)
     inventory.end_file(file.name)
     if not found and not unused:
         nothing = "it holds no Kubernetes object and no Kueue log." if head.strip() else "it is empty."
         unused.append((Place(file.name), f"{nothing} A dump comes from: {GET_DUMP}"))
     for place, cause in unused:
-        inventory.pass_over(place, cause, needed=not found and not file.optional and bool(head.strip()))
+        inventory.pass_over(place, cause, needed=not found and not file.optional and bool(file.head.strip()))
 
 
-def _may_be_paste(head: bytes) -> bool:
-    """An issue's text has log lines and manifests side by side, and a dump may begin with klog lines."""
-    return b"\napiVersion:" in head or b"\nkind:" in head or b'\n    "apiVersion":' in head or b"\n```" in head
+def _read_text(file: Plain, unpacker: Unpacker, inventory: Inventory, unused: list[tuple[Place, str]]) -> bool:
+    """Whether it held anything."""
+    data = unpacker.load(file)
+    if _JSON.match(data) and pasted.holds_objects(file.head):
+        # Whole JSON needs no tidying, which would take longer than reading it.
+        with suppress(NotJson):
+            for document in read_json_documents(data, Place(file.name, 1)):
+                inventory.add(document)
+            return True
+    # Counting is quick, and parsing that much only to refuse it is not.
+    if data.count(b"\n") > limits.MAX_LINES:
+        raise too_much(file.name, "the number of lines", limits.MAX_LINES)
+    if sum(map(data.count, _KIND_LINES)) > limits.MAX_OBJECTS:
+        raise too_much(file.name, "the number of objects", limits.MAX_OBJECTS)
+    data = pasted.tidied(data)
+    found = False
+    for count, piece in enumerate(pasted.pieces(data)):
+        if count > limits.MAX_PIECES:
+            raise too_much(file.name, "the number of code blocks and commands", limits.MAX_PIECES)
+        found |= _read_piece(piece, file.name, inventory, unused)
+    return found
 
 
 def _is_log(head: bytes) -> bool:
@@ -54,7 +74,7 @@ def _read_piece(whole: pasted.Piece, name: str, inventory: Inventory, unused: li
     for error in errors:
         inventory.remarks.assume("kubectl reported errors, so objects may be missing: {}.", f"'{clipped(error, 200)}'")
     head = piece.text[:HEAD_BYTES]
-    if b"\napiVersion:" not in head and b"\nkind:" not in head and _is_log(head):
+    if not _OBJECT_OR_FENCE.search(head) and _is_log(head):
         inventory.add_log(name, io.BytesIO(whole.text))
         return True
     if output := pasted.printed_for_people(piece.text):
@@ -63,6 +83,9 @@ def _read_piece(whole: pasted.Piece, name: str, inventory: Inventory, unused: li
         return False
     if not pasted.holds_objects(piece.text):
         return False
+    piece, is_cut = pasted.without_elisions(piece)
+    if is_cut:
+        inventory.remarks.assume("Lines such as ... in {} were taken to stand for nothing that scheduling needs.", name)
     for document in _documents(pasted.without_title(piece), name, inventory):
         document.namespace = piece.namespace
         inventory.add(document)
@@ -73,19 +96,12 @@ def _documents(piece: pasted.Piece, name: str, inventory: Inventory) -> Iterator
     text, start = piece.text, Place(name, piece.line)
     if _JSON.match(text):
         try:
-            values = json_values(text)
+            return read_json_documents(text, start)
         except NotJson as error:
             if not _is_flow_yaml(text):
                 inventory.remarks.problem(Place(name, piece.line + error.line), str(error))
-                return
-        else:
-            for value, lines in values:
-                yield from json_documents(value, Place(name, piece.line + lines))
-            return
-    # Counting is quick, and parsing that many objects only to refuse them is not.
-    if len(text) > 8 * limits.MAX_OBJECTS and sum(map(text.count, _KIND_LINES)) > limits.MAX_OBJECTS:
-        raise too_much(name, "the number of objects", limits.MAX_OBJECTS)
-    yield from read_yaml(text, start, inventory.remarks)
+                return iter(())
+    return read_yaml(text, start, inventory.remarks)
 
 
 def _is_flow_yaml(text: bytes) -> bool:

@@ -13,8 +13,6 @@ from msgspec.structs import replace
 
 from scheduler_core.intake import limits
 from scheduler_core.intake.decoding import (
-    KUEUE_GROUP,
-    STORED_KINDS,
     decode_object,
     group_of,
     is_dumped,
@@ -22,10 +20,9 @@ from scheduler_core.intake.decoding import (
     stored_kind,
 )
 from scheduler_core.intake.documents import Document, dig, items_of
-from scheduler_core.intake.job_kinds import JOB_KINDS
 from scheduler_core.intake.jobs import QUEUE_NAME, Job, decode_job, job_spec
+from scheduler_core.intake.misnamed import misnamed
 from scheduler_core.intake.problems import Place, Refused, Remarks, clipped, printable, too_much
-from scheduler_core.intake.spelling import near
 from scheduler_core.objects import Object
 from scheduler_core.objects.workloads import Workload
 
@@ -33,6 +30,7 @@ if TYPE_CHECKING:
     from scheduler_core.logs.collector import Collector
 
 _CONFIGURATION_KEY = "controller_manager_config.yaml"
+_CONFIGURATION_SECTIONS = {"fairSharing", "waitForPodsReady", "admissionFairSharing", "featureGates", "integrations"}
 _KUEUE_IMAGE = re.compile(r"/kueue:(v[0-9]+\.[0-9]+)")
 _MODELLED_RELEASE = "v0.19"
 _VERSIONS_IN_A_WATCH = 3
@@ -123,6 +121,8 @@ class Inventory:
             self._add_items(document, {}, body)
         elif not isinstance(body, dict):
             self.remarks.assume("Text that is no Kubernetes object was left out: {}.", str(document.place))
+        elif not isinstance(body.get("kind"), str | None):
+            self.remarks.problem(place_of(document), "kind must be text, such as ClusterQueue.")
         elif "items" in body and (document.kind.endswith("List") or not document.kind):
             self._add_list(document)
         elif not document.kind and isinstance(body.get("object"), dict) and isinstance(body.get("type"), str):
@@ -159,7 +159,12 @@ class Inventory:
             self._collector().add_watch(change, workload)
 
     def _add_configuration(self, document: Document) -> bool:
-        """From Kueue's ConfigMap, or from the values of its Helm chart."""
+        """From Kueue's ConfigMap, from the values of its Helm chart, or from a few of its sections."""
+        sections = document.body.keys()
+        if sections and sections <= _CONFIGURATION_SECTIONS and not dig(document.body, "fairSharing", "weight"):
+            self.remarks.assume("{} has no kind, and was read as Kueue's Configuration.", str(document.place))
+            self.add(Document(document.body, document.place, kind="Configuration"))
+            return True
         text = dig(document.body, "data", _CONFIGURATION_KEY) if document.kind == "ConfigMap" else None
         text = text or dig(document.body, "managerConfig", "controllerManagerConfigYaml")
         # Other controllers that were made with Kubebuilder use the same key.
@@ -189,9 +194,9 @@ class Inventory:
                 return False
             job = decode_job(document, spec, self.remarks)
             self.keep(job if queued or job is None else replace(job, unqueued=document), document.place)
-        elif queued:
+        elif queued and document.kind:
             self.unmodelled.append(Document({"metadata": metadata}, place_of(document), document.kind))
-        return bool(spec or queued)
+        return bool(spec or (queued and document.kind))
 
     def _note_release(self, body: dict[str, Any]) -> None:
         containers = dig(body, "spec", "template", "spec", "containers")
@@ -206,30 +211,10 @@ class Inventory:
 
         if claims(document.body):
             self.for_nodes.append(document)
-        elif cause := _misnamed(document):
+        elif cause := misnamed(document):
             self.remarks.problem(place_of(document), cause)
         else:
             self.remarks.ignored[document.kind or "document with no kind"] += 1
-
-
-def _misnamed(document: Document) -> str | None:
-    """Why a document that nothing reads was probably meant to be read."""
-    body, kind, group = document.body, document.kind, group_of(document.api_version)
-    if not kind:
-        wrong = next((key for key in body if near(key, ["kind"])), None)
-        if wrong and wrong != "kind":
-            return f"{clipped(wrong)} is not a field. Did you mean kind?"
-        looks_like_object = body.keys() & {"kind", "metadata", "spec", "fairSharing", "waitForPodsReady"}
-        return "kind is missing. Give the whole manifest, from apiVersion on." if looks_like_object else None
-    if dig(body, "metadata", "uid"):
-        return None
-    groups = {name: group_of(each.API_VERSION) for name, each in STORED_KINDS.items()}
-    groups |= {name: group for group, name in JOB_KINDS} | {"Scenario": "cyclescope"}
-    if kind in groups:
-        close = near(group, [groups[kind]], 0.85) or KUEUE_GROUP in group
-        return f"apiVersion has the group {group}, but must have {groups[kind]}." if close else None
-    meant = near(kind, [name for name in groups if groups[name] == group], 0.87)
-    return f"there is no kind {kind}. Did you mean {meant}?" if meant else None
 
 
 def _is_newer(item: Object | Job, earlier: Object | Job) -> bool:

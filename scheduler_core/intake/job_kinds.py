@@ -127,12 +127,6 @@ class MpiSpec(KubeflowSpec, kw_only=True, frozen=True):
     by_type: dict[str, Replicas] = field(name="mpiReplicaSpecs")
 
 
-class TensorFlowSpec(KubeflowSpec, kw_only=True, frozen=True):
-    ORDER: ClassVar[tuple[str, ...]] = ("chief", "master", "ps", "worker", "evaluator")
-
-    by_type: dict[str, Replicas] = field(name="tfReplicaSpecs")
-
-
 class HeadGroup(Part, kw_only=True, frozen=True):
     template: PodTemplate
 
@@ -215,7 +209,6 @@ JOB_KINDS: dict[tuple[str, str], type[Spec]] = {
     ("jobset.x-k8s.io", "JobSet"): JobSetSpec,
     ("kubeflow.org", "PyTorchJob"): PyTorchSpec,
     ("kubeflow.org", "MPIJob"): MpiSpec,
-    ("kubeflow.org", "TFJob"): TensorFlowSpec,
     ("ray.io", "RayCluster"): RayClusterSpec,
     ("ray.io", "RayJob"): RayJobSpec,
 }

@@ -13,13 +13,13 @@ import msgspec
 from msgspec import Raw, Struct
 
 from scheduler_core.intake import limits
-from scheduler_core.intake.documents import Document, items_of
-from scheduler_core.intake.problems import Place, too_much
+from scheduler_core.intake.documents import UNDECODABLE, Document, items_of, opens
+from scheduler_core.intake.problems import Place, Refused, printable, too_much
 
 _TRAILING = re.compile(r"trailing characters \(byte ([0-9]+)\)")
 _BYTE = re.compile(r" \(byte ([0-9]+)\)")
 _BETWEEN = re.compile(rb"(?:[\s,]|---)*+")
-_COMMAS_WORTH_COUNTING = 4 * limits.MAX_OBJECTS
+_LONG_ARRAY = 8 * 1024**2
 
 
 class NotJson(Exception):
@@ -43,7 +43,15 @@ _slices = msgspec.json.Decoder(list[Raw]).decode
 _slice = msgspec.json.Decoder(Raw).decode
 
 
-def json_values(data: bytes) -> list[tuple[Raw, int]]:
+def read_json_documents(data: bytes, start: Place) -> Iterator[Document]:
+    """Each object in the data, whose first line is `start`. Raises NotJson before it yields any."""
+    values = _values(data)
+    return (
+        document for value, lines in values for document in _documents(value, Place(start.file, start.line + lines))
+    )
+
+
+def _values(data: bytes) -> list[tuple[Raw, int]]:
     """Each of the values that follow one another in the data, with the lines before it. Raises NotJson."""
     view = memoryview(data)
     values: list[tuple[Raw, int]] = []
@@ -73,36 +81,32 @@ def _explained(message: str, data: bytes, start: int) -> NotJson:
     return NotJson(data.count(b"\n"), "it ends early, so the file may be cut off")
 
 
-def json_documents(value: Raw, place: Place) -> Iterator[Document]:
+def _documents(value: Raw, place: Place) -> Iterator[Document]:
     """The items of a List or an array, or else the one object."""
     envelope = _Envelope(items=value)
     if not opens(value, b"["):
         try:
             envelope = _envelope(value)
-        except msgspec.ValidationError:
+        except UNDECODABLE:
             envelope = _Envelope()
     if opens(envelope.items, b"["):
         # An item's line is not known, and the List's would mislead.
-        items = (document_of(item, Place(place.file)) for item in elements(envelope.items, place))
+        items = (_item(item, Place(place.file)) for item in elements(envelope.items, place))
         yield from items_of({"kind": envelope.kind, "apiVersion": envelope.api_version}, items)
     else:
         yield Document(value, place, envelope.kind, envelope.api_version)
 
 
-def opens(value: Raw, bracket: bytes) -> bool:
-    return memoryview(value)[:1] == bracket
-
-
-def document_of(value: Raw, place: Place) -> Document:
+def _item(value: Raw, place: Place) -> Document:
     try:
         head = _head(value)
-    except msgspec.ValidationError:
+    except UNDECODABLE:
         return Document(value, place)
-    return Document(value, place, head.kind[:200], head.api_version[:200])
+    return Document(value, place, head.kind.strip()[:200], head.api_version.strip()[:200])
 
 
 def elements(array: Raw, place: Place) -> list[Raw]:
-    if len(array) > 8 * _COMMAS_WORTH_COUNTING:
+    if len(array) > _LONG_ARRAY:
         _count(array, place)
     return _slices(array)
 
@@ -117,4 +121,7 @@ def _count(array: Raw, place: Place) -> None:
                 raise too_much(place, "the number of objects", limits.MAX_OBJECTS)
 
     shape: Any = list[Counted]
-    msgspec.json.decode(array, type=shape)
+    try:
+        msgspec.json.decode(array, type=shape)
+    except msgspec.DecodeError as error:
+        raise Refused(printable(f"{place}: a list of objects has something else in it ({error}).")) from None

@@ -3,6 +3,8 @@
 MAX_FILE_BYTES = 1024**3  # All dumps and manifests together, once unpacked.
 MAX_STREAMED_BYTES = 16 * 1024**3  # With logs, which are never held. Each layer of packing counts.
 MAX_FILES = 50_000  # Archive members included.
+MAX_LINES = 40_000_000  # Of one YAML file.
+MAX_PIECES = 50_000  # Code blocks, heredocs and commands in one file.
 MAX_ARCHIVE_DEPTH = 4  # A .tar.gz is two levels.
 MAX_OBJECTS = 500_000
 MAX_OBJECT_BYTES = 16 * 1024**2  # One object in JSON. The API server stores at most 1.5 MB.

@@ -7,7 +7,8 @@ README in one of its strings. Every piece knows the line that it starts on.
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 # Each pattern starts with the newline before its line, which the search finds much faster than `^`.
@@ -26,6 +27,7 @@ _COMPLAINT = re.compile(
     rb"\n(?:Warning: |[Ee]rror: |Error from server|No resources found|[IWE][0-9]{4} [0-9:.]{8}"
     rb"|[a-z0-9.-]{1,100}/\S{1,300} (?:created|configured|unchanged)(?=\n))[^\n]*"
 )
+_ELISION = re.compile(rb"\n[ \t]*+(?:\.{3,}|\[\.\.\.\]|\(\.\.\.\)|\xe2\x80\xa6|<snip>)[ \t]*(?=\n)")
 _OBJECT = re.compile(
     rb"""[\n{,][ \t]*+(?:- )?["']?(?:kind|apiVersion|metadata|spec|fairSharing|waitForPodsReady)["']?[ \t]*:"""
 )
@@ -38,6 +40,7 @@ _NAMESPACE = re.compile(rb"""\s(?:-n|--namespace)[= ]*["']?([a-z0-9][a-z0-9-]*)"
 _DESCRIBED = re.compile(rb"\nName: +\S+ *\n(?:[A-Z][A-Za-z ]*:[^\n]*\n)")
 _TABLE = re.compile(rb"\n(?:NAMESPACE|NAME|LAST SEEN)(?:[ \t]+[A-Z][A-Z()/%_-]*)+ *\n")
 _BLOCK = 1 << 22
+_MOST_COMPLAINTS = 1000
 
 
 class Piece(NamedTuple):
@@ -84,9 +87,22 @@ def pieces(text: bytes) -> Iterator[Piece]:
 
 def without_complaints(piece: Piece) -> tuple[Piece, list[str]]:
     """Blanks what kubectl wrote to standard error, and returns the errors among it."""
-    lines = _COMPLAINT.findall(piece.text)
+    lines = [each[0] for each in islice(_COMPLAINT.finditer(piece.text), _MOST_COMPLAINTS)]
     errors = [line.strip().decode(errors="replace") for line in lines if line.lower().startswith(b"\nerror")]
     return piece._replace(text=_COMPLAINT.sub(b"\n", piece.text)) if lines else piece, errors
+
+
+def without_elisions(piece: Piece) -> tuple[Piece, bool]:
+    """Blanks the lines that stand for something left out. YAML's own `...` ends a document, and is not missed."""
+    if not _may_elide(piece.text):
+        return piece, False
+    ends = (each.end() for each in _ELISION.finditer(piece.text))
+    is_cut = any(piece.text[end : end + 200].lstrip()[:3] not in (b"", b"---") for end in ends)
+    return piece._replace(text=_ELISION.sub(b"\n", piece.text)), is_cut
+
+
+def _may_elide(text: bytes) -> bool:
+    return b"..." in text or b"<snip>" in text or not text.isascii()
 
 
 def without_title(piece: Piece) -> Piece:
@@ -115,7 +131,7 @@ def _dedented(piece: Piece) -> Piece:
     return piece._replace(text=piece.text.replace(b"\n" + first[1], b"\n")) if first and first[1] else piece
 
 
-def _cut(whole: Piece, gaps: list[tuple[int, int]]) -> Iterator[Piece]:
+def _cut(whole: Piece, gaps: Iterable[tuple[int, int]]) -> Iterator[Piece]:
     start, line = 0, whole.line
     for gap_start, gap_end in gaps:
         yield whole.part(start, gap_start, line)
@@ -128,13 +144,15 @@ def _between_fences(whole: Piece) -> Iterator[Piece]:
     text = whole.text
     # Fences in a Markdown list are indented, but then so is everything in them.
     fenced = (b"```" in text or b"~~~" in text) and (_TOP_FENCE.search(text) or not _TOP_OBJECT.search(text))
-    gaps = []
+    return _cut(whole, _fences(text) if fenced else ())
+
+
+def _fences(text: bytes) -> Iterator[tuple[int, int]]:
     opened = b""
-    for fence in _FENCE.finditer(text) if fenced else ():
-        if not opened or fence[0].rstrip().startswith(opened):
-            gaps.append(fence.span())
+    for fence in _FENCE.finditer(text):
+        if not opened or fence[0].startswith(opened):
+            yield fence.span()
             opened = b"" if opened else text[fence.start() : fence.end(1)]
-    return _cut(whole, gaps)
 
 
 def _between_heredocs(whole: Piece) -> Iterator[Piece]:
@@ -158,4 +176,4 @@ def _between_heredocs(whole: Piece) -> Iterator[Piece]:
 
 
 def _between_prompts(whole: Piece) -> Iterator[Piece]:
-    return _cut(whole, [prompt.span() for prompt in _PROMPT.finditer(whole.text)])
+    return _cut(whole, (prompt.span() for prompt in _PROMPT.finditer(whole.text)))

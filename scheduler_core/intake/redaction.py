@@ -145,5 +145,6 @@ def _reading(original: Reading, cluster: Cluster) -> Reading:
     )
     if original.configuration == "assumed":
         remarks.assume("The input had no Kueue Configuration, so one was assumed wherever it was needed.")
-    notice_gaps(cluster, remarks)
+    if original.notices:
+        notice_gaps(cluster, remarks)
     return replace(original, files=(), assumptions=remarks.assumptions(), notices=remarks.notices())

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from scheduler_core.intake import limits
 from scheduler_core.intake.decoding import directly
-from scheduler_core.intake.documents import Document, decoded
-from scheduler_core.intake.json_reader import elements, opens
+from scheduler_core.intake.documents import UNDECODABLE, Document, decoded, opens
+from scheduler_core.intake.json_reader import elements
 from scheduler_core.intake.problems import Place, Remarks, too_much
 from scheduler_core.intake.schema import check
 from scheduler_core.intake.spelling import did_you_mean
@@ -86,7 +86,7 @@ def _events(
         if type(each) is Raw:
             try:
                 arrival = decode(each)
-            except msgspec.ValidationError:
+            except UNDECODABLE:
                 pass
             else:
                 meta = arrival.apply.metadata

@@ -7,6 +7,7 @@ with its path. What it returns always converts.
 """
 
 import contextlib
+import re
 from typing import Any, TypeVar
 
 import msgspec
@@ -119,7 +120,7 @@ class _Walk:
         complete = knows_all_fields(struct)
         meant = near(name, (fields_of(struct).keys() | unused) - given.keys(), 0.8 if complete else 0.9)
         field = f"{path}.{clipped(name)}".lstrip(".")
-        if meant in fields_of(struct):
+        if meant in fields_of(struct) or meant == "enable":
             self.fault(field, f"is not a field. Did you mean {meant}?")
             return meant
         # At the top of a document, people keep anchors under keys of their own.
@@ -188,6 +189,9 @@ class _Walk:
                 number = msgspec.convert(value[:MAX_LENGTH].strip(), int | float, strict=False)
         if type(number) is float and number.is_integer():
             number = int(number)
+        # A borrower of weight 0 has the largest int64 as its share, and jq rounds that up.
+        if type(number) is int and 2**63 <= number < 2**63 + 1024:
+            number = 2**63 - 1
         if type(number) is not int and (type(number) is not float or shape.form == "integer"):
             self.mismatch(value, shape.form, path)
         elif not shape.least <= number <= shape.most:
@@ -212,7 +216,8 @@ def _quote_it(value: Any) -> str:
 
 
 def _as_time(text: str) -> str:
-    """RFC 3339 for the way that YAML libraries write a time: `2026-01-01 12:00:00+00:00`."""
+    """RFC 3339 for the ways that libraries write a time: `2026-01-01 12:00:00+00:00`, or `+0000`."""
+    text = re.sub(r"([+-][0-9]{2})([0-9]{2})$", r"\1:\2", text[: 2 * MAX_LENGTH])
     return f"{text[:10]}T{text[11:]}".replace("+00:00", "Z") if text[10:11] in (" ", "T") else text
 
 

@@ -1,6 +1,7 @@
 """Telling a misspelt field from one that the API has and scheduling does not need."""
 
 from collections.abc import Iterable
+from unicodedata import normalize
 
 # For each struct, the API's fields that it leaves out. A struct that is not here takes no other field.
 _UNUSED = {
@@ -18,6 +19,8 @@ _UNUSED = {
     "JobSpec": """activeDeadlineSeconds backoffLimit backoffLimitPerIndex completionMode managedBy manualSelector
         maxFailedIndexes podFailurePolicy podReplacementPolicy selector successPolicy suspend
         ttlSecondsAfterFinished""",
+    "FairSharingConfig": "enable",
+    "WaitForPodsReady": "enable",
     "Namespace": "spec",
     "PriorityClass": "description preemptionPolicy",
     "RuntimeClass": "handler scheduling",
@@ -39,7 +42,7 @@ def knows_all_fields(struct: type) -> bool:
 
 
 def near(word: str, candidates: Iterable[str], likeness: float = 0.75) -> str | None:
-    """The candidate that was probably meant, ignoring case, dashes and underscores."""
+    """The candidate that was probably meant, ignoring case and punctuation."""
     from difflib import get_close_matches
 
     by_letters = {_letters(candidate): candidate for candidate in sorted(candidates)}
@@ -56,4 +59,4 @@ def did_you_mean(word: str, candidates: Iterable[str]) -> str:
 
 
 def _letters(word: str) -> str:
-    return word.lower().replace("_", "").replace("-", "")
+    return "".join(filter(str.isalnum, normalize("NFKC", word).lower()))

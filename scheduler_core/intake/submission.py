@@ -24,7 +24,13 @@ from scheduler_core.objects.queues import ClusterQueue
 from scheduler_core.objects.workloads import Workload
 
 SECONDS_APART = 10
-_PARENT_KINDS = frozenset(kind for _, kind in JOB_KINDS) | {"AppWrapper", "LeaderWorkerSet", "RayService", "TrainJob"}
+_PARENT_KINDS = frozenset(kind for _, kind in JOB_KINDS) | {
+    "AppWrapper",
+    "LeaderWorkerSet",
+    "RayService",
+    "TFJob",
+    "TrainJob",
+}
 _LABELS = [QUEUE_NAME, f"{PREFIX}priority-class", f"{PREFIX}max-exec-time-seconds", f"{PREFIX}pod-group-name"]
 
 

@@ -1,4 +1,4 @@
-"""Older forms of Kueue's objects, rewritten as v1beta2.
+"""Older forms of objects, rewritten in the form that the structs have: v1beta2, for Kueue's.
 
 People mix versions when they edit an old example, so most rules go by which fields are
 there and not by `apiVersion`. Raw values may be shared through YAML aliases: each rule
@@ -56,6 +56,8 @@ def _configuration(body: Raw, old: bool) -> Raw:
         settings = body.get(section)
         if not isinstance(settings, dict) or not isinstance(enabled := settings.get("enable", not old), bool | None):
             continue
+        if "enable" not in settings and any(key.lower() in ("enable", "enabled") for key in settings):
+            continue  # The schema reports the misspelling.
         defaults = {"timeout": "5m", "blockAdmission": True} if old and section == "waitForPodsReady" else {}
         body[section] = {**defaults, **_without(settings, "enable")} if enabled else None
     return body
@@ -156,9 +158,22 @@ def _sliced(assignment: Raw) -> Raw:
     return {"slices": slices, **_without(assignment, "domains")}
 
 
+def _exact_request(request: Raw) -> Raw:
+    """resource.k8s.io had no `exactly` before v1beta2."""
+    if "deviceClassName" not in request:
+        return request
+    return {"name": request.get("name"), "exactly": _without(request, "name")}
+
+
+def _flat_device(device: Raw) -> Raw:
+    return {**device["basic"], **_without(device, "basic")} if isinstance(device.get("basic"), dict) else device
+
+
 _RULES: dict[str, Callable[[Raw], Raw]] = {
     "ClusterQueue": _cluster_queue,
     "Cohort": lambda body: _changed(body, "spec", _renamed("parent", "parentName")),
+    "ResourceClaimTemplate": lambda body: _changed(body, "spec.spec.devices.requests", _exact_request),
     "ResourceFlavor": _flavor,
+    "ResourceSlice": lambda body: _changed(body, "spec.devices", _flat_device),
     "Workload": _workload,
 }

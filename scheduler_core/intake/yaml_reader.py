@@ -83,6 +83,8 @@ class _Reader:
     def explain(self, error: Any) -> tuple[Place, str]:
         if getattr(error, "problem_mark", None) is None:
             return Place(self.start.file), "this is not YAML: it holds control characters."
+        if "nesting depth" in error.problem:
+            return self.place(error.problem_mark), f"the nesting is over the limit of {limits.MAX_NESTING} levels."
         hint = "Check the indentation, colons and quotes here and just above."
         if "tab" in error.problem or "cannot start any token" in error.problem:
             hint = "Indent with spaces, not tabs, and quote a value that starts with @, % or a backquote."
