@@ -10,7 +10,6 @@ from dashboard.viewer.examples import EXAMPLES
 from dashboard.viewer.panels.cycle import OUTCOMES
 from dashboard.viewer.timelines import timeline_view
 from dashboard.viewer.words import counted, duration, telling_cycle
-from replay import store
 from replay.models import Replay
 from scheduler_core.analysis.timeline.cycles import cycle_from, next_decision
 from scheduler_core.analysis.timeline.index import ALWAYS, Lane, Timeline
@@ -62,7 +61,6 @@ def summary(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpRes
         "more_waiting": len(waiting[MOST_WAITING:]),
         "evicted": [_evicted(timeline, key, lanes[key]) for key in evicted[:MOST_EVICTED]],
         "more_evicted": len(evicted[MOST_EVICTED:]),
-        "assumptions": len((store.summary(replay) or {}).get("assumptions", [])),
     }
     return render(request, "viewer/panels/summary.html", context)
 

@@ -29,6 +29,7 @@ from scheduler_core.analysis.timeline.index import (
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.trace import Balance, Change, Entry, Fold, Frame, TreeNode
+from scheduler_core.trace_nodes import NodeStep
 
 REMEMBERED_FRAMES = 1000
 UNFOLDED_FRAMES = 2000  # For each fold.
@@ -78,10 +79,9 @@ class TimelineBuilder:
             for entry in frame.cycle.entries:
                 self._try(entry, number)
             admitted = [entry.workload for entry in frame.cycle.entries if entry.outcome == "admitted"]
-            placed = sum(attempt.node is not None for attempt in frame.nodes.placements) if frame.nodes else 0
             evicted = [change.workload for change in chain(frame.before, frame.after) if is_eviction(change)]
             actor = next(chain(evicted, admitted), "")
-            timeline.ticks.append(Tick(number, at, len(admitted) + placed, len(evicted), actor))
+            timeline.ticks.append(Tick(number, at, len(admitted) + _placed(frame.nodes), len(evicted), actor))
             timeline.last_cycle = number
 
     def _step(self, change: Change, at: float, cycle: int) -> None:
@@ -189,6 +189,13 @@ class TimelineBuilder:
 
 def is_eviction(change: Change) -> bool:
     return change.phase == "evicting" and change.reason != "Initial"
+
+
+def _placed(step: NodeStep | None) -> int:
+    """The pods that were bound and the nodes that were ordered."""
+    if step is None:
+        return 0
+    return sum(attempt.node is not None for attempt in step.placements) + (step.scan.added if step.scan else 0)
 
 
 def _owner_names(cluster: Cluster) -> dict[str, str]:

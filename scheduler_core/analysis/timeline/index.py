@@ -97,7 +97,7 @@ class Tick(Struct, array_like=True, frozen=True, gc=False):
 
     cycle: int
     at: float
-    admitted: int
+    admitted: int  # With the pods bound and the nodes ordered.
     evicted: int
     actor: str = ""  # Its first victim, or else the first workload that it admitted.
 

@@ -8,6 +8,7 @@ export function install(page) {
   let everything = false;
 
   page.addPanel({ id: "summary", order: 10, render: (_, signal) => panel("summary", {}, signal) });
+  page.addPanel({ id: "summary", order: 19, render: () => document.getElementById("hints").content.cloneNode(true) });
   page.addPanel({
     id: "cycle",
     order: 20,

@@ -50,6 +50,7 @@ export function install(page) {
     else move(neighbour("next"), { replace: true });
   };
 
+  const audience = page.replay.accounts ? " It opens for those with whom the replay is shared." : "";
   const commands = {
     previous: (options) => move(neighbour("previous"), options),
     next: (options) => move(neighbour("next"), options),
@@ -67,7 +68,7 @@ export function install(page) {
     panLeft: () => page.timeline.pan(-0.2),
     panRight: () => page.timeline.pan(0.2),
     search: () => document.getElementById("search").focus(),
-    copyLink: () => copy(page.view.link(), "Copied a link to this view"),
+    copyLink: () => copy(page.view.link(), `Copied a link to this view.${audience}`),
     deselect: () => page.view.set({ selected: null }),
     help: () => openDialog({ title: "Keys and gestures", body: document.getElementById("help").content.cloneNode(true) }),
   };

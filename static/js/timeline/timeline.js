@@ -178,8 +178,8 @@ export class Timeline {
 function foldBand(fold, viewport) {
   const left = Math.max(viewport.x(fold[3]), 0);
   const width = Math.min(viewport.x(fold[4]), viewport.pixels) - left;
-  const label = width > 60 && h("span", {}, foldInWords(fold));
-  return width > 2 && h("div", { class: "fold-band", title: foldInWords(fold), style: `left: ${left}px; width: ${width}px` }, label);
+  const label = width > 260 ? foldInWords(fold) : `${number(fold[1] - fold[0] + 1)} alike`;
+  return width > 2 && h("div", { class: "fold-band", title: foldInWords(fold), style: `left: ${left}px; width: ${width}px` }, width > 44 && label);
 }
 
 /** A time with no more digits than a pixel can tell. */
