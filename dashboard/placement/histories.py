@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from threading import Lock
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
 from dashboard.access import replay_view
 from dashboard.viewer.timelines import KEPT
@@ -33,7 +33,7 @@ def _follower(replay_id: str) -> _Follower:
     return _Follower()
 
 
-def history_view(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+def history_view(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponseBase]:
     """A view for anybody who may read the replay, called as `view(request, replay, history, ...)`."""
 
     @replay_view()

@@ -87,9 +87,8 @@ class NodeForm(forms.Form):
             for row, (name, seconds) in enumerate(hints.items())
         }
         self._add("Run times of Argo's templates, in seconds", **fields)
-        self.initial |= {
-            field: self._scenario.template_seconds.get(name) for field, name in zip(fields, hints, strict=True)
-        }
+        for field, name in zip(fields, hints, strict=True):
+            self.initial[field] = self._scenario.template_seconds.get(name)
         return list(hints)
 
     def sets(self) -> dict[str, list[forms.BoundField]]:

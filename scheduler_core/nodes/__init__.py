@@ -17,6 +17,15 @@ def wanted(cluster: Cluster) -> bool:
     return any(isinstance(item, ArgoResource) or (isinstance(item, Pod) and _waits(item)) for item in objects)
 
 
+def left_out(cluster: Cluster) -> list[str]:
+    """What to tell the user of a replay that does not want this layer."""
+    kinds = cluster.reading.read.keys()
+    if "Node" not in kinds and "Workflow" not in kinds:
+        return []
+    argo = ", and Argo's workflows are not run" if "Workflow" in kinds else ""
+    return [f"Pods are not placed on nodes{argo}. Set placePods in the Scenario to replay that too."]
+
+
 def is_over(pod: Pod) -> bool:
     return pod.status.phase in ("Succeeded", "Failed")
 

@@ -56,6 +56,11 @@ class Gangs:
             yield metadata, replace(spec, node_selector=selector | domain), count
 
 
+def waits_for_kueue(pod: Pod) -> bool:
+    """Such a pod is stood in for by one of its workload's gang, once that is admitted."""
+    return any(gate.name.startswith("kueue.x-k8s.io/") for gate in pod.spec.scheduling_gates)
+
+
 def _owners(pod: Pod) -> Iterator[tuple[str, str]]:
     meta = pod.metadata
     yield "Pod", meta.name

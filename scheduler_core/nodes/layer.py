@@ -19,7 +19,7 @@ from scheduler_core.nodes.argo.run import WorkflowRun
 from scheduler_core.nodes.assumptions import assumptions
 from scheduler_core.nodes.autoscaler import Autoscaler
 from scheduler_core.nodes.backlog import Waiting
-from scheduler_core.nodes.gangs import Gangs
+from scheduler_core.nodes.gangs import Gangs, waits_for_kueue
 from scheduler_core.nodes.kube import KubeScheduler
 from scheduler_core.nodes.ledger import Ledger
 from scheduler_core.nodes.shapes import Shape
@@ -75,7 +75,9 @@ class NodeLayer:
         pods = sorted(cluster.all(Pod), key=lambda pod: (self._seconds(pod.metadata.creation_timestamp), pod.key))
         self._step_pods = {(p.metadata.namespace, p.metadata.annotations.get(STEP_NAME)): p for p in pods}
         for pod in pods:
-            if not is_over(pod) and (not pod.spec.node_name or pod.key in self._scenario.run_seconds):
+            if is_over(pod) or waits_for_kueue(pod):
+                continue
+            if not pod.spec.node_name or pod.key in self._scenario.run_seconds:
                 self._add_pod(pod, self._seconds(pod.metadata.creation_timestamp))
         library = Library(cluster.objects)
         for item in library.submitted():
@@ -202,7 +204,7 @@ class NodeLayer:
             frozenset((key, end - at) for key, end in self._ends_at.items()),
             tuple(order.ready_at - at for order in self._autoscaler.orders),
             self._autoscaler.scans,
-            at if any(each.next_due() is not None for each in (self._agent, *self._runs)) else None,
+            at if {self._agent.next_due(), *(run.next_due() for run in self._runs)} != {None} else None,
         )
 
     def assumptions(self) -> list[str]:

@@ -128,7 +128,7 @@ class Ranking:
             self._rejections[host.name] = rejection
             self._rejected[rejection] += 1
         else:
-            entry = self._entries[host.name] = (-sum(self._scores.by_plugin(host).values()), host.name)
+            entry = self._entries[host.name] = (-self._scores.total(host), host.name)
             insort(members, entry)
 
     def _decide(self) -> Verdict:

@@ -46,6 +46,12 @@ class NodeScores:
     def by_plugin(self, host: Host) -> dict[str, int]:
         return {name: scorer(host) * weight for name, scorer, weight in self._scorers}
 
+    def total(self, host: Host) -> int:
+        total = 0
+        for _, scorer, weight in self._scorers:
+            total += scorer(host) * weight
+        return total
+
     def _counts(self, resource: str) -> bool:
         return resource in BASIC_RESOURCES or resource in self._shape.requests
 
@@ -60,7 +66,7 @@ class NodeScores:
         for resource, weight in self._fitted:
             if size := host.allocatable.get(resource, 0):
                 asked = host.floored_requested.get(resource, 0) + self._shape.floored_requests.get(resource, 0)
-                used = min(asked, size)
+                used = asked if asked < size else size
                 total += (used if most else size - used) * 100 // size * weight
                 weights += weight
         return total // weights if weights else 0
@@ -97,7 +103,7 @@ def _evenness(fractions: list[float]) -> int:
 
 
 def soft_taints(shape: Shape, host: Host) -> int:
-    return sum(
+    return len(host.node.spec.taints) and sum(
         taint.effect == "PreferNoSchedule" and not any(tolerates(each, taint) for each in shape.spec.tolerations)
         for taint in host.node.spec.taints
     )
@@ -105,7 +111,8 @@ def soft_taints(shape: Shape, host: Host) -> int:
 
 def preference(shape: Shape, name: str, labels: dict[str, str]) -> int:
     """The summed weights of the pod's preferred terms that a node matches."""
-    return sum(term.weight for term in shape.node_affinity.preferred if term_matches(term.preference, name, labels))
+    terms = shape.node_affinity.preferred
+    return len(terms) and sum(term.weight for term in terms if term_matches(term.preference, name, labels))
 
 
 def share_of_highest(raw: list[int]) -> list[int]:

@@ -20,7 +20,8 @@ from scheduler_core.objects.pods import Pod
 from scheduler_core.trace import Options
 
 # Answered by kube-scheduler v1.36.0.
-CASES = [json.loads(line) for line in gzip.open(Path(__file__).parents[1] / "samples" / "placement.jsonl.gz")]
+SAMPLE = Path(__file__).parents[1] / "samples" / "placement.jsonl.gz"
+CASES = [json.loads(line) for line in gzip.decompress(SAMPLE.read_bytes()).splitlines()]
 
 
 def read_case(case):

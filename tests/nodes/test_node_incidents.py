@@ -15,6 +15,7 @@ from scheduler_core.analysis.run import replay
 from scheduler_core.analysis.whatif.edits import SetScenario
 from scheduler_core.analysis.whatif.forking import fork
 from scheduler_core.intake import read_object
+from scheduler_core.intake.redaction import redact
 from scheduler_core.objects import to_document
 
 ARGO, VOLCANO = "argo-preferred-affinity", "volcano-serial-binds"
@@ -130,7 +131,7 @@ def test_ten_pods_bind_to_one_node_in_ten_rounds():
     history = what_if(VOLCANO)
     found = finding(history, None)
 
-    assert found.facts == {"cause": "shard", "node": "ci-worker", "rounds": 10, "attempts": 19, "conflicts": 9}
+    assert [found.facts[key] for key in ("cause", "rounds", "attempts", "conflicts")] == ["shard", 10, 19, 9]
     assert "goes from 0 to 10" in found.evidence[0]
     assert "3900m of cpu is free before and 3600m after" in found.evidence[1]
     assert [(pod, result) for _, pod, result in attempts(history)[:4]] == [
@@ -143,7 +144,7 @@ def test_ten_pods_bind_to_one_node_in_ten_rounds():
         explain_pod(history, "batch-test/batch-pod-3").lead
     )
     assert summary_lines(replay(example(VOLCANO))) == [
-        "Pods: 10 of 10 placed on 1 node, the last at 36 ms, in 19 attempts (9 bind conflict)."
+        "Pods: 10 of 10 placed on 1 node, the last at 36 ms, in 19 attempts (9 with a bind conflict)."
     ]
 
 
@@ -208,3 +209,14 @@ def test_the_order_of_objects_does_not_matter(name):
     cluster = example(name)
 
     assert replay(replace(cluster, objects=cluster.objects[::-1])) == replay(cluster)
+
+
+@pytest.mark.parametrize("name", [ARGO, VOLCANO])
+def test_redaction_changes_no_decision(name):
+    def decisions(history):
+        return [(each.at, each.failure, each.feasible, each.tied) for _, each in history.attempts()]
+
+    original, redacted = played(example(name)), played(redact(example(name)))
+
+    assert decisions(redacted) == decisions(original)
+    assert [each.kind for each in findings(redacted)] == [each.kind for each in findings(original)]

@@ -1,6 +1,7 @@
 """Findings about Volcano's agent scheduler: binds that queue on one node, a stuck pod, a missed deadline."""
 
 from collections import Counter
+from itertools import accumulate, pairwise
 
 from scheduler_core.analysis.findings.wording import counted, listed
 from scheduler_core.analysis.placement.history import Life, PodHistory
@@ -134,7 +135,7 @@ def missed_deadline(history: PodHistory) -> list[Finding]:
     )
     if scenario.deadline_for == "pod":
         # Each wait starts when the one before it has ended.
-        in_order = all(wait - max(waits[:index], default=0) <= limit for index, wait in enumerate(waits))
+        in_order = all(end - begin <= limit for begin, end in pairwise(accumulate(waits, max, initial=0.0)))
         summary += (
             " The clock restarts for each pod, so this happens only if a late pod is waited for first. "
             "Waited for in the order of their creation, all are in time."

@@ -1,5 +1,7 @@
 """All the findings of the node layer."""
 
+from msgspec.structs import replace
+
 from scheduler_core.analysis.findings.ranking import ranked, shortened
 from scheduler_core.analysis.placement import binds, pending
 from scheduler_core.analysis.placement.gaps import gaps
@@ -21,4 +23,11 @@ _DETECTORS = (
 
 class PodFindings(PodHistory):
     def findings(self) -> list[Finding]:
-        return shortened(ranked(finding for detect in _DETECTORS for finding in detect(self)))
+        found = shortened(ranked(finding for detect in _DETECTORS for finding in detect(self)))
+        return [_marked(finding) for finding in found]
+
+
+def _marked(finding: Finding) -> Finding:
+    """Says so if its `workloads` are pods."""
+    of_pods = finding.workloads and finding.kind != "unplaceable-gang"
+    return replace(finding, facts=finding.facts | {"subject": "pod"}) if of_pods else finding

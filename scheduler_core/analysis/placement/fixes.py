@@ -50,9 +50,7 @@ def cured(finding: Finding, report: Report) -> bool:
     if any(same_problem(finding, other) for other in report.findings):
         return False
     placed = {placement.pod for placement in report.placements if placement.node}
-    if finding.kind == "unplaceable-gang":
-        return any(pod.startswith(f"{workload}-") for workload in finding.workloads for pod in placed)
-    return placed.issuperset(finding.workloads)
+    return finding.kind == "unplaceable-gang" or placed.issuperset(finding.workloads)
 
 
 def change(summary: str, objects: tuple[Object, ...], command: str = "", harm: int = 0, caveat: str = "") -> Proposal:

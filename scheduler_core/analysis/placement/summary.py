@@ -7,11 +7,11 @@ from scheduler_core.analysis.placement.words import when
 from scheduler_core.report import Report
 
 _MOST_CAUSES = 3
-FAILURES = {
-    "unschedulable": "no node fits",
-    "error": "SchedulerError",
-    "conflict": "bind conflict",
-    "already-on-node": "already on node",
+_FAILURES = {
+    "unschedulable": "with no node that fits",
+    "error": "with a SchedulerError",
+    "conflict": "with a bind conflict",
+    "already-on-node": "with `already on node`",
 }
 
 
@@ -25,9 +25,9 @@ def summary_lines(report: Report) -> list[str]:
         line += (
             f" on {counted(len({each.node for each in bound}), 'node')}, the last at {when(max(e.at for e in bound))}"
         )
-    failed = Counter(FAILURES[each.failure] for each in report.placements if each.failure)
+    failed = Counter(_FAILURES[each.failure] for each in report.placements if each.failure)
     reasons = f" ({listed(f'{count:,} {reason}' for reason, count in failed.most_common())})" if failed else ""
-    causes = Counter(each.message or FAILURES[each.failure] for each in last.values() if each.failure)
+    causes = Counter(each.message or _FAILURES[each.failure] for each in last.values() if each.failure)
     return [
         f"{line}, in {counted(len(report.placements), 'attempt')}{reasons}.",
         *(f"  {count:,} not placed: {cause}" for cause, count in causes.most_common(_MOST_CAUSES)),

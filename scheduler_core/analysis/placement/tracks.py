@@ -1,7 +1,7 @@
 """The node layer on the timeline: lanes for pods, lanes for Volcano's workers and binder, and charts."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from scheduler_core.analysis.findings.wording import counted
 from scheduler_core.analysis.placement.history import Life, Moment, PodHistory
@@ -15,6 +15,9 @@ from scheduler_core.trace import Record
 from scheduler_core.trace_nodes import NodeAdded, NodeRemoved
 
 Span = tuple[float, float | None, str, str]  # From, to (None if it lasts), style, text.
+
+_SHARED_FROM = 5
+_FEW_GROUPS = 4
 
 
 class Row(Record, frozen=True):
@@ -36,20 +39,27 @@ class Lanes(Record, frozen=True, omit_defaults=False):
 
 
 def pod_lanes(history: PodHistory, window: Window, text: str, selected: str, offset: int, limit: int) -> Lanes:
-    """Pods under their template or owner. Groups with pending pods come first."""
-    matching = history.matching(text)
-    outline: list[Life | Row] = []
-    for lives in sorted(grouped(matching, lambda life: life.kin), key=lambda lives: not any(e.pending for e in lives)):
+    """Pods under their template or owner, groups with pending pods first. Many with one fate share a lane."""
+    kinds = grouped(history.matching(text), lambda life: life.kin)
+    outline: list[list[Life] | Row] = []
+    for lives in sorted(kinds, key=lambda lives: not any(life.pending for life in lives)):
         pending = sum(life.pending for life in lives)
         note = counted(len(lives), "pod") + (f", {pending:,} pending" if pending else "")
-        outline += [Row("", lives[0].kin, note=note, group=True), *lives]
+        outline.append(Row("", lives[0].kin, note=note, group=True))
+        for alike in grouped(lives, lambda life: life.key if text or life.key == selected else _fate(life)):
+            outline += [alike] if len(alike) >= _SHARED_FROM else [[life] for life in alike]
     offset = max(min(offset, len(outline) - limit), 0)
     rows = [each if isinstance(each, Row) else _pod_row(history, each, window) for each in outline[offset:][:limit]]
-    place = next((index for index, each in enumerate(outline) if isinstance(each, Life) and each.key == selected), None)
+    place = next((row for row, each in enumerate(outline) if isinstance(each, list) and each[0].key == selected), None)
     return Lanes(len(outline), offset, rows, place)
 
 
-def _pod_row(history: PodHistory, latest: Life, window: Window) -> Row:
+def _fate(life: Life) -> Hashable:
+    return life.created, life.bound, life.ended, *((cycle, attempt.failure) for cycle, attempt in life.attempts)
+
+
+def _pod_row(history: PodHistory, alike: list[Life], window: Window) -> Row:
+    latest, nodes = alike[0], {life.node for life in alike}
     spans: list[Span] = []
     marks: list[Mark] = []
     for life in history.lives[latest.key]:
@@ -59,7 +69,7 @@ def _pod_row(history: PodHistory, latest: Life, window: Window) -> Row:
         if life.bound is None or life.bound.at > life.created.at:
             spans.append((life.created.at, life.bound.at if life.bound else end, "waiting", ""))
         if life.bound:
-            spans.append((life.bound.at, end, "running", life.node))
+            spans.append((life.bound.at, end, "running", life.node if len(nodes) == 1 else f"{len(nodes):,} nodes"))
         for cycle, attempt in life.attempts:
             words = (
                 binder_verdict(attempt) if attempt.worker is not None else attempt.message or f"Bound to {attempt.node}"
@@ -67,7 +77,8 @@ def _pod_row(history: PodHistory, latest: Life, window: Window) -> Row:
             marks.append((attempt.at, _shape(attempt.failure), cycle, words))
         if life.ended:
             marks.append((life.ended.at, "finished", life.ended.cycle, life.ending.capitalize()))
-    return Row(f"pod:{latest.key}", latest.name, 1, spans=spans, marks=thinned(marks, window))
+    others = f"and {len(alike) - 1:,} alike" if len(alike) > 1 else ""
+    return Row(f"pod:{latest.key}", latest.name, 1, others, spans=spans, marks=thinned(marks, window))
 
 
 def _shape(failure: str) -> str:
@@ -75,7 +86,7 @@ def _shape(failure: str) -> str:
 
 
 def agent_lanes(history: PodHistory, window: Window) -> Lanes:
-    """A round is drawn with the workers in its first part and the binder, taking results in turn, in the rest."""
+    """The workers are drawn just before a round's moment, and the binder from it on, taking the results in turn."""
     workers: dict[int, list[Span]] = {}
     binder: list[Mark] = []
     busy = ROUND_SECONDS * 0.6
@@ -86,11 +97,12 @@ def agent_lanes(history: PodHistory, window: Window) -> Lanes:
         for turn, each in enumerate(attempts):
             worker, name = each.worker or 0, each.pod.partition("/")[2]
             spans = workers.setdefault(worker, [])
-            if window.start - ROUND_SECONDS <= at <= window.end and len(spans) < window.pixels:
+            if window.start - ROUND_SECONDS <= at <= window.end + ROUND_SECONDS and len(spans) < window.pixels:
                 length = busy / load[worker]
-                spans.append((at + done[worker] * length, at + (done[worker] + 1) * length, "busy", name))
+                begin = at - busy + done[worker] * length
+                spans.append((begin, begin + length, "busy", name))
                 done[worker] += 1
-                handled = at + busy + (ROUND_SECONDS - busy) * turn / len(attempts)
+                handled = at + (ROUND_SECONDS - busy) * turn / len(attempts)
                 binder.append((handled, _shape(each.failure), cycle, f"{name}: {binder_verdict(each)}"))
     rows = [Row("", f"Worker {number + 1}", spans=spans) for number, spans in sorted(workers.items())]
     rows += [Row("", "Binder", marks=thinned(binder, window))] if rows else []
@@ -113,10 +125,18 @@ def pool_chart(history: PodHistory, window: Window) -> Chart:
             size = next(option.size for option in step.scan.options if option.group == name)
             asked.setdefault(name, [(0, size)]).append((at, step.scan.added))
     lines = []
-    for colour, name in enumerate(sorted(ready, key=lambda name: (name not in asked, len(ready[name]) == 1))[:COLOURS]):
-        lines.append(_line(name, name, ready[name], window, colour))
+    changing = [name for name in ready if name in asked or len(ready[name]) > 1]
+    shown = (changing if len(ready) > _FEW_GROUPS else list(ready))[:COLOURS]
+    for colour, name in enumerate(shown):
+        lines.append(_line(name, name, ready.pop(name), window, colour))
         if name in asked:
-            lines.append(_line(f"{name} ordered", f"{name}, ordered", asked[name], window, colour, "dot"))
+            lines.append(_line(f"{name} ordered", "with those ordered", asked[name], window, colour, "dot"))
+    if ready:
+        rest, title = (
+            [step for steps in ready.values() for step in steps],
+            counted(len(ready), "other group" if shown else "group"),
+        )
+        lines.append(_line("rest", title, rest, window, "muted", "dash"))
     return Chart(lines, "nodes")
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from scheduler_core.analysis.explain.document import link
-from scheduler_core.analysis.findings.wording import amounts, counted, duration, listed
+from scheduler_core.analysis.findings.wording import amounts, counted, listed
 from scheduler_core.analysis.placement.history import Life
 from scheduler_core.nodes import scores
 from scheduler_core.nodes.autoscaler import AT_MAXIMUM
@@ -30,7 +30,11 @@ def pod_link(life: Life, text: str = "") -> str:
 
 
 def when(seconds: float) -> str:
-    return f"{seconds * 1000:g} ms" if 0 < seconds < 1 else duration(seconds)
+    """`36 ms`, `14.004 s` or `3 min 10 s`: exact, unlike a duration."""
+    if 0 < seconds < 1:
+        return f"{seconds * 1000:g} ms"
+    parts = ((seconds // 3600, "h"), (seconds % 3600 // 60, "min"), (round(seconds % 60, 3), "s"))
+    return " ".join(f"{size:g} {unit}" for size, unit in parts if size) or "0 s"
 
 
 def pods_of(lives: list[Life]) -> str:
@@ -52,7 +56,7 @@ def tally(names: Iterable[str], most: int = 6) -> str:
 def obstacle(option: ScaleOption) -> str:
     if option.skipped == AT_MAXIMUM:
         return f"at its maximum of {counted(option.max_size, 'node')}"
-    return f"too small: {option.skipped}" if option.skipped.startswith("Insufficient") else option.skipped
+    return f"too small ({option.skipped})" if option.skipped.startswith("Insufficient") else option.skipped
 
 
 def why_chosen(scan: Scan) -> str:

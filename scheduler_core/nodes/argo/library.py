@@ -34,6 +34,7 @@ class Library:
         configs = [each.data for each in ordered if isinstance(each, ConfigMap)]
         self.config = next((data for data in configs if data.executor or data.main_container), ConfigData())
         self._templates: dict[tuple[str, str], dict[str, Template]] = {}
+        self.steps = 0  # How many have been planned from it.
 
     def submitted(self) -> list[ArgoResource]:
         """The Workflows. Failing any, the templates that nothing refers to, as if each were submitted once."""

@@ -21,7 +21,7 @@ from scheduler_core.objects.argo import POD_IDS, RUN_SECONDS, Parameters, Sequen
 from scheduler_core.objects.pods import PodTemplate
 from scheduler_core.times import parse_duration
 
-MAX_STEPS = 20_000
+MAX_STEPS = 50_000  # Of all the workflows of an input together.
 MAX_DEPTH = 50
 Scope = dict[str, str]
 
@@ -74,7 +74,7 @@ class _Planner:
     def __init__(self, workflow: Workflow, library: Library) -> None:
         self._workflow, self._library = workflow, library
         self._plan = Plan(workflow)
-        self._steps = 0
+        self._task_lists: dict[int, list[tuple[str, Task, str]]] = {}
         self._pods: dict[tuple[object, ...], tuple[PodTemplate, float | None]] = {}
         self._references: dict[tuple[int, int], list[str]] = {}
         meta = workflow.metadata
@@ -108,7 +108,7 @@ class _Planner:
                 self._unknown(f"{name} uses {feature}, which is left out")
 
     def _step(self, name: str, task: Task, scope: Scope, templates: Templates, path: tuple[Template, ...]) -> Step:
-        self._steps += 1
+        self._library.steps += 1
         template, templates = self._library.find(task, templates, scope)
         self._note_features(template.name, template.synchronization, task.hooks, template.memoize)
         defaults = {each.name: each.default for each in template.inputs.parameters if each.default is not None}
@@ -131,31 +131,36 @@ class _Planner:
 
     def _branches(self, name: str, scope: Scope, templates: Templates, path: tuple[Template, ...]) -> list[Branch]:
         branches = []
-        for label, task, depends in _tasks(path[-1]):
+        if id(path[-1]) not in self._task_lists:
+            self._task_lists[id(path[-1])] = _tasks(path[-1])
+        for label, task, depends in self._task_lists[id(path[-1])]:
             steps = []
             for suffix, item in self._items(task, scope):
                 inner = scope | item
                 if self._runs(task, inner, path):
                     steps.append(self._step(f"{name}{label}{suffix}", task, inner, templates, path))
+            self._library.steps += not steps  # A task that is skipped costs time too.
             branches.append(Branch(task.name, depends, steps))
         return branches
 
     def _runs(self, task: Task, scope: Scope, path: tuple[Template, ...]) -> bool:
-        if self._steps >= MAX_STEPS or len(path) > MAX_DEPTH:
-            self._unknown(f"it expands beyond {MAX_STEPS:,} steps or {MAX_DEPTH} levels, and the rest is left out")
+        if self._library.steps >= MAX_STEPS or len(path) > MAX_DEPTH:
+            self._unknown(
+                f"the input expands beyond {MAX_STEPS:,} steps or {MAX_DEPTH} levels, and the rest is left out"
+            )
             return False
         verdict = task.when == "" or expressions.holds(substitute(as_text(task.when), scope))
         if verdict is None:
             verdict = all(task.template != outer.name for outer in path)  # Or a recursion would never end.
             taken = "true" if verdict else "false"
             self._unknown(f"the `when` of {task.name} cannot be known from the manifest, and is taken as {taken}")
-        if not verdict:
-            self._steps += 1
         return verdict
 
     def _items(self, task: Task, scope: Scope) -> list[tuple[str, Scope]]:
         """For each item: what it adds to the task's name, and to its scope."""
-        if self._steps >= MAX_STEPS or not (task.with_items is not None or task.with_param or task.with_sequence):
+        if self._library.steps >= MAX_STEPS or not (
+            task.with_items is not None or task.with_param or task.with_sequence
+        ):
             return [("", {})]
         try:
             if task.with_items is not None:
@@ -169,7 +174,7 @@ class _Planner:
         if not isinstance(items, list):
             self._unknown(f"the list that {task.name} fans out over is known only at run time, so one item is assumed")
             return [("(0:)", {})]
-        items = items[: MAX_STEPS - self._steps + 1]
+        items = items[: MAX_STEPS - self._library.steps + 1]
         return [(expressions.item_suffix(index, item), _item_scope(item, scope)) for index, item in enumerate(items)]
 
     def _pod(self, enclosing: Template, template: Template, scope: Scope) -> tuple[PodTemplate, float | None]:
