@@ -18,7 +18,7 @@ import psutil
 from websockets.asyncio.client import connect
 
 from tests.servers import Site, Up
-from tests.service.dumps import busy
+from tests.service.dumps import busy, restless
 from tests.service.stacks import Team, family
 
 VIEWERS = 200
@@ -41,7 +41,7 @@ async def view(site: Site, replay_id: str) -> tuple[list[int], bool, float]:
 
 
 async def many_viewers(sites: list[Site]) -> None:
-    replay_id = sites[0].upload(busy(40_000, queues=8), wait=False)
+    replay_id = sites[0].upload(restless(cycles=50_000), wait=False)
     started = time.monotonic()
     views = await asyncio.gather(*(view(site, replay_id) for site in islice(cycle(sites), VIEWERS)))
     expected = [item["cycle"] for item in sites[0].report(replay_id)["cycles"]]

@@ -1,7 +1,5 @@
 """Every route. Each area of the page brings its own."""
 
-from importlib.util import find_spec
-
 from django.http import HttpRequest, HttpResponse
 from django.urls import include, path, register_converter
 from django.urls.converters import StringConverter
@@ -26,11 +24,7 @@ urlpatterns = [
     path("api/<slug:name>.json", schemas.published),
     path("metrics", monitoring.metrics),
     path("static/<path:name>", assets.asset),
-    *(
-        path("", include(f"dashboard.{area}.urls"))
-        for area in AREAS
-        if find_spec(f"dashboard.{area}") and find_spec(f"dashboard.{area}.urls")
-    ),
+    *(path("", include(f"dashboard.{area}.urls")) for area in AREAS),
 ]
 
 

@@ -10,5 +10,6 @@ from replay.processes import collect_rarely
 django.setup()
 import_module("replay.child")
 import_module("replay.runner")
+import_module("replay.whatif.searches")
 import_module("kombu.transport.redis" if settings.REDIS_URL else "kombu.transport.sqlalchemy")
 collect_rarely()

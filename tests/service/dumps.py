@@ -34,6 +34,11 @@ def restless(cycles):
     return stuck(cycles, backoffLimitCount=10**9)
 
 
+def endless():
+    """A run that outlasts any test."""
+    return restless(10**7)
+
+
 def cluster_of(file):
     name, data = file
     return intake.read_json(data, name)

@@ -12,7 +12,7 @@ import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from tests.servers import CYCLESCOPE, until
-from tests.service.dumps import busy, stuck
+from tests.service.dumps import busy, endless, restless, stuck
 
 
 def numbers(messages):
@@ -50,7 +50,7 @@ def test_the_socket_sends_the_cycles_after_the_cursor_and_then_the_final_status(
 
 
 def test_a_socket_dropped_during_a_run_resumes_from_its_cursor(server):
-    replay_id = server.upload(busy(4000, queues=10), wait=False)
+    replay_id = server.upload(restless(cycles=5000), wait=False)
     seen, status = [], None
     while status != "done":
         with server.socket(replay_id, f"after={seen[-1] if seen else 0}") as socket:
@@ -63,7 +63,7 @@ def test_a_socket_dropped_during_a_run_resumes_from_its_cursor(server):
 
 
 def test_a_run_can_be_cancelled_and_keeps_its_cycles(server):
-    replay_id = server.upload(busy(20_000), wait=False)
+    replay_id = server.upload(endless(), wait=False)
     until(lambda: server.state(replay_id)["cycles"])
     state = server.http.post(f"/api/replays/{replay_id}/cancel").json()
     messages = server.messages(replay_id)
@@ -74,7 +74,7 @@ def test_a_run_can_be_cancelled_and_keeps_its_cycles(server):
 
 
 def test_deleting_a_running_replay_closes_its_sockets_and_leaves_no_rows(server):
-    replay_id = server.upload(busy(20_000), wait=False)
+    replay_id = server.upload(endless(), wait=False)
     with server.socket(replay_id) as socket, pytest.raises(ConnectionClosed) as closed:
         while "cycles" not in json.loads(socket.recv()):
             pass

@@ -10,12 +10,12 @@ import redis
 from websockets.exceptions import WebSocketException
 
 from tests.servers import FINAL, until
-from tests.service.dumps import busy
+from tests.service.dumps import busy, restless
 from tests.service.stacks import IMPATIENT, Local, job_processes
 
 pytestmark = pytest.mark.chaos
 
-LONG = busy(6000)
+LONG = restless(cycles=12_000)
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ from django.core.management import call_command
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from tests.servers import CYCLESCOPE, Site, environment
-from tests.service.dumps import busy
+from tests.service.dumps import busy, endless
 from tests.service.stacks import COMPOSE, missing
 
 PRODUCTION = {"CYCLESCOPE_URL": "https://cyclescope.example.com", "CYCLESCOPE_SECRET_KEY": os.urandom(32).hex()}
@@ -88,7 +88,7 @@ def test_what_one_web_process_takes_the_other_streams_and_no_file_is_left(team):
 @pytest.mark.chaos
 def test_sockets_follow_sharing_and_revoking_closes_them(team):
     owner, colleague, stranger = team.site, team.sign_up("colleague")[1], Site(team.urls[1])
-    replay_id = owner.upload(busy(20_000), wait=False)
+    replay_id = owner.upload(endless(), wait=False)
 
     def share(**change):
         return owner.http.patch(f"/api/replays/{replay_id}/sharing", json=change).json()
