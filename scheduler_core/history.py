@@ -75,7 +75,7 @@ class LoggedCycle(Part, array_like=True, frozen=True):
     heads: tuple[int, ...]  # Indexes into `History.heads`: by cohort tree, then in the order of processing.
     shares: tuple[int, ...] = ()  # Indexes into `History.shares`.
     repeats: tuple[int, ...] = ()  # The next cycles, which did the same: microseconds after `at`.
-    partial: bool = False  # The log lacks some of its heads.
+    partial: bool = False  # The log lacks some of its heads, or what became of them.
 
 
 class Sighting(Part, kw_only=True, frozen=True):

@@ -204,7 +204,9 @@ class Assembler:
             heads = [head.closed() for head in cycle.heads.values()]
             # Between cohort trees Kueue goes in map order, which would make equal cycles look different.
             heads.sort(key=lambda head: (head.root, "" if head.root else head.cluster_queue))
-            partial = cycle.expected is None or len(heads) < cycle.expected
+            partial = (
+                cycle.expected is None or sum(bool(head.outcome) for head in cycle.heads.values()) < cycle.expected
+            )
             yield ClosedCycle(cycle.number, cycle.at, heads, list(cycle.shares), partial)
             cycle.heads.clear()  # Heads point back at their cycle: this frees both at once.
             cycle.processing = None

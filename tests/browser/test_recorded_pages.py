@@ -14,7 +14,7 @@ def test_a_log_alone_leads_to_a_permalink_of_a_recorded_cycle(page, new_page, up
     upload(*files("fair-sharing-loop", "kueue"))
     loop = page.locator(".finding[data-kind=preemption-loop]")
     expect(loop).to_contain_text("54 times")
-    expect(loop.locator(".badge")).to_have_text("recorded")
+    expect(loop.locator(".badge")).to_have_text("Recorded")
     expect(page.locator("#agreement")).to_contain_text("Upload a dump with it")
     expect(page.get_by_role("button", name="Rewind")).to_have_count(0)
 

@@ -96,9 +96,11 @@ class Log:
             "Event occurred", object=_reference(name), kind="Workload", type=kind, reason=reason, note=note
         )
 
-    def head(self, name, queue="main"):
+    def head(self, name, queue="main", heads=1):
         self.number += 1
-        self.line("Obtained heads", schedulingCycle=self.number, headCount=1)
+        return self.line("Obtained heads", schedulingCycle=self.number, headCount=heads).attempt(name, queue)
+
+    def attempt(self, name, queue="main"):
         self._head = {"schedulingCycle": self.number, "workload": _reference(name), "clusterQueue": {"name": queue}}
         cohorts = {"parentCohort": {"name": "all"}, "rootCohort": {"name": "all"}}
         return self.line("Attempting to schedule workload", **self._head, **cohorts)
@@ -106,11 +108,14 @@ class Log:
     def requeue(self, reason):
         return self.line("Workload re-queued", **self._head | {"clusterQueue": {"name": ""}}, requeueReason=reason)
 
-    def admit(self, name, gpus=1, flavor="a", status="admitted"):
-        self.head(name).line("Workload assumed in the cache", **self._head)
-        given = [{"name": "main", "count": 1, "flavors": {"gpu": flavor}, "resourceUsage": {"gpu": str(gpus)}}]
+    def admit(self, name, flavor="a"):
+        return self.head(name).assume(name, flavor)
+
+    def assume(self, name, flavor="a"):
+        self.line("Workload assumed in the cache", **self._head)
+        given = [{"name": "main", "count": 1, "flavors": {"gpu": flavor}, "resourceUsage": {"gpu": "1"}}]
         self.line("Workload successfully admitted and assigned flavors", **self._head, assignments=given)
-        return self.status(name, status, "pending")
+        return self.status(name, "admitted", "pending")
 
     def preempt(self, name, victim):
         self.head(name)

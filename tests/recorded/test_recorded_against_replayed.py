@@ -165,3 +165,51 @@ def test_decisions_past_the_budget_are_counted_as_left_out(monkeypatch):
 
     assert 0 < played.agreement["compared"] == 116 - played.agreement["leftOut"] < 116
     assert "the record is too long to compare to its end" in played.assumptions
+
+
+def test_a_flavor_scan_is_carried_from_the_cycle_that_left_it():
+    queues = json.loads(dump(1, flavors="ab", job=0, rival=5))["items"]
+    pool, main, local, _, rival = [json.loads(json.dumps(item)) for item in [queues[2], *queues[2:]]]
+    main["spec"]["resourceGroups"][0]["flavors"][0]["resources"][0]["nominalQuota"] = 0
+    pool["metadata"]["name"] = local["metadata"]["name"] = local["spec"]["clusterQueue"] = rival["spec"][
+        "queueName"
+    ] = "pool"
+    items = [*queues[:2], pool, main, local, queues[3], queues[4], rival]
+    # `job` stops its scan at a, where it could borrow, and loses that GPU to its owner. Then the GPU is freed.
+    log = Log().head("rival", "pool", heads=2).assume("rival").attempt("job").requeue("FailedAfterNomination")
+    log.wait(2).status("rival", "finished", "admitted").wait(2).admit("job", flavor="b")
+
+    played = play(json.dumps({"kind": "List", "items": items}).encode(), bytes(log))
+
+    assert (played.agreement["compared"], played.agreement["differences"]) == (2, [])
+    assert played.cycles[2].entries[0].memory.resume == ({"gpu": 1},)
+
+
+def test_a_reservation_just_before_the_log_began_keeps_its_flavor():
+    items = json.loads(dump(1, flavors="ab", old=0, new=0))["items"]
+    held = {"name": "main", "count": 1, "flavors": {"gpu": "b"}, "resourceUsage": {"gpu": 1}}
+    reserved = {"type": "QuotaReserved", "status": "True", "lastTransitionTime": "2026-01-01T11:59:59Z"}
+    items[4]["status"] = {"admission": {"clusterQueue": "main", "podSetAssignments": [held]}, "conditions": [reserved]}
+
+    played = play(
+        json.dumps({"kind": "List", "items": items}).encode(), bytes(Log().status("old", "admitted").admit("new"))
+    )
+
+    assert (played.agreement["compared"], played.agreement["differences"]) == (1, [])
+    assert played.frames[0].before[1].pod_sets[0].flavors == {"gpu": "b"}
+
+
+def test_a_gap_between_an_earlier_dump_and_the_log_is_given_as_the_cause():
+    played = play(dump(1, flavors="ab", job=0), bytes(Log(cycle=50).admit("job", flavor="b")))
+
+    assert "nothing tells what Kueue did in between" in played.agreement["differences"][0]["cause"]
+
+
+def test_a_cycle_that_the_log_ends_in_is_shown_but_not_compared():
+    log = Log().admit("low").wait(2).preempt("high", "low")
+    del log.lines[-1]
+
+    played = play(dump(1, low=1, high=9), bytes(log))
+
+    assert played.cycles[2].entries[0].targets == {"team/low": "InClusterQueue"}
+    assert (played.agreement["compared"], played.agreement["leftOut"]) == (1, 1)

@@ -8,11 +8,15 @@ none explains it, the difference stands, with its likeliest cause.
 
 from collections import Counter
 
-from scheduler_core.analysis.findings.wording import counted, listed
-from scheduler_core.analysis.recorded.deciding import Decider, Supposition, heads_of
+from msgspec.structs import replace
+
+from scheduler_core.analysis.findings.wording import counted
+from scheduler_core.analysis.recorded.causes import missing_knowledge, other_tree
+from scheduler_core.analysis.recorded.deciding import Decider, Supposition
 from scheduler_core.analysis.recorded.lives import Lives
 from scheduler_core.analysis.recorded.past import Past, Turn
 from scheduler_core.analysis.recorded.races import Races
+from scheduler_core.analysis.recorded.scans import Scans
 from scheduler_core.analysis.recorded.shares import check_shares
 from scheduler_core.analysis.recorded.verdicts import Agreement, Difference
 from scheduler_core.cluster import Cluster
@@ -20,7 +24,7 @@ from scheduler_core.history import Head
 from scheduler_core.kueue.evidence import Recorder
 from scheduler_core.logs import notes
 from scheduler_core.playhead import Playhead
-from scheduler_core.trace import Entry, Frame
+from scheduler_core.trace import Change, Cycle, Entry, Frame
 
 BUDGET = 3_000_000  # Objects handed to the engine, in all.
 
@@ -33,7 +37,8 @@ _LEFT_OUT = {
 
 def actors(frame: Frame) -> set[str]:
     """The heads that its cycle admitted, or that evicted someone who was not yet on the way out."""
-    return {change.by or change.workload for change in frame.after if change.by or change.pod_sets is not None}
+    admitted = {change.workload for change in frame.after if change.pod_sets is not None and not change.reason}
+    return admitted | {change.by for change in frame.after if change.by}
 
 
 class Comparison:
@@ -43,6 +48,7 @@ class Comparison:
         self._decider = Decider(stage)
         self._playhead = Playhead()
         self._races = Races(past, self._decider, self._playhead, lives)
+        self._scans = Scans(stage, self._decider)
         self._compared = 0
         self._left_out: Counter[str] = Counter()
         self._unknown: set[str] = set()
@@ -50,15 +56,22 @@ class Comparison:
         self._cycles: list[int] = []
         self._differences: list[Difference] = []
 
-    def see(self, frame: Frame, turn: Turn | None) -> dict[str, Entry]:
-        """The engine's entries for those of the frame's decisions that it makes too."""
-        self._races.note(frame.at, frame.before)
+    def see(self, frame: Frame, turn: Turn | None) -> tuple[Frame, dict[str, Entry]]:
+        """The frame with what its heads remembered, and the engine's entries for the decisions that it makes too."""
+        self._note(frame.at, frame.before)
         self._playhead.enter(frame)
-        reproduced = self._compare(frame, turn) if turn is not None and frame.after else {}
-        self._races.note(frame.at, frame.after)
-        self._races.note_heads(frame.cycle.entries if frame.cycle else [])
+        reproduced: dict[str, Entry] = {}
+        if frame.fold is not None:
+            self._scans.skip(frame.fold)
+        if frame.cycle is not None:
+            cycle = self._scans.recall(frame.cycle)
+            frame = frame if cycle is frame.cycle else replace(frame, cycle=cycle)
+            reproduced = self._compare(frame, turn) if turn is not None and frame.after else {}
+            self._follow_scans(cycle)
+            self._races.note_heads(cycle.entries)
+        self._note(frame.at, frame.after)
         self._playhead.leave(frame)
-        return reproduced
+        return frame, reproduced
 
     def agreement(self) -> Agreement:
         raced = sum(difference.verdict == "race" for difference in self._differences)
@@ -80,13 +93,26 @@ class Comparison:
             for why, count in self._left_out.items()
         ]
 
+    def _note(self, at: float, changes: list[Change]) -> None:
+        self._races.note(at, changes)
+        self._scans.note(changes)
+
+    def _follow_scans(self, cycle: Cycle) -> None:
+        # Half of the budget is kept for the decisions themselves.
+        followed = list(filter(self._scans.may_go_on, cycle.entries)) if self._decider.cost < BUDGET / 2 else []
+        if followed:
+            queues = self._decider.neighbours(entry.cluster_queue for entry in followed)
+            self._decider.decide(self._playhead, [entry for entry in cycle.entries if entry.cluster_queue in queues])
+            for entry in followed:
+                self._scans.learn(entry, cycle.cycle, self._decider.scans.get(entry.workload))
+
     def _compare(self, frame: Frame, turn: Turn) -> dict[str, Entry]:
         recorded = {entry.workload: entry for entry in frame.cycle.entries} if frame.cycle else {}
         deciders = self._comparable(frame, turn, recorded)
         if not deciders:
             return {}
         queues = self._decider.neighbours(recorded[key].cluster_queue for key in deciders)
-        heads = [head for head in heads_of(turn, recorded) if head.cluster_queue in queues]
+        heads = [head for head in recorded.values() if head.cluster_queue in queues]
         recorder = Recorder() if turn.logged and turn.logged.shares else None
         replayed = self._decider.decide(self._playhead, heads, recorder=recorder)
         for key in deciders - replayed.keys():
@@ -161,63 +187,16 @@ class Comparison:
         for key in list(disputed):
             disputed |= set(recorded[key].targets or ()) ^ set(replayed[key].targets or ())
         race = None
-        if cause := self._other_tree(turn):
+        if cause := other_tree(self._decider, turn):
             if explains(Supposition(without_cohorts=True)):
                 cause += " Without the Cohort objects, the engine decides as Kueue did."
         else:
             race = next(filter(explains, self._races.suppositions(turn, heads, disputed)), None)
-            cause = race.words if race else self._missing_knowledge(heads, disputed)
+            cause = (
+                race.words if race else missing_knowledge(self._past, self._decider, self._lives.all, heads, disputed)
+            )
         for head in wrong:
             key = head.workload
             self._differences.append(
                 Difference(turn.number, key, "race" if race else "differs", recorded[key], replayed[key], cause)
             )
-
-    def _other_tree(self, turn: Turn) -> str:
-        """A sentence, if the log shows that the scheduler saw another cohort tree than the dump has."""
-        for head in sorted(turn.heads, key=lambda head: not head.path):
-            path = self._decider.paths.get(head.cluster_queue)
-            if path is None or turn.logged is None or head.outcome == "rejected":
-                continue
-            logged = head.path or tuple(dict.fromkeys(filter(None, (head.root, head.cohort, head.cluster_queue))))
-            expected = path if head.path else tuple(dict.fromkeys((*path[:-1][:1], *path[-2:])))
-            if logged != expected:
-                seen = (
-                    f"Kueue had {head.cluster_queue} at /{'/'.join(logged)}, and the dump has it at /{'/'.join(path)}."
-                )
-                if logged == path[-2:]:
-                    return f"{seen} It scheduled before it had loaded its Cohorts, as a new leader can."
-                return f"{seen} The cohort tree was changed between this cycle and the dump."
-        return ""
-
-    def _missing_knowledge(self, heads: list[Entry], disputed: set[str]) -> str:
-        decider, queues = self._decider, self._decider.neighbours(head.cluster_queue for head in heads)
-        holders = [
-            key
-            for key, each in self._playhead.workloads.items()
-            if each.pod_sets is not None and each.cluster_queue in queues
-        ]
-        involved = [*holders, *(head.workload for head in heads)]
-        lives, known = self._lives.all, self._past.sources.workloads
-        suspects = {
-            "Nothing tells the size of {}, which the dump lacks.": [
-                key for key in involved if key not in decider.workloads
-            ],
-            "The dump lacks {}, so its priority and selectors may be wrong.": sorted(disputed - known.keys()),
-            "Where {} ran was overwritten, and is guessed.": [key for key in holders if lives[key].guessed_place],
-            "When {} was admitted was overwritten, and victims are ordered by that.": [
-                key for key in sorted(disputed) if key in lives and lives[key].guessed_time
-            ],
-            "The dump has only the last version of {}, which was edited at some time.": [
-                name for name in sorted(queues) if decider.queues[name].metadata.generation > 1
-            ],
-        }
-        for sentence, names in suspects.items():
-            if names:
-                return sentence.format(listed(names))
-        if not self._past.sources.history.cycles:
-            return "Only a log tells which other heads the cycle had, and when quota was freed."
-        return (
-            "Nothing in the input explains it. A quota, a priority, a node or the configuration may have been "
-            "other than in the dump, or the engine may be wrong."
-        )

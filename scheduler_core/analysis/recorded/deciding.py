@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from scheduler_core.analysis.recorded.past import Turn
 from scheduler_core.analysis.recorded.restoring import as_of
 from scheduler_core.cluster import Cluster
 from scheduler_core.kueue.evidence import Recorder
-from scheduler_core.kueue.rerun import rerun
+from scheduler_core.kueue.rerun import Situation
 from scheduler_core.objects import Object
 from scheduler_core.objects.pods import Node, Pod
 from scheduler_core.objects.queues import ClusterQueue, Cohort, LocalQueue, ResourceFlavor
@@ -58,6 +57,7 @@ class Decider:
         self._start = parse_time(stage.scenario.start) if stage.scenario.start else 0.0
         others = (item for item in stage.objects if not isinstance(item, Workload))
         self._changed = {id(item) for item in others if as_of(item, self._start) is not item}
+        self.scans: dict[str, list[dict[str, int]] | None] = {}  # Where the latest heads left their flavor scans.
         self.cost = 0  # Objects handed over so far.
 
     def neighbours(self, queues: Iterable[str]) -> set[str]:
@@ -73,6 +73,8 @@ class Decider:
         recorder: Recorder | None = None,
     ) -> dict[str, Entry]:
         heads = list({head.cluster_queue: head for head in (*heads, *supposing.heads)}.values())
+        # The engine has no second pass, in which a head holds quota already.
+        heads = [head for head in heads if (now := playhead.workloads.get(head.workload)) and now.phase != "reserved"]
         queues, keys = self.neighbours(head.cluster_queue for head in heads), {head.workload for head in heads}
         everyone = playhead.workloads | supposing.standings if supposing.standings else playhead.workloads
         standings = {
@@ -88,7 +90,9 @@ class Decider:
         objects += (self.workloads[key] for key in standings if key in self.workloads)
         self.cost += _SETUP_COST + len(objects) + len(playhead.workloads) // 100
         cluster = Cluster(objects=tuple(objects), scenario=replace(self._stage.scenario, tie_order=supposing.tie_order))
-        entries = rerun(cluster, Playhead(playhead.at, playhead.start, standings), heads, recorder)
+        situation = Situation(cluster, Playhead(playhead.at, playhead.start, standings))
+        entries = situation.decide(heads, recorder)
+        self.scans = getattr(situation, "scans", {})
         return {entry.workload: entry for entry in entries}
 
     def _as_of(self, objects: list[Object], now: float, in_use: set[str]) -> list[Object]:
@@ -105,8 +109,3 @@ def _path(queue: str, cohort: str, parents: dict[str, str]) -> tuple[str, ...]:
         above.append(cohort)
         cohort = parents.get(cohort, "")
     return (*reversed(above), queue)
-
-
-def heads_of(turn: Turn, recorded: dict[str, Entry]) -> list[Entry]:
-    """With those whose outcome the log ends before."""
-    return [recorded.get(head.workload) or Entry(head.workload, head.cluster_queue, "skipped") for head in turn.heads]

@@ -111,6 +111,11 @@ class Lives:
         life.phase, life.since = "running" if admitted else "reserved", at
         self._changes.append(self.standing(life, ""))
 
+    def resize(self, life: Life, grants: tuple[Grant, ...] | None) -> None:
+        if life.phase in HOLDS and grants and grants != life.grants:
+            life.grants = grants
+            self._changes.append(self.standing(life, "Initial"))  # That reason says that it is no new reservation.
+
     def evict(self, life: Life, at: float, reason: str, by: str = "", cause: str = "", message: str = "") -> bool:
         """False if it holds no quota, or is on its way out already."""
         if life.phase not in ("reserved", "running"):
@@ -170,9 +175,7 @@ class Lives:
             self.reserve(life, at, seen.cluster_queue, seen.pod_sets, seen.state == "admitted")
             life.guessed_time = seen.reason == GUESSED
         elif seen.reason == RECLAIMED:
-            if life.phase in HOLDS and seen.pod_sets:
-                life.grants = seen.pod_sets
-                self._changes.append(self.standing(life, "Initial"))  # No new reservation.
+            self.resize(life, seen.pod_sets)
         elif life.phase == "reserved" and seen.state == "admitted":
             self._move(life, at, "running")
 

@@ -81,16 +81,26 @@ class Walk:
         steps: list[Iterable[Fact | Turn]] = [sources.facts, self._past.logged_turns()]
         return iter(heapq.merge(*steps, key=lambda step: step.at))
 
+    def meet_heads(self, turn: Turn) -> None:
+        """A head exists, and waits. If it was last seen running before the log began, it was evicted meanwhile."""
+        for head in turn.heads:
+            life = self.lives.meet(head.workload, turn.at, head.cluster_queue)
+            if life.phase in ("running", "evicting") and life.since < self._past.sources.log_begins:
+                self.lives.release(life, turn.at)
+
     def take(self, step: Fact | Turn) -> None:
         if isinstance(step, Fact):
             self.lives.hear(step)
             return
         lives = self.lives
+        self.meet_heads(step)
         for head in step.heads:
-            life = lives.meet(head.workload, step.at, head.cluster_queue)
+            life = lives.all[head.workload]
             if head.outcome == "admitted" and life.phase in ("waiting", "evicting"):
                 admitted = head.workload not in self._past.checked
                 lives.reserve(life, step.at, head.cluster_queue, head.pod_sets, admitted)
+            elif head.outcome == "admitted":  # A second pass, which gives it nodes.
+                lives.resize(life, head.pod_sets)
             for victim in head.victims:
                 if victim.issued:
                     lives.evict(lives.meet(victim.workload, step.at), step.at, "Preempted", life.key, victim.reason)

@@ -126,7 +126,7 @@ class Races:
         for head in heads:
             queue, workload = self._decider.queues.get(head.cluster_queue), self._decider.workloads.get(head.workload)
             for group in queue.spec.resource_groups if queue and workload else ():
-                for index, flavor in list(enumerate(group.flavors))[1:_MOST_CHANGES]:
+                for index, flavor in enumerate(group.flavors[:_MOST_CHANGES] if group.flavors[1:] else ()):
                     pod_sets = workload.spec.pod_sets if workload else ()
                     resume = tuple(dict.fromkeys(group.covered_resources, index) for _ in pod_sets)
                     words = f"An earlier cycle had left the flavor scan of {head.workload} to resume at {flavor.name}."

@@ -35,8 +35,8 @@ class Recording:
         timeline = Timeline(self._past, options)
         if self._stage.all(ClusterQueue):
             self._comparison = Comparison(self._past, self._stage, timeline.lives)
-        for frame, turn in timeline.frames():
-            reproduced = self._comparison.see(frame, turn) if self._comparison else {}
+        for step, turn in timeline.frames():
+            frame, reproduced = self._comparison.see(step, turn) if self._comparison else (step, {})
             if item := frame.cycle or frame.fold:
                 self._cycles.append(item)
             if frame.before or frame.after or frame.ending:

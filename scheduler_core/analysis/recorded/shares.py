@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from scheduler_core.analysis.recorded.deciding import Decider, heads_of
+from scheduler_core.analysis.recorded.deciding import Decider
 from scheduler_core.analysis.recorded.staging import staging_of
 from scheduler_core.analysis.recorded.verdicts import ShareCheck
 from scheduler_core.cluster import Cluster
@@ -20,8 +20,7 @@ def shares_at(cluster: Cluster, playhead: Playhead, cycle: Cycle) -> list[ShareC
     turn = staging.past.logged_turn(cycle.cycle)
     if turn is None or turn.logged is None or not turn.logged.shares:
         return []
-    heads = heads_of(turn, {entry.workload: entry for entry in cycle.entries})
-    Decider(staging.stage).decide(playhead, heads, recorder=recorder)
+    Decider(staging.stage).decide(playhead, cycle.entries, recorder=recorder)
     return check_shares((staging.past.sources.history.shares[index] for index in turn.logged.shares), recorder)
 
 

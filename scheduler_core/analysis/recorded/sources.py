@@ -54,7 +54,15 @@ class Sources:
             spans = [Span(min(times, default=0), max(times, default=0))]
         self.begin = float(math.floor(min(span.first for span in spans)))
         self.end = max(span.last for span in spans)
+        self.log_begins = history.log.spans[0].first if history.log.spans else -math.inf
         self.reclaimed = list(self._reclaimed())
+
+    @property
+    def has_blind_start(self) -> bool:
+        """Whether Kueue was scheduling between the dump and the log, with no source looking."""
+        cycles = self.history.cycles
+        is_older = self.dumped_at is not None and self.begin + 1 > self.log_begins > self.dumped_at
+        return is_older and bool(cycles) and cycles[0].number > 1
 
     @property
     def reach(self) -> tuple[float, float]:
@@ -64,20 +72,23 @@ class Sources:
     @cached_property
     def facts(self) -> list[Fact]:
         facts: list[Fact] = []
-        first_told = {workload: at for at, workload, _ in reversed(list(self._in_cycles()))}
+        first_told = {workload: (at, holds) for at, workload, holds in reversed(list(self._in_cycles()))}
         looking: list[Span] = []
         exact: list[Span] = []  # Where a source was looking that sees quota being freed. Events do not.
         for source, account in self.accounts.items():
             sightings = account.sightings if source == "log" else self._completed(account.sightings)
             heard = []
             for seen in sightings:
-                told_better = first_told.get(seen.workload, math.inf) - _SKEW_SECONDS <= seen.at
-                if not told_better or not _near(looking, seen.at):
+                told_at, held = first_told.get(seen.workload, (math.inf, False))
+                # Where the better source met it holding quota, that source cannot have seen how it began.
+                skew = 0 if held and seen.state in ("created", *HOLDING) else _SKEW_SECONDS
+                if seen.at < told_at - skew or not _near(looking, seen.at):
                     heard.append(Fact(seen.at, source, seen))
                 elif seen.was and seen.state == "pending" and not _near(exact, seen.at):
                     heard.append(Fact(seen.at + 0.999, "events", seen))
             for at, _, seen in heard:
-                first_told[seen.workload] = min(at, first_told.get(seen.workload, at))
+                if seen.workload not in first_told or at < first_told[seen.workload][0]:
+                    first_told[seen.workload] = at, _held_before(seen)
             facts += heard
             looking += account.spans
             exact += account.spans if source != "events" else ()
@@ -136,11 +147,9 @@ class Sources:
             if seen.state == "created":
                 created.setdefault(seen.workload, at)
                 continue
-            is_eviction = seen.state == "evicted" and seen.reason != "Deactivated"  # Kueue says that of any.
-            holds = seen.was in HOLDING or is_eviction or (seen.state in HOLDING and not seen.was)
             if seen.workload not in first and seen.state in ("finished", "deleted") and seen.was in ("", "finished"):
                 over.add(seen.workload)
-            first.setdefault(seen.workload, (at, holds))
+            first.setdefault(seen.workload, (at, _held_before(seen)))
             if seen.was and seen.workload in self.dumped:
                 lives.setdefault(seen.workload, []).append(seen)
         for at, workload, holds in self._in_cycles():
@@ -172,6 +181,12 @@ class Sources:
                 grants = tuple(_shrunk(each, left.get(each.name, 0)) for each in granted(admission.pod_set_assignments))
                 seen = Sighting(at=self.dumped_at, workload=key, state="admitted", reason=RECLAIMED, pod_sets=grants)
                 yield Fact(seen.at, "dump", seen)
+
+
+def _held_before(seen: Sighting) -> bool:
+    if seen.state == "evicted":
+        return seen.reason != "Deactivated"  # Kueue says that of a waiting workload too.
+    return seen.was in HOLDING or (seen.state in HOLDING and not seen.was)
 
 
 def _shrunk(grant: Grant, count: int) -> Grant:

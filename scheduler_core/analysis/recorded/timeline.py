@@ -97,8 +97,7 @@ class Timeline:
         ):
             self._repeats.append(turn)
             return
-        for head in turn.heads:
-            self.lives.meet(head.workload, turn.at, head.cluster_queue)
+        self._walk.meet_heads(turn)
         yield from self._note_changes(turn.at)
         yield from self._unfold()
         before, self._changes = self._changes, []

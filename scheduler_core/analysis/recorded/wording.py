@@ -6,6 +6,7 @@ from itertools import pairwise
 import msgspec
 
 from scheduler_core.analysis.findings.wording import counted, duration, first_few, listed, times
+from scheduler_core.analysis.recorded.causes import BLIND_START
 from scheduler_core.analysis.recorded.past import Past
 from scheduler_core.analysis.recorded.verdicts import Agreement, Difference
 from scheduler_core.objects.queues import ClusterQueue
@@ -87,6 +88,8 @@ def limits_of(past: Past) -> Iterator[str]:
         )
     if not history.cycles and not history.watch.spans:
         yield "Events do not tell when a victim's quota was freed. It is taken to be the first sign of that."
+    if past.sources.has_blind_start:
+        yield BLIND_START
     restarts = [later for earlier, later in pairwise(history.cycles) if later.number <= earlier.number]
     if restarts:
         yield (
