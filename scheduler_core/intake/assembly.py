@@ -66,6 +66,7 @@ def gather(inventory: Inventory, existing: Sequence[Object]) -> Cluster:
     if inventory.scenario is not None:
         counts["Scenario"] = 1
         known = (*existing, *objects)
+        workshop.remember_owners(known)
         scenario = decode_scenario(inventory.scenario, lambda each: _applied(each, workshop, known), remarks)
         scenario = with_workload_keys(scenario, known, remarks)
     remarks.refuse_if_any()
@@ -84,6 +85,7 @@ def _applied(document: Document, workshop: Workshop, existing: Sequence[Object])
     objects = [*Submission(inventory, workshop).objects, *_node_layer_objects(inventory, existing)]
     for item in objects:
         workshop.learn(item)
+    workshop.remember_owners(objects)
     if not objects and len(remarks.problems) == before:
         sentence = "The Scenario applies {}, which has no effect on a replay."
         remarks.notice("not-modelled", sentence, place_of(document).subject)

@@ -6,6 +6,7 @@ of the files. Nothing here looks across objects, except to notice one that comes
 
 import re
 from collections import Counter
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import msgspec
@@ -31,6 +32,12 @@ if TYPE_CHECKING:
 
 _CONFIGURATION_KEY = "controller_manager_config.yaml"
 _CONFIGURATION_SECTIONS = {"fairSharing", "waitForPodsReady", "admissionFairSharing", "featureGates", "integrations"}
+_PLACES_OF_QUEUE_NAME = [
+    ("metadata", "labels"),
+    ("metadata", "annotations"),
+    ("spec", "template", "metadata", "labels"),
+    ("spec", "jobTemplate", "metadata", "labels"),
+]
 _KUEUE_IMAGE = re.compile(r"/kueue:(v[0-9]+\.[0-9]+)")
 _MODELLED_RELEASE = "v0.19"
 _VERSIONS_IN_A_WATCH = 3
@@ -185,18 +192,24 @@ class Inventory:
 
     def _add_job(self, document: Document) -> bool:
         metadata = document.body.get("metadata")
-        queued = any(dig(metadata, marks, QUEUE_NAME) for marks in ("labels", "annotations"))
-        queued = queued or bool(dig(document.body, "spec", "template", "metadata", "labels", QUEUE_NAME))
-        if spec := job_spec(document):
-            # Had a default queue applied to a job in a cluster, Kueue's webhook would have labelled it.
-            if not queued and (dig(metadata, "uid") or dig(metadata, "creationTimestamp")):
-                self._note_release(document.body)
-                return False
+        queued = any(dig(document.body, *path, QUEUE_NAME) for path in _PLACES_OF_QUEUE_NAME)
+        spec = job_spec(document)
+        if spec and not (dig(metadata, "uid") or dig(metadata, "creationTimestamp")):
             job = decode_job(document, spec, self.remarks)
             self.keep(job if queued or job is None else replace(job, unqueued=document), document.place)
-        elif queued and document.kind:
+            return True
+        # Had a default queue applied to a job in a cluster, Kueue's webhook would have labelled it.
+        if not queued or not document.kind:
+            self._note_release(document.body)
+            return False
+        # A cluster's job seldom matters, since its Workload is there too: it is never a reason to refuse.
+        job = None
+        with suppress(Refused):
+            job = decode_job(document, spec, Remarks()) if spec else None
+        self.keep(job, document.place)
+        if job is None:
             self.unmodelled.append(Document({"metadata": metadata}, place_of(document), document.kind))
-        return bool(spec or (queued and document.kind))
+        return True
 
     def _note_release(self, body: dict[str, Any]) -> None:
         containers = dig(body, "spec", "template", "spec", "containers")

@@ -1,7 +1,7 @@
 """A job of any kind, as far as Kueue looks at it, and the pod sets of its Workload."""
 
-from hashlib import sha256
 from typing import Any
+from zlib import crc32
 
 import msgspec
 from msgspec import Struct
@@ -113,7 +113,7 @@ def _shape(pod: Pod) -> str:
     spec = with_default_requests(pod.spec)
     needs = [(each.resources.requests, each.ports) for each in (*spec.init_containers, *spec.containers)]
     rest = replace(spec, containers=(), init_containers=(), volumes=(), node_name="", scheduling_gates=())
-    digest = sha256(msgspec.json.encode([needs, rest], order="sorted")).hexdigest()[:8]
+    digest = format(crc32(msgspec.json.encode([needs, rest], order="sorted")), "08x")
     return pod.metadata.annotations.get(f"{PREFIX}role-hash", digest)
 
 

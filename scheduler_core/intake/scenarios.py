@@ -122,7 +122,9 @@ def with_workload_keys(scenario: ScenarioSpec, objects: Iterable[Object], remark
     if not unknown:
         return scenario
     meanings = _meanings(known.values())
-    for count, name in enumerate(sorted(unknown - meanings.keys())):
+    # The names of a Workflow's pods are known only once it runs.
+    has_workflows = any("Workflow" in item.kind for item in known.values())
+    for count, name in enumerate(() if has_workflows else sorted(unknown - meanings.keys())):
         hint = did_you_mean(name, known) if count < _MOST_SUGGESTIONS else ""
         remarks.notice("misconfiguration", "The Scenario names {}, which is no workload in the input." + hint, name)
 

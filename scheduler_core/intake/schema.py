@@ -8,6 +8,7 @@ with its path. What it returns always converts.
 
 import contextlib
 import re
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -24,6 +25,7 @@ S = TypeVar("S", bound=msgspec.Struct)
 _ENVELOPE = frozenset(["apiVersion", "kind", "status"])
 _ZERO_TIME = "0001-01-01T00:00:00Z"
 _LONG_MAP = 50
+_MOST_FIELDS = 200
 _MAX_NAME = 1024
 _EXPECTED = {
     "struct": "a mapping",
@@ -96,6 +98,8 @@ class _Walk:
     def struct(self, value: Any, struct: type[msgspec.Struct], path: str) -> Any:
         if not isinstance(value, dict):
             return self.mismatch(value, "struct", path)
+        if len(value) > _MOST_FIELDS:
+            return self.fault(path, f"is over the limit of {_MOST_FIELDS} fields.")
         fields = fields_of(struct)
         clean = {}
         misspelt = []
@@ -118,7 +122,8 @@ class _Walk:
         if name in unused or name in _ENVELOPE or ".status" in path:
             return None
         complete = knows_all_fields(struct)
-        meant = near(name, (fields_of(struct).keys() | unused) - given.keys(), 0.8 if complete else 0.9)
+        meant = _field_meant(name, struct)
+        meant = None if meant in given else meant
         field = f"{path}.{clipped(name)}".lstrip(".")
         if meant in fields_of(struct) or meant == "enable":
             self.fault(field, f"is not a field. Did you mean {meant}?")
@@ -202,6 +207,12 @@ class _Walk:
         if str(value).lower() not in ("true", "false"):
             self.mismatch(value, "flag", path)
         return str(value).lower() == "true"
+
+
+@lru_cache(maxsize=4096)
+def _field_meant(name: str, struct: type[msgspec.Struct]) -> str | None:
+    fields = fields_of(struct).keys() | UNUSED_FIELDS.get(struct.__name__, frozenset())
+    return near(name, fields, 0.8 if knows_all_fields(struct) else 0.9)
 
 
 def _is_unset(value: Any, shape: Shape) -> bool:

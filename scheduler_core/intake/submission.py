@@ -143,7 +143,7 @@ class Submission:
         """Whether a Workload stands in for it. A pod from a cluster is also kept, as it may be on a node."""
         meta = pod.metadata
         dumped = is_dumped(meta)
-        if QUEUE_NAME not in meta.labels and (dumped or pod.spec.node_name):
+        if QUEUE_NAME not in meta.labels and (dumped or pod.spec.node_name or meta.owner_references):
             return False
         name = group_name(pod)
         pods = self._groups[meta.namespace, name] if name else [pod]
@@ -176,7 +176,7 @@ class Submission:
 
     def _check_labels(self, job: Job) -> None:
         for label in job.metadata.labels:
-            if label not in _LABELS and (meant := near(label, _LABELS, 0.9)):
+            if "ueue" in label and label not in _LABELS and (meant := near(label, _LABELS, 0.9)):
                 sentence = f"The label {label} of {{}} has no effect. Did you mean {meant}?"
                 self._remarks.notice("misconfiguration", sentence, f"{job.kind} {job.key}{job.metadata.generate_name}")
 
@@ -193,7 +193,7 @@ class Submission:
             self._remarks.ignored[document.kind] += 1
             if not dig(meta, "ownerReferences") and not self._owners.workloads_of(document.kind, namespace, name):
                 sentence = (
-                    "The kind of {} is not modelled, so it is left out of the replay. Its Workload can be replayed: "
+                    "{} names a queue, but is not modelled, so the replay leaves it out. Its Workload would do: "
                     f"{GET_WORKLOADS}"
                 )
                 self._remarks.notice("not-modelled", sentence, document.place.subject)

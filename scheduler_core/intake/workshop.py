@@ -1,5 +1,6 @@
 """Making a job's Workloads, as Kueue's webhooks and job controllers would."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 from msgspec.structs import replace
@@ -40,6 +41,7 @@ class Workshop:
         self._default_queues: set[str] = set()
         self._namespaces: dict[str, dict[str, str]] = {}
         self._serials: dict[str, int] = {}
+        self._owned: dict[tuple[str, str], set[str]] = defaultdict(set)  # Workloads' names, by kind and key of job.
         self._made = 0
         for item in objects:
             self.learn(item)
@@ -125,11 +127,23 @@ class Workshop:
         )
         model = self.with_priority(stripped(Workload(metadata=metadata, spec=spec)), place.subject)
         model = replaced_on_eviction(model) if job.kind == "Deployment" else model
-        name = self.free_name(meta)
-        names = [name] if copies == 1 else [f"{name}-{n:0{len(str(copies))}}" for n in range(1, copies + 1)]
-        if copies > 1:
-            names = [self.free_name(replace(meta, name=each)) for each in names]
-        return [replace(model, metadata=replace(model.metadata, name=each)) for each in names]
+        return [replace(model, metadata=replace(model.metadata, name=each)) for each in self._names(job, copies)]
+
+    def remember_owners(self, objects: Iterable[Object]) -> None:
+        """From now on, a job that one of these Workloads came from replaces it, as `kubectl apply` would."""
+        for item in objects:
+            for owner in item.metadata.owner_references if isinstance(item, Workload) else ():
+                self._owned[owner.kind, f"{item.metadata.namespace}/{owner.name}"].add(item.metadata.name)
+
+    def _names(self, job: Job, copies: int) -> list[str]:
+        names = sorted(self._owned.get((job.kind, job.key), ()))[:copies]
+        if len(names) == copies:
+            return names
+        stem = job.metadata.name if names else self.free_name(job.metadata)
+        if copies == 1:
+            return [stem]
+        numbered = (f"{stem}-{n:0{len(str(copies))}}" for n in range(len(names) + 1, copies + 1))
+        return [*names, *(self.free_name(replace(job.metadata, name=each)) for each in numbered)]
 
     def free_name(self, meta: Metadata) -> str:
         """The manifest's name, numbered if it is generated or already a Workload's."""

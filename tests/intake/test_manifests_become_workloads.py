@@ -206,7 +206,7 @@ def test_dumped_jobs_with_no_workloads_at_all_are_queued_afresh_with_a_warning()
 def test_another_kind_with_a_queue_name_is_listed_as_not_modelled():
     spark = manifest("sparkoperator.k8s.io/v1beta2", "SparkApplication", "pi", {})
 
-    assert notices(read_files(QUEUES, spark)).startswith("not-modelled: The kind of SparkApplication pi ")
+    assert notices(read_files(QUEUES, spark)).startswith("not-modelled: SparkApplication pi names a queue")
     assert not notices(read_files(QUEUES, spark, workload(**dumped(), **owned_by("SparkApplication", "pi"))))
 
 
@@ -224,6 +224,20 @@ def test_a_scenario_may_name_a_workload_by_its_job():
     assert cluster.scenario.submit_at["default/train"] == 99
     assert [cluster.scenario.events[0].apply.key, cluster.scenario.events[1].finish] == ["default/late"] * 2
     assert "Did you mean default/train?" in notices(cluster)
+
+
+def test_a_scenario_that_applies_a_job_again_edits_its_workload():
+    plan = scenario(events=[{"at": 5, "apply": job(spec={"parallelism": 4})}])
+
+    [event] = read_files(QUEUES, job(), plan).scenario.events
+
+    assert (event.apply.key, pod_sets(event.apply)) == ("default/train", [("main", 4)])
+
+
+def test_a_pod_with_no_queue_stays_a_pod_whoever_owns_it():
+    pod = manifest("v1", "Pod", "step", template()["spec"], queue=None, **owned_by("Job", "flow"))
+
+    assert [each.key for each in read_files(pod).all(Pod)] == ["default/step"]
 
 
 def test_an_edit_uses_the_cluster_s_classes_and_takes_a_free_name():
