@@ -135,16 +135,15 @@ def _preempting(case: Case) -> Verdict:
 
 def _no_candidates(case: Case) -> Verdict:
     search = victims.search_of(case)
-    first, *others = victims.why_nobody(case, search) if search else ["no search was made"]
-    notes = [sentence(f"also, {clause}") for clause in others[:3]]
+    assert search is not None
+    why, others = victims.why_nobody(case, search)
+    notes = others[:3]
     if case.note.set_aside and len(case.queue.tree.queues) > 1:
         kept = in_flavors({(flavor, resource): size for flavor, resource, size in case.note.set_aside})
         notes.append(
             f"Each time that it is tried, Kueue sets {kept} aside for it, which later heads of the cycle cannot use."
         )
-    return Verdict(
-        f"{need(case)}, and can preempt nobody, since {first}", _own_quota(case) + notes + _other_flavors(case)
-    )
+    return Verdict(f"{need(case)}, and {why}", _own_quota(case) + notes + _other_flavors(case))
 
 
 def _own_quota(case: Case) -> list[str]:

@@ -36,21 +36,29 @@ def search_of(case: Case) -> SearchNote | None:
     return next((search for search in trials if search is not None), None)
 
 
-def why_nobody(case: Case, search: SearchNote) -> list[str]:
-    """Clauses, the most telling first."""
+def why_nobody(case: Case, search: SearchNote) -> tuple[str, list[str]]:
+    """The most telling reason, as a clause that follows the workload's name, and sentences for the other rules."""
     taken = list(dict.fromkeys(step.workload for step in search.steps if step.action == "taken"))
     refused = [
         step for step in _last_words(search) if step.workload not in taken and _holds_what_is_short(case, search, step)
     ]
     groups = sorted(_by_rule(case, refused), key=lambda steps: (_TELLING.index(steps[0].rule), _is_own(case, steps[0])))
-    clauses = list(dict.fromkeys(_refusal(case, search, steps) for steps in groups))
+    notes = []
+    for steps in groups:
+        # Shares differ from one side to the next, so name only those that the numbers are true of.
+        keys = [step.workload for step in steps if step.rule != "share" or step.node == steps[0].node]
+        notes.append(f"It may not preempt {case.names.listed(keys)}: {_refusal(case, search, steps)}.")
     if any(step.fits and step.action == "taken" for step in search.steps):
-        return ["the victims that it found no longer meet the fair-sharing rule after fill-back", *clauses]
+        return "gives up its victims, since they no longer meet the fair-sharing rule after fill-back", notes
     if taken:
         freed = _size(case, search, taken)
-        everyone = f"all that it may preempt ({case.names.listed(taken)}{f', {freed}' if freed else ''})"
-        return [f"evicting {everyone} would not make enough room", *clauses]
-    return clauses or ["nothing in its own queue or cohort holds what it is short of"]
+        return (
+            f"may preempt only {case.names.listed(taken)}{f' ({freed})' if freed else ''}, which is not enough"
+        ), notes
+    why = (
+        _refusal(case, search, groups[0]) if groups else "nothing in its own queue or cohort holds what it is short of"
+    )
+    return f"can preempt nobody, since {why}", notes[1:]
 
 
 def why_victim(case: Case, step: Step) -> str:
@@ -191,24 +199,23 @@ def _group_line(case: Case, search: SearchNote, steps: list[Step]) -> str:
 
 
 def _compared(step: Step) -> str:
-    ours, before, after = (share(each or 0) for each in (step.preemptor_share, step.share_before, step.share_after))
-    passed = step.action == "taken"
-    if step.preemptor_share == "inf" == (step.share_after if step.attempt == FINAL_SHARE else step.share_before):
-        sides = f"{node_link(step.preemptor_node)} and {node_link(step.node)} both have weight 0 and an infinite share"
-        verdict = (
-            ("no more" if passed else "more") if step.attempt == FINAL_SHARE else ("less" if passed else "no less")
-        )
-        then = "is left with" if step.attempt == FINAL_SHARE else "does now"
-        return (
-            f"{sides}, and {node_link(step.preemptor_node)} would borrow {verdict} than {node_link(step.node)} {then}"
-        )
-    start = f"the share of {node_link(step.preemptor_node)} would be {ours}"
-    if step.attempt == FINAL_SHARE:
-        return (
-            f"{start}, {'no more than' if passed else 'above'} the {after} "
-            f"left to {node_link(step.node)} (now {before})"
-        )
-    return f"{start}, {'below' if passed else 'not below'} the {before} of {node_link(step.node)} ({after} afterwards)"
+    """The fair-sharing strategy's test, with its numbers."""
+    ours, theirs, passed = node_link(step.preemptor_node), node_link(step.node), step.action == "taken"
+    mine, before, after = (share(each or 0) for each in (step.preemptor_share, step.share_before, step.share_after))
+    is_final = step.attempt == FINAL_SHARE
+    is_infinite = (step.share_after if is_final else step.share_before) == "inf"
+    if is_infinite and step.preemptor_share == "inf":
+        if is_final:
+            test = f"{'no more' if passed else 'more'} than {theirs} is left with"
+        else:
+            test = f"{'less' if passed else 'no less'} than {theirs} does now"
+        return f"{ours} and {theirs} both have weight 0 and an infinite share, and {ours} would borrow {test}"
+    noun = " share" if is_infinite else ""
+    if is_final:
+        test = f"{'no more than' if passed else 'above'} the {after}{noun} left to {theirs} (now {before})"
+    else:
+        test = f"{'below' if passed else 'not below'} the {before}{noun} of {theirs} ({after} afterwards)"
+    return f"the share of {ours} would be {mine}, {test}"
 
 
 def _refusal(case: Case, search: SearchNote, steps: list[Step]) -> str:
