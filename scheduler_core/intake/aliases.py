@@ -41,9 +41,9 @@ class Aliases:
         length = 2
         while len(_SYLLABLES) ** length < len(words):
             length += 1
-        # Spread over the alphabet, neighbours are easier to tell apart.
-        room = len(_SYLLABLES) ** length
-        self._aliases = {word: _spelt(index * room // len(words), length) for index, word in enumerate(words)}
+        # Spread unevenly over the alphabet, neighbours are easier to tell apart.
+        room = len(_SYLLABLES) ** length // max(len(words), 1)
+        self._aliases = {word: _spelt(n * room + n * 17 % room, length) for n, word in enumerate(words)}
         self._renamed.clear()
 
     def rename(self, text: str) -> str:

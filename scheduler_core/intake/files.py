@@ -33,7 +33,7 @@ def read_file(file: Plain, unpacker: Unpacker, inventory: Inventory) -> None:
         unused.append((Place(file.name), "this is a binary file, not YAML, JSON, a log or a gz, tar or zip archive."))
     else:
         found = _read_text(file, unpacker, inventory, unused)
-    inventory.end_file(file.name)
+    inventory.end_file()
     if not found and not unused:
         nothing = "it holds no Kubernetes object and no Kueue log." if head.strip() else "it is empty."
         unused.append((Place(file.name), f"{nothing} A dump comes from: {GET_DUMP}"))
@@ -44,7 +44,7 @@ def read_file(file: Plain, unpacker: Unpacker, inventory: Inventory) -> None:
 def _read_text(file: Plain, unpacker: Unpacker, inventory: Inventory, unused: list[tuple[Place, str]]) -> bool:
     """Whether it held anything."""
     data = unpacker.load(file)
-    if _JSON.match(data) and pasted.holds_objects(file.head):
+    if _JSON.match(data) and pasted.holds_objects(pasted.tidied(file.head)):
         # Whole JSON needs no tidying, which would take longer than reading it.
         with suppress(NotJson):
             for document in read_json_documents(data, Place(file.name, 1)):
@@ -56,6 +56,8 @@ def _read_text(file: Plain, unpacker: Unpacker, inventory: Inventory, unused: li
     if sum(map(data.count, _KIND_LINES)) > limits.MAX_OBJECTS:
         raise too_much(file.name, "the number of objects", limits.MAX_OBJECTS)
     data = pasted.tidied(data)
+    for command in pasted.changes_by_command(data):
+        inventory.remarks.assume("Only manifests are read, so what {} would change is left out.", f"`{command}`")
     found = False
     for count, piece in enumerate(pasted.pieces(data)):
         if count > limits.MAX_PIECES:

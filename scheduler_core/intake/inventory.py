@@ -90,7 +90,7 @@ class Inventory:
             self.passed_over.append(printable(f"{place}: {cause}"))
             self.remarks.assume("Nothing was read from {}: no Kubernetes object or Kueue log is there.", str(place))
 
-    def end_file(self, name: str) -> None:
+    def end_file(self) -> None:
         """`kubectl get --watch` prints each version of an object, which makes the file a history too."""
         workloads, self._workloads_of_file = self._workloads_of_file, []
         versions = {(each.metadata.uid, each.metadata.resource_version) for each in workloads if each.metadata.uid}

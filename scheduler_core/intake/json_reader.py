@@ -92,7 +92,8 @@ def _documents(value: Raw, place: Place) -> Iterator[Document]:
     if opens(envelope.items, b"["):
         # An item's line is not known, and the List's would mislead.
         items = (_item(item, Place(place.file)) for item in elements(envelope.items, place))
-        yield from items_of({"kind": envelope.kind, "apiVersion": envelope.api_version}, items)
+        for item in items_of({"kind": envelope.kind, "apiVersion": envelope.api_version}, items):
+            yield from _documents(item.body, item.place) if item.kind == "List" else [item]
     else:
         yield Document(value, place, envelope.kind, envelope.api_version)
 

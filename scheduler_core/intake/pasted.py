@@ -16,12 +16,18 @@ _FENCE = re.compile(rb"\n[ \t]*(`{3,}|~{3,})[^`\n]*(?=\n)")
 _TOP_FENCE = re.compile(rb"\n(?:```|~~~)")
 _HEREDOC = re.compile(rb"""\n([ \t]*)([^\s#][^\n]{0,300}?(?<!<)<<-?[ \t]*['"\\]?([A-Za-z_]\w*)['"]?[^\n]*)""")
 _TOOL = rb"(?:sudo |microk8s |minikube )?(?:kubectl|k|oc|kueuectl|cat|helm|kustomize)(?:\.exe)? [^\n]*"
+_SHELL = b"|".join(
+    [
+        rb"[$%>+]",
+        rb"\[?[\w.-]{1,60}@[\w.-]{1,100}[^\n$#%]{0,200}[$#%]",  # me@box:~$
+        rb"(?:ba|z)?sh-[0-9.]+[$#]|~[^\n$]{0,200}\$",
+        rb"(?:PS |[A-Z]:\\)[^\n>]{0,200}>",  # PowerShell and cmd.exe
+        rb"\xe2\x9d\xaf|\xe2\x9e\x9c",  # The arrows of zsh themes.
+    ]
+)
+# A prompt with whatever was typed, a bare command, a stray end of a heredoc, or what `tail` puts between files.
 _PROMPT = re.compile(
-    rb"\n(?:(?:\([\w.-]+\) )?(?:[$%>+]|PS [^\n>]{0,200}>|[A-Z]:\\[^\n>]{0,200}>|(?:ba|z)?sh-[0-9.]+[$#]"
-    rb"|\[?[\w.-]{1,60}@[\w.-]{1,100}[^\n$#%]{0,200}[$#%]|~[^\n$]{0,200}\$|\xe2\x9d\xaf|\xe2\x9e\x9c)(?: [^\n]*|"
-    + _TOOL
-    + rb")?"
-    rb"|" + _TOOL + rb"|EOF|==> [^\n]* <==)(?=\n)"
+    rb"\n(?:(?:\([\w.-]+\) )?(?:%b)(?: [^\n]*|%b)?|%b|EOF|==> [^\n]* <==)(?=\n)" % (_SHELL, _TOOL, _TOOL)
 )
 _COMPLAINT = re.compile(
     rb"\n(?:Warning: |[Ee]rror: |Error from server|No resources found|[IWE][0-9]{4} [0-9:.]{8}"
@@ -29,7 +35,10 @@ _COMPLAINT = re.compile(
 )
 _ELISION = re.compile(rb"\n[ \t]*+(?:\.{3,}|\[\.\.\.\]|\(\.\.\.\)|\xe2\x80\xa6|<snip>)[ \t]*(?=\n)")
 _OBJECT = re.compile(
-    rb"""[\n{,][ \t]*+(?:- )?["']?(?:kind|apiVersion|metadata|spec|fairSharing|waitForPodsReady)["']?[ \t]*:"""
+    rb"""\n[ \t-]*+(?:[{\[][^\n]*?)?["']?(?:kind|apiVersion|metadata|spec|fairSharing|waitForPodsReady)["']?[ \t]*:"""
+)
+_CHANGE = re.compile(
+    rb"\n(?:[$%>] )?kubectl (?:-n \S+ )?(annotate|cordon|delete|drain|edit|label|patch|scale|set|taint|uncordon) "
 )
 _TOP_OBJECT = re.compile(rb"\n(?:- )?(?:kind|apiVersion|items):")
 _OPENING = re.compile(rb"""\n(?:[ \t]*(?:- )?["']?[a-z_.][\w./-]*["']?[ \t]*:\s|[ \t]*[{\[]\s*["{\[\]}\w]|---|%YAML)""")
@@ -112,6 +121,11 @@ def without_title(piece: Piece) -> Piece:
     return _dedented(piece.part(start, len(piece.text), piece.line + piece.text.count(b"\n", 0, start)))
 
 
+def changes_by_command(text: bytes) -> set[str]:
+    """The kubectl commands in the text that would have changed the objects."""
+    return {f"kubectl {each[1].decode()}" for each in _CHANGE.finditer(text)} if b"kubectl " in text else set()
+
+
 def holds_objects(text: bytes) -> bool:
     return _OBJECT.search(text) is not None
 
@@ -159,9 +173,9 @@ def _between_heredocs(whole: Piece) -> Iterator[Piece]:
     text = whole.text
     start, line = 0, whole.line
     for marker in _HEREDOC.finditer(text) if b"<<" in text else ():
-        if marker.start() < start or (marker[1] and _TOP_OBJECT.search(text, start, marker.start())):
+        if marker.start() < start or (marker[1] and _OBJECT.search(text, start, marker.start())):
             continue
-        if not marker[1] and re.match(rb"(?:- )?[\w.-]+: ", marker[2]):
+        if not marker[1] and re.match(rb"(?:- )?[\w.-]+: |\{", marker[2]):
             continue
         closing = re.compile(rb"\n(?:> |heredoc> )?[ \t]*%b[ \t]*(?=\n)" % marker[3]).search(text, marker.end())
         end, after = closing.span() if closing else (len(text) - 1, len(text) - 1)

@@ -63,7 +63,7 @@ class Redaction:
             for key, item in value.items()
         }
 
-    def _struct(self, value: Any) -> Any:
+    def _struct(self, value: msgspec.Struct) -> Any:
         if isinstance(value, IndividualValues):
             value = IndividualValues(roots=tuple(value.prefix + root + value.suffix for root in value.roots))
         elif isinstance(value, CelSelector):

@@ -44,6 +44,7 @@ FORMS = {
     "a JSON List": json.dumps(LIST, indent=4),
     "a JSON array": json.dumps(ITEMS),
     "JSON objects one after another": "".join(json.dumps(each, indent=2) for each in ITEMS),
+    "Lists in a JSON array": json.dumps([{**LIST, "items": [each]} for each in ITEMS]),
     "JSON lines": "\n".join(map(json.dumps, ITEMS)),
     "JSON with a trailing comma": json.dumps(LIST)[:-1] + ",}",
     "flow style": "---\n" + yaml.dump(LIST, default_flow_style=True),
@@ -61,7 +62,7 @@ FORMS = {
     "a warning first": "Warning: v1beta1 is deprecated\nW0101 12:00:00.000001   7 x.go:1] old\n" + json.dumps(LIST),
     "a terminal session": f"me@box:~$ kubectl get cq\nNAME   COHORT\nresearch   lab\n$ cat q.yaml\n{QUEUES}me@box:~$\n",
     "a PowerShell prompt": f"PS C:\\Users\\me> kubectl get cq -o yaml\n{QUEUES}",
-    "an issue": f"**What happened**: it: broke\n\n```yaml\n{QUEUES}```\nLogs:\n```\n{LOG_LINE}```\n- [ ] thanks!\n",
+    "an issue": f"**Bug**, spec: `{{kind: Job}}`\n\n```yaml\n{QUEUES}```\nLogs:\n```\n{LOG_LINE}```\n- [ ] ok\n",
     "fences in a list": "1. Apply:\n" + textwrap.indent(f"```\n{QUEUES}```\n", "   ") + "2. Wait.\n",
     "a quoted reply": textwrap.indent(f"```\n{QUEUES}```\n", "> "),
     "a heredoc": f"#!/bin/sh\nset -e\ncat <<'END' | kubectl apply -f -\n{QUEUES}END\nsleep 5\n",
@@ -131,6 +132,14 @@ def test_the_namespace_of_a_pasted_apply_is_used():
     cluster = read_files(f"kubectl apply -n vision -f - <<EOF\n{QUEUES}---\n{to_yaml([job()])}EOF\n")
 
     assert {("LocalQueue", "vision/jobs"), ("Workload", "vision/train")} <= by_key(cluster).keys()
+
+
+def test_a_pasted_command_that_changes_objects_is_pointed_out():
+    cluster = read_files(
+        f"kubectl apply -f - <<EOF\n{QUEUES}EOF\nkubectl patch cq research \\\n  -p '{{\"spec\": 1}}'\n"
+    )
+
+    assert "what `kubectl patch` would change is left out" in assumptions(cluster)
 
 
 def test_of_two_copies_the_newer_wins_and_the_user_is_told():
