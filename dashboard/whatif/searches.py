@@ -10,6 +10,7 @@ from replay import jobs, store
 from replay.models import FINAL, Replay
 from replay.whatif.forks import changes_of
 from replay.whatif.searches import about, find_fixes, shrink_dump
+from scheduler_core.analysis.recorded import has_dump
 from scheduler_core.analysis.whatif.goals import is_fixable
 from scheduler_core.analysis.whatif.shrinking import is_shrinkable
 
@@ -21,14 +22,16 @@ def state(request: HttpRequest, replay: Replay) -> HttpResponse:
     """What the page may offer for each finding, and where the replay was forked from."""
     parent = replay.parent if replay.parent and may(request, replay.parent, "read") else None
     is_rewound = isinstance(replay.details, dict) and "rewind" in replay.details
+    found = store.findings(replay)
+    is_log_alone = any(each.source == "recorded" for each in found) and not has_dump(store.cluster(replay))
     findings = [
         {
             "summary": finding.summary,
             "fixable": is_fixable(finding),
-            "shrinkable": is_shrinkable(finding),
+            "shrinkable": is_shrinkable(finding) and not is_log_alone,
             "searched": is_fixable(finding) and jobs.find(replay, find_fixes, about(finding)) is not None,
         }
-        for finding in store.findings(replay)
+        for finding in found
     ]
     forks = [each for each in replay.forks.filter(~Q(details__has_key="rewind")) if may(request, each, "read")]
     return json_response(
@@ -40,13 +43,6 @@ def state(request: HttpRequest, replay: Replay) -> HttpResponse:
             "forks": [{"name": each.name, "url": each.get_absolute_url()} for each in forks],
         }
     )
-
-
-@replay_view()
-def waits(request: HttpRequest, replay: Replay) -> HttpResponse:
-    """Whether a workload still waits at the end, so that there is something to search for."""
-    waiting = (store.summary(replay) or {}).get("final", {}).get("waiting", [])
-    return json_response({"waits": request.GET.get("workload") in waiting})
 
 
 @replay_view("read", "GET", "POST", "DELETE")

@@ -6,7 +6,6 @@ _of_a_replay = [
     path("compare", comparing.page, name="compare"),
     path("compare/<str:other_id>", comparing.page),
     path("whatif/state", searches.state),
-    path("whatif/waits", searches.waits),
     path("whatif/form", form.whole),
     path("whatif/queue", form.queue),
     path("whatif/yaml", form.as_yaml),

@@ -75,19 +75,26 @@ def _levers(cluster: Cluster, goal: Goal, before: Outcome) -> Iterator[Lever]:
     elif finding is not None and finding.kind == "stale-requests":
         yield from _queueing(site.queues_of(workloads), "BestEffortFIFO")
     else:
+        kind = finding.kind if finding else ""
         # Those behind a blocked head fit already, so only the head is worth helping.
-        is_block = finding is not None and finding.kind == "head-of-line-blocking"
-        for workload in workloads[: 1 if is_block else MOST_WORKLOADS]:
-            queue = site.queue_of(workload)
-            if queue is None:
-                continue
-            obstacles = tuple(_obstacles(site, workload, queue))
-            if obstacles:
-                yield replace_fields(_as_lever(obstacles[-1]), family="obstacles", prerequisites=obstacles[:-1])
-            for lever in _towards_admission(site, workload, queue, may_yield=is_block):
-                # In one family with the obstacles, it is listed only if clearing those is not enough.
-                family, harm = ("obstacles", max(lever.harm, WIDE)) if obstacles else (lever.family, lever.harm)
-                yield replace_fields(lever, family=family, harm=harm, prerequisites=obstacles)
+        for workload in workloads[: 1 if kind == "head-of-line-blocking" else MOST_WORKLOADS]:
+            if queue := site.queue_of(workload):
+                yield from _for_waiting(site, workload, queue, kind)
+
+
+def _for_waiting(site: Site, workload: Workload, queue: ClusterQueue, kind: str) -> Iterator[Lever]:
+    if kind == "misconfiguration":  # It would wait in an empty cluster too, so its rivals do not matter.
+        helpful = _room(site, workload, queue)
+    else:
+        helpful = _towards_admission(site, workload, queue, may_yield=kind == "head-of-line-blocking")
+    obstacles = tuple(_obstacles(site, workload, queue))
+    if not obstacles:
+        yield from helpful
+        return
+    # As one family, a further change is listed only if clearing the obstacles is not enough.
+    yield replace_fields(_as_lever(obstacles[-1]), family="obstacles", prerequisites=obstacles[:-1])
+    for lever in helpful:
+        yield replace_fields(lever, family="obstacles", harm=max(lever.harm, WIDE), prerequisites=obstacles)
 
 
 def _as_lever(proposal: Proposal) -> Lever:

@@ -9,8 +9,7 @@ import { openForm } from "./form.js";
 import { openShrink } from "./shrink.js";
 
 export function install(page) {
-  // Read at once: the page rewrites its address as the view changes.
-  let wanted = new URLSearchParams(location.search).get("fix");
+  let wanted = takeParameter("fix");
   const simulated = () => page.replay.source !== "recorded";
   const complain = (error) => page.complain(error);
   const searches = new Map();
@@ -18,7 +17,8 @@ export function install(page) {
 
   // What may be offered depends on the findings, so it is asked for once for each list of them.
   const offers = new WeakMap();
-  const offer = () => offers.get(page.findings) ?? offers.set(page.findings, getJson(page.url("whatif/state"))).get(page.findings);
+  const offer = () =>
+    offers.get(page.findings) ?? offers.set(page.findings, getJson(page.url("whatif/state"))).get(page.findings);
   const later = (finding, build) => {
     const slot = h("div", { class: "whatif-slot" });
     const show = (state) => fill(slot, build(state.findings.find((each) => each.summary === finding.summary) ?? {}));
@@ -26,7 +26,9 @@ export function install(page) {
     return slot;
   };
   const searchOf = (finding) =>
-    searchFor(finding.summary, () => ({ finding: page.findings.findIndex((each) => each.summary === finding.summary) }));
+    searchFor(finding.summary, () => ({
+      finding: page.findings.findIndex((each) => each.summary === finding.summary),
+    }));
 
   if (page.replay.canEdit) {
     const button = page.addAction({ label: "What if…", icon: "fork", onClick: () => openForm(page).catch(complain) });
@@ -50,24 +52,13 @@ export function install(page) {
       if (wanted === finding.kind && page.replay.canEdit) {
         wanted = null;
         search.start();
+        queueMicrotask(() =>
+          search.element.closest(".finding")?.querySelector(".finding-toggle[aria-expanded=false]")?.click(),
+        );
       } else if (searched) search.resume();
       return search.element;
     }),
   );
-
-  page.addPanel({
-    id: "why",
-    order: 31,
-    watch: ["selected"],
-    render: async (_, signal) => {
-      const { kind, id } = page.selection() ?? {};
-      if (kind !== "workload" || !simulated() || !page.replay.hasReport) return null;
-      if (!(await getJson(page.url("whatif/waits", { workload: id }), signal)).waits) return null;
-      const search = searchFor(id, () => ({ workload: id }));
-      search.resume();
-      return h("div", {}, page.replay.canEdit && search.button("Find a change that admits it"), search.element);
-    },
-  });
 
   document.addEventListener("click", ({ target }) => {
     if (target.closest("[data-whatif]")) openForm(page).catch(complain);
@@ -75,11 +66,21 @@ export function install(page) {
     if (!id) return;
     const search = searchFor(id, () => ({ workload: id }));
     search.start();
-    if (search.element.isConnected) search.element.scrollIntoView({ block: "nearest" });
-    else openDialog({ title: "What would admit it", body: search.element });
+    openDialog({ title: "Changes that admit it", body: search.element, wide: true });
   });
 
   offer().then((state) => showFamily(page, state), complain);
+}
+
+/** Reads a parameter and drops it from the address, so that a copied link does not carry it. */
+function takeParameter(name) {
+  const url = new URL(location.href);
+  const value = url.searchParams.get(name);
+  if (value !== null) {
+    url.searchParams.delete(name);
+    history.replaceState(history.state, "", url);
+  }
+  return value;
 }
 
 function smallButton(name, label, onclick) {
@@ -97,8 +98,14 @@ function showFamily(page, { parent, changes, cycle, forks }) {
   }
   if (forks.length) {
     const row = (fork) =>
-      h("li", { class: "fix" }, h("a", { href: fork.url }, fork.name), h("a", { class: "button small", href: `${fork.url}/compare` }, "Compare"));
-    const onClick = () => openDialog({ title: "Forks of this replay", body: h("ul", { class: "plain" }, forks.map(row)) });
+      h(
+        "li",
+        { class: "fix" },
+        h("a", { href: fork.url }, fork.name),
+        h("a", { class: "button small", href: `${fork.url}/compare` }, "Compare"),
+      );
+    const onClick = () =>
+      openDialog({ title: "Forks of this replay", body: h("ul", { class: "plain" }, forks.map(row)) });
     page.addAction({ label: counted(forks.length, "fork"), icon: "fork", onClick, menu: true });
   }
 }

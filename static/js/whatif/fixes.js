@@ -16,7 +16,7 @@ export class FixSearch {
     this.url = (path = "whatif/fixes") => page.url(path, query());
   }
 
-  button(label, primary = false) {
+  button(label, primary) {
     const attributes = { type: "button", class: `button small${primary ? " primary" : ""}`, disabled: this.#busy };
     this.#button = h("button", { ...attributes, onclick: () => this.start() }, icon("wrench"), label);
     return this.#button;
@@ -61,8 +61,17 @@ export class FixSearch {
     const count = fixes.length ? `${counted(fixes.length, "fix", "fixes")} proven by replay` : "No fix was found";
     const order = fixes.length > 1 ? "Gentlest first. " : "";
     return [
-      h("p", { class: "row", role: "status" }, h("strong", {}, count), h("span", { class: "muted small" }, order, note)),
-      h("ol", { class: "plain" }, fixes.map((fix, place) => this.#fix(fix, place))),
+      h(
+        "p",
+        { class: "row", role: "status" },
+        h("strong", {}, count),
+        h("span", { class: "muted small" }, order, note),
+      ),
+      h(
+        "ol",
+        { class: "plain" },
+        fixes.map((fix, place) => this.#fix(fix, place)),
+      ),
     ];
   }
 
@@ -71,7 +80,12 @@ export class FixSearch {
       "div",
       { class: "fix-body stack tight" },
       h("p", { class: "fix-proof" }, icon("check"), " ", fix.result),
-      fix.sideEffects.length > 0 && h("ul", { "aria-label": "Side effects" }, fix.sideEffects.map((effect) => h("li", {}, effect))),
+      fix.sideEffects.length > 0 &&
+        h(
+          "ul",
+          { "aria-label": "Side effects" },
+          fix.sideEffects.map((effect) => h("li", {}, effect)),
+        ),
       fix.command && codeBlock(fix.command),
     );
     const compare = async ({ currentTarget: button }) => {

@@ -96,7 +96,8 @@ function changedControls(form) {
 function settings(form) {
   return changedControls(form).map((control) => {
     const { edit, scenario, json } = control.dataset;
-    if (scenario) return { type: "SetScenario", fields: { [scenario]: control.value ? whole(control, scenario) : null } };
+    if (scenario)
+      return { type: "SetScenario", fields: { [scenario]: control.value ? whole(control, scenario) : null } };
     if (control.type === "checkbox") return { ...JSON.parse(edit), value: control.checked };
     return { ...JSON.parse(edit), value: json === undefined ? control.value.trim() : JSON.parse(control.value) };
   });
@@ -105,7 +106,13 @@ function settings(form) {
 function jobEdits(fields) {
   const [key, workload, name] = ["reprioritised", "finished", "job"].map((each) => fields[each]?.value.trim());
   return [
-    key && { type: "SetField", kind: "Workload", key, field: "priority", value: whole(fields.newPriority, "The new priority") },
+    key && {
+      type: "SetField",
+      kind: "Workload",
+      key,
+      field: "priority",
+      value: whole(fields.newPriority, "The new priority"),
+    },
     workload && { type: "Finish", workload },
     name && {
       type: "Submit",
@@ -125,12 +132,17 @@ function yamlEdits(fields, loaded) {
 }
 
 function requestsIn(text) {
-  const pairs = text.split(",").filter((part) => part.trim()).map((part) => part.split(/[=:]/).map((word) => word.trim()));
-  if (pairs.some((pair) => pair.length !== 2 || pair.includes(""))) throw new Error("Give the requests as: cpu=4, nvidia.com/gpu=1");
+  const pairs = text
+    .split(",")
+    .filter((part) => part.trim())
+    .map((part) => part.split(/[=:]/).map((word) => word.trim()));
+  if (pairs.some((pair) => pair.length !== 2 || pair.includes("")))
+    throw new Error("Give the requests as: cpu=4, nvidia.com/gpu=1");
   return Object.fromEntries(pairs);
 }
 
 function whole(input, subject) {
-  if (!input.value || !input.validity.valid) throw new Error(`${subject}: ${input.validationMessage || "give a whole number."}`);
+  if (!input.value || !input.validity.valid)
+    throw new Error(`${subject}: ${input.validationMessage || "give a whole number."}`);
   return Number(input.value);
 }

@@ -10,8 +10,17 @@ const FILE_NAME = "shrunk.yaml";
 export function openShrink(page, finding) {
   const output = h("div", { class: "stack" });
   const redact = h("input", { type: "checkbox", onchange: () => run() });
-  const choice = h("label", { class: "check" }, redact, h("span", {}, "Replace the names ", h("small", {}, "for a public report")));
-  const dialog = openDialog({ title: "Shrink it", body: h("div", { class: "stack shrunk" }, choice, output), wide: true });
+  const choice = h(
+    "label",
+    { class: "check" },
+    redact,
+    h("span", {}, "Replace the names ", h("small", {}, "for a public report")),
+  );
+  const dialog = openDialog({
+    title: "Shrink it",
+    body: h("div", { class: "stack shrunk" }, choice, output),
+    wide: true,
+  });
   let following = new AbortController();
   dialog.addEventListener("close", () => following.abort());
 
@@ -19,8 +28,16 @@ export function openShrink(page, finding) {
     following.abort();
     const { signal } = (following = new AbortController());
     const query = { redact: redact.checked ? 1 : null };
-    const url = () => page.url("whatif/shrink", { finding: page.findings.findIndex((each) => each.summary === finding.summary), ...query });
-    const stop = () => send(url(), undefined, "DELETE").then(() => dialog.close(), (error) => page.complain(error));
+    const url = () =>
+      page.url("whatif/shrink", {
+        finding: page.findings.findIndex((each) => each.summary === finding.summary),
+        ...query,
+      });
+    const stop = () =>
+      send(url(), undefined, "DELETE").then(
+        () => dialog.close(),
+        (error) => page.complain(error),
+      );
     const line = working("Leaving out whatever the finding does not need.", stop);
     fill(output, line.element);
     try {
@@ -35,13 +52,30 @@ export function openShrink(page, finding) {
 }
 
 function attachment({ dump, summary, before, after }) {
-  const text = (title, content) => h("div", { class: "stack tight" }, h("h3", { class: "eyebrow" }, title), h("pre", { class: "code", tabindex: 0 }, content));
+  const text = (title, content) =>
+    h(
+      "div",
+      { class: "stack tight" },
+      h("h3", { class: "eyebrow" }, title),
+      h("pre", { class: "code", tabindex: 0 }, content),
+    );
   return [
-    h("p", { class: "lead", role: "status" }, before === after ? `It was minimal already: ${after}.` : `From ${before} down to ${after}, with the same finding.`),
+    h(
+      "p",
+      { class: "lead", role: "status" },
+      before === after
+        ? `It was minimal already: ${after}.`
+        : `From ${before} down to ${after}, with the same finding.`,
+    ),
     h(
       "div",
       { class: "row" },
-      h("button", { type: "button", class: "button primary", onclick: () => save(dump) }, icon("download"), `Download ${FILE_NAME}`),
+      h(
+        "button",
+        { type: "button", class: "button primary", onclick: () => save(dump) },
+        icon("download"),
+        `Download ${FILE_NAME}`,
+      ),
       h("button", { type: "button", class: "button", dataset: { copy: summary } }, icon("copy"), "Copy the summary"),
     ),
     h("div", { class: "columns" }, text("Summary, in Markdown", summary), text(FILE_NAME, dump)),
