@@ -16,7 +16,7 @@ from dashboard.viewer.timelines import timeline_view
 from dashboard.viewer.words import branch_label
 from replay import store
 from replay.models import Replay
-from scheduler_core.analysis.timeline.cycles import next_decision
+from scheduler_core.analysis.timeline.cycles import cursor, next_decision
 from scheduler_core.analysis.timeline.index import Timeline
 from scheduler_core.intake.commands import GET_CONFIGURATION, GET_DUMP
 
@@ -43,8 +43,9 @@ def start_example(request: HttpRequest, name: str) -> HttpResponse:
 
 @timeline_view
 def replay_page(request: HttpRequest, replay: Replay, timeline: Timeline, number: int | None = None) -> HttpResponse:
-    context = {"replay": replay, "state": msgspec.to_builtins(_state(request, replay, timeline))}
-    return render(request, "viewer/replay.html", context)
+    context = {"replay": replay, "number": number, "state": msgspec.to_builtins(_state(request, replay, timeline))}
+    missing = number is not None and replay.finished and cursor(timeline, number) is None
+    return render(request, "viewer/replay.html", context, status=404 if missing else 200)
 
 
 @timeline_view

@@ -9,11 +9,12 @@ from dashboard.viewer.timelines import timeline_view
 from dashboard.viewer.words import resource_label, standing_in_words, telling_cycle
 from replay.models import Replay
 from scheduler_core.analysis.timeline import charts, cycles
-from scheduler_core.analysis.timeline.index import Timeline
+from scheduler_core.analysis.timeline.index import Timeline, plain_name
 from scheduler_core.analysis.timeline.lanes import Choice, lane_page, search
 
 MOST_ROWS = 300
 MOST_RESULTS = 10
+MOST_BRANCHES = 3
 
 
 @timeline_view
@@ -63,10 +64,16 @@ def cursor(request: HttpRequest, replay: Replay, timeline: Timeline, number: int
 
 @timeline_view
 def find(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpResponse:
+    """Workloads, then queues and cohorts."""
+    text = request.GET.get("text", "").strip().lower()
+    branches = [name for name in sorted(timeline.branches) if text and text in plain_name(name).lower()][:MOST_BRANCHES]
     results = []
-    for key in search(timeline, request.GET.get("text", ""), MOST_RESULTS):
+    for key in search(timeline, text, MOST_RESULTS - len(branches)):
         lane = timeline.lanes[key]
         note = f"{key.partition('/')[0]} · {standing_in_words(lane)}"
         cycle = telling_cycle(timeline, lane)
         results.append({"kind": "workload", "id": key, "label": lane.name, "note": note, "cycle": cycle})
-    return json_response(results)
+    for kind, _, name in (branch.partition("/") for branch in branches):
+        results.append({"kind": kind, "id": name, "label": name, "note": f"{kind} · who holds its quota"})
+    # Enter takes the first, which should be what was typed if there is such a thing.
+    return json_response(sorted(results, key=lambda result: str(result["label"]).lower() != text))

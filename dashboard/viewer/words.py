@@ -1,5 +1,6 @@
 """Wording that several parts of the page share."""
 
+from scheduler_core.analysis.findings.wording import counted
 from scheduler_core.analysis.timeline.charts import unit_of
 from scheduler_core.analysis.timeline.cycles import cycle_from
 from scheduler_core.analysis.timeline.index import Account, Lane, Timeline, plain_name
@@ -12,10 +13,6 @@ PHASES = {
     "finished": "finished",
     "deleted": "deleted",
 }
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def duration(seconds: float) -> str:

@@ -6,7 +6,11 @@ import { refusal } from "./lib/http.js";
 const form = document.getElementById("upload");
 const { files: chooser, text, redact } = form.elements;
 const sending = document.getElementById("sending");
-const [words, bar, error] = [sending.querySelector("[role=status]"), sending.querySelector("progress"), form.querySelector(".error")];
+const [words, bar, error] = [
+  sending.querySelector("[role=status]"),
+  sending.querySelector("progress"),
+  form.querySelector(".error"),
+];
 let request = null;
 
 function upload(files) {
@@ -17,19 +21,26 @@ function upload(files) {
   for (const file of files) body.append("files", file);
   if (pasted) body.append("text", text.value);
   if (redact.checked) body.append("redact", "1");
-  const what = [files.length === 1 ? files[0].name : files.length && counted(files.length, "file"), pasted && "the pasted text"]
+  const what = [
+    files.length === 1 ? files[0].name : files.length && counted(files.length, "file"),
+    pasted && "the pasted text",
+  ]
     .filter(Boolean)
     .join(" and ");
 
   // Only XMLHttpRequest tells how far an upload has got.
   request = new XMLHttpRequest();
-  request.upload.onprogress = ({ loaded, total }) => report(`Uploading ${what}: ${bytes(loaded)} of ${bytes(total)}`, loaded / total);
+  request.upload.onprogress = ({ loaded, total }) =>
+    report(`Uploading ${what}: ${bytes(loaded)} of ${bytes(total)}`, loaded / total);
   request.upload.onload = () => report(`Reading ${what}, and stripping secrets`, null);
   request.onload = () => {
     if (request.status === 202) location.assign(JSON.parse(request.responseText).url);
     else refuse(refusal(request.status, request.responseText));
   };
-  request.onerror = () => refuse("The upload did not get through. The server may be away, or a folder was dropped: drop its files or an archive of it.");
+  request.onerror = () =>
+    refuse(
+      "The upload did not get through. The server may be away, or a folder was dropped: drop its files or an archive of it.",
+    );
   request.onabort = () => refuse("");
   request.open("POST", "/api/replays");
   request.send(body);
@@ -57,7 +68,10 @@ form.addEventListener("submit", (event) => {
 });
 chooser.addEventListener("change", () => upload([...chooser.files]));
 sending.querySelector("button").addEventListener("click", () => request?.abort());
-text.addEventListener("keydown", (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && form.requestSubmit());
+text.addEventListener(
+  "keydown",
+  (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && form.requestSubmit(),
+);
 // Back can restore this page as it was left, in the middle of an upload.
 addEventListener("pageshow", ({ persisted }) => persisted && refuse(""));
 

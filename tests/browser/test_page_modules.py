@@ -50,7 +50,10 @@ def test_a_view_survives_the_trip_through_its_url(run):
     assert run("replay/address", f"m.parse('http://host{address}')") == run("replay/address", "m.DEFAULTS") | view
 
 
-@pytest.mark.parametrize("query", ["from=5&to=1", "from=x&to=9", "from=1", "from=0&to=Infinity", "selected=nothing"])
+@pytest.mark.parametrize(
+    "query",
+    ["from=5&to=1", "from=x&to=9", "from=1", "from=1e14&to=100000000000001", "from=0&to=Infinity", "selected=nothing"],
+)
 def test_a_damaged_link_opens_the_default_view(run, query):
     assert run("replay/address", f"m.parse('{HOME}?{query}')") == run("replay/address", "m.DEFAULTS")
 

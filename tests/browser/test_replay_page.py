@@ -144,6 +144,10 @@ def test_one_click_or_a_search_leads_to_why_a_job_waits(page, open_example):
     expect(lane(page, "giant-run")).to_have_attribute("aria-current", "true")
     expect(page.locator("#panel h2").first).to_contain_text("giant-run")
 
+    page.keyboard.press("/")
+    page.keyboard.type("release\n")
+    expect(page.get_by_role("tab", name="Quota")).to_have_attribute("aria-selected", "true")
+
     page.get_by_label("Filter lanes by name").fill("rc2")
     expect(page.locator(".lane-name > span")).to_have_text(["release", "rc2-docs-build", "rc2-full-suite", "rc2-smoke"])
     expect(page).to_have_url(re.compile("filter=rc2"))
@@ -161,11 +165,12 @@ def test_the_charts_and_the_cohort_tree_give_the_numbers_of_the_cycle(page, exam
     expect(page.locator("#track-usage .reading", has_text="Nominal")).to_have_text("Nominal quota4")
 
 
-def test_a_link_to_a_cycle_that_does_not_exist_says_so(page, example_url):
+def test_a_link_to_a_cycle_that_does_not_exist_says_so(page, example_url, complaints):
     page.goto(f"{example_url('fair-sharing-loop')}/cycles/99?tab=nonsense&from=9&to=1&of=x&scope=")
 
     expect(page.locator("#panel")).to_contain_text("This replay has no such cycle")
     expect(lane(page, "ranker")).to_be_visible()
+    assert "404" in complaints.pop()
 
 
 def test_names_from_a_dump_stay_text(page, server):

@@ -131,6 +131,21 @@ def test_stepping_skips_the_numbers_that_a_recording_lacks():
     assert cycles.cursor(timeline, 50) is None
 
 
+def test_an_eviction_between_cycles_counts_for_the_next_one():
+    timed_out = Frame(5, before=[change("a/x", "evicting", "PodsReadyTimeout")])
+
+    timeline = build(start(change("a/x", "running", "Initial")), timed_out, cycle(1, 9))
+
+    assert [(tick.cycle, tick.evicted) for tick in timeline.ticks] == [(1, 1)]
+    assert lanes(timeline).rows[1].marks == [(5, "evicted", 1, "Evicted: its pods were not ready in time")]
+
+
+def test_workloads_of_one_name_are_told_apart_by_namespace():
+    timeline = build(start(*(change(key, "waiting", "Initial") for key in ("a/train", "b/train", "b/eval"))))
+
+    assert [timeline.name_of(key) for key in timeline.lanes] == ["a/train", "b/train", "eval"]
+
+
 def test_search_takes_a_jobs_name_or_its_workloads_and_puts_exact_names_first():
     keys = ["a/job-pretrain-0a1b2", "a/job-train-more-11111", "b/job-train-fffff"]
     timeline = build(start(*(change(key, "waiting", "Initial") for key in keys)))

@@ -73,6 +73,12 @@ def test_a_folded_cycle_has_an_inspector_that_names_its_original(client, loop):
     assert "pretrain preempts ranker." in html
     assert 'data-cycle="7"' in html
     assert client.get(f"/r/{loop.id}/timeline/cycles/21").json()["at"] == 20
+    assert [client.get(f"/r/{loop.id}/cycles/{number}").status_code for number in (0, 21, 30, 31)] == [
+        404,
+        200,
+        200,
+        404,
+    ]
 
 
 def test_the_page_says_when_the_cap_was_hit(client, stored):

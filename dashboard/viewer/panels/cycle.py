@@ -1,6 +1,5 @@
 """The cycle inspector: the heads in order, what became of each, and the shares before and after."""
 
-import math
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -9,13 +8,15 @@ from django.shortcuts import render
 
 from dashboard.viewer import query
 from dashboard.viewer.timelines import timeline_view
-from dashboard.viewer.words import counted, duration
+from dashboard.viewer.words import duration
 from replay import store
 from replay.models import Replay
+from scheduler_core.analysis.findings import wording
+from scheduler_core.analysis.findings.wording import counted, listed
 from scheduler_core.analysis.timeline.builder import is_eviction
 from scheduler_core.analysis.timeline.cycles import fold_of
 from scheduler_core.analysis.timeline.index import Timeline, plain_name
-from scheduler_core.analysis.timeline.strokes import eviction_in_words, listed
+from scheduler_core.analysis.timeline.strokes import eviction_in_words
 from scheduler_core.playhead import Playhead
 from scheduler_core.quantity import in_words
 from scheduler_core.trace import Change, Entry, Frame, PodSetGrant, Share
@@ -122,8 +123,7 @@ def inspect(request: HttpRequest, replay: Replay, timeline: Timeline, number: in
 
 
 def share_in_words(share: Share) -> str:
-    """Halves round up, as they do in the charts' legends."""
-    return "∞" if share == "inf" else f"{math.floor(share * 10 + 0.5) / 10:,.1f}".removesuffix(".0")
+    return "∞" if share == "inf" else wording.share(share)
 
 
 def _most_telling(entries: list[Entry], selected: str) -> list[Entry]:

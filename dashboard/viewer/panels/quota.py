@@ -11,10 +11,10 @@ from dashboard.viewer.timelines import timeline_view
 from dashboard.viewer.words import resource_label
 from replay import store
 from replay.models import Replay
+from scheduler_core.analysis.findings.wording import listed
 from scheduler_core.analysis.timeline import charts
 from scheduler_core.analysis.timeline.index import Timeline, plain_name
 from scheduler_core.analysis.timeline.loans import Holding, borrowers, holdings, lenders
-from scheduler_core.analysis.timeline.strokes import listed
 
 MOST_ROWS = 120
 FEWEST_MEMBERS = 4  # Shown of each cohort, however large the tree.
@@ -124,4 +124,4 @@ class _Tree:
         return " · ".join(parts)
 
     def _number(self, amount: int) -> str:
-        return f"{amount / self._size:,.2f}".rstrip("0").rstrip(".")
+        return f"{amount / self._size:,.3f}".rstrip("0").rstrip(".")

@@ -42,6 +42,7 @@ class TimelineBuilder:
     def __init__(self, cluster: Cluster) -> None:
         self.timeline = Timeline(recorded=cluster.history is not None)
         self._owners = _owner_names(cluster)
+        self._evicted: list[str] = []  # Since the last cycle: a timer can evict between two.
         self._names: set[str] = set()
         self._accounts: dict[str, list[Account]] = {}  # In the order of each node's quotas.
         self._recent: deque[Frame] = deque(maxlen=REMEMBERED_FRAMES)
@@ -79,7 +80,7 @@ class TimelineBuilder:
             for entry in frame.cycle.entries:
                 self._try(entry, number)
             admitted = [entry.workload for entry in frame.cycle.entries if entry.outcome == "admitted"]
-            evicted = [change.workload for change in chain(frame.before, frame.after) if is_eviction(change)]
+            evicted, self._evicted = self._evicted, []
             actor = next(chain(evicted, admitted), "")
             timeline.ticks.append(Tick(number, at, len(admitted) + _placed(frame.nodes), len(evicted), actor))
             timeline.last_cycle = number
@@ -98,6 +99,7 @@ class TimelineBuilder:
         lane.steps.append(Step(since, cycle, change.phase, change.reason, preemptor))
         if is_eviction(change):
             lane.evictions += 1
+            self._evicted.append(change.workload)
             if preemptor in lanes:
                 lanes[preemptor].strikes.append(Strike(at, cycle, change.workload))
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from operator import attrgetter, itemgetter
 from typing import TypeVar
 
+from scheduler_core.analysis.findings.wording import listed
 from scheduler_core.analysis.timeline.cycles import cycle_from
 from scheduler_core.analysis.timeline.index import Lane, Step, Strike, Timeline
 from scheduler_core.analysis.timeline.window import Window
@@ -88,13 +89,6 @@ def eviction_in_words(timeline: Timeline, reason: str, preemptor: str) -> str:
     if reason in ("Preempted", ""):
         return reason or "Evicted"
     return f"Evicted: {_EVICTIONS.get(reason, reason)}"
-
-
-def listed(names: list[str], most: int = 3) -> str:
-    """`a`, `a and b`, `a, b and 4 more`."""
-    if len(names) > most:
-        names = [*names[: most - 1], f"{len(names) - most + 1:,} more"]
-    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
 
 
 def _event(timeline: Timeline, previous: Step, step: Step) -> tuple[str, str] | None:

@@ -17,7 +17,9 @@ const CONFIG = { displayModeBar: false, showSendToCloud: false, doubleClick: fal
 let loading = null;
 const standalone = new Map();
 
-onThemeChange(() => standalone.forEach((redraw, element) => (element.isConnected ? redraw() : standalone.delete(element))));
+onThemeChange(() =>
+  standalone.forEach((redraw, element) => (element.isConnected ? redraw() : standalone.delete(element))),
+);
 
 /** Plotly is large, so it loads only once a chart is wanted. */
 export function loadPlotly() {
@@ -53,7 +55,12 @@ export async function drawChart(element, chart, { from, to }) {
 
 /** Only the lines and their grid, for the timeline, which has the axes and handles the pointer. */
 export function drawBare(Plotly, element, chart, viewport, height) {
-  const layout = { ...layoutOf(chart, viewport, false), width: viewport.pixels, height, margin: { l: 0, r: 0, t: 0, b: 0 } };
+  const layout = {
+    ...layoutOf(chart, viewport, false),
+    width: viewport.pixels,
+    height,
+    margin: { l: 0, r: 0, t: 0, b: 0 },
+  };
   return Plotly.react(element, tracesOf(chart, viewport.to), layout, { ...CONFIG, staticPlot: true });
 }
 
@@ -63,7 +70,10 @@ export function scaleOf({ series, infinity }) {
   const highest = finite.reduce((most, y) => Math.max(most, y), 0) || (infinity ? infinity * 0.8 : 1);
   const top = infinity ?? highest;
   const labelled = levels(highest, 5).map((value) => ({ value, label: compact(value) }));
-  return { range: [-top * 0.07, top * 1.08], levels: infinity ? [...labelled, { value: infinity, label: "∞" }] : labelled };
+  return {
+    range: [-top * 0.07, top * 1.08],
+    levels: infinity ? [...labelled, { value: infinity, label: "∞" }] : labelled,
+  };
 }
 
 function tracesOf(chart, end) {
@@ -84,7 +94,13 @@ function tracesOf(chart, end) {
 function layoutOf(chart, viewport, labelled) {
   const scale = scaleOf(chart);
   const ticks = viewport.ticks(TICK_GAP);
-  const axis = { fixedrange: true, zeroline: false, gridcolor: colour("grid"), showticklabels: labelled, ticklabelstandoff: 4 };
+  const axis = {
+    fixedrange: true,
+    zeroline: false,
+    gridcolor: colour("grid"),
+    showticklabels: labelled,
+    ticklabelstandoff: 4,
+  };
   return {
     showlegend: labelled,
     paper_bgcolor: "transparent",

@@ -62,7 +62,11 @@ export class ChartTrack {
   draw(viewport) {
     if (this.element.hidden) return;
     const at = this.page.cursor?.at ?? Infinity;
-    if (at !== this.#legendAt) fill(this.#legend, this.#readings(at).map((reading) => h("li", {}, reading)));
+    if (at !== this.#legendAt)
+      fill(
+        this.#legend,
+        this.#readings(at).map((reading) => h("li", {}, reading)),
+      );
     this.#legendAt = at;
     // A growing replay moves the whole view all the time, which is no reason to wait.
     const dragged = this.page.view.get().from !== null && this.#viewport && this.#viewport.from !== viewport.from;
@@ -91,7 +95,10 @@ export class ChartTrack {
     if (performance.now() - this.#movedAt < REST_MILLISECONDS) return this.#redrawAtRest();
     const { range, levels } = scaleOf(this.#chart);
     const place = (value) => `bottom: ${((value - range[0]) / (range[1] - range[0])) * 100}%`;
-    fill(this.#scale, levels.map(({ value, label }) => h("span", { style: place(value) }, label)));
+    fill(
+      this.#scale,
+      levels.map(({ value, label }) => h("span", { style: place(value) }, label)),
+    );
     this.#drawn = this.#fetched;
     this.#stretch();
     await drawBare(Plotly, this.#picture, this.#chart, this.#drawn, this.#height);
@@ -115,7 +122,7 @@ export class ChartTrack {
       const index = indexAt(line.x, time);
       const value = line.y[index] ?? null;
       const text = line.text?.[index] ?? "";
-      const words = value === null ? "" : value === this.#chart.infinity ? "∞" : `${line.coarse ? "≈" : ""}${number(value)}`;
+      const words = value === null ? "" : inWords(value, line, this.#chart);
       return h(
         "span",
         { class: "reading", title: [line.name, words, text].filter(Boolean).join(" · ") },
@@ -126,4 +133,9 @@ export class ChartTrack {
       );
     });
   }
+}
+
+function inWords(value, line, chart) {
+  if (value === chart.infinity) return "∞";
+  return `${line.coarse ? "≈" : ""}${number(value, chart.unit && value < 10 ? 3 : 1)}`;
 }

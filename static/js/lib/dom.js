@@ -37,23 +37,16 @@ export function badge(text, tone = "") {
   return h("span", { class: `badge ${tone}` }, text);
 }
 
-/** Each column is a label or {label, numeric}. Each row is a list of cells. */
-export function table(columns, rows) {
-  const align = (index) => (columns[index]?.numeric ? "num" : null);
-  const head = columns.map((column, index) => h("th", { scope: "col", class: align(index) }, column.label ?? column));
-  const body = rows.map((row) => h("tr", {}, row.map((cell, index) => h("td", { class: align(index) }, cell))));
-  return h("table", { class: "table" }, h("thead", {}, h("tr", {}, head)), h("tbody", {}, body));
-}
-
 export function iconButton(name, label, attributes = {}) {
   const common = { type: "button", class: "button quiet small square", "aria-label": label, title: label };
   return h("button", { ...common, ...attributes }, icon(name));
 }
 
-export function copyButton(text) {
-  return iconButton("copy", "Copy", { dataset: { copy: text } });
-}
-
 export function codeBlock(text) {
-  return h("div", { class: "copyable" }, h("pre", { class: "code" }, text), copyButton(text));
+  return h(
+    "div",
+    { class: "copyable" },
+    h("pre", { class: "code" }, text),
+    iconButton("copy", "Copy", { dataset: { copy: text } }),
+  );
 }

@@ -1,9 +1,14 @@
 // Numbers as people read them.
 
-const UNITS = [["d", 86400], ["h", 3600], ["m", 60]];
+const UNITS = [
+  ["d", 86400],
+  ["h", 3600],
+  ["m", 60],
+];
 
+/** Halves round to even, as they do on the server. */
 export function number(value, digits = 1) {
-  return value.toLocaleString("en-US", { maximumFractionDigits: digits });
+  return value.toLocaleString("en-US", { maximumFractionDigits: digits, roundingMode: "halfEven" });
 }
 
 export function counted(count, noun, plural = `${noun}s`) {
@@ -22,11 +27,6 @@ export function seconds(value) {
   }
   if (rest || !parts.length) parts.push(`${number(rest, 4)}s`);
   return sign + parts.join(" ");
-}
-
-/** A dominant resource share. A borrower of weight 0 has an infinite one. */
-export function share(value) {
-  return value === "inf" ? "∞" : number(value);
 }
 
 export function bytes(count) {

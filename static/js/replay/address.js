@@ -15,6 +15,9 @@ export const DEFAULTS = Object.freeze({
 });
 
 const TEXTS = ["selected", "tab", "filter", "show", "resource", "scope", "of"];
+// Beyond these, floating point can no longer tell one tick of the axis from the next.
+const LONGEST_SECONDS = 1e10;
+const SHORTEST_SECONDS = 5e-4;
 const CYCLE = /\/cycles\/(\d{1,15})\/?$/;
 
 export function parse(address) {
@@ -25,7 +28,7 @@ export function parse(address) {
   for (const name of TEXTS) state[name] = url.searchParams.get(name) || DEFAULTS[name];
   if (!state.selected?.includes(":")) state.selected = null;
   const [from, to] = ["from", "to"].map((name) => Number.parseFloat(url.searchParams.get(name)));
-  if (Number.isFinite(to - from) && from < to) Object.assign(state, { from, to });
+  if (Math.max(-from, to) < LONGEST_SECONDS && to - from > SHORTEST_SECONDS) Object.assign(state, { from, to });
   return state;
 }
 

@@ -1,6 +1,6 @@
 // The findings, most harmful first. The first is open, and the rest take a line each until asked for.
 
-import { badge, fill, h, icon } from "../lib/dom.js";
+import { badge, codeBlock, fill, h, icon } from "../lib/dom.js";
 import { counted, number } from "../lib/format.js";
 
 const AT_FIRST = 3;
@@ -43,7 +43,8 @@ export class Findings {
       this.#element,
       h("h2", { class: "visually-hidden" }, "Findings"),
       items.length ? items : healthy(this.page.replay),
-      findings.length > AT_FIRST + 1 && h("button", { type: "button", class: "link findings-more", onclick: toggle }, more),
+      findings.length > AT_FIRST + 1 &&
+        h("button", { type: "button", class: "link findings-more", onclick: toggle }, more),
     );
   }
 
@@ -52,13 +53,24 @@ export class Findings {
     const cycle = cycleOf(finding, page.replay);
     const severity = ["critical", "note"].includes(finding.severity) ? finding.severity : "warning";
     const title = finding.title || finding.kind.replaceAll("-", " ");
-    const summary = () => withShortNames(finding.summary, page.replay.names);
-    const evidence = h("ul", { class: "finding-evidence", hidden: true }, finding.evidence.map((line) => h("li", {}, line)));
-    const showEvidence = h("button", { type: "button", class: "button quiet small", "aria-expanded": "false" }, "Evidence", icon("chevron"));
+    const [sentences, command] = finding.summary.split(/(?<=:) (kubectl (?:(?!\. )[^\n])*)$/);
+    const summary = () => withShortNames(sentences, page.replay.names);
+    const evidence = h(
+      "ul",
+      { class: "finding-evidence", hidden: true },
+      finding.evidence.map((line) => h("li", {}, line)),
+    );
+    const showEvidence = h(
+      "button",
+      { type: "button", class: "button quiet small", "aria-expanded": "false" },
+      "Evidence",
+      icon("chevron"),
+    );
     const body = h(
       "div",
       { class: "finding-body", hidden: index > 0 },
       h("p", {}, summary()),
+      command && codeBlock(command),
       evidence,
       h(
         "div",
@@ -103,7 +115,10 @@ export class Findings {
       return link;
     });
     const rest = workloads.length - links.length;
-    return links.length > 0 && h("span", { class: "finding-workloads" }, "Explain", links, rest > 0 && `and ${number(rest)} more`);
+    return (
+      links.length > 0 &&
+      h("span", { class: "finding-workloads" }, "Explain", links, rest > 0 && `and ${number(rest)} more`)
+    );
   }
 }
 
@@ -114,7 +129,12 @@ export function cycleOf(finding, replay) {
 
 /** A sentence reads better with `ranker` than with `product/ranker`, and with numbers kept beside their units. */
 function withShortNames(sentence, names) {
-  const short = new Map(Object.entries(names).flatMap(([key, name]) => [[key, name], [`${key.split("/")[0]}/${name}`, name]]));
+  const short = new Map(
+    Object.entries(names).flatMap(([key, name]) => [
+      [key, name],
+      [`${key.split("/")[0]}/${name}`, name],
+    ]),
+  );
   const parts = sentence.replace(/(\d) (s|ms)\b/g, "$1\u00a0$2").split(/([\w.-]+\/[\w.-]*\w)/);
   return parts.map((part) => (short.has(part) ? h("span", { class: "name", title: part }, short.get(part)) : part));
 }
@@ -127,6 +147,15 @@ function disclose(button, content) {
 }
 
 function healthy({ source }) {
-  const text = source === "recorded" ? "The record shows no preemption loop." : "The replay shows no loop, blocked queue or misconfiguration.";
-  return h("p", { class: "finding healthy" }, icon("check"), h("strong", {}, "No findings"), h("span", { class: "muted" }, text));
+  const text =
+    source === "recorded"
+      ? "The record shows no preemption loop."
+      : "The replay shows no loop, blocked queue or misconfiguration.";
+  return h(
+    "p",
+    { class: "finding healthy" },
+    icon("check"),
+    h("strong", {}, "No findings"),
+    h("span", { class: "muted" }, text),
+  );
 }

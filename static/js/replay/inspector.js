@@ -13,7 +13,8 @@ export function install(page) {
     id: "cycle",
     order: 20,
     watch: ["cycle", "selected"],
-    render: ({ cycle, selected }, signal) => cycle !== null && panel(`cycles/${cycle}`, { selected, all: everything ? 1 : null }, signal),
+    render: ({ cycle, selected }, signal) =>
+      cycle !== null && panel(`cycles/${cycle}`, { selected, all: everything ? 1 : null }, signal),
   });
   page.addPanel({
     id: "quota",

@@ -16,7 +16,8 @@ import * as workloads from "./workloads.js";
 const state = JSON.parse(document.getElementById("replay-state").textContent);
 const page = new Page({ ...state });
 
-for (const part of [progress, transport, workloads, inspector, explain, placement, recorded, whatif, manage]) part.install(page);
+for (const part of [progress, transport, workloads, inspector, explain, placement, recorded, whatif, manage])
+  part.install(page);
 land(page);
 announce(page, state, true);
 follow(page);
@@ -28,7 +29,10 @@ function land({ view, replay }) {
     const { cycle, tab, selected } = view.get();
     const untouched = cycle === null || (cycle === chosen && tab === "summary");
     if (!untouched || !replay.cycles) return;
-    chosen = replay.findings.find((finding) => cycleOf(finding, replay) !== null)?.cycle ?? replay.firstDecision ?? replay.firstCycle;
+    chosen =
+      replay.findings.find((finding) => cycleOf(finding, replay) !== null)?.cycle ??
+      replay.firstDecision ??
+      replay.firstCycle;
     view.set({ cycle: chosen, tab: tab ?? (selected ? "why" : "summary") }, { replace: true });
   };
   page.on("cycles", choose);

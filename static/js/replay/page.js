@@ -30,14 +30,19 @@ export class Page {
     this.panels = new Panels(this);
     this.search = new Search(this);
     this.findingList = new Findings(this);
-    const locate = refresher((signal) => this.#locate(signal), (error) => this.complain(error));
+    const locate = refresher(
+      (signal) => this.#locate(signal),
+      (error) => this.complain(error),
+    );
     this.view.watch(["cycle"], locate);
     this.on("cycles", locate);
     document.addEventListener("click", (event) => this.#followLink(event));
   }
 
   url(path, parameters = {}) {
-    const given = Object.entries(parameters).filter(([, value]) => value !== null && value !== undefined && value !== "");
+    const given = Object.entries(parameters).filter(
+      ([, value]) => value !== null && value !== undefined && value !== "",
+    );
     return `/r/${this.replay.id}/${path}${given.length ? `?${new URLSearchParams(given)}` : ""}`;
   }
 
@@ -70,7 +75,8 @@ export class Page {
     return h("a", { href: this.url(`cycles/${cycle}`), dataset: { cycle } }, text);
   }
 
-  workloadLink(key, name = this.replay.names[key] ?? key.split("/").at(-1)) {
+  workloadLink(key) {
+    const name = this.replay.names[key] ?? key.split("/").at(-1);
     return h("button", { type: "button", class: "link", title: key, dataset: { select: `workload:${key}` } }, name);
   }
 
@@ -83,14 +89,17 @@ export class Page {
     if (error instanceof TypeError) console.error(error);
   }
 
+  /** A section of a tab: {id of the tab, order, opensOn: kinds, watch: fields of the view, render(state, signal)}. */
   addPanel(panel) {
     this.panels.add(panel);
   }
 
+  /** {id, title, order, legend, controls, load(window, signal)}, where `load` gives a `LanePage` of timeline/lanes.py. */
   addLanes(track) {
     return this.timeline.add(new LaneTrack(this, track), track.order ?? 20);
   }
 
+  /** {id, title, order, controls, watch, load(window, signal)}, where `load` gives a `Chart` of timeline/charts.py. */
   addChart(track) {
     return this.timeline.add(new ChartTrack(this, track), track.order ?? 70);
   }

@@ -16,7 +16,10 @@ export class Panels {
 
   constructor(page) {
     this.page = page;
-    fill(this.#tabs, Object.entries(TABS).map(([id, title]) => tabButton(id, title)));
+    fill(
+      this.#tabs,
+      Object.entries(TABS).map(([id, title]) => tabButton(id, title)),
+    );
     this.#tabs.addEventListener("keydown", (event) => this.#step(event));
     page.view.watch(["tab", "cycle"], () => this.#open());
     page.view.watch(["selected"], () => this.current === "why" && this.#body.scrollTo(0, 0));
@@ -73,7 +76,11 @@ export class Panels {
     }
     this.#body.setAttribute("aria-labelledby", `tab-${this.#opened}`);
     this.#placeholder.hidden = true;
-    fill(this.#body, this.#shown().map((section) => fill(section.element)), this.#placeholder);
+    fill(
+      this.#body,
+      this.#shown().map((section) => fill(section.element)),
+      this.#placeholder,
+    );
     this.#body.scrollTop = 0;
     this.refresh();
   }
@@ -116,5 +123,9 @@ export class Panels {
 }
 
 function tabButton(id, title) {
-  return h("button", { type: "button", role: "tab", id: `tab-${id}`, "aria-controls": "panel", dataset: { tab: id } }, title);
+  return h(
+    "button",
+    { type: "button", role: "tab", id: `tab-${id}`, "aria-controls": "panel", dataset: { tab: id } },
+    title,
+  );
 }

@@ -19,7 +19,10 @@ export function install(page) {
     if (sign.dataset.tone !== tone) fill(sign, tone === "accent" ? h("span", { class: "spinner" }) : icon("warning"));
     sign.dataset.tone = tone;
     cancel.hidden = replay.finished || !replay.owned;
-    fill(document.getElementById("source"), badge(replay.source === "recorded" ? "Recorded" : "Simulated", replay.source));
+    fill(
+      document.getElementById("source"),
+      badge(replay.source === "recorded" ? "Recorded" : "Simulated", replay.source),
+    );
     document.getElementById("report").hidden = !replay.hasReport;
     const status = document.getElementById("status");
     status.dataset.status = replay.status;
@@ -37,9 +40,17 @@ function standing({ status, error, cycles, begin, end, connection, hasReport, ca
   if (status === "failed") return ["bad", `The replay failed after ${counted(cycles, "cycle")}. ${error ?? ""}`];
   if (status === "cancelled") return ["warn", `Cancelled after ${extent}.`];
   if (status === "done") {
-    return ["warn", capped ? `Stopped at the cap of ${counted(cycles, "cycle")}, with more to come. Raise the cap under Input.` : null];
+    return [
+      "warn",
+      capped
+        ? `Stopped at the cap of ${counted(cycles, "cycle")}, with more to come. Raise the cap under Input.`
+        : null,
+    ];
   }
   if (connection === "lost") return ["warn", "The connection dropped. Trying again; the replay goes on meanwhile."];
   if (status === "queued") return ["accent", "Waiting for a worker."];
-  return ["accent", hasReport ? "Checking whether ties or timing would change the outcome." : `Replaying: ${extent}, so far.`];
+  return [
+    "accent",
+    hasReport ? "Checking whether ties or timing would change the outcome." : `Replaying: ${extent}, so far.`,
+  ];
 }

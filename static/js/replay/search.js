@@ -18,7 +18,10 @@ export class Search {
 
   constructor(page) {
     this.page = page;
-    const look = refresher((signal) => this.#look(signal), (error) => page.complain(error));
+    const look = refresher(
+      (signal) => this.#look(signal),
+      (error) => page.complain(error),
+    );
     this.#input.addEventListener("input", look);
     this.#input.addEventListener("focus", look);
     this.#input.addEventListener("blur", () => this.#show(false));
@@ -41,7 +44,10 @@ export class Search {
         h("span", { class: "muted" }, result.note),
       ),
     );
-    fill(this.#list, options.length ? options : h("li", { role: "option", "aria-disabled": "true" }, "No job has that name."));
+    fill(
+      this.#list,
+      options.length ? options : h("li", { role: "option", "aria-disabled": "true" }, "No job has that name."),
+    );
     this.#show(document.activeElement === this.#input && Boolean(options.length || text));
     if (this.#chooseOnAnswer) this.#enter();
   }
@@ -49,7 +55,9 @@ export class Search {
   #show(open) {
     this.#list.hidden = !open;
     this.#input.setAttribute("aria-expanded", open);
-    this.#results.forEach((_, index) => this.#list.children[index].setAttribute("aria-selected", index === this.#active));
+    this.#results.forEach((_, index) =>
+      this.#list.children[index].setAttribute("aria-selected", index === this.#active),
+    );
     if (open && this.#results.length) this.#input.setAttribute("aria-activedescendant", `result-${this.#active}`);
     else this.#input.removeAttribute("aria-activedescendant");
   }

@@ -26,13 +26,14 @@ export function follow(page) {
   let retry = 250;
   let ended = page.replay.finished;
 
-  const pause = () => new Promise((resolve) => setTimeout(resolve, REFRESH_MILLISECONDS));
+  const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
   const catchUp = refresher(
     async () => {
       announce(page, await getJson(page.url("timeline/state")));
-      await pause();
+      await pause(REFRESH_MILLISECONDS);
     },
-    () => pause().then(catchUp),
+    // An open or reopened socket prompts another try by itself. After the last message, nothing would.
+    () => ended && pause(LONGEST_RETRY_MILLISECONDS).then(catchUp),
   );
 
   function connection(state) {
@@ -42,7 +43,9 @@ export function follow(page) {
   }
 
   function connect() {
-    const socket = new WebSocket(`${location.origin.replace(/^http/, "ws")}/ws/replays/${page.replay.id}?after=${after}`);
+    const socket = new WebSocket(
+      `${location.origin.replace(/^http/, "ws")}/ws/replays/${page.replay.id}?after=${after}`,
+    );
     socket.onmessage = ({ data }) => {
       const { cycles = [], status } = JSON.parse(data);
       after = cycles.at(-1)?.through ?? cycles.at(-1)?.cycle ?? after;

@@ -70,7 +70,8 @@ export function install(page) {
     search: () => document.getElementById("search").focus(),
     copyLink: () => copy(page.view.link(), `Copied a link to this view.${audience}`),
     deselect: () => page.view.set({ selected: null }),
-    help: () => openDialog({ title: "Keys and gestures", body: document.getElementById("help").content.cloneNode(true) }),
+    help: () =>
+      openDialog({ title: "Keys and gestures", body: document.getElementById("help").content.cloneNode(true) }),
   };
 
   document.addEventListener("click", (event) => {
@@ -93,10 +94,13 @@ export function install(page) {
 
   const update = () => {
     const { cursor, replay } = page;
+    document.title = `${cursor ? `Cycle ${cursor.cycle} · ` : ""}${replay.title} · Cyclescope`;
     if (document.activeElement !== input) input.value = page.view.get().cycle ?? "";
     input.style.width = `${String(replay.cycles).length + 2.5}ch`;
     document.getElementById("cycle-count").textContent = `of ${number(replay.cycles)}`;
-    document.getElementById("cycle-time").textContent = cursor ? `at ${seconds(+cursor.at.toFixed(3))}` : counted(replay.cycles, "cycle");
+    document.getElementById("cycle-time").textContent = cursor
+      ? `at ${seconds(+cursor.at.toFixed(3))}`
+      : counted(replay.cycles, "cycle");
     const possible = {
       previous: current() > replay.firstCycle,
       next: current() < replay.cycles,
@@ -108,11 +112,13 @@ export function install(page) {
     for (const [command, can] of Object.entries(possible)) button(command).setAttribute("aria-disabled", !can);
   };
   page.on("cursor", update);
+  page.on("cycles", update);
   page.view.watch(["cycle"], update);
 }
 
 function belongsElsewhere(event) {
   if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return true;
-  if (document.querySelector("dialog[open], :popover-open") || event.target.closest("input, textarea, select")) return true;
+  if (document.querySelector("dialog[open], :popover-open") || event.target.closest("input, textarea, select"))
+    return true;
   return event.key === " " && Boolean(event.target.closest("button, a, summary"));
 }

@@ -14,11 +14,21 @@ const LEGEND = [
   { style: "requeued", label: "Requeued" },
   { style: "finished", label: "Finished" },
 ];
-const SORTS = [["", "All lanes"], ["changed", "Something happened"], ["evicted", "In an eviction"], ["waiting", "Waiting at the end"]];
+const SORTS = [
+  ["", "All lanes"],
+  ["changed", "Something happened"],
+  ["evicted", "In an eviction"],
+  ["waiting", "Waiting at the end"],
+];
 
 export function install(page) {
   const { view } = page;
-  const filter = h("input", { type: "search", placeholder: "Filter lanes", "aria-label": "Filter lanes by name", value: view.get().filter });
+  const filter = h("input", {
+    type: "search",
+    placeholder: "Filter lanes",
+    "aria-label": "Filter lanes by name",
+    value: view.get().filter,
+  });
   filter.addEventListener("input", () => view.set({ filter: filter.value }, { replace: true }));
   const show = chooser(page, "show", "Which lanes to show");
   const scope = chooser(page, "scope", "Cohort or queue to show");
@@ -60,7 +70,10 @@ export function install(page) {
     watch: ["of", "scope", "resource"],
     load: async (window, signal) => {
       const state = view.get();
-      const chart = await getJson(page.url("timeline/usage", { ...window, of: state.of || state.scope, resource: state.resource }), signal);
+      const chart = await getJson(
+        page.url("timeline/usage", { ...window, of: state.of || state.scope, resource: state.resource }),
+        signal,
+      );
       holder.offer(page.replay.branches, chart.of);
       resource.offer(chart.resources, chart.resource);
       return chart;
@@ -81,7 +94,11 @@ function chooser(page, field, label) {
   const element = h("select", { "aria-label": label, onchange: () => page.view.set({ [field]: element.value }) });
   let offered = "";
   const offer = (options, value) => {
-    if (offered !== String(options)) fill(element, options.map(([key, name]) => h("option", { value: key }, name)));
+    if (offered !== String(options))
+      fill(
+        element,
+        options.map(([key, name]) => h("option", { value: key }, name)),
+      );
     offered = String(options);
     element.value = value;
   };

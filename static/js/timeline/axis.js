@@ -57,7 +57,10 @@ export class Axis {
     const tick = this.activity.ticks.find(([, at]) => Math.abs(viewport.x(at) - x) < 4);
     if (!tick) return ["Click for a cycle. Drag to zoom."];
     const [cycle, , admitted, evicted] = tick;
-    const decided = [admitted && counted(admitted, this.page.replay.hasNodes ? "decision" : "admission"), evicted && counted(evicted, "eviction")];
+    const decided = [
+      admitted && counted(admitted, this.page.replay.hasNodes ? "decision" : "admission"),
+      evicted && counted(evicted, "eviction"),
+    ];
     return [h("strong", {}, `Cycle ${number(cycle)}`), decided.filter(Boolean).join(", ") || "Nothing decided"];
   }
 }

@@ -1,31 +1,36 @@
 // A track of lanes. Only the rows in sight, and a screenful around them, are fetched and drawn.
-// Names are buttons, for the keyboard and for screen readers; the lanes themselves are one canvas.
+// The lanes are one canvas, which stays put while their names scroll beside it.
 
-import { fill, h, iconButton } from "../lib/dom.js";
+import { h, iconButton } from "../lib/dom.js";
 import { seconds } from "../lib/format.js";
 import { colour, onThemeChange } from "../lib/palette.js";
 import { eachFrame } from "../lib/refresher.js";
 import { TICK_GAP } from "./axis.js";
+import { LaneNames, ROW } from "./names.js";
 import { MARK_SPACING, paintArrow, paintMark, paintSpan, prepare, swatch } from "./paint.js";
 
-const ROW = 22;
 const SPARE_ROWS = 20;
 const MOST_ARROWS = 60; // Beyond this, only those of the cursor and the selection show.
-const PHASES = { evicting: "being evicted", reserved: "waiting for admission checks", repeating: "changing too often to show" };
+const PHASES = {
+  evicting: "being evicted",
+  reserved: "waiting for admission checks",
+  repeating: "changing too often to show",
+};
 
 export class LaneTrack {
-  #page = { total: 0, offset: 0, rows: [], arrows: [] };
-  #buttons = new Map();
+  #window = { total: 0, offset: 0, rows: [], arrows: [] };
   #revealed = null;
   #canvas = h("canvas", { dataset: { plot: "" }, "aria-hidden": "true" });
-  #names = h("div", { class: "lane-names", onkeydown: (event) => this.#step(event) });
-  #sheet = h("div", { class: "lane-sheet" }, this.#canvas, this.#names);
+  #names;
+  #sheet = h("div", { class: "lane-sheet" }, this.#canvas);
   #scroller = h("div", { class: "lanes" }, this.#sheet);
   #empty = h("p", { class: "empty", hidden: true }, "No lane matches.");
 
   constructor(page, { id, title, legend = [], controls = [], load }) {
     this.page = page;
     this.fetch = load;
+    this.#names = new LaneNames(page);
+    this.#sheet.append(this.#names.element);
     const taller = iconButton("chevron", "Show more lanes at once", {
       class: "button quiet small square taller",
       "aria-pressed": "false",
@@ -34,7 +39,12 @@ export class LaneTrack {
     this.element = h(
       "section",
       { class: "track", id: `track-${id}`, "aria-label": title, hidden: true },
-      h("header", { class: "track-head" }, h("h2", {}, title), controls.length ? [controls, taller, legendOf(legend)] : [legendOf(legend), taller]),
+      h(
+        "header",
+        { class: "track-head" },
+        h("h2", {}, title),
+        controls.length ? [controls, taller, legendOf(legend)] : [legendOf(legend), taller],
+      ),
       this.#scroller,
       this.#empty,
     );
@@ -55,14 +65,14 @@ export class LaneTrack {
     const { first, count } = this.#inSight();
     const rows = { offset: Math.max(first - SPARE_ROWS, 0), limit: Math.max(count, 20) + 2 * SPARE_ROWS };
     const answer = await this.fetch({ ...window, ...rows, filter, show, scope, selected }, signal);
-    this.#page = { offset: 0, arrows: [], rows: [], ...answer };
-    this.#page.total ??= this.#page.rows.length;
-    const { total } = this.#page;
+    this.#window = { offset: 0, arrows: [], rows: [], ...answer };
+    this.#window.total ??= this.#window.rows.length;
+    const { total } = this.#window;
     // A track that the user has filtered to nothing stays, or its filter would vanish with it.
     this.element.hidden = !total && !((filter || show || scope) && this.element.querySelector("input, select"));
     this.#empty.hidden = total > 0;
     this.#sheet.style.height = `${total * ROW}px`;
-    this.#label(this.page.view.get().selected);
+    this.#names.show(this.#window, this.#row(first));
     this.#reveal(selected);
     this.element.classList.toggle("overflowing", total * ROW > this.#scroller.clientHeight);
   }
@@ -85,8 +95,8 @@ export class LaneTrack {
       }
     }
     const { selected } = this.page.view.get();
-    const few = this.#page.arrows.length <= MOST_ARROWS;
-    for (const { at, from, to } of this.#page.arrows) {
+    const few = this.#window.arrows.length <= MOST_ARROWS;
+    for (const { at, from, to } of this.#window.arrows) {
       const inSight = x(at) > 0 && [from, to].some((index) => index >= first && index < first + count);
       const current = at === this.page.cursor?.at;
       if (inSight && (few || current || [from, to].some((index) => this.#row(index)?.id === selected))) {
@@ -94,7 +104,8 @@ export class LaneTrack {
       }
     }
     for (const index of indexes) {
-      for (const { mark, left } of placed(this.#row(index), viewport)) paintMark(context, mark[1], left, middleOf(index));
+      for (const { mark, left } of placed(this.#row(index), viewport))
+        paintMark(context, mark[1], left, middleOf(index));
     }
   }
 
@@ -119,61 +130,28 @@ export class LaneTrack {
   }
 
   #row(index) {
-    return this.#page.rows[index - this.#page.offset];
+    return this.#window.rows[index - this.#window.offset];
   }
 
   #inSight() {
-    return { first: Math.floor(this.#scroller.scrollTop / ROW), count: Math.ceil(this.#scroller.clientHeight / ROW) + 1 };
+    return {
+      first: Math.floor(this.#scroller.scrollTop / ROW),
+      count: Math.ceil(this.#scroller.clientHeight / ROW) + 1,
+    };
   }
 
   #scrolled() {
     if (this.viewport) this.draw(this.viewport);
     const { first, count } = this.#inSight();
     const margin = SPARE_ROWS / 2;
-    const edges = [Math.max(first - margin, 0), Math.min(first + count + margin, this.#page.total - 1)];
-    if (this.#page.total && edges.some((index) => !this.#row(index))) this.refresh();
-  }
-
-  /** Updates the names in place, so that the one with the focus keeps it. */
-  #label(selected) {
-    const { rows, offset } = this.#page;
-    const old = this.#buttons;
-    const focused = this.#names.contains(document.activeElement) && document.activeElement;
-    const entry = rows.find((row) => row.id === selected) ?? this.#row(this.#inSight().first) ?? rows[0];
-    this.#buttons = new Map();
-    const buttons = rows.map((row, index) => {
-      const button = (!this.#buttons.has(row.id) && old.get(row.id)) || this.#button(row);
-      this.#buttons.set(row.id, button);
-      if (button.textContent !== row.label + (row.note ?? "")) fill(button, h("span", {}, row.label), row.note && h("small", {}, row.note));
-      button.style.cssText = `top: ${(offset + index) * ROW}px; --depth: ${row.depth ?? 0}`;
-      button.tabIndex = row === entry ? 0 : -1;
-      button.setAttribute("aria-current", row.id === selected);
-      return button;
-    });
-    if (buttons.length !== this.#names.children.length || buttons.some((button, at) => this.#names.children[at] !== button)) {
-      fill(this.#names, buttons);
-      if (focused) focused.focus({ preventScroll: true });
-    }
-  }
-
-  #button(row) {
-    const onclick = () => (row.scope ? this.page.view.set({ scope: row.scope }) : this.page.go({ selected: row.id }));
-    const sort = row.scope ? "more" : row.group ? (row.spans?.length || row.marks?.length ? "group" : "group heading") : "";
-    const title = row.scope ? "Show this queue alone" : row.id.slice(row.id.indexOf(":") + 1);
-    return h("button", { type: "button", class: `lane-name ${sort}`, title, onclick });
-  }
-
-  #step(event) {
-    const neighbour = { ArrowDown: "nextElementSibling", ArrowUp: "previousElementSibling" }[event.key];
-    if (!neighbour) return;
-    event.preventDefault();
-    event.target[neighbour]?.focus();
+    const edges = [Math.max(first - margin, 0), Math.min(first + count + margin, this.#window.total - 1)];
+    if (this.#window.total && edges.some((index) => !this.#row(index))) this.refresh();
   }
 
   /** Scrolls to a newly selected lane, once. */
   #reveal(selected) {
-    const near = this.#page.rows.findIndex((row) => row.id === selected);
-    const index = near >= 0 ? this.#page.offset + near : (this.#page.selected ?? null);
+    const near = this.#window.rows.findIndex((row) => row.id === selected);
+    const index = near >= 0 ? this.#window.offset + near : (this.#window.selected ?? null);
     if (selected === this.#revealed || (selected && index === null && !this.page.replay.finished)) return;
     this.#revealed = selected;
     const { scrollTop, clientHeight } = this.#scroller;
@@ -192,7 +170,9 @@ function placed(row, viewport) {
   }
   // A requeue follows from its eviction, so it is the mark that gives way in a crowd.
   const crowded = ({ mark, left }, index) => mark[1] === "requeued" && left - marks[index - 1]?.left < MARK_SPACING;
-  return marks.filter((each, index) => !crowded(each, index) && each.left > -MARK_SPACING && each.left < viewport.pixels + MARK_SPACING);
+  return marks.filter(
+    (each, index) => !crowded(each, index) && each.left > -MARK_SPACING && each.left < viewport.pixels + MARK_SPACING,
+  );
 }
 
 function spanInWords([, to, style, text]) {
@@ -205,5 +185,9 @@ function legendOf(entries) {
   const paint = () => swatches.forEach((sample) => sample.paint());
   paint();
   onThemeChange(paint);
-  return h("ul", { class: "legend plain" }, entries.map(({ label }, index) => h("li", {}, swatches[index].canvas, label)));
+  return h(
+    "ul",
+    { class: "legend plain" },
+    entries.map(({ label }, index) => h("li", {}, swatches[index].canvas, label)),
+  );
 }

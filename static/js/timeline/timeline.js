@@ -108,7 +108,10 @@ export class Timeline {
     const x = this.xOf(event);
     const { lines = [] } = this.#pointAt(event);
     const time = h("span", { class: "muted" }, seconds(roundedFor(this.viewport, this.viewport.seconds(x))));
-    fill(this.#tooltip, [...lines, time].map((line) => h("div", {}, line)));
+    fill(
+      this.#tooltip,
+      [...lines, time].map((line) => h("div", {}, line)),
+    );
     this.#guide.style.left = `${x}px`;
     const { offsetWidth, offsetHeight } = this.#tooltip;
     const left = x + offsetWidth + 14 > this.#pixels ? event.clientX - offsetWidth - 14 : event.clientX + 14;
@@ -118,7 +121,8 @@ export class Timeline {
 
   brush(x1, x2) {
     this.#brush.hidden = x1 === null;
-    if (x1 !== null) Object.assign(this.#brush.style, { left: `${Math.min(x1, x2)}px`, width: `${Math.abs(x2 - x1)}px` });
+    if (x1 !== null)
+      Object.assign(this.#brush.style, { left: `${Math.min(x1, x2)}px`, width: `${Math.abs(x2 - x1)}px` });
   }
 
   #pointAt(event) {
@@ -171,7 +175,10 @@ export class Timeline {
     this.#flag.textContent = cursor ? number(cursor.cycle) : "";
     // Once there, the row of folds stays, so that the tracks do not jump as the view moves.
     if (this.axis.activity.folds.length) this.#folds.hidden = false;
-    fill(this.#folds, this.axis.activity.folds.map((fold) => foldBand(fold, viewport)));
+    fill(
+      this.#folds,
+      this.axis.activity.folds.map((fold) => foldBand(fold, viewport)),
+    );
   }
 }
 
@@ -179,7 +186,14 @@ function foldBand(fold, viewport) {
   const left = Math.max(viewport.x(fold[3]), 0);
   const width = Math.min(viewport.x(fold[4]), viewport.pixels) - left;
   const label = width > 260 ? foldInWords(fold) : `${number(fold[1] - fold[0] + 1)} alike`;
-  return width > 2 && h("div", { class: "fold-band", title: foldInWords(fold), style: `left: ${left}px; width: ${width}px` }, width > 44 && label);
+  return (
+    width > 2 &&
+    h(
+      "div",
+      { class: "fold-band", title: foldInWords(fold), style: `left: ${left}px; width: ${width}px` },
+      width > 44 && label,
+    )
+  );
 }
 
 /** A time with no more digits than a pixel can tell. */
