@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from scheduler_core.clock import frames
@@ -238,6 +241,14 @@ def test_a_pod_with_no_queue_stays_a_pod_whoever_owns_it():
     pod = manifest("v1", "Pod", "step", template()["spec"], queue=None, **owned_by("Job", "flow"))
 
     assert [each.key for each in read_files(pod).all(Pod)] == ["default/step"]
+
+
+def test_the_scenario_in_the_manual_can_be_read():
+    manual = (Path(__file__).parents[2] / "docs" / "inputs.md").read_text()
+
+    cluster = read_files(re.search(r"```yaml.*?```", manual, re.DOTALL)[0])
+
+    assert (cluster.scenario.run_seconds, len(cluster.scenario.events)) == ({"team/train": 600}, 2)
 
 
 def test_an_edit_uses_the_cluster_s_classes_and_takes_a_free_name():
