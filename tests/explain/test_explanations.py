@@ -8,7 +8,18 @@ from msgspec.structs import replace
 from replay.cli.explain import FinishedReplay
 from scheduler_core.analysis.explain import explain
 from scheduler_core.analysis.explain.document import plain
-from tests.builders import admissions, cluster, cohort, fair_sharing_loop, flavor, queue, read, running, workload
+from tests.builders import (
+    admissions,
+    cluster,
+    cohort,
+    fair_sharing_loop,
+    flavor,
+    local_queue,
+    queue,
+    read,
+    running,
+    workload,
+)
 from tests.explain.asking import SAMPLES, ask, lead, notes, section, ways
 
 
@@ -155,6 +166,16 @@ def test_a_workload_that_is_not_the_head_yet_sees_what_stands_in_front():
 
     assert lead(explanation).endswith("tries one workload a cycle, and this turn went to urgent.")
     assert section(explanation, "In front of it")[1:] == ["1. old | 2 GPUs | 0", "2. new | 1 GPU | 0"]
+
+
+def test_a_workload_from_a_barred_namespace_is_not_blamed_for_blocking_a_strict_queue():
+    selector = {"matchLabels": {"kubernetes.io/metadata.name": "a"}}
+    strict = queue("a", 4, queueingStrategy="StrictFIFO", namespaceSelector=selector)
+    stranger = [local_queue("b", cluster_queue="a"), workload("b/stranger", 1, age=300)]
+
+    explanation = ask(cluster(strict, stranger, workload("a/huge", 8, age=200), workload("a/small", 1)), "small")
+
+    assert lead(explanation).startswith("small waits behind huge, which cannot be admitted")
 
 
 def test_a_running_workload_is_told_why_it_got_its_flavor():

@@ -30,9 +30,11 @@ class Obstacle:
 
 
 def is_queued(scene: Scene, key: str) -> bool:
-    """Whether a workload could become a head."""
-    standing = scene.playhead.workloads[key]
-    return standing.phase == "waiting" and key in scene.situation.sources and obstacle(scene, key) is None
+    """Whether a workload has a place in line. Kueue sets one from a barred namespace aside, even under StrictFIFO."""
+    if scene.playhead.workloads[key].phase != "waiting" or obstacle(scene, key) is not None:
+        return False
+    workload = scene.workload(key)
+    return workload.namespace not in scene.situation.kueue.model.routes[workload.local_queue].barred_namespaces
 
 
 def obstacle(scene: Scene, key: str) -> Obstacle | None:

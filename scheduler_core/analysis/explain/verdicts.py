@@ -164,7 +164,7 @@ def _other_flavors(case: Case) -> list[str]:
         trial for scan in case.scans if any(each is decided for each in scan) for trial in scan if trial is not decided
     ]
     reasons = [quota.objection(case, trial) for trial in others if trial.verdict != "fit"]
-    return [sentence(f"no other flavor will do: it {'; it '.join(reasons[:3])}")] if reasons else []
+    return [sentence(f"as for the other flavors, it {'; it '.join(reasons[:3])}")] if reasons else []
 
 
 def _no_fit(case: Case) -> Verdict:
@@ -185,9 +185,13 @@ def _no_fit(case: Case) -> Verdict:
         return Verdict("; it ".join(quota.objection(case, each) for each in case.failed_scan[:3]))
     resource = quota.lacking(trial)[0]
     if quota.is_too_big(resource):
-        return Verdict(
-            quota.shortage(trial), ["No amount of waiting or preemption changes that.", *_other_flavors(case)]
+        is_resumed = case.entry.memory is not None and case.entry.memory.resume is not None
+        outlook = (
+            "Its earlier flavors were tried in its last turn, and will be again."
+            if is_resumed
+            else "No amount of waiting or preemption changes that."
         )
+        return Verdict(quota.shortage(trial), [outlook, *_other_flavors(case)])
     borrowed = {each.resource: quota.to_borrow(each) for each in quota.lacking(trial) if each.may_not_preempt}
     owned = {
         each.resource: quota.wanted(each)

@@ -67,7 +67,9 @@ def _behind_strict_head(case: Case, ahead: list[WorkloadState]) -> Answer:
     name, is_stuck = case.names(ahead[0].key), front.entry.outcome not in _GOES_AHEAD
     notes = [sentence(f"{name} {verdicts.clause(front)}")] if is_stuck else []
     sections = _in_line(case, ahead)
-    way = f"a turn as the head, which queueingStrategy: BestEffortFIFO on {case.queue_title} would give it"
+    way = "its turn as the head" + (
+        " (queueingStrategy: BestEffortFIFO lets a stuck head step aside)" if is_stuck else ""
+    )
     sections.insert(0, remedies.section(remedies.after(way, case)))
     clause = (
         f"waits behind {name}{', which cannot be admitted,' if is_stuck else ''} in the StrictFIFO {case.queue_title}"
