@@ -1,5 +1,6 @@
 """What a simulated replay takes for granted, in words for its reader."""
 
+from scheduler_core import nodes
 from scheduler_core.cluster import Cluster
 from scheduler_core.kueue.settings import REMEDIES, Settings
 from scheduler_core.objects.queues import AdmissionCheck, ClusterQueue
@@ -29,6 +30,7 @@ def clock_assumptions(cluster: Cluster, start: float, settings: Settings, cap_hi
         else "Workloads run for ever once they are admitted."
     )
     if not scenario.place_pods:
+        found += nodes.left_out(cluster)
         found.append(
             "Pods are ready as soon as their workload is admitted"
             + (", except those named as never ready." if scenario.never_ready else ".")

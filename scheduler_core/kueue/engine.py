@@ -124,21 +124,26 @@ class Kueue:
             heads = sorted(heads, key=_queue_name)
         entries: list[Entry] = [entry_for(head, model, was_blocked) for head in heads]
         for head in heads:
-            if head.workload.in_flight:  # Not so if it was deleted or deactivated meanwhile.
-                self._carry_out(head, disturbed)
+            self._carry_out(head, disturbed)
         parked: list[str] | None = None
         if self._lists_inadmissible:
             parked = sorted([key for queue in model.ordered for key in queue.pending.parked()])
         cycle = Cycle(number, controller.now, entries, self.readout.shares(), parked)
         for workload in self._written:
-            controller.wake(workload)
+            if workload.grants is None:
+                controller.wake(workload)
+            else:
+                controller.settle_reservation(workload)
         self._written.clear()
         return cycle
 
     def _carry_out(self, head: Head, disturbed: bool) -> None:
         controller, workload, assignment = self.controller, head.workload, head.assignment
         if head.outcome == "admitted":
-            controller.reserve(workload, head.queue, assignment.grants, assignment.usage)
+            if not workload.done:
+                controller.reserve(workload, head.queue, assignment.grants, assignment.usage)
+                if disturbed or workload.overrun_at <= controller.now:
+                    self._written.append(workload)
             return
         victims = assignment.victims
         if head.outcome == "preempting" and victims is not None:
@@ -146,12 +151,7 @@ class Kueue:
                 controller.evict(holding.workload, PREEMPTED, workload.key, victims.reasons[index])
         elif head.outcome == "skipped" and head.message == messages.WAITING_FOR_PODS:
             self.is_stalled = True
-        self.waiting.requeue(head, disturbed)
-        # For any other workload, the controller would only tell the queue what it knows already.
-        wake_matters = (
-            disturbed or workload.uses_dra or (workload.scan is not None and not self.model.settings.preserve_scan)
-        )
-        if workload.write_status(head.message) and wake_matters:
+        if self.waiting.take_back(head, disturbed):
             self._written.append(workload)
 
     def next_due(self) -> int:

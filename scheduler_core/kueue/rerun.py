@@ -28,6 +28,7 @@ class Situation:
         self._playhead = playhead
         self.sources: dict[str, Workload] = {}
         self.objects: dict[tuple[str, str], Resource] = {}  # The rest, by kind and key.
+        self.scans: dict[str, list[dict[str, int]] | None] = {}  # After `decide`: where each head's scan would resume.
         events = cluster.scenario.events
         for item in [*cluster.objects, *[events[index].apply for index in playhead.applied]]:
             if isinstance(item, Workload):
@@ -44,7 +45,7 @@ class Situation:
         for key, standing in playhead.workloads.items():
             queue = self.kueue.model.queues.get(standing.cluster_queue)
             if standing.pod_sets is not None and queue is not None and key in self.sources:
-                workload = self._workload(key)
+                workload = self.workload(key)
                 workload.grants = standing.pod_sets
                 self.kueue.controller.hold(workload, queue, self.kueue.model.usage_of(standing.pod_sets))
 
@@ -60,6 +61,7 @@ class Situation:
         blocked = scheduler.is_blocked = any([each.memory is not None and each.memory.blocked for each in heads])
         scheduler.recorder = recorder
         scheduler.decide(taken)
+        self.scans = {head.workload.key: head.assignment.resume for head in taken}
         entries = {head.queue.name: entry_for(head, model, blocked) for head in taken}
         return [entries[name] for name in sorted(entries)]
 
@@ -75,7 +77,7 @@ class Situation:
         readout = Readout(self.kueue.model, True)
         return readout.new_tree() or (), readout.new_balances()
 
-    def _workload(self, key: str) -> WorkloadState:
+    def workload(self, key: str) -> WorkloadState:
         workload = self.kueue.controller.workloads.get(key)
         if workload is not None:
             return workload
@@ -104,7 +106,7 @@ class Situation:
         queue = self.kueue.model.queues.get(queue_name)
         if queue is None or key not in self.sources:
             return None
-        workload, waiting = self._workload(key), self.kueue.waiting
+        workload, waiting = self.workload(key), self.kueue.waiting
         workload.demand = demand = waiting.demand_of(workload.adjusted, workload.uses_dra)
         workload.true_demand = None
         head = Head(workload, queue, memory is not None and memory.preemptor)

@@ -34,7 +34,7 @@ class Scene:
         return [item for item in self.situation.objects.values() if isinstance(item, kind)]
 
     def workload(self, key: str) -> WorkloadState:
-        return self.situation._workload(key)
+        return self.situation.workload(key)
 
     def holds(self, key: str) -> dict[tuple[str, str], int]:
         standing = self.playhead.workloads.get(key)
