@@ -3,9 +3,9 @@
 from copy import copy
 from dataclasses import dataclass, field
 
+from scheduler_core.analysis.recorded.facts import Fact
 from scheduler_core.analysis.recorded.lives import GONE, HOLDS, Life
 from scheduler_core.analysis.recorded.past import Past, Turn, Walk
-from scheduler_core.analysis.recorded.sources import Fact
 
 
 @dataclass(frozen=True)

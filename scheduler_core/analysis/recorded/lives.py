@@ -8,8 +8,8 @@ evicted once for each time that it gets quota.
 from collections import Counter
 from dataclasses import dataclass
 
+from scheduler_core.analysis.recorded.facts import GUESSED, HOLDING, RECLAIMED, Fact
 from scheduler_core.analysis.recorded.sizes import Sizes
-from scheduler_core.analysis.recorded.sources import GUESSED, HOLDING, RECLAIMED, Fact
 from scheduler_core.history import Grant
 from scheduler_core.trace import Change, Phase
 
@@ -26,7 +26,6 @@ class Life:
     created: float
     phase: Phase = "waiting"
     since: float = 0  # The time of its latest change of phase.
-    local_queue: str = ""
     cluster_queue: str = ""
     message: str = ""
     # Of its latest reservation.
@@ -64,7 +63,7 @@ class Lives:
             if seen.state != "created" or (life.phase == "finished" and at - life.since < _WRITE_SECONDS):
                 return
             del self.all[seen.workload]  # Another workload has taken its name.
-        life = self.meet(seen.workload, at, seen.cluster_queue, seen.local_queue)
+        life = self.meet(seen.workload, at, seen.cluster_queue)
         if seen.state in HOLDING:
             self._hear_holding(life, fact)
         elif seen.state == "evicted":
@@ -84,15 +83,14 @@ class Lives:
                 life.message = seen.message
                 self._tell(life, "Inadmissible" if seen.reason == "Inadmissible" else "Pending", message=seen.message)
 
-    def meet(self, key: str, at: float, cluster_queue: str = "", local_queue: str = "") -> Life:
+    def meet(self, key: str, at: float, cluster_queue: str = "") -> Life:
         """Its life, which begins now if it had none."""
         life = self.all.get(key)
         # A head that ends while the scheduler holds it is still logged.
         if life is None or (life.phase in GONE and at - life.since > _WRITE_SECONDS):
             queue = cluster_queue or self._sizes.queue_of(key)
-            life = self.all[key] = Life(key, at, since=at, local_queue=local_queue, cluster_queue=queue)
+            life = self.all[key] = Life(key, at, since=at, cluster_queue=queue)
             self._tell(life, "Submitted")
-        life.local_queue = local_queue or life.local_queue
         if cluster_queue and life.phase == "waiting":
             life.cluster_queue = cluster_queue
         return life
@@ -116,16 +114,14 @@ class Lives:
             life.grants = grants
             self._changes.append(self.standing(life, "Initial"))  # That reason says that it is no new reservation.
 
-    def evict(self, life: Life, at: float, reason: str, by: str = "", cause: str = "", message: str = "") -> bool:
-        """False if it holds no quota, or is on its way out already."""
+    def evict(self, life: Life, at: float, reason: str, by: str = "", cause: str = "", message: str = "") -> None:
         if life.phase not in ("reserved", "running"):
-            return False
+            return
         life.eviction, life.evicted_at, life.cause, life.by = reason or "Evicted", at, cause, by
         life.phase, life.since = "evicting", at
         self.evicting[life.key] = life
         self.evictions[life.key] += 1
         self._tell(life, life.eviction, by, cause or message)
-        return True
 
     def release(self, life: Life, at: float) -> None:
         self.evict(life, at, "")
@@ -155,7 +151,7 @@ class Lives:
     def make_way(self, fact: Fact) -> None:
         """Free the quota that a new reservation shows to be free. Events do not tell of that."""
         at, source, seen = fact
-        life = self.meet(seen.workload, at, seen.cluster_queue, seen.local_queue)
+        life = self.meet(seen.workload, at, seen.cluster_queue)
         life.reserved_by = source
         if source == "events":
             self._release_peers([life, *self.victims_of(life.key)], at)

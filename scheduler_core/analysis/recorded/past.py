@@ -11,9 +11,10 @@ from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple
 
+from scheduler_core.analysis.recorded.facts import Fact
 from scheduler_core.analysis.recorded.lives import HOLDS, Lives
 from scheduler_core.analysis.recorded.sizes import Sizes
-from scheduler_core.analysis.recorded.sources import Fact, Sources
+from scheduler_core.analysis.recorded.sources import Sources
 from scheduler_core.cluster import Cluster
 from scheduler_core.history import Head, LoggedCycle, Victim
 

@@ -14,9 +14,9 @@ from msgspec.structs import replace
 
 from scheduler_core.analysis.findings.wording import listed
 from scheduler_core.analysis.recorded.deciding import Decider, Supposition
+from scheduler_core.analysis.recorded.facts import HOLDING
 from scheduler_core.analysis.recorded.lives import GONE, Lives
 from scheduler_core.analysis.recorded.past import Past, Turn
-from scheduler_core.analysis.recorded.sources import HOLDING
 from scheduler_core.playhead import Playhead, Standing
 from scheduler_core.trace import Change, Entry, HeadMemory
 

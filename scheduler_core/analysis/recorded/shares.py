@@ -16,6 +16,8 @@ _Subject = tuple[str, str, str]
 
 def shares_at(cluster: Cluster, playhead: Playhead, cycle: Cycle) -> list[ShareCheck]:
     """For any recorded cycle, from the playhead at its start. With no dump, the engine's side is empty."""
+    if cluster.history is None or not cluster.history.shares:
+        return []
     staging, recorder = staging_of(cluster), Recorder()
     turn = staging.past.logged_turn(cycle.cycle)
     if turn is None or turn.logged is None or not turn.logged.shares:

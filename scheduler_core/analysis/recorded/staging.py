@@ -6,11 +6,11 @@ from typing import NamedTuple
 from scheduler_core.analysis.findings.wording import counted, listed
 from scheduler_core.analysis.recorded.deciding import Decider
 from scheduler_core.analysis.recorded.dividing import Divide, Moment, divide_at
+from scheduler_core.analysis.recorded.facts import evictions_of
 from scheduler_core.analysis.recorded.lives import HOLDS, Life, Lives
 from scheduler_core.analysis.recorded.past import Past, Walk
 from scheduler_core.analysis.recorded.restoring import Restorer, as_of
 from scheduler_core.analysis.recorded.sizes import as_grant
-from scheduler_core.analysis.recorded.sources import evictions_of
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects import Object
 from scheduler_core.objects.pods import Node

@@ -14,7 +14,10 @@ export function install(page) {
   let hasQuotas = false;
 
   page.addPanel({ id: "summary", order: 11, render: (_, signal) => fragment("summary", signal) });
-  const ofCycle = (part) => ({ cycle }, signal) => cycle !== null && fragment(`cycles/${cycle}${part}`, signal);
+  const ofCycle =
+    (part) =>
+    ({ cycle }, signal) =>
+      cycle !== null && fragment(`cycles/${cycle}${part}`, signal);
   page.addPanel({ id: "cycle", order: 19, watch: ["cycle"], render: ofCycle("/differences") });
   page.addPanel({ id: "cycle", order: 21, watch: ["cycle"], render: ofCycle("") });
 
