@@ -9,7 +9,7 @@ from dashboard.viewer import query
 from replay.models import Replay
 from scheduler_core.analysis.explain.document import Section
 from scheduler_core.analysis.placement import inspecting
-from scheduler_core.analysis.placement.explaining import explain_pod, gang_section
+from scheduler_core.analysis.placement.explaining import explain_pod, gang_section, gang_warning
 from scheduler_core.analysis.placement.history import Life, PodHistory
 from scheduler_core.analysis.placement.table import attempt_by, node_table
 from scheduler_core.analysis.placement.words import PLUGINS, needs
@@ -50,6 +50,12 @@ def cycle(request: HttpRequest, replay: Replay, history: PodHistory, number: int
 def gang(request: HttpRequest, replay: Replay, history: PodHistory) -> HttpResponse:
     section = gang_section(history, request.GET.get("workload", ""), _cycle(request))
     return _sections(request, replay, [section] if section else [])
+
+
+@history_view
+def warning(request: HttpRequest, replay: Replay, history: PodHistory) -> HttpResponse:
+    text = gang_warning(history, request.GET.get("workload", ""), _cycle(request))
+    return render(request, "placement/warning.html", {"warning": text})
 
 
 @history_view

@@ -11,9 +11,9 @@ from dashboard.access import may, owner_of, replay_view
 from dashboard.responses import Problem, json_response
 from replay import store
 from replay.models import Replay
+from replay.whatif.forks import create_fork
 from scheduler_core import nodes
 from scheduler_core.analysis.whatif.edits import CannotEdit, SetScenario
-from scheduler_core.analysis.whatif.forking import fork
 from scheduler_core.cluster import Cluster
 from scheduler_core.nodes.argo.library import Library, as_workflow
 from scheduler_core.nodes.argo.plan import plan
@@ -132,10 +132,7 @@ def edit(request: HttpRequest, replay: Replay) -> HttpResponse:
     if not form.has_changed():
         raise Problem("Nothing is changed yet.", 400)
     try:
-        changed = fork(cluster, (form.edit(),)).cluster
+        started = create_fork(replay, owner_of(request), (form.edit(),), None, "")
     except CannotEdit as error:
         raise Problem(str(error), 400) from None
-    started = store.create(
-        changed, f"{replay.name.removesuffix(', changed')}, changed", owner_of(request), parent=replay
-    )
     return json_response({"id": started.id, "url": started.get_absolute_url()}, status=202)

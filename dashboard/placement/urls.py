@@ -7,6 +7,7 @@ _of_a_replay = [
     path("cycles/<int:number>", panels.cycle),
     path("why", panels.why),
     path("gang", panels.gang),
+    path("warning", panels.warning),
     path("nodes", panels.nodes),
     path("lanes/pods", windows.pod_lanes),
     path("lanes/agent", windows.agent_lanes),

@@ -20,6 +20,10 @@ def assumptions(ledger: Ledger, autoscaler: Autoscaler, plans: list[Plan]) -> li
         found += _kube(ledger)
     if ledger.setup.agent.name in schedulers:
         found += _agent(ledger)
+        if autoscaler.groups:
+            found.append(
+                "The autoscaler is replayed for kube-scheduler's pods only, and not for the agent scheduler's."
+            )
     if autoscaler.scans or autoscaler.orders:
         found += _autoscaler(ledger, autoscaler)
     return list(dict.fromkeys(found))
@@ -61,7 +65,7 @@ def _agent(ledger: Ledger) -> Iterator[str]:
         whom = "each pod in turn" if scenario.deadline_for == "pod" else "the whole batch"
         yield f"Supposed: a client waits {scenario.deadline_seconds:g} s for {whom} to be bound."
     if scenario.race_pod:
-        yield f"Injected fault: the `already on node` race strikes {scenario.race_pod}."
+        yield f"Injected fault: the already-on-node race strikes {scenario.race_pod}."
 
 
 def _autoscaler(ledger: Ledger, autoscaler: Autoscaler) -> Iterator[str]:
@@ -72,7 +76,8 @@ def _autoscaler(ledger: Ledger, autoscaler: Autoscaler) -> Iterator[str]:
     )
     if expanders.guess:
         yield f"The autoscaler's expander is a guess: {expanders.names[0]}, because {expanders.guess}."
-    yield f"Where the autoscaler picks at random, the replay shows one possible draw (seed {scenario.seed})."
+    if autoscaler.has_drawn:
+        yield f"Where the autoscaler picks at random, the replay shows one possible draw (seed {scenario.seed})."
     if unknown := [group.name for group in autoscaler.groups if group.max_size is None]:
         yield (
             f"Only node labels reveal {some(unknown)}. Each is taken to autoscale up to {ASSUMED_MAXIMUM} nodes; "

@@ -52,6 +52,7 @@ class Autoscaler:
         self._scenario = ledger.cluster.scenario
         self.orders: list[Order] = []
         self.scans = 0
+        self.has_drawn = False
         self._ordered: dict[str, list[str]] = {}  # The names of the nodes that the replay ordered, by group.
         self._refused: set[str] = set()  # The pods for which it has said that no group helps.
         self._next_scan = 0.0
@@ -179,6 +180,7 @@ class Autoscaler:
         group = next(group for group in self.groups if group.name == chosen.group)
         added = min(chosen.nodes, self._headroom(group, group.new_node("") or Node()))
         self._order(group, added, at)
+        self.has_drawn |= len(best) > 1
         drawn_from = tuple(option.group for option in best) if len(best) > 1 else ()
         return replace(scan, chosen=group.name, added=added, ready_at=self.orders[-1].ready_at, drawn_from=drawn_from)
 

@@ -9,9 +9,10 @@ from msgspec.structs import replace
 
 from scheduler_core.cluster import Notice
 from scheduler_core.intake import yaml_reader
+from scheduler_core.intake.documents import dig
 from scheduler_core.intake.schema import decode
 from scheduler_core.nodes.argo.expressions import step_path
-from scheduler_core.nodes.settings_reading import config_data, config_keys, dig, programs, scheduler_config_in
+from scheduler_core.nodes.settings_reading import config_data, config_keys, programs, scheduler_config_in
 from scheduler_core.objects import nodes
 from scheduler_core.objects.argo import ArgoResource, ClusterWorkflowTemplate, Workflow, WorkflowTemplate
 from scheduler_core.objects.meta import Resource

@@ -8,11 +8,11 @@ import re
 from typing import Any
 
 from scheduler_core.intake import yaml_reader
+from scheduler_core.intake.documents import dig
 from scheduler_core.objects.nodes import AGENT_SCHEDULER, AUTOSCALER
 
 Document = dict[str, Any]
 
-PRIORITY_CONFIG = "cluster-autoscaler-priority-expander"
 _VOLCANO_KEYS = ("agent-scheduler.conf", "volcano-scheduler.conf")
 _NUMBER, _NAME, _RANGE = "[0-9]{1,9}", r"[\w.-]{1,253}", "[0-9]{1,9}:[0-9]{1,12}"
 # By program: the flags that are read, and the form of each one's value.
@@ -32,12 +32,6 @@ _FLAGS = {
     },
 }
 _OLD_STATUS = re.compile(r"Name:\s+(\S+)\s+Health:\s+(\w+)[^\n]*?Target=(\d+) \(minSize=(\d+), maxSize=(\d+)\)")
-
-
-def dig(value: Any, *path: str) -> Any:
-    for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
 
 
 def config_keys(document: Document) -> list[str]:

@@ -82,9 +82,10 @@ class AgentScheduler:
             if (pod := self._urgent.popleft() if urgent else self.backlog.pop(at)) is None:
                 break
             results.append(replace(self._choose(pod, results, at), urgent=urgent, worker=slot % self._workers))
+        race_node = self._race_node
         placements = [self._bind(result) for result in results]
         futile = all(each.urgent and each.failure in ("conflict", "already-on-node") for each in placements)
-        self._stalled_at = self._ledger.fleet.version if futile else None
+        self._stalled_at = self._ledger.fleet.version if futile and race_node == self._race_node else None
         self._next_round = round(at + ROUND_SECONDS, 6)
         return placements
 

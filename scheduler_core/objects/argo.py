@@ -54,6 +54,7 @@ class Task(Part, kw_only=True, frozen=True):
     with_items: tuple[Any, ...] | None = None
     with_param: str = ""
     with_sequence: Sequence | None = None
+    on_exit: str = ""
     hooks: Present | None = None
 
 

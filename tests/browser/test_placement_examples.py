@@ -39,7 +39,9 @@ def test_the_argo_example_shows_its_pods_its_five_options_and_its_node_table(pag
     page.get_by_role("button", name=re.compile(r"^pool-preference-sleep-large")).first.click()
     expect(panel).to_contain_text("0/9 nodes are available: 1 Insufficient cpu, 9 Insufficient memory.")
 
-    page.get_by_role("region", name="Pods", exact=True).get_by_role("button", name=re.compile(r"^small-1\(0\)")).click()
+    page.get_by_role("region", name="Pods", exact=True).get_by_role("button", name=re.compile(r"^small-1\(0\)")).press(
+        "Enter"
+    )
     panel.get_by_role("button", name="Nodes against plugins").click()
     dialog = page.get_by_role("dialog")
     dialog.get_by_label("The state of the nodes").select_option("untouched")
@@ -92,7 +94,7 @@ def test_the_volcano_example_shows_each_attempt_conflict_and_bind(page, open_exa
 def test_the_volcano_examples_what_ifs_give_nine_of_ten_and_the_cure(page, open_example):
     outcomes = {
         "each pod is waited for 120 s": ("Bound by the deadline", "9 of 10"),
-        "already on node": ("Pods placed", "9 of 10"),
+        "already-on-node race": ("Pods placed", "9 of 10"),
         "Put all 4 worker nodes": ("Bind conflicts", "0"),
     }
     for words, (measure, value) in outcomes.items():

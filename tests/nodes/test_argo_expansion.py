@@ -60,9 +60,9 @@ def test_depends_omits_the_branch_for_failure_and_goes_on_after_a_skipped_task()
 
 def test_only_what_the_target_needs_is_run():
     main = dag(task("a"), task("b", dependencies=["a"]), task("c"))
-    main["dag"]["target"] = "b"
+    main["dag"]["target"] = "{{workflow.parameters.goal}}"
 
-    assert starts(workflow(main)) == {"a": 0, "b": 30}
+    assert starts(workflow(main, arguments=arguments(goal="b"))) == {"a": 0, "b": 30}
 
 
 @pytest.mark.parametrize(
@@ -197,7 +197,7 @@ def test_what_only_a_run_could_tell_is_reported():
 
     assert [life.name for life in history.latest()] == ["a", "b(0)"]
     assert "one item is assumed" in finding(history, "not-modelled").summary
-    assert "the `when` of again" in finding(history, "not-modelled").summary
+    assert "the condition of again" in finding(history, "not-modelled").summary
 
 
 @pytest.mark.parametrize("endless", [task("a", withSequence={"count": str(10**30)}), task("a", template="main")])
@@ -214,7 +214,7 @@ def test_expansion_stops_at_its_limit(endless, monkeypatch):
     [
         ([task("a", dependencies=["b"])], "the unknown task b"),
         ([task("a", depends="b"), task("b", depends="a")], "depend on each other"),
-        ([task("a"), task("b", depends="a"), task("c", dependencies=["a"])], "both `depends` and `dependencies`"),
+        ([task("a"), task("b", depends="a"), task("c", dependencies=["a"])], "mixes depends with dependencies"),
         ([task("a"), task("b", depends="(a &&")], "malformed"),
         ([task("a", template="nope")], "no template named nope"),
         ([{"name": "a", "templateRef": {"name": "lib", "template": "x"}}], "WorkflowTemplate lib, which is not in"),

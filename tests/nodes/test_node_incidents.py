@@ -4,7 +4,7 @@ from collections import Counter
 from functools import cache
 
 import pytest
-from fleets import attempts, example, finding, findings, played, scale_ups
+from fleets import attempts, deployment, example, finding, findings, node, play, played, pods, scale_ups
 from msgspec.structs import replace
 
 from scheduler_core.analysis.explain.document import plain
@@ -220,3 +220,11 @@ def test_redaction_changes_no_decision(name):
 
     assert decisions(redacted) == decisions(original)
     assert [each.kind for each in findings(redacted)] == [each.kind for each in findings(original)]
+
+
+def test_a_pod_that_the_race_strikes_on_a_retry_still_turns_to_another_candidate():
+    four_workers = deployment("agent-scheduler", "--scheduler-worker-count=4")
+    burst = pods(3, schedulerName="agent-scheduler")
+    history = play(node("a"), node("b"), burst, four_workers, racePod="dev/p02")
+
+    assert [result for _, pod, result in attempts(history) if pod == "p02"] == ["conflict", "already-on-node", "b"]

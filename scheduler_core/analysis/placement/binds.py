@@ -93,7 +93,7 @@ def _missing_ingredient(pods: int) -> str:
     return (
         f"For {pods - 1} of {pods} to be seen, something must be assumed that a dump cannot hold: binds more than "
         f"{low:.3g} s and at most {high:.3g} s apart, against a {USUAL_DEADLINE} s deadline; hard mode with room for "
-        f"only {pods - 1}; or the `already on node` race. Only the first and the last can happen in soft mode. "
+        f"only {pods - 1}; or the already-on-node race. Only the first and the last can happen in soft mode. "
         "Each is offered as a what-if."
     )
 
@@ -108,10 +108,10 @@ def stuck_binds(history: PodHistory) -> list[Finding]:
             summary = (
                 f"{sum(each.bound is not None for each in others)} of {len(others)} pods are bound. The injected race "
                 f"put {life.name} on {node} in the scheduler's cache before the binder did, so its bind fails with "
-                "`already on node`. It has no other candidate, and retries for ever with no condition and no event. "
+                '"already on node". It has no other candidate, and retries for ever with no condition and no event. '
                 "No deadline helps; a second candidate node does."
             )
-            title, facts = "A pod is stuck on `already on node`", {"cause": "race", "node": node}
+            title, facts = "A pod is stuck in a bind that always fails", {"cause": "race", "node": node}
             findings.append(Finding("stuck-bind", struck[0][0], [life.key], summary, title, "critical", facts=facts))
     return findings
 

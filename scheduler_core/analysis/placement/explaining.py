@@ -5,7 +5,7 @@ from scheduler_core.analysis.explain.words import cycle_link
 from scheduler_core.analysis.findings.wording import counted, first_few, listed
 from scheduler_core.analysis.placement.history import Life, PodHistory
 from scheduler_core.analysis.placement.inspecting import binder_verdict, scan_blocks
-from scheduler_core.analysis.placement.pending import bad_values, grouped
+from scheduler_core.analysis.placement.pending import bad_values
 from scheduler_core.analysis.placement.table import NodeRow, NodeTable, attempt_by, node_table, table_of_attempt
 from scheduler_core.analysis.placement.words import PLUGINS, needs, pod_link, tally, when
 from scheduler_core.trace_nodes import Placement
@@ -53,9 +53,8 @@ def _explain_attempt(told: Explanation, history: PodHistory, life: Life, cycle: 
             told.notes += [f"By now a retry would read: {now}"] if now != attempt.message else []
     elif attempt.node and attempt.worker is None:
         told.notes += _margin(table) + _untouched(history, life, cycle, attempt, table)
-    blocks.append(
-        Table(["Node", "Result", "Total"], [_row(row) for row in table.rows[:_ROWS]], 2, _marked(table, attempt))
-    )
+    heads = ["Node", "Result", "Total"] if table.tie else ["Node", "Result"]
+    blocks.append(Table(heads, [_row(row)[: len(heads)] for row in table.rows[:_ROWS]], 2, _marked(table, attempt)))
     if len(table.rows) > _ROWS:
         blocks.append(Text(f"And {counted(len(table.rows) - _ROWS, 'more node')}.", quiet=True))
     told.sections.append(Section(f"The attempt in cycle {cycle:,}", blocks))
@@ -123,7 +122,11 @@ def _untouched(history: PodHistory, life: Life, cycle: int, attempt: Placement, 
 def _row(row: NodeRow) -> list[str]:
     rejection, total = row.result.filter, row.result.total
     result = ", ".join(rejection.reasons) if rejection else "fits"
-    return [row.node, f"{result} ({row.detail})" if row.detail else result, "" if total is None else str(total)]
+    return [
+        row.node,
+        f"{result} ({row.detail.replace(' of memory', '')})" if row.detail else result,
+        "" if total is None else str(total),
+    ]
 
 
 def _marked(table: NodeTable, attempt: Placement) -> list[int]:
@@ -131,7 +134,7 @@ def _marked(table: NodeTable, attempt: Placement) -> list[int]:
 
 
 def _story(history: PodHistory, life: Life) -> list[str]:
-    events = [(life.created.cycle, life.created.at, f"{life.key} is created, asking for {needs(life)}")]
+    events = [(life.created.cycle, life.created.at, f"created, asking for {needs(life)}")]
     for cycle, attempt in life.attempts:
         events.append((cycle, attempt.at, f"bound to {attempt.node}" if attempt.node else _STATES[attempt.failure][0]))
     for moment, scan in history.scans:
@@ -143,16 +146,32 @@ def _story(history: PodHistory, life: Life) -> list[str]:
     return [f"At {when(at)}, in {cycle_link(cycle)}: {what}." for cycle, at, what in sorted(events, key=lambda e: e[0])]
 
 
+def _gang(history: PodHistory, workload: str, cycle: int | None) -> tuple[list[Life], list[Life]]:
+    """The pods of a workload's latest start up to a cycle, and those of them that have been placed by then."""
+    until = history.last.cycle if cycle is None else cycle
+    members = [
+        life for lives in history.lives.values() for life in lives if life.pod.gang and life.pod.group == workload
+    ]
+    start = max((life.created.cycle for life in members if life.created.cycle <= until), default=None)
+    lives = [life for life in members if life.created.cycle == start]
+    return lives, [life for life in lives if life.bound and life.bound.cycle <= until]
+
+
+def gang_warning(history: PodHistory, workload: str, cycle: int | None = None) -> str:
+    lives, placed = _gang(history, workload, cycle)
+    waiting = [
+        life for life in set(lives) - set(placed) if not life.ended or life.ended.cycle > (cycle or life.ended.cycle)
+    ]
+    return (
+        f"It holds quota, but has no node for {len(waiting):,} of its {counted(len(lives), 'pod')}." if waiting else ""
+    )
+
+
 def gang_section(history: PodHistory, workload: str, cycle: int | None = None) -> Section | None:
     """Where the pods of an admitted workload stand."""
-    members = (life for lives in history.lives.values() for life in lives if life.pod.group == workload)
-    starts = grouped(
-        (m for m in members if m.pod.gang and m.created.cycle <= (cycle or m.created.cycle)), lambda m: m.created
-    )
-    if not starts:
+    lives, placed = _gang(history, workload, cycle)
+    if not lives:
         return None
-    lives = max(starts, key=lambda each: each[0].created.cycle)
-    placed = [life for life in lives if life.bound and life.bound.cycle <= (cycle or life.bound.cycle)]
     where = f": {tally(life.node for life in placed)}" if placed else ""
     since = cycle_link(lives[0].created.cycle)
     blocks: list[Block] = [

@@ -46,7 +46,7 @@ def headline(step: NodeStep) -> str:
 def step_sections(history: PodHistory, cycle: int) -> list[Section]:
     step = history.steps[cycle][1]
     sections = [
-        Section("First", [Items(first_few(lines))] if (lines := list(_changes(history, cycle, step))) else []),
+        Section("Pods and nodes", [Items(first_few(lines))] if (lines := list(_changes(history, cycle, step))) else []),
         Section("Workers and binder", _round(history, cycle, [p for p in step.placements if p.worker is not None])),
         Section("kube-scheduler", _attempts(history, cycle, [p for p in step.placements if p.worker is None])),
         Section("Cluster autoscaler", scan_blocks(history, step.scan) if step.scan else []),
@@ -85,6 +85,8 @@ def _attempts(history: PodHistory, cycle: int, placements: list[Placement]) -> l
         who = who if len(found) > 1 else pod_link(found[0][0])
         if message:
             blocks += [Text(f"{who}: not placed."), Quote(message)]
+        elif len(found) == 1:
+            blocks.append(Text(f"{who}: bound to {found[0][1].node}."))
         else:
             blocks.append(Text(f"{who}: {tally(placement.node or '' for _, placement in found)}."))
     if len(alike) > _MOST_GROUPS:

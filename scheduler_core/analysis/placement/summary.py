@@ -11,7 +11,7 @@ _FAILURES = {
     "unschedulable": "with no node that fits",
     "error": "with a SchedulerError",
     "conflict": "with a bind conflict",
-    "already-on-node": "with `already on node`",
+    "already-on-node": "with a failed bind",
 }
 
 

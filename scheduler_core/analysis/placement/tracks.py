@@ -46,8 +46,9 @@ def pod_lanes(history: PodHistory, window: Window, text: str, selected: str, off
         pending = sum(life.pending for life in lives)
         note = counted(len(lives), "pod") + (f", {pending:,} pending" if pending else "")
         outline.append(Row("", lives[0].kin, note=note, group=True))
-        for alike in grouped(lives, lambda life: life.key if text or life.key == selected else _fate(life)):
-            outline += [alike] if len(alike) >= _SHARED_FROM else [[life] for life in alike]
+        for alike in grouped(lives, lambda life: life.key if text else _fate(life)):
+            led = sorted(alike, key=lambda life: life.key != selected)
+            outline += [led] if len(alike) >= _SHARED_FROM else [[life] for life in alike]
     offset = max(min(offset, len(outline) - limit), 0)
     rows = [each if isinstance(each, Row) else _pod_row(history, each, window) for each in outline[offset:][:limit]]
     place = next((row for row, each in enumerate(outline) if isinstance(each, list) and each[0].key == selected), None)

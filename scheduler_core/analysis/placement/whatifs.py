@@ -82,7 +82,7 @@ def _suppositions(cluster: Cluster, agent: Agent, burst: list[Pod]) -> Iterator[
     yield change("Reported account: the scores pack pods onto one node, as binpack would.", (packed,))
     yield from _too_little_room(cluster, agent, burst)
     yield _suppose(
-        f"Inject a fault: the `already on node` race strikes {burst[-1].metadata.name}.", racePod=burst[-1].key
+        f"Inject a fault: the already-on-node race strikes {burst[-1].metadata.name}.", racePod=burst[-1].key
     )
 
 

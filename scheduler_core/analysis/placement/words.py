@@ -45,7 +45,7 @@ def pods_of(lives: list[Life]) -> str:
 
 
 def needs(life: Life) -> str:
-    return amounts(life.shape.requests)
+    return amounts(life.shape.requests) if life.shape.requests else "only a pod slot"
 
 
 def tally(names: Iterable[str], most: int = 6) -> str:

@@ -8,7 +8,6 @@ given the plainest reading and noted in `Plan.unknowns`. `run.py` then adds time
 import json
 import re
 from dataclasses import dataclass, field
-from graphlib import CycleError, TopologicalSorter
 
 import msgspec
 from msgspec.structs import replace
@@ -17,6 +16,7 @@ from scheduler_core.nodes.argo import expressions
 from scheduler_core.nodes.argo.expressions import as_text, substitute
 from scheduler_core.nodes.argo.library import Invalid, Library, Templates
 from scheduler_core.nodes.argo.pods import build_pod, makes_pod, patched
+from scheduler_core.nodes.argo.tasks import awaited_by, ordered_tasks
 from scheduler_core.objects.argo import POD_IDS, RUN_SECONDS, Parameters, Sequence, Task, Template, Workflow
 from scheduler_core.objects.pods import PodTemplate
 from scheduler_core.times import parse_duration
@@ -50,7 +50,7 @@ class Branch:
 
     @property
     def awaits(self) -> list[str]:
-        return [atom.partition(".")[0] for atom in expressions.atoms(self.depends)]
+        return awaited_by(self.depends)
 
 
 @dataclass
@@ -74,11 +74,15 @@ class _Planner:
     def __init__(self, workflow: Workflow, library: Library) -> None:
         self._workflow, self._library = workflow, library
         self._plan = Plan(workflow)
-        self._task_lists: dict[int, list[tuple[str, Task, str]]] = {}
+        self._task_lists: dict[tuple[int, str], list[tuple[str, Task, str]]] = {}
         self._pods: dict[tuple[object, ...], tuple[PodTemplate, float | None]] = {}
         self._references: dict[tuple[int, int], list[str]] = {}
         meta = workflow.metadata
-        self._globals = {"workflow.name": meta.name, "workflow.namespace": meta.namespace}
+        self._globals = {
+            "workflow.name": meta.name,
+            "workflow.namespace": meta.namespace,
+            "workflow.status": "Succeeded",
+        }
         self._globals |= {f"workflow.parameters.{k}": v for k, v in _values(workflow.spec.arguments, {}).items()}
 
     def plan(self) -> Plan:
@@ -110,7 +114,9 @@ class _Planner:
     def _step(self, name: str, task: Task, scope: Scope, templates: Templates, path: tuple[Template, ...]) -> Step:
         self._library.steps += 1
         template, templates = self._library.find(task, templates, scope)
-        self._note_features(template.name, template.synchronization, task.hooks, template.memoize)
+        self._note_features(
+            template.name, template.synchronization, task.hooks or task.on_exit or None, template.memoize
+        )
         defaults = {each.name: each.default for each in template.inputs.parameters if each.default is not None}
         inputs = {key: substitute(as_text(value), self._globals) for key, value in defaults.items()}
         inputs |= _values(template.inputs, self._globals) | _values(task.arguments, scope)
@@ -131,9 +137,11 @@ class _Planner:
 
     def _branches(self, name: str, scope: Scope, templates: Templates, path: tuple[Template, ...]) -> list[Branch]:
         branches = []
-        if id(path[-1]) not in self._task_lists:
-            self._task_lists[id(path[-1])] = _tasks(path[-1])
-        for label, task, depends in self._task_lists[id(path[-1])]:
+        template = path[-1]
+        target = substitute(template.dag.target, scope) if template.dag else ""
+        if (id(template), target) not in self._task_lists:
+            self._task_lists[id(template), target] = ordered_tasks(template, target)
+        for label, task, depends in self._task_lists[id(template), target]:
             steps = []
             for suffix, item in self._items(task, scope):
                 inner = scope | item
@@ -153,7 +161,7 @@ class _Planner:
         if verdict is None:
             verdict = all(task.template != outer.name for outer in path)  # Or a recursion would never end.
             taken = "true" if verdict else "false"
-            self._unknown(f"the `when` of {task.name} cannot be known from the manifest, and is taken as {taken}")
+            self._unknown(f"the condition of {task.name} cannot be known from the manifest, and is taken as {taken}")
         return verdict
 
     def _items(self, task: Task, scope: Scope) -> list[tuple[str, Scope]]:
@@ -228,49 +236,3 @@ def _seconds(text: str) -> float | None:
     except ValueError:
         return None
     return min(seconds, 1e9)
-
-
-def _tasks(template: Template) -> list[tuple[str, Task, str]]:
-    """In the order in which the controller reaches them: each task's part of a name, itself, and its `depends`."""
-    if template.dag is None:
-        found, depends = [], ""
-        for index, group in enumerate(template.steps or ()):
-            found += [(f"[{index}].{task.name}", task, depends) for task in group]
-            depends = " && ".join(task.name for task in group) or depends
-        if len({task.name for _, task, _ in found}) < len(found):
-            raise Invalid(f"two steps of {template.name} have the same name")
-        _check(template, {task.name: depends for _, task, depends in found})
-        return found
-    tasks = {task.name: task for task in template.dag.tasks}
-    if any(task.depends for task in tasks.values()) and any(task.dependencies for task in tasks.values()):
-        raise Invalid(f"{template.name} uses both `depends` and `dependencies`")
-    conditions = {name: task.depends or " && ".join(task.dependencies) for name, task in tasks.items()}
-    awaits = _check(template, conditions)
-    awaited = {name for names in awaits.values() for name in names}
-    stack = (template.dag.target.split() or sorted(tasks.keys() - awaited))[::-1]
-    if unknown := set(stack) - tasks.keys():
-        raise Invalid(f"the target of {template.name} is the unknown task {min(unknown)}")
-    order: dict[str, None] = {}
-    while stack:
-        if first := [name for name in awaits[stack[-1]] if name not in order]:
-            stack += first[::-1]
-        else:
-            order[stack.pop()] = None
-    return [(f".{name}", tasks[name], conditions[name]) for name in order]
-
-
-def _check(template: Template, conditions: dict[str, str]) -> dict[str, list[str]]:
-    """Refuse what Argo's validation refuses. Returns the tasks that each task waits for."""
-    awaits = {name: Branch(name, depends, []).awaits for name, depends in conditions.items()}
-    for name, depends in conditions.items():
-        if unknown := [other for other in awaits[name] if other not in conditions]:
-            raise Invalid(f"task {name} of {template.name} depends on the unknown task {unknown[0]}")
-        try:
-            expressions.evaluate(depends or name, bool)
-        except ValueError:
-            raise Invalid(f"the `depends` of task {name} in {template.name} is malformed") from None
-    try:
-        TopologicalSorter(awaits).prepare()
-    except CycleError as error:
-        raise Invalid(f"the tasks of {template.name} depend on each other: {', '.join(error.args[1])}") from None
-    return awaits

@@ -23,7 +23,9 @@ const AGENT_LEGEND = [
 export function install(page) {
   addPanels(page);
   addTracks(page);
-  page.addSearch((text, signal) => (page.replay.hasNodes ? getJson(page.url("placement/search", { text }), signal) : []));
+  page.addSearch((text, signal) =>
+    page.replay.hasNodes ? getJson(page.url("placement/search", { text }), signal) : [],
+  );
 }
 
 function addPanels(page) {
@@ -36,6 +38,15 @@ function addPanels(page) {
     order: 21,
     watch: ["cycle"],
     render: ({ cycle }, signal) => cycle !== null && section(`cycles/${cycle}`, {}, signal),
+  });
+  page.addPanel({
+    id: "why",
+    order: 29,
+    watch: ["cycle", "selected"],
+    render({ cycle }, signal) {
+      const { kind, id } = page.selection() ?? {};
+      return kind === "workload" ? section("warning", { workload: id, cycle }, signal) : null;
+    },
   });
   page.addPanel({
     id: "why",
@@ -60,7 +71,9 @@ function addPanels(page) {
     order: 51,
     async render(_, signal) {
       const offer = await fragment("offer", {}, signal);
-      offer.querySelector("#node-settings")?.addEventListener("click", () => editSettings(page).catch((error) => page.complain(error)));
+      offer
+        .querySelector("#node-settings")
+        ?.addEventListener("click", () => editSettings(page).catch((error) => page.complain(error)));
       return offer;
     },
   });
@@ -70,14 +83,36 @@ function addTracks(page) {
   const loader = (path, nothing) => (window, signal) =>
     page.replay.hasNodes ? getJson(page.url(`placement/${path}`, window), signal) : nothing;
 
-  const filter = h("input", { type: "search", placeholder: "Filter pods", "aria-label": "Filter pods by name or node" });
+  const filter = h("input", {
+    type: "search",
+    placeholder: "Filter pods",
+    "aria-label": "Filter pods by name or node",
+  });
   filter.addEventListener("input", () => page.view.set({ filter: filter.value }, { replace: true }));
   const showFilter = () => filter.value !== page.view.get().filter && (filter.value = page.view.get().filter);
   page.view.watch(["filter"], showFilter);
   showFilter();
 
-  page.addLanes({ id: "agent", title: "Volcano's agent scheduler", order: 20, legend: AGENT_LEGEND, load: loader("lanes/agent", {}) });
-  page.addLanes({ id: "pods", title: "Pods", order: 21, legend: POD_LEGEND, controls: page.replay.hasKueue ? [] : [filter], load: loader("lanes/pods", {}) });
+  page.addLanes({
+    id: "agent",
+    title: "Volcano's agent scheduler",
+    order: 20,
+    legend: AGENT_LEGEND,
+    load: loader("lanes/agent", {}),
+  });
+  page.addLanes({
+    id: "pods",
+    title: "Pods",
+    order: 21,
+    legend: POD_LEGEND,
+    controls: [filter],
+    load: loader("lanes/pods", {}),
+  });
   page.addChart({ id: "pools", title: "Node group sizes", order: 70, load: loader("charts/pools", { series: [] }) });
-  page.addChart({ id: "pod-counts", title: "Pods pending and running", order: 71, load: loader("charts/pods", { series: [] }) });
+  page.addChart({
+    id: "pod-counts",
+    title: "Pods pending and running",
+    order: 71,
+    load: loader("charts/pods", { series: [] }),
+  });
 }

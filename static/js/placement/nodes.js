@@ -20,6 +20,10 @@ export function openNodeTable(page, pod, cycle) {
   };
   const refresh = refresher(load, (error) => fill(table, h("p", { class: "error" }, error.message)));
   const controls = h("div", { class: "row", oninput: refresh }, state, filter);
-  openDialog({ title: "Nodes against plugins", body: h("div", { class: "stack node-dialog" }, controls, table), wide: true });
+  openDialog({
+    title: "Nodes against plugins",
+    body: h("div", { class: "stack node-dialog" }, controls, table),
+    wide: true,
+  });
   refresh();
 }
