@@ -36,7 +36,7 @@ class Collector:
     def read_log(self, name: str, stream: BinaryIO) -> None:
         witnesses = len(self._logs.witnesses)
         scanner = read_log(stream, self._logs)
-        self._read["log line"] += scanner.lines
+        self._read["log lines"] += scanner.lines
         if scanner.damaged:
             lines = "1 line was" if scanner.damaged == 1 else f"{scanner.damaged:,} lines were"
             self._assumptions.append(f"In {name}, {lines} cut off or could not be read, and left out.")
@@ -49,7 +49,7 @@ class Collector:
     def add_watch(self, change: str, item: Resource) -> None:
         if isinstance(item, Workload):
             self._watch.add(change, item)
-            self._read["watched change"] += 1
+            self._read["watched changes"] += 1
         else:
             self._ignored[f"watched {item.kind}"] += 1
 

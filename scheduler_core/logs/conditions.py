@@ -56,17 +56,15 @@ class WatchReader:
     """Turns the versions of each Workload into what changed from one to the next.
 
     A watch carries no times but the conditions' own, which are whole seconds. Its order is
-    exact, though, so each change is put just after the one before it.
+    exact, though, so the changes of each second are spread over it in that order.
     """
-
-    _TICK = 1e-4
 
     def __init__(self) -> None:
         self.latest: dict[str, Workload] = {}
         self._told: dict[str, set[Sighting]] = {}
-        self._sightings: list[Sighting] = []
+        self._listed: list[Sighting] = []  # The watch opens by listing what there is.
+        self._changes: dict[float, list[Sighting]] = {}  # By second.
         self._now = 0.0
-        self._first: float | None = None
 
     def add(self, change: str, workload: Workload) -> None:
         key = workload.key
@@ -77,16 +75,16 @@ class WatchReader:
             deleted = workload.metadata.deletion_timestamp
             news.append(Sighting(at=parse_time(deleted) if deleted else self._now, workload=key, state="deleted"))
             del self._told[key]
-        if before is None and self._first is None and change != "DELETED":
-            # The watch opens by listing what there is.
-            self._sightings += news
-            self._now = max([self._now, *(seen.at for seen in news)])
-            return
+        is_listing = before is None and not self._changes and change != "DELETED"
         for seen in news:
-            self._now = max(self._now + self._TICK, seen.at)
-            self._first = self._first or self._now
-            self._sightings.append(replace(seen, at=round(self._now, 6)))
+            self._now = max(self._now, seen.at // 1)
+            (self._listed if is_listing else self._changes.setdefault(self._now, [])).append(seen)
 
     def account(self) -> Account:
-        spans = () if self._first is None else (Span(self._first, self._now),)
-        return Account(spans=spans, sightings=tuple(sorted(self._sightings, key=lambda seen: seen.at)))
+        changes = [
+            replace(seen, at=round(second + place / len(some), 6))
+            for second, some in self._changes.items()
+            for place, seen in enumerate(some)
+        ]
+        spans = (Span(changes[0].at, self._now + 1),) if changes else ()
+        return Account(spans=spans, sightings=(*sorted(self._listed, key=lambda seen: seen.at), *changes))

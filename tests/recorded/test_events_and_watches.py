@@ -53,6 +53,7 @@ def test_a_watch_stream_tells_each_round_of_a_loop_although_its_times_are_whole_
     round_of_the_loop = [("evicting", "Preempted"), ("waiting", "Requeued"), ("running", "")]
     story = [change for change in played.story(RANKER) if change[1] != "Pending"]
     assert story[:13] == [("running", "Initial"), *round_of_the_loop * 4]
+    assert played.evictions == {RANKER: 54}
     assert set(preemptions(played)) == {(RANKER, "evicting", PRETRAIN, "InCohortFairSharing")}
     assert [finding.kind for finding in played.findings] == ["preemption-loop"]
 

@@ -92,7 +92,7 @@ class Decider:
         cluster = Cluster(objects=tuple(objects), scenario=replace(self._stage.scenario, tie_order=supposing.tie_order))
         situation = Situation(cluster, Playhead(playhead.at, playhead.start, standings))
         entries = situation.decide(heads, recorder)
-        self.scans = getattr(situation, "scans", {})
+        self.scans = situation.scans
         return {entry.workload: entry for entry in entries}
 
     def _as_of(self, objects: list[Object], now: float, in_use: set[str]) -> list[Object]:

@@ -144,9 +144,9 @@ class Lives:
             return False
         if life is None or life.phase not in HOLDS:
             return life is None or life.phase == "waiting"
-        # The log tells of a reservation when it is decided and again when it is written. The others tell once.
+        # A log or a watch would have shown the release. A late admission may even overwrite an eviction there.
         apart = _REPEAT_SECONDS if source == life.reserved_by else _WRITE_SECONDS
-        return source != "log" and seen.was == "pending" and at - life.reserved_at > apart
+        return source not in ("log", "watch") and seen.was == "pending" and at - life.reserved_at > apart
 
     def make_way(self, fact: Fact) -> None:
         """Free the quota that a new reservation shows to be free. Events do not tell of that."""
