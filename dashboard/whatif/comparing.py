@@ -85,7 +85,7 @@ def _timeline(replay: Replay) -> Timeline:
         return timeline
 
 
-def _side(label: str, replay: Replay, fate: Fate, spans: list[tuple[int, int, str]]) -> dict[str, Any]:
+def _side(label: str, replay: Replay, fate: Fate, spans: list[tuple[int, str]]) -> dict[str, Any]:
     return {
         "label": label,
         "url": replay.get_absolute_url(),

@@ -45,8 +45,8 @@ def share_overlay(a: Timeline, b: Timeline, span: float) -> Chart:
     return Chart(lines, note=note, infinity=infinity if math.inf in heights else None)
 
 
-def strip(timeline: Timeline, key: str, span: float) -> list[tuple[int, int, str]]:
-    """A workload's phases as (x, width, phase), on a strip that is `STRIP_WIDTH` wide."""
+def strip(timeline: Timeline, key: str, span: float) -> list[tuple[int, str]]:
+    """A workload's phases in order, each with its width on a strip that is `STRIP_WIDTH` wide."""
     steps = timeline.lanes[key].steps if key in timeline.lanes else []
     known_until = _known_until(timeline)
     repeats = bool(steps) and steps[-1].at > 0 and timeline.lanes[key].evictions > 1
@@ -58,8 +58,7 @@ def strip(timeline: Timeline, key: str, span: float) -> list[tuple[int, int, str
         place = bisect_right(steps, at, key=lambda step: step.at)
         return steps[place - 1].phase if place else ""
 
-    runs = [(phase, list(xs)) for phase, xs in groupby(range(STRIP_WIDTH), phase_at)]
-    return [(xs[0], len(xs), phase) for phase, xs in runs if phase not in ("", "finished", "deleted")]
+    return [(len(list(xs)), phase) for phase, xs in groupby(range(STRIP_WIDTH), phase_at)]
 
 
 def _known_until(timeline: Timeline) -> float:

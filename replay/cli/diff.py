@@ -58,7 +58,7 @@ def _applied(cluster: Cluster, path: str) -> Cluster:
 
 
 def _lines(comparison: Comparison) -> Iterator[str]:
-    yield comparison.headline
+    yield f"{comparison.headline} {comparison.detail}"
     if divergence := comparison.divergence:
         yield f"\nThe first decision that differs, in cycle {divergence.cycle:,}"
         for decision in divergence.decisions:

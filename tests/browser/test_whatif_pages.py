@@ -48,19 +48,20 @@ def test_from_upload_to_explanation_to_fix_to_comparison(page, new_page, upload,
 
 
 @pytest.mark.parametrize(
-    ("example", "preset", "verdict"),
+    ("example", "preset", "verdict", "shown"),
     [
-        ("fair-sharing-loop", "LessThanInitialShare", "It still loops."),
-        ("dra-stale-requests", "between cycles", '"Over-admission on a stale charge" is gone.'),
+        ("fair-sharing-loop", "LessThanInitialShare", "It still loops.", "Each cycle decides the same"),
+        ("dra-stale-requests", "between cycles", '"Over-admission on a stale charge" is gone.', "it is charged 8 GPUs"),
     ],
 )
-def test_a_preset_takes_two_clicks(page, open_example, example, preset, verdict):
+def test_a_preset_takes_two_clicks(page, open_example, example, preset, verdict, shown):
     open_example(example)
 
     open_form(page)
     page.get_by_role("button", name=preset).click()
 
-    expect(headline(page)).to_contain_text(verdict)
+    expect(headline(page)).to_have_text(verdict)
+    expect(page.locator(".comparison")).to_contain_text(shown)
 
 
 def test_changes_to_two_queues_and_a_new_job_make_one_fork_from_a_cycle(

@@ -49,7 +49,8 @@ def test_more_quota_shortens_a_wait():
 
     (decision,) = comparison.divergence.decisions
     assert (comparison.divergence.cycle, comparison.seconds) == (1, 11)
-    assert (decision.a, decision.b) == ("finds nobody that it may preempt", "is admitted with 4 GPUs on default")
+    assert decision.a == "finds nobody that it may preempt (it is charged 4 GPUs)"
+    assert decision.b == "is admitted with 4 GPUs on default"
     assert [(each.name, each.a, each.b) for each in comparison.workloads] == [
         ("team/new", Fate("running", 10, 0), Fate("running", 0, 0))
     ]
@@ -60,7 +61,7 @@ def test_more_quota_shortens_a_wait():
 def test_an_endless_loop_is_the_same_as_itself():
     comparison = compared(fair_sharing_loop(), fair_sharing_loop())
 
-    assert comparison.headline == "Nothing changes: both runs make the same decisions. It still loops."
+    assert (comparison.headline, comparison.detail) == ("It still loops.", "Each cycle decides the same.")
 
 
 def test_the_first_difference_is_found_deep_in_a_repeat():

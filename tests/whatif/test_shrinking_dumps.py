@@ -31,7 +31,7 @@ def test_the_captured_loop_shrinks_to_its_three_workloads(tmp_path, capsys):
     assert sorted(map(job_name, small.all(Workload))) == ["product/ranker", "research/pretrain", "research/sweep"]
     assert kinds(small) == ["preemption-loop", "illegal-preemption"]
     assert "| research/sweep | research | 3 GPUs | 0 | running |" in summary
-    assert "| 1 | research/pretrain preempts product/ranker |" in summary
+    assert "| 1 | research/pretrain preempts product/ranker, for 5 GPUs |" in summary
     assert "cyclescope replay small.yaml" in summary
 
 

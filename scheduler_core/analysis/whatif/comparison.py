@@ -61,6 +61,7 @@ class Problem(Record, frozen=True, omit_defaults=False):
 
 class Comparison(Record, frozen=True, omit_defaults=False):
     headline: str
+    detail: str
     seconds: float  # The span.
     divergence: Divergence | None
     findings: list[Problem]
@@ -134,9 +135,9 @@ def compare(a: Side, b: Side) -> Comparison:
             for label in a.pod_figures | b.pod_figures
         ),
     ]
-    headline = _headline(b, divergence, problems, changed)
+    headline, detail = _headline(b, problems, bool(divergence or changed)), _detail(divergence, changed)
     more = max(0, len(changed) - MOST_WORKLOADS)
-    return Comparison(headline, span, divergence, problems, figures, changed[:MOST_WORKLOADS], more)
+    return Comparison(headline, detail, span, divergence, problems, figures, changed[:MOST_WORKLOADS], more)
 
 
 def _fate(life: Life | None, is_looping: bool) -> Fate:
@@ -191,23 +192,26 @@ def _problems(a: list[Finding], b: list[Finding]) -> list[Problem]:
     ]
 
 
-def _headline(b: Side, divergence: Divergence | None, problems: list[Problem], changed: list[Changed]) -> str:
+def _headline(b: Side, problems: list[Problem], differs: bool) -> str:
     serious = [each for each in problems if each.severity != "note"]
-    counts = {status: sum(each.status == status for each in serious) for status in ("gone", "stays", "new")}
+    gone, new = ([each.title for each in serious if each.status == status] for status in ("gone", "new"))
     loops = {each.status for each in serious if each.kind == LOOP}
-    if divergence is None and not changed and not counts["gone"] and not counts["new"]:
-        return "Nothing changes: both runs make the same decisions." + (" It still loops." if loops else "")
     if "new" in loops:
-        verdict = "B falls into a loop that A does not have."
-    elif "stays" in loops:
-        verdict = "It still loops."
-    elif "gone" in loops:
-        verdict = f"The loop is gone: B {_ending(b)}."
-    else:
-        parts = [f"{counts[status]} {status}" for status in ("gone", "new") if counts[status]]
-        verdict = f"Findings: {', '.join(parts)}." if parts else ""
-        if counts["gone"] == 1 and not counts["new"]:
-            verdict = f'"{next(each.title for each in serious if each.status == "gone")}" is gone.'
+        return "B falls into a loop that A does not have."
+    if "stays" in loops:
+        return "It still loops."
+    if "gone" in loops:
+        return f"The loop is gone: B {_ending(b)}."
+    if len(gone) + len(new) == 1:
+        return f'"{gone[0]}" is gone.' if gone else f'"{new[0]}" is new.'
+    if gone and new:
+        return f"{counted(len(gone), 'finding')} gone, and {len(new)} new."
+    if gone or new:
+        return f"{len(gone or new)} findings are {'gone' if gone else 'new'}."
+    return "The decisions change." if differs else "Nothing changes."
+
+
+def _detail(divergence: Divergence | None, changed: list[Changed]) -> str:
     parting = f"The runs part in cycle {divergence.cycle:,}" if divergence else "Each cycle decides the same"
-    fares = f", and {counted(len(changed), 'workload')} {'fares' if len(changed) == 1 else 'fare'} differently"
-    return f"{verdict} {parting}{fares if changed else ''}.".strip()
+    fares = f"{counted(len(changed), 'workload')} {'fares' if len(changed) == 1 else 'fare'} differently"
+    return f"{parting}, and {fares}." if changed else f"{parting}."

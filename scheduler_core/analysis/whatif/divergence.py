@@ -96,7 +96,7 @@ def _essence(frame: Frame | None) -> dict[tuple[str, str], Hashable]:
         ("workload", entry.workload): (
             entry.outcome,
             tuple(sorted(entry.targets or ())),
-            _grant(entry) if entry.outcome == "admitted" else None,
+            _grant(entry) if entry.outcome == "admitted" else _charge(entry),
         )
         for entry in frame.cycle.entries
     }
@@ -105,6 +105,10 @@ def _essence(frame: Frame | None) -> dict[tuple[str, str], Hashable]:
         if scan := frame.nodes.scan:
             decided["autoscaler", "The autoscaler"] = scan.chosen, scan.added
     return decided
+
+
+def _charge(entry: Entry) -> Hashable:
+    return tuple(sorted(totals(each.requests for each in entry.pod_sets or ()).items()))
 
 
 def _grant(entry: Entry) -> Hashable:
@@ -146,12 +150,12 @@ def _in_words(frame: Frame | None, sort: str, key: str, name: Callable[[str], st
 
 
 def entry_in_words(entry: Entry, name: Callable[[str], str]) -> str:
-    if entry.outcome == "preempting":
-        return f"preempts {listed(map(name, sorted(entry.targets or ())), 5)}"
-    if entry.outcome != "admitted":
-        return _OUTCOMES[entry.outcome]
     grants = entry.pod_sets or ()
+    needs = amounts(totals(each.requests for each in grants))
+    if entry.outcome == "preempting":
+        return f"preempts {listed(map(name, sorted(entry.targets or ())), 5)}, for {needs}"
+    if entry.outcome != "admitted":
+        return f"{_OUTCOMES[entry.outcome]} (it is charged {needs})" if grants else _OUTCOMES[entry.outcome]
     flavors = listed(dict.fromkeys(flavor for each in grants for flavor in each.flavors.values()))
     domains = listed(dict.fromkeys(domain.values[-1] for each in grants for domain in each.topology or ()))
-    needs = amounts(totals(each.requests for each in grants))
     return f"is admitted with {needs}" + (f" on {flavors}" if flavors else "") + (f", in {domains}" if domains else "")

@@ -22,6 +22,7 @@ class Cure(Record, frozen=True):
     steps: Steps
     fix: Fix
     rank: tuple[float, ...]  # Lower is better.
+    relapse: str  # A sentence, if the loop comes back with other delays.
 
 
 class Pull:
@@ -34,12 +35,14 @@ class Pull:
     def explore(self) -> Cure | None:
         for steps in self._lever.starts:
             if self._can_go_on() and (after := self._cured_by(steps)):
-                return self._write_up(*self._turned_down(steps, after))
+                steps, after = self._turned_down(steps, after)
+                return self._write_up(steps, after, self._relapse(self._changed(steps)))
         return None
 
-    def prove(self, steps: Steps) -> Cure | None:
+    def prove(self, steps: Steps, relapse: str) -> Cure | None:
+        """For what `explore` found on a part of this bench's cluster."""
         after = self._cured_by(steps)
-        return self._write_up(steps, after) if after else None
+        return self._write_up(steps, after, relapse) if after else None
 
     def _can_go_on(self) -> bool:
         """The first replay is always allowed."""
@@ -88,9 +91,9 @@ class Pull:
                 changed[edit.target] = edit.applied_to(changed.get(edit.target) or self._bench.objects[edit.target])
         return list(changed.values())
 
-    def _write_up(self, steps: Steps, after: Outcome) -> Cure:
+    def _write_up(self, steps: Steps, after: Outcome, relapse: str) -> Cure:
         bench, proposals, objects = self._bench, self._lever.proposals(steps), self._changed(steps)
-        relapse, main = self._relapse(objects), proposals[-1]
+        main = proposals[-1]
         side_effects = effects.side_effects(self._goal, bench.before, after, bench.name)
         fix = Fix(
             summary=summary_of(proposals, bench.objects),
@@ -101,7 +104,7 @@ class Pull:
         )
         harm, harmed = self._lever.harm, len(effects.harmed(bench.before, after))
         rank = (max(harm, DRASTIC - 1), len(after.loops), 1 if relapse else 0, harm, harmed, main.size)
-        return Cure(steps, fix, rank)
+        return Cure(steps, fix, rank, relapse)
 
     def _relapse(self, objects: list[Object]) -> str:
         """The delays are assumptions, so a cure for a loop that hangs on them is a poor one."""

@@ -31,6 +31,7 @@ _CYCLES_FOR_AN_OBJECT = 4  # A guess, for a cluster that has not been replayed.
 class Errand(Record, frozen=True):
     lever: int
     steps: Steps | None = None  # To prove on the whole cluster. Without them, the lever is explored.
+    relapse: str = ""
 
 
 class Attempt(Record, frozen=True):
@@ -75,7 +76,7 @@ class Search:
             untried = len(self._levers) - len(attempts)
         tried, best = len(attempts), self._best(attempts)
         if self.focus is not self._whole and best:
-            proofs = gather([Errand(lever, cure.steps) for lever, cure in best[: self._proofs]])
+            proofs = gather([Errand(lever, cure.steps, cure.relapse) for lever, cure in best[: self._proofs]])
             attempts, untried, best = attempts + proofs, untried + len(best) - len(proofs), self._best(proofs)
         note = _note(tried, attempts, untried)
         return Found([cure.fix for _, cure in best], note, sum(each.cost for each in attempts))
@@ -85,7 +86,7 @@ class Search:
         for errand in errands:
             bench = self.focus if errand.steps is None else self._whole
             pull = Pull(bench, self.goal, self._levers[errand.lever], self._each_may_cost)
-            cure = pull.explore() if errand.steps is None else pull.prove(errand.steps)
+            cure = pull.explore() if errand.steps is None else pull.prove(errand.steps, errand.relapse)
             attempts.append(Attempt(errand.lever, pull.replays, pull.cost, pull.is_cut_short, cure))
         return attempts
 

@@ -17,7 +17,7 @@ export class FixSearch {
   }
 
   button(label, primary) {
-    const attributes = { type: "button", class: `button small${primary ? " primary" : ""}`, disabled: this.#busy };
+    const attributes = { type: "button", class: `button small${primary ? " primary" : ""}`, hidden: this.#busy };
     this.#button = h("button", { ...attributes, onclick: () => this.start() }, icon("wrench"), label);
     return this.#button;
   }
@@ -45,7 +45,7 @@ export class FixSearch {
       const { status, result } = await follow(this.url, { start, onProgress });
       if (status === "none") return;
       this.#setBusy(Boolean(result));
-      fill(this.element, result && this.#results(result));
+      fill(this.element, result && this.#results(result, start));
     } catch (error) {
       this.#setBusy(false);
       fill(this.element, h("p", { class: "error", role: "alert" }, error.message));
@@ -54,25 +54,16 @@ export class FixSearch {
 
   #setBusy(busy) {
     this.#busy = busy;
-    if (this.#button) this.#button.disabled = busy;
+    if (this.#button) this.#button.hidden = busy;
   }
 
-  #results({ fixes, note }) {
-    const count = fixes.length ? `${counted(fixes.length, "fix", "fixes")} proven by replay` : "No fix was found";
-    const order = fixes.length > 1 ? "Gentlest first. " : "";
-    return [
-      h(
-        "p",
-        { class: "row", role: "status" },
-        h("strong", {}, count),
-        h("span", { class: "muted small" }, order, note),
-      ),
-      h(
-        "ol",
-        { class: "plain" },
-        fixes.map((fix, place) => this.#fix(fix, place)),
-      ),
-    ];
+  /** What an earlier visit found comes closed, so that it does not push the timeline off the screen. */
+  #results({ fixes, note }, open) {
+    if (!fixes.length) return h("p", { role: "status" }, h("strong", {}, "No fix was found. "), note);
+    const count = h("span", { role: "status" }, `${counted(fixes.length, "fix", "fixes")} proven by replay`);
+    const how = h("span", { class: "muted small" }, fixes.length > 1 && "Gentlest first. ", note);
+    const items = fixes.map((fix, place) => this.#fix(fix, place));
+    return h("details", { class: "fold", open }, h("summary", {}, count, how), h("ol", { class: "plain" }, items));
   }
 
   #fix(fix, place) {

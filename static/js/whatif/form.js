@@ -25,7 +25,8 @@ export async function openForm(page) {
     button.disabled = true;
     try {
       const cycle = fields.from.value === "cycle" ? whole(fields.cycle, "The cycle") : null;
-      const edits = [...settings(form), ...jobEdits(fields), ...yamlEdits(fields, loaded)];
+      // YAML replaces whole objects, so it goes first and the other changes build on it.
+      const edits = [...yamlEdits(fields, loaded), ...settings(form), ...jobEdits(fields)];
       location.assign((await send(page.url("whatif/forks"), { ...wish, edits, cycle })).compare);
     } catch (error) {
       say(error);
@@ -54,6 +55,12 @@ export async function openForm(page) {
   });
 
   fields.holder?.addEventListener("change", () => showHolder(page, form).catch(say));
+
+  fields.object.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter") return;
+    event.preventDefault();
+    fields.yaml.focus();
+  });
 
   fields.object.addEventListener("change", async () => {
     if (!fields.object.value.trim()) return;
