@@ -38,6 +38,7 @@ def test_a_real_capture_shows_its_loop_and_a_link_opens_on_the_same_view(page, u
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     upload(CAPTURE)
     expect(page.locator(".finding").first).to_have_attribute("data-kind", "preemption-loop")
+    expect(page.locator("#folds")).to_contain_text("the same 3 cycles, for ever")
     expect(page.locator("#evicted")).to_contain_text("ranker Preempted by pretrain")
 
     page.locator(".finding").first.get_by_role("link", name="Cycle").click()
@@ -161,6 +162,7 @@ def test_the_charts_and_the_cohort_tree_give_the_numbers_of_the_cycle(page, exam
     ads = page.locator(".tree > li", has=page.get_by_role("button", name="ads"))
     expect(ads).to_contain_text("Borrows 20 from search and acme")
     ads.get_by_role("button").click()
+    expect(ads.locator(".holders dd")).to_have_text(["4 GPUs"] * 6)
     expect(page.locator("#track-usage .reading").first).to_have_text("In use24")
     expect(page.locator("#track-usage .reading", has_text="Nominal")).to_have_text("Nominal quota4")
 

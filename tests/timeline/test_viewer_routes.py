@@ -81,6 +81,16 @@ def test_a_folded_cycle_has_an_inspector_that_names_its_original(client, loop):
     ]
 
 
+def test_the_inspector_shows_an_edit_in_flight_and_the_stale_charge_that_it_leaves(client, stored):
+    replay = stored(EXAMPLES["dra-stale-requests"].cluster())
+
+    edited, admitted = (client.get(f"/r/{replay.id}/panels/cycles/{number}").content.decode() for number in (5, 8))
+
+    assert "held the heads: LimitRange research/" in edited
+    assert "2 pods: 4 GPUs, 8 cores on h100" in admitted
+    assert "It now asks for 8 GPUs" in admitted
+
+
 def test_the_page_says_when_the_cap_was_hit(client, stored):
     cluster = EXAMPLES["fair-sharing-tree"].cluster()
     replay = stored(replace(cluster, scenario=replace(cluster.scenario, cycle_cap=5)))

@@ -22,6 +22,7 @@ class Example:
 
 
 _CAPTURED = "Captured from Kueue v0.19.2 on a test cluster with invented names."
+_TRIMMED = f"{_CAPTURED} An unrelated queue is left out."
 
 EXAMPLES = {
     example.name: example
@@ -45,7 +46,7 @@ EXAMPLES = {
             "64 GPUs in a cohort tree",
             "Kueue",
             "New jobs arrive in a full cluster, and weighted fair sharing decides who makes room.",
-            _CAPTURED,
+            _TRIMMED,
         ),
         Example(
             "dra-stale-requests",
@@ -66,7 +67,7 @@ EXAMPLES = {
             "Quota is free, racks are not",
             "Kueue · topology",
             "Jobs that need a whole rack wait or preempt, although their queue has room.",
-            _CAPTURED,
+            _TRIMMED,
         ),
         Example(
             "volcano-serial-binds",

@@ -75,6 +75,7 @@ class Head:
     tone: str
     meaning: str
     grants: list[str]
+    stale: str  # What it really asks for, if it was charged something else.
     victims: list[Mention]
     spared: list[Mention]
 
@@ -116,6 +117,8 @@ def inspect(request: HttpRequest, replay: Replay, timeline: Timeline, number: in
         "head_count": len(entries),
         "before": [_mention(timeline, change) for change in before[:MOST_CHANGES]],
         "before_count": len(before),
+        "edits": [timeline.edits[event] for event in frame.applied if event in timeline.edits],
+        "edits_in_flight": [timeline.edits.get(event, "A Workload") for event in frame.applied_inflight],
         "shares": shares[:MOST_SHARES],
         "more_shares": len(shares[MOST_SHARES:]),
     }
@@ -173,6 +176,7 @@ def _head(timeline: Timeline, entry: Entry) -> Head:
         _root(timeline, entry),
         *OUTCOMES[entry.outcome],
         [_grant(pod_set, named=len(pod_sets) > 1) for pod_set in pod_sets],
+        listed(map(wording.amounts, entry.memory.current_requests or ())) if entry.memory else "",
         victims,
         [Mention(key, timeline.name_of(key)) for key in entry.spared or []],
     )
@@ -181,7 +185,8 @@ def _head(timeline: Timeline, entry: Entry) -> Head:
 def _grant(pod_set: PodSetGrant, named: bool) -> str:
     """`workers, 4 pods: 8 GPUs on h100; 16 cores on spot`."""
     by_flavor: dict[str, list[str]] = {}
-    for resource, flavor in pod_set.flavors.items():
+    for resource in wording.devices_first(pod_set.flavors):
+        flavor = pod_set.flavors[resource]
         amount = pod_set.requests.get(resource)
         by_flavor.setdefault(flavor, []).append(resource if amount is None else in_words(resource, amount))
     flavors = "; ".join(f"{', '.join(amounts)} on {flavor}" for flavor, amounts in by_flavor.items())

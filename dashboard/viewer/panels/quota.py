@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from dashboard.viewer import query
-from dashboard.viewer.panels.cycle import share_in_words
+from dashboard.viewer.panels.cycle import Mention, share_in_words
 from dashboard.viewer.timelines import timeline_view
 from dashboard.viewer.words import resource_label
 from replay import store
@@ -14,9 +14,11 @@ from replay.models import Replay
 from scheduler_core.analysis.findings.wording import listed
 from scheduler_core.analysis.timeline import charts
 from scheduler_core.analysis.timeline.index import Timeline, plain_name
-from scheduler_core.analysis.timeline.loans import Holding, borrowers, holdings, lenders
+from scheduler_core.analysis.timeline.loans import Holding, borrowers, holders, holdings, lenders
+from scheduler_core.quantity import in_words
 
 MOST_ROWS = 120
+MOST_HOLDERS = 12
 FEWEST_MEMBERS = 4  # Shown of each cohort, however large the tree.
 
 
@@ -50,11 +52,17 @@ def quota(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpRespo
         playhead.leave(frame)
     accounts = {name: account for branch in timeline.branches.values() for name, account in branch.accounts.items()}
     asked = request.GET.get("resource", "")
-    slot = asked if asked in accounts else charts.slots_by_pressure(timeline, root)[0]
     selected = request.GET.get("selected", "").replace(":", "/", 1)
-    roots = holdings(playhead, timeline, slot)
-    tree = _Tree(charts.unit_of(accounts[slot].resource), _room(timeline), timeline.lineage(selected))
+    subject = selected if selected in timeline.branches and timeline.branches[selected].accounts else root
+    slot = asked if asked in accounts else charts.slots_by_pressure(timeline, subject)[0]
+    lineage = timeline.lineage(selected)
+    roots = sorted(holdings(playhead, timeline, slot), key=lambda root: root.id not in lineage)
+    tree = _Tree(charts.unit_of(accounts[slot].resource), _room(timeline), lineage)
+    flavor, resource = accounts[slot].flavor, accounts[slot].resource
+    held = holders(playhead, timeline, selected, flavor, resource) if selected in timeline.branches else []
     context = {
+        "holders": [Mention(key, timeline.name_of(key), in_words(resource, size)) for key, size in held[:MOST_HOLDERS]],
+        "more_holders": len(held[MOST_HOLDERS:]),
         "cycle": cycle,
         "slot": slot,
         "resources": [(name, resource_label(account)) for name, account in accounts.items()],

@@ -74,7 +74,7 @@ def _ending(timeline: Timeline) -> str:
         return f"So far: {extent}."
     if timeline.ending.reason == "settled" and not timeline.ticks:
         return "Nothing is ready to be scheduled, so no cycle runs."
-    stuck = timeline.ending.reason == "repeats" and next_decision(timeline, timeline.repeats_from) is None
+    stuck = timeline.endless is not None and next_decision(timeline, timeline.endless.cycle) is None
     return ENDINGS["stuck" if stuck else timeline.ending.reason].format(extent=extent)
 
 

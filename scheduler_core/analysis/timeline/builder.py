@@ -41,6 +41,9 @@ _GENERATED_NAME = re.compile(r"(?:job|jobset|pod|rayjob|raycluster|pytorchjob|mp
 class TimelineBuilder:
     def __init__(self, cluster: Cluster) -> None:
         self.timeline = Timeline(recorded=cluster.history is not None)
+        for index, event in enumerate(cluster.scenario.events):
+            if event.apply is not None and not isinstance(event.apply, Workload):
+                self.timeline.edits[index] = f"{event.apply.kind} {event.apply.key}".strip()
         self._owners = _owner_names(cluster)
         self._evicted: list[str] = []  # Since the last cycle: a timer can evict between two.
         self._names: set[str] = set()
@@ -55,8 +58,7 @@ class TimelineBuilder:
         timeline.end = max(timeline.end, frame.at)
         timeline.has_nodes |= frame.nodes is not None
         timeline.ending, timeline.ranking = frame.ending, None
-        if frame.repeat is not None:
-            timeline.repeats_from = frame.repeat.cycle
+        timeline.repeat = frame.repeat or timeline.repeat
         if frame.fold is not None:
             self._fold(frame.fold, frame.at)
             return

@@ -16,6 +16,7 @@ _number = attrgetter("cycle")
 class Activity(Record, frozen=True, omit_defaults=False):
     ticks: list[Tick]  # Those that are too close to tell apart are summed under the first.
     folds: list[Stretch]
+    endless: tuple[int, int, float] | None  # The first cycle, the period and the time of what goes on for ever.
 
 
 class Cursor(Record, frozen=True, omit_defaults=False):
@@ -38,7 +39,9 @@ def activity(timeline: Timeline, window: Window) -> Activity:
         ticks.append(Tick(run[0].cycle, run[0].at, admitted, evicted))
     narrowest = window.seconds(NARROWEST_FOLD)
     folds = [fold for fold in timeline.folds if min(fold.end, window.end) - max(fold.start, window.start) > narrowest]
-    return Activity(ticks, folds)
+    repeat = timeline.endless
+    since = repeat and _time_of(timeline, repeat.cycle)
+    return Activity(ticks, folds, (repeat.cycle, repeat.period, since) if repeat and since is not None else None)
 
 
 def cycle_near(timeline: Timeline, at: float) -> int | None:

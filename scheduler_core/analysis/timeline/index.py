@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 import msgspec
 from msgspec import Struct
 
-from scheduler_core.trace import Ending, Share
+from scheduler_core.trace import Ending, Repeat, Share
 
 FORMAT = 2
 ALWAYS = -1e12  # The time of whatever was so before the replay began.
@@ -130,7 +130,8 @@ class Timeline(Struct):
     folds: list[Stretch] = []
     ambiguous: set[str] = set()  # Names that several lanes have.
     recorded: bool = False
-    repeats_from: int = 0  # The first cycle of the latest stretch that provably repeats.
+    repeat: Repeat | None = None  # The latest stretch that provably repeats.
+    edits: dict[int, str] = {}  # By event of the Scenario: the object that it applies, unless a Workload.
     has_nodes: bool = False
     ending: Ending | None = None
     ranking: dict[str, list[Ranked]] | None = None  # By queue. Made when first wanted, and dropped by each new frame.
@@ -144,6 +145,11 @@ class Timeline(Struct):
     @property
     def first_cycle(self) -> int:
         return self.ticks[0].cycle if self.ticks else 0
+
+    @property
+    def endless(self) -> Repeat | None:
+        """What would go on for ever, if that is why the replay ended."""
+        return self.repeat if self.ending and self.ending.reason == "repeats" else None
 
     def children(self) -> dict[str | None, list[str]]:
         """The branches under each branch, by name. The roots are under None."""

@@ -86,3 +86,16 @@ def borrowers(cohorts: list[Holding]) -> list[str]:
         if not cohort.spare:
             break
     return [plain_name(name) for name in names]
+
+
+def holders(playhead: Playhead, timeline: Timeline, branch: str, flavor: str, resource: str) -> list[tuple[str, int]]:
+    """The workloads at or under a branch that hold some of a flavor's resource, with how much, largest first."""
+    queues = {
+        plain_name(name) for name in timeline.branches if name.startswith("queue/") and branch in timeline.lineage(name)
+    }
+    held = {
+        key: sum(each.requests.get(resource, 0) for each in standing.pod_sets if each.flavors.get(resource) == flavor)
+        for key, standing in playhead.workloads.items()
+        if standing.pod_sets and standing.cluster_queue in queues
+    }
+    return sorted(((key, amount) for key, amount in held.items() if amount), key=lambda item: (-item[1], item[0]))

@@ -6,6 +6,7 @@ import { editScenario } from "./scenario.js";
 export function install(page) {
   const panel = (name, parameters, signal) => getFragment(page.url(`panels/${name}`, parameters), signal);
   let everything = false;
+  let revealed = null;
 
   page.addPanel({ id: "summary", order: 10, render: (_, signal) => panel("summary", {}, signal) });
   page.addPanel({ id: "summary", order: 19, render: () => document.getElementById("hints").content.cloneNode(true) });
@@ -21,7 +22,13 @@ export function install(page) {
     order: 40,
     opensOn: ["queue", "cohort"],
     watch: ["cycle", "selected", "resource"],
-    render: ({ cycle, selected, resource }, signal) => panel("quota", { cycle, selected, resource }, signal),
+    async render({ cycle, selected, resource }, signal) {
+      const tree = await panel("quota", { cycle, selected, resource }, signal);
+      const chosen = selected !== revealed && tree.querySelector(".chosen");
+      if (chosen) requestAnimationFrame(() => chosen.scrollIntoView({ block: "nearest" }));
+      revealed = selected;
+      return tree;
+    },
   });
   page.addPanel({ id: "input", order: 50, render: (_, signal) => panel("input", {}, signal) });
 

@@ -3,10 +3,10 @@
 import { openDialog } from "../lib/dialog.js";
 import { getFragment, send } from "../lib/http.js";
 
-export async function editScenario(page) {
-  const body = await getFragment(page.url("scenario"));
+export async function editScenario(page, path = "scenario", title = "Change the assumptions") {
+  const body = await getFragment(page.url(path));
   const form = body.querySelector("form");
-  const dialog = openDialog({ title: "Change the assumptions", body });
+  const dialog = openDialog({ title, body });
   dialog.classList.add("scenario");
 
   form.addEventListener("click", ({ target }) => {
@@ -19,7 +19,7 @@ export async function editScenario(page) {
     event.preventDefault();
     event.submitter.disabled = true;
     try {
-      location.assign((await send(page.url("scenario"), new FormData(form))).url);
+      location.assign((await send(page.url(path), new FormData(form))).url);
     } catch (error) {
       form.querySelector(".error").textContent = error.message;
     } finally {

@@ -13,14 +13,18 @@ export const TICK_GAP = 90;
 
 export class Axis {
   canvas = h("canvas", { role: "img", "aria-label": "Time axis, with admissions and evictions" });
-  activity = { ticks: [], folds: [] };
+  ticks = [];
+  /** The stretches that only repeat: {start, end, words, brief}. */
+  repeats = [];
 
   constructor(page) {
     this.page = page;
   }
 
   async load(window, signal) {
-    this.activity = await getJson(this.page.url("timeline/activity", window), signal);
+    const { ticks, folds, endless } = await getJson(this.page.url("timeline/activity", window), signal);
+    this.ticks = ticks;
+    this.repeats = [...folds.map(folded), ...(endless ? [forEver(endless)] : [])];
   }
 
   draw(viewport) {
@@ -36,8 +40,8 @@ export class Axis {
       const underFlag = cursor > x - FLAG_REACH && cursor < right + FLAG_REACH;
       if (!underFlag && right < viewport.pixels) context.fillText(label, x + 5, 11);
     }
-    const most = Math.max(2, ...this.activity.ticks.map(([, , admitted, evicted]) => admitted + evicted));
-    for (const [, at, admitted, evicted] of this.activity.ticks) {
+    const most = Math.max(2, ...this.ticks.map(([, , admitted, evicted]) => admitted + evicted));
+    for (const [, at, admitted, evicted] of this.ticks) {
       const x = Math.round(viewport.x(at)) - 1;
       let bottom = HEIGHT;
       const bar = (height, tone) => {
@@ -52,9 +56,7 @@ export class Axis {
   }
 
   describe(viewport, x) {
-    const fold = this.activity.folds.find(([, , , start, end]) => viewport.x(start) <= x && x <= viewport.x(end));
-    if (fold) return [foldInWords(fold)];
-    const tick = this.activity.ticks.find(([, at]) => Math.abs(viewport.x(at) - x) < 4);
+    const tick = this.ticks.find(([, at]) => Math.abs(viewport.x(at) - x) < 4);
     if (!tick) return ["Click for a cycle. Drag to zoom."];
     const [cycle, , admitted, evicted] = tick;
     const decided = [
@@ -65,7 +67,18 @@ export class Axis {
   }
 }
 
-export function foldInWords([cycle, through, period]) {
+function folded([cycle, through, period, start, end]) {
   const same = period === 1 ? "the same" : `the same ${number(period)}, over and over`;
-  return `Cycles ${number(cycle)} to ${number(through)}: ${same}`;
+  const words = `Cycles ${number(cycle)} to ${number(through)}: ${same}`;
+  return { start, end, words, brief: `${number(through - cycle + 1)} alike` };
+}
+
+function forEver([cycle, period, start]) {
+  const same = period === 1 ? "cycle" : `${number(period)} cycles`;
+  return {
+    start,
+    end: Infinity,
+    words: `From cycle ${number(cycle)}: the same ${same}, for ever →`,
+    brief: "For ever →",
+  };
 }

@@ -111,7 +111,7 @@ export function paintArrow(context, x, fromY, toY, strong) {
   const tip = toY - direction * 7;
   context.save();
   context.strokeStyle = context.fillStyle = colour("bad");
-  context.globalAlpha = strong ? 1 : 0.45;
+  context.globalAlpha = strong ? 1 : 0.55;
   context.lineWidth = strong ? 1.5 : 1;
   context.beginPath();
   context.moveTo(x, fromY);

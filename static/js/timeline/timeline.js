@@ -9,7 +9,7 @@ import { number, seconds } from "../lib/format.js";
 import { getJson } from "../lib/http.js";
 import { onThemeChange } from "../lib/palette.js";
 import { eachFrame, refresher } from "../lib/refresher.js";
-import { Axis, foldInWords } from "./axis.js";
+import { Axis } from "./axis.js";
 import { listenForGestures } from "./gestures.js";
 import { Viewport, whole } from "./viewport.js";
 
@@ -174,25 +174,20 @@ export class Timeline {
     this.#cursor.style.left = this.#flag.style.left = `${Math.round(x)}px`;
     this.#flag.textContent = cursor ? number(cursor.cycle) : "";
     // Once there, the row of folds stays, so that the tracks do not jump as the view moves.
-    if (this.axis.activity.folds.length) this.#folds.hidden = false;
+    if (this.axis.repeats.length) this.#folds.hidden = false;
     fill(
       this.#folds,
-      this.axis.activity.folds.map((fold) => foldBand(fold, viewport)),
+      this.axis.repeats.map((repeat) => band(repeat, viewport)),
     );
   }
 }
 
-function foldBand(fold, viewport) {
-  const left = Math.max(viewport.x(fold[3]), 0);
-  const width = Math.min(viewport.x(fold[4]), viewport.pixels) - left;
-  const label = width > 260 ? foldInWords(fold) : `${number(fold[1] - fold[0] + 1)} alike`;
+function band({ start, end, words, brief }, viewport) {
+  const left = Math.max(viewport.x(start), 0);
+  const width = Math.min(viewport.x(end), viewport.pixels) - left;
+  const style = `left: ${left}px; width: ${width}px`;
   return (
-    width > 2 &&
-    h(
-      "div",
-      { class: "fold-band", title: foldInWords(fold), style: `left: ${left}px; width: ${width}px` },
-      width > 44 && label,
-    )
+    width > 2 && h("div", { class: "fold-band", title: words, style }, width > 44 && (width > 260 ? words : brief))
   );
 }
 
