@@ -1,10 +1,14 @@
 """A pod's shape: all that decides where it may go. The pods of one job share one."""
 
+from collections.abc import Iterator
+
 import msgspec
 from msgspec.structs import replace
 
 from scheduler_core.cluster import Cluster
+from scheduler_core.objects.argo import ArgoResource
 from scheduler_core.objects.meta import LabelSelector, Metadata, OwnerReference, Requirement
+from scheduler_core.objects.nodes import DaemonSet
 from scheduler_core.objects.pods import (
     Affinity,
     Container,
@@ -17,6 +21,7 @@ from scheduler_core.objects.pods import (
     RuntimeClass,
     SpreadConstraint,
 )
+from scheduler_core.objects.workloads import Workload
 from scheduler_core.quantity import amount
 
 Amounts = dict[str, int]
@@ -29,10 +34,8 @@ ANY_ADDRESS = "0.0.0.0"
 _FLOORS = {"cpu": 100, "memory": 200 * 2**20}
 _SPREAD_BY_DEFAULT = ("ReplicaSet", "ReplicationController", "StatefulSet")
 _PER_POD_LABELS = (
-    "batch.kubernetes.io/job-completion-index",
     "apps.kubernetes.io/pod-index",
     "statefulset.kubernetes.io/pod-name",
-    "training.kubeflow.org/replica-index",
 )
 
 
@@ -84,17 +87,25 @@ class Shapes:
         self._priorities = {each.key: each.value for each in classes}
         self._priorities[""] = min((each.value for each in classes if each.global_default), default=0)
         self._overheads = {each.key: each.overhead.pod_fixed for each in cluster.all(RuntimeClass) if each.overhead}
-        rules = msgspec.json.encode([(p.spec.affinity, p.spec.topology_spread_constraints) for p in cluster.all(Pod)])
-        self._unread_labels = {label for label in _PER_POD_LABELS if label.encode() not in rules}
+        self._rules = b"".join(set(_placement_rules(cluster)))
+        self._is_read: dict[str, bool] = {}
+
+    def _selectable(self, labels: dict[str, str]) -> dict[str, str]:
+        """The labels that some selector may read. The rest, such as a pod's index, would only tell twins apart."""
+        for key in labels.keys() - self._is_read.keys():
+            self._is_read[key] = key.encode() in self._rules
+        return {key: value for key, value in labels.items() if self._is_read[key]}
 
     def of(self, metadata: Metadata, spec: PodSpec) -> Shape:
-        owners = [] if spec.topology_spread_constraints else metadata.owner_references
+        owners = [owner for owner in metadata.owner_references if owner.kind in _SPREAD_BY_DEFAULT]
+        spreads = bool(owners) and not spec.topology_spread_constraints
+        shared = {key: value for key, value in metadata.labels.items() if spreads and key not in _PER_POD_LABELS}
         template = PodTemplate(
             metadata=Metadata(
                 namespace=metadata.namespace or "default",
-                labels={key: value for key, value in metadata.labels.items() if key not in self._unread_labels},
+                labels=shared | self._selectable(metadata.labels),
                 deletion_timestamp=metadata.deletion_timestamp,
-                owner_references=tuple(OwnerReference(kind=o.kind) for o in owners if o.kind in _SPREAD_BY_DEFAULT),
+                owner_references=(OwnerReference(kind=owners[0].kind),) if spreads else (),
             ),
             spec=replace(
                 spec,
@@ -108,6 +119,16 @@ class Shapes:
         if key not in self._known:
             self._known[key] = Shape(template)
         return self._known[key]
+
+
+def _placement_rules(cluster: Cluster) -> Iterator[bytes]:
+    """As JSON, everything in the input that can select pods by their labels."""
+    for item in (*cluster.objects, *(event.apply for event in cluster.scenario.events)):
+        if isinstance(item, ArgoResource | DaemonSet):
+            yield msgspec.json.encode(item.spec)
+        elif isinstance(item, Pod | Workload):
+            specs = [item.spec] if isinstance(item, Pod) else [each.template.spec for each in item.spec.pod_sets]
+            yield msgspec.json.encode([(spec.affinity, spec.topology_spread_constraints) for spec in specs])
 
 
 def add(total: Amounts, more: Amounts, times: int = 1) -> None:

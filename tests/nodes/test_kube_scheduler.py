@@ -175,3 +175,12 @@ def test_the_layer_is_wanted_only_when_there_is_something_to_place():
     assert not nodes.wanted(cluster_of(node("a"), pod("p", nodeName="a")))
     assert not nodes.wanted(cluster_of(node("a"), pod("p"), queue))
     assert nodes.wanted(cluster_of(node("a"), queue, placePods=True))
+
+
+def test_pods_are_alike_unless_a_selector_reads_the_label_in_which_they_differ():
+    indexed = [pod(f"p{index}", labels={"example.com/index": str(index)}) for index in range(3)]
+    term = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"example.com/index": "1"}}}
+    shy = pod("shy", affinity={"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}})
+
+    assert len(play(node("a"), indexed).shapes) == 1
+    assert attempts(play(node("a"), indexed, events=[{"at": 1, "apply": shy}]))[-1] == (1, "shy", "unschedulable")
