@@ -3,7 +3,9 @@
 import logging
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
+from django.conf import settings
 from django.db import Error
 from django.db.models import Count, Min, Sum
 from django.http import HttpRequest, HttpResponse
@@ -12,7 +14,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, CollectorRegistry, 
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from dashboard.responses import json_response
+from dashboard import identity
+from dashboard.responses import Problem, json_response
 from replay import leases
 from replay.models import FINAL, Job, Replay
 
@@ -28,9 +31,13 @@ class MonitoringMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
-        # Probes come over plain HTTP and name the pod's address, which later checks would refuse.
+        # Probes and scrapes come over plain HTTP and name the pod's address, which later checks would refuse.
         if request.path == "/healthz":
             return healthz()
+        if request.path == "/metrics" and settings.ACCOUNTS and identity.bearer_token(request):
+            with suppress(Problem, Error):  # The usual path words the refusal.
+                identity.identify(request)
+                return metrics(request)
         started = time.monotonic()
         response = self.get_response(request)
         seconds = time.monotonic() - started

@@ -12,7 +12,7 @@ job that has been interrupted twice, and the culprit uses up its last tries with
 """
 
 import logging
-import multiprocessing.forkserver
+import multiprocessing
 import threading
 import time
 from multiprocessing.connection import Connection
@@ -150,8 +150,10 @@ def _cause(process: BaseProcess, complaints: Connection) -> str:
 
 @signals.worker_init.connect
 def _warm_up(**_: Any) -> None:
-    """Load the engine now, and not when the first upload is waiting."""
-    multiprocessing.forkserver.ensure_running()
+    """Load the engine now, and not while the first job's lease is running out."""
+    first = _processes.Process()
+    first.start()
+    first.join()
 
 
 @signals.worker_shutting_down.connect

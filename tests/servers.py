@@ -26,8 +26,8 @@ def until(condition, seconds=120, what="the condition"):
 
 
 def environment(**variables):
-    """Ours, without whatever would point a test at somebody's real service."""
-    ours = ("CYCLESCOPE_", "DATABASE_URL", "REDIS_URL", "DJANGO_")
+    """Ours, without whatever would point a test at somebody's real service, or slow every start."""
+    ours = ("CYCLESCOPE_", "DATABASE_URL", "REDIS_URL", "DJANGO_", "PYTHONDONTWRITEBYTECODE")
     inherited = {
         name: value for name, value in os.environ.items() if not name.startswith(ours) or name == native.SWITCH
     }

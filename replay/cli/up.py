@@ -95,15 +95,15 @@ def _prepare(cleanup: ExitStack) -> None:
     from replay import leases, wakeups
     from replay.models import Job
 
-    if connection.vendor == "sqlite":
-        # We hold the lock, so whoever held these leases is gone.
-        leases.retry(Job.objects.filter(status="running"), "the service was stopped while it ran")
-    connection.close()
     # The broker keeps every message that it has delivered, and none of them is needed.
     for leftover in data.glob("broker.sqlite3*"):
         leftover.unlink()
     # The first task makes its tables, which two processes must not try at once.
     wakeups.send_tasks(1)
+    if connection.vendor == "sqlite":
+        # We hold the lock, so whoever held these leases is gone.
+        leases.retry(Job.objects.filter(status="running"), "the service was stopped while it ran")
+    connection.close()
 
 
 def _serve(listener: socket.socket, stop: threading.Event) -> None:

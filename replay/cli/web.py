@@ -4,6 +4,7 @@ import argparse
 import os
 import socket
 import sys
+import tempfile
 from importlib import import_module
 
 import uvicorn
@@ -50,4 +51,5 @@ def _warm_up() -> None:
 
     import_module(settings.ROOT_URLCONF)
     wakeups.send_tasks(1)
+    tempfile.gettempdir()  # Python finds it by writing to it, which on a full disk fails obscurely.
     collect_rarely()

@@ -181,3 +181,12 @@ def test_deleting_a_replay_frees_its_storage_and_keeps_its_forks(people, replay)
     assert people.owner.delete(f"/api/replays/{replay.id}").status_code == 204
     assert list(Replay.objects.values_list("id", "parent")) == [(fork.id, None)]
     assert not Blob.objects.exists()
+
+
+def test_probes_and_scrapes_reach_a_process_at_its_own_address(people):
+    def status(path, token=""):
+        return Client(headers={"Host": "10.0.0.7:8000", "Authorization": f"Bearer {token}"}).get(path).status_code
+
+    token = new_token(people.owner.user, "Prometheus")
+    assert status("/healthz") == status("/metrics", token) == 200
+    assert status("/metrics") == status("/metrics", token + "x") == status("/api/replays", token) == 400

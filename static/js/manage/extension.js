@@ -31,7 +31,12 @@ function rename(route, title) {
 }
 
 function remove(route, title) {
-  const warning = h("p", {}, h("strong", {}, title), " will be gone for good, and links to it will stop working. Its forks stay.");
+  const warning = h(
+    "p",
+    {},
+    h("strong", {}, title),
+    " will be gone for good, and links to it will stop working. Its forks stay.",
+  );
   ask("Delete", warning, "danger", async () => {
     await send(route, undefined, "DELETE");
     location.assign("/");
@@ -47,5 +52,8 @@ function ask(verb, body, tone, act) {
   };
   const cancel = h("button", { type: "button", class: "button", onclick: () => dialog.close() }, "Cancel");
   const buttons = h("div", { class: "form-actions" }, cancel, h("button", { class: `button ${tone}` }, verb));
-  const dialog = openDialog({ title: `${verb} this replay`, body: h("form", { class: "stack", onsubmit }, body, problem, buttons) });
+  const dialog = openDialog({
+    title: `${verb} this replay`,
+    body: h("form", { class: "stack", onsubmit }, body, problem, buttons),
+  });
 }

@@ -29,7 +29,8 @@ export async function openSharing(route) {
     fill(address, sharing.link && codeBlock(linkToThisView(sharing.link)));
   }
 
-  const choice = (box, label, help) => h("label", { class: "check" }, box, h("span", {}, label, h("br"), h("small", {}, help)));
+  const choice = (box, label, help) =>
+    h("label", { class: "check" }, box, h("span", {}, label, h("br"), h("small", {}, help)));
   const body = h(
     "div",
     { class: "stack" },
