@@ -27,7 +27,7 @@ from scheduler_core.report import Finding
 from scheduler_core.times import format_time
 
 BUDGET = 3_000_000  # Cycles, as `trials` counts them.
-_UNSHRINKABLE = ("tie", "timing-dependent")  # They come from comparing several replays.
+_UNSHRINKABLE = ("tie", "timing-dependent", "not-reproduced")  # They compare a replay with another, or with a log.
 
 T = TypeVar("T")
 
