@@ -152,6 +152,9 @@ def test_one_click_or_a_search_leads_to_why_a_job_waits(page, open_example):
     page.get_by_label("Filter lanes by name").fill("rc2")
     expect(page.locator(".lane-name > span")).to_have_text(["release", "rc2-docs-build", "rc2-full-suite", "rc2-smoke"])
     expect(page).to_have_url(re.compile("filter=rc2"))
+    page.get_by_label("Filter lanes by name").fill("nothing")
+    expect(page.get_by_text("No lane matches.").filter(visible=True)).to_have_count(1)
+    expect(page.locator("#track-pods")).to_be_hidden()
 
 
 def test_the_charts_and_the_cohort_tree_give_the_numbers_of_the_cycle(page, example_url):

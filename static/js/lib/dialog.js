@@ -12,6 +12,8 @@ export function openDialog({ title, body, wide = false }) {
     { class: wide ? "dialog wide" : "dialog", "aria-label": title, onclose: () => dialog.remove() },
     h("div", { class: "dialog-head" }, h("h2", {}, title), close),
     h("div", { class: "dialog-body", tabindex: 0 }, body),
+    // The page's own would be behind the dialog.
+    h("div", { class: "toasts", role: "status" }),
   );
   document.body.append(dialog);
   dialog.showModal();
@@ -19,7 +21,7 @@ export function openDialog({ title, body, wide = false }) {
 }
 
 export function toast(text) {
-  const message = document.getElementById("toasts").appendChild(h("p", {}, text));
+  const message = [...document.querySelectorAll(".toasts")].at(-1).appendChild(h("p", {}, text));
   setTimeout(() => message.remove(), TOAST_MILLISECONDS);
 }
 

@@ -50,7 +50,7 @@ export function install(page) {
     order: 10,
     legend: LEGEND,
     controls: [filter, scope.element, show.element],
-    load: (window, signal) => getJson(page.url("timeline/lanes", window), signal),
+    load: (window, signal) => (page.replay.hasKueue ? getJson(page.url("timeline/lanes", window), signal) : {}),
   });
 
   page.addChart({

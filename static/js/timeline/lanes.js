@@ -69,7 +69,8 @@ export class LaneTrack {
     this.#window.total ??= this.#window.rows.length;
     const { total } = this.#window;
     // A track that the user has filtered to nothing stays, or its filter would vanish with it.
-    this.element.hidden = !total && !((filter || show || scope) && this.element.querySelector("input, select"));
+    const filtered = (filter || show || scope) && answer.rows && this.element.querySelector("input, select");
+    this.element.hidden = !total && !filtered;
     this.#empty.hidden = total > 0;
     this.#sheet.style.height = `${total * ROW}px`;
     this.#names.show(this.#window, this.#row(first));
