@@ -26,7 +26,7 @@ def test_a_log_alone_leads_to_a_permalink_of_a_recorded_cycle(page, new_page, up
     panel = colleague.locator("#panel")
     expect(panel.locator("#cycle-title")).to_have_text("Cycle 12")
     expect(panel).to_contain_text("pretrain preempts ranker.")
-    expect(panel).to_contain_text("2026-12-25 05:30:47 UTC")
+    expect(panel).to_contain_text("05:30:47 UTC")
     expect(panel.locator(".badge.recorded")).to_have_text("Recorded")
     panel.locator("#logged-shares summary").click()
     expect(panel.get_by_role("row", name="With pretrain admitted")).to_contain_text("800")

@@ -124,11 +124,10 @@ def test_a_finish_that_the_scheduler_had_not_seen_yet_is_a_race_and_the_summary_
 
 @pytest.mark.parametrize(("was_tried", "verdict"), [(True, "race"), (False, "differs")])
 def test_a_flavor_scan_can_resume_only_for_a_head_that_was_tried_before(was_tried, verdict):
-    log = Log().head("job").requeue("FailedAfterNomination") if was_tried else Log(cycle=1)
+    log = Log().head("job").requeue("FailedAfterNomination") if was_tried else Log().create("job")
+    log.admit("other").admit("job", flavor="b")
 
-    assert verdicts(play(dump(1, flavors="ab", job=0), bytes(log.admit("job", flavor="b")))) == [
-        (2, "team/job", verdict)
-    ]
+    assert verdicts(play(dump(2, flavors="ab", job=0, other=0), bytes(log))) == [(log.number, "team/job", verdict)]
 
 
 def test_a_deleted_workload_is_rebuilt_from_its_logged_admission():

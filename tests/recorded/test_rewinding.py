@@ -70,6 +70,15 @@ def test_arrivals_finishes_and_deletions_follow_as_they_did():
     assert replay(rewound).final.finished == ["team/first", "team/second"]
 
 
+def test_the_events_of_a_given_scenario_keep_their_times():
+    spec = {"start": "2026-01-01T12:01:00Z", "events": [{"at": 5, "finish": "team/job"}]}
+    scenario = json.dumps({"apiVersion": "cyclescope/v1", "kind": "Scenario", "spec": spec}).encode()
+
+    rewound = rewind(cluster_of(dump(1, job=0), scenario, bytes(Log().admit("job"))), "start")
+
+    assert (rewound.scenario.start, rewound.scenario.events[0].at) == ("2026-01-01T12:00:00Z", 65)
+
+
 def test_victims_take_as_long_to_stop_as_they_really_did():
     log = Log().admit("low").wait(5).preempt("high", "low").wait(30).status("low", "pending", "admitted").admit("high")
 

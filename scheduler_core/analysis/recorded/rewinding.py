@@ -11,6 +11,7 @@ from statistics import median
 
 from msgspec.structs import replace
 
+from scheduler_core.agenda import start_of
 from scheduler_core.analysis.recorded.dividing import Divide, Moment, divide_at
 from scheduler_core.analysis.recorded.past import Past, Turn, Walk
 from scheduler_core.analysis.recorded.restoring import before_stop, stopped_at
@@ -57,7 +58,7 @@ def rewind(cluster: Cluster, to: str, what_follows: bool = True) -> Cluster:
     )
     return Cluster(
         objects=(*others, *(workload for key, workload in restored.workloads.items() if key in divide.then)),
-        scenario=_with_settings_of(cluster.scenario, scenario),
+        scenario=_with_settings_of(cluster.scenario, scenario, max(round(start_of(cluster) - start), 0)),
         reading=replace(cluster.reading, assumptions=(opening, *restored.unrecovered, *cluster.reading.assumptions)),
     )
 
@@ -129,13 +130,15 @@ def _what_followed(divide: Divide, known: dict[str, Workload], start: int, event
     return ScenarioSpec(run_seconds=run_seconds, events=tuple(sorted(events, key=lambda event: event.at)))
 
 
-def _with_settings_of(given: ScenarioSpec, rewound: ScenarioSpec) -> ScenarioSpec:
-    """A Scenario in the input keeps its say. Its events count from the new start."""
+def _with_settings_of(given: ScenarioSpec, rewound: ScenarioSpec, earlier: int) -> ScenarioSpec:
+    """A Scenario in the input keeps its say, and its events their times. The start is now `earlier` seconds earlier."""
+    events = (replace(event, at=event.at + earlier) for event in given.events)
     is_default = given.eviction_seconds == ScenarioSpec().eviction_seconds
     return replace(
         given,
         start=rewound.start,
         eviction_seconds=rewound.eviction_seconds if is_default else given.eviction_seconds,
+        submit_at={key: at + earlier for key, at in given.submit_at.items()},
         run_seconds=rewound.run_seconds | given.run_seconds,
-        events=tuple(sorted((*rewound.events, *given.events), key=lambda event: event.at)),
+        events=tuple(sorted((*rewound.events, *events), key=lambda event: event.at)),
     )

@@ -50,8 +50,8 @@ export function install(page) {
       const onclick = () => start(page, wish, then).catch(complain);
       return h("button", { type: "button", class: "button small", onclick }, icon(name), label);
     };
-    if (finding.source === "simulated") return button("play", "Replay forward from the dump", { to: "dump" });
-    if (finding.source !== "recorded" || !FIXABLE.includes(finding.kind)) return null;
+    if (finding.source !== "recorded") return button("play", "Replay forward from the dump", { to: "dump" });
+    if (!FIXABLE.includes(finding.kind)) return null;
     return button("wrench", "Rewind and find a fix", { finding: index }, `?fix=${finding.kind}`);
   }
 
