@@ -2,8 +2,8 @@
 
 import { h } from "../lib/dom.js";
 import { getFragment, getJson } from "../lib/http.js";
+import { editScenario } from "../replay/scenario.js";
 import { openNodeTable } from "./nodes.js";
-import { editSettings } from "./settings.js";
 
 const POD_LEGEND = [
   { style: "waiting", label: "Pending" },
@@ -73,7 +73,9 @@ function addPanels(page) {
       const offer = await fragment("offer", {}, signal);
       offer
         .querySelector("#node-settings")
-        ?.addEventListener("click", () => editSettings(page).catch((error) => page.complain(error)));
+        ?.addEventListener("click", () =>
+          editScenario(page, "placement/settings", "Pods and nodes").catch((error) => page.complain(error)),
+        );
       return offer;
     },
   });
