@@ -28,6 +28,7 @@ from scheduler_core.objects.pods import (
     Resources,
     SpreadConstraint,
 )
+from scheduler_core.objects.scenario import Event, ScenarioSpec
 from scheduler_core.trace import Options
 
 SIBLINGS = LabelSelector(match_labels={"job": "train"})
@@ -64,6 +65,8 @@ def fleet(size):
 
 def measure(cluster, pods):
     """Seconds to load the cluster, and milliseconds for each pod."""
+    # The layer must know the pods beforehand, as in a replay, to tell which labels their selectors read.
+    cluster = Cluster(objects=cluster.objects, scenario=ScenarioSpec(events=tuple(Event(apply=each) for each in pods)))
     began = time.process_time()
     layer = NodeLayer(cluster, 0, Options())
     loaded = time.process_time()
