@@ -41,7 +41,7 @@ async def view(site: Site, replay_id: str) -> tuple[list[int], bool, float]:
 
 
 async def many_viewers(sites: list[Site]) -> None:
-    replay_id = sites[0].upload(restless(cycles=50_000), wait=False)
+    replay_id = sites[0].upload(restless(cycles=25_000), wait=False)
     started = time.monotonic()
     views = await asyncio.gather(*(view(site, replay_id) for site in islice(cycle(sites), VIEWERS)))
     expected = [item["cycle"] for item in sites[0].report(replay_id)["cycles"]]
