@@ -212,6 +212,20 @@ def test_cohorts_that_are_each_others_parent_still_show():
     assert [(row.label, row.note) for row in lanes(timeline).rows] == [("a", "in cohort y / x"), ("job", "")]
 
 
+def test_quotas_that_mean_unlimited_can_be_summed_and_stored():
+    tree = (node("cohort/org"), *(node(f"queue/{name}", "cohort/org", 2**63 - 1, borrowing_limit=5) for name in "abc"))
+
+    assert build(start(tree=tree)).branches["cohort/org"].accounts[SLOT].nominal.values == [2**63 - 1]
+
+
+def test_the_share_chart_tells_when_only_the_dominant_resource_changes():
+    first, second = ([Balance("queue/a", (9,), (1,), 200.0, resource)] for resource in (GPU, "cpu"))
+
+    chart = charts.share_chart(build(start(balances=first), cycle(1, 3, balances=second)), WINDOW, "queue/a")
+
+    assert [(line.x, line.text) for line in chart.series] == [([-1, 3], [GPU, "cpu"])]
+
+
 def test_an_index_of_another_format_is_not_trusted():
     builder = TimelineBuilder(Cluster())
     builder.timeline.format += 1

@@ -28,6 +28,7 @@ from scheduler_core.analysis.timeline.index import (
 )
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.workloads import Workload
+from scheduler_core.quantity import MAX_AMOUNT
 from scheduler_core.trace import Balance, Change, Entry, Fold, Frame, TreeNode
 from scheduler_core.trace_nodes import NodeStep
 
@@ -131,7 +132,7 @@ class TimelineBuilder:
             for holder in self.timeline.lineage(node.id):
                 for quota in node.quotas:
                     key = holder, slot(quota.flavor, quota.resource)
-                    totals[key] = totals.get(key, 0) + quota.nominal
+                    totals[key] = min(totals.get(key, 0) + quota.nominal, MAX_AMOUNT)  # Beyond it, msgpack overflows.
         for node in tree:
             accounts = self._accounts[node.id] = []
             for quota in node.quotas:
@@ -147,11 +148,12 @@ class TimelineBuilder:
     def _balance(self, balances: list[Balance], at: float) -> None:
         for balance in balances:
             branch = self.timeline.branches[balance.id]
-            branch.share.put(at, balance.share)
+            # The dominant resource can change while the share stays, and the chart needs a point to say so.
+            branch.share.put(at, balance.share, always=balance.dominant != branch.dominant.values[-1])
             branch.dominant.put(at, balance.dominant)
             branch.peak = max(branch.peak, math.inf if balance.share == "inf" else balance.share)
             for account, used in zip(self._accounts[balance.id], balance.used, strict=True):
-                account.used.put(at, used)
+                account.used.put(at, min(used, MAX_AMOUNT))
 
     def _fold(self, fold: Fold, at: float) -> None:
         """A fold is whole periods, and its frame has the time of the cycle before it."""

@@ -32,8 +32,10 @@ class Chart(Record, frozen=True, omit_defaults=False):
 
 
 def share_chart(timeline: Timeline, window: Window, scope: str = "") -> Chart:
-    """The shares in the scope that rose highest. A root has no share: it has nobody to borrow from."""
-    # Nor has a queue that only a log tells of, whose quota is unknown.
+    """The shares in the scope that rose highest.
+
+    A root has no share, with nobody to borrow from. Nor has a queue that only a log tells of, whose quota is unknown.
+    """
     branches = {name: branch for name, branch in timeline.branches.items() if branch.accounts}
     members = [name for name in branches if branches[name].parent and (not scope or scope in timeline.lineage(name))]
     chosen = sorted(sorted(members, key=lambda name: (-branches[name].peak, name))[:MOST_SHARES])
@@ -43,12 +45,7 @@ def share_chart(timeline: Timeline, window: Window, scope: str = "") -> Chart:
     lines = []
     for name, colour in _colours(timeline, chosen).items():
         branch = branches[name]
-        # The dominant resource can change while the share stays, so its changes are points too.
         times, values = branch.share.times, heights[name]
-        if len(times) <= window.pixels and (others := set(branch.dominant.times) - set(times)):
-            points = Series(times, values)
-            merged = sorted([*zip(times, values, strict=True), *((at, points.at(at)) for at in others)], key=_first)
-            times, values = [at for at, _ in merged], [y for _, y in merged]
         kept, coarse = extremes(times, values, window)
         lines.append(
             Line(
@@ -124,10 +121,6 @@ def _pressure(account: Account) -> float:
 
 def _bustle(account: Account) -> tuple[int, float]:
     return len(account.used.times), _pressure(account)
-
-
-def _first(point: tuple[float, float]) -> float:
-    return point[0]
 
 
 def _label(branch: str) -> str:

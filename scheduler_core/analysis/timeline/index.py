@@ -61,8 +61,8 @@ class Series(Struct, Generic[V], array_like=True, gc=False):
     times: list[float] = []
     values: list[V] = []
 
-    def put(self, at: float, value: V) -> None:
-        if not self.values or self.values[-1] != value:
+    def put(self, at: float, value: V, always: bool = False) -> None:
+        if always or not self.values or self.values[-1] != value:
             self.times.append(at)
             self.values.append(value)
 
