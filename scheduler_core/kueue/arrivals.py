@@ -2,6 +2,7 @@
 
 import math
 
+from scheduler_core.kueue import obstacles
 from scheduler_core.kueue.controller import Controller
 from scheduler_core.kueue.topology import decode
 from scheduler_core.kueue.workloads import DEACTIVATED, NEVER, WorkloadState
@@ -15,6 +16,7 @@ class Arrivals:
     def __init__(self, controller: Controller, start: float) -> None:
         self._controller = controller
         self._start = start
+        self._never_ready = set(controller.scenario.never_ready)
 
     def take(self, key: str, source: Workload, reason: str) -> None:
         controller = self._controller
@@ -34,7 +36,7 @@ class Arrivals:
         controller = self._controller
         stamp: str | None = source.metadata.creation_timestamp
         created = controller.now * 1000 if stamp is None else round((parse_time(stamp) - self._start) * 1000)
-        workload = controller.register(key, source, created)
+        workload = self._register(key, source, created)
         status = source.status
         if status.conditions:
             self._read_conditions(workload, _conditions(source))
@@ -42,6 +44,19 @@ class Arrivals:
             workload.backoffs = status.requeue_state.count or 0
             controller.back_off(workload, self._seconds(status.requeue_state.requeue_at))
         workload.seconds_run = status.accumulated_past_execution_time_seconds or 0
+        return workload
+
+    def _register(self, key: str, source: Workload, created: int) -> WorkloadState:
+        controller = self._controller
+        waiting = controller.waiting
+        uses_dra = waiting.charger.needs_dra(source)
+        adjusted = waiting.charger.adjust(source)
+        workload = WorkloadState(key, source, created, waiting.demand_of(adjusted, uses_dra))
+        workload.adjusted, workload.uses_dra = adjusted, uses_dra
+        workload.never_ready = key in self._never_ready
+        workload.slow_to_ready = workload.never_ready or controller.scenario.place_pods
+        workload.gate = obstacles.gate(controller.model, source)
+        controller.workloads[key] = workload
         return workload
 
     def _read_conditions(self, workload: WorkloadState, conditions: dict[str, Condition]) -> None:
@@ -63,6 +78,9 @@ class Arrivals:
             )
             if workload.eviction.startswith(DEACTIVATED):
                 workload.eviction, workload.deactivated_for = DEACTIVATED, evicted.reason.partition("DueTo")[2]
+        target = conditions.get("DeactivationTarget")
+        if target is not None and _holds(target):
+            workload.condemned_for = target.reason or DEACTIVATED
         if requeued is not None and not _holds(requeued) and requeued.reason != "Inadmissible" and not _holds(reserved):
             workload.not_requeued = requeued.reason
 

@@ -48,26 +48,13 @@ class Controller:
         self._eviction_seconds: int = scenario.eviction_seconds
         self._check_seconds: int = scenario.check_seconds
         self._run_seconds: dict[str, int] = scenario.run_seconds
-        self._check_answers: dict[str, tuple[str, ...]] = scenario.check_answers
-        self._never_ready = set(scenario.never_ready)
-        self._places_pods: bool = scenario.place_pods
+        self._answers_left = {key: list(answers) for key, answers in scenario.check_answers.items()}
+        self.scenario = scenario
 
     # Coming and going.
 
-    def register(self, key: str, source: Workload, created: int) -> WorkloadState:
-        waiting = self.waiting
-        uses_dra = waiting.charger.needs_dra(source)
-        adjusted = waiting.charger.adjust(source)
-        workload = WorkloadState(key, source, created, waiting.demand_of(adjusted, uses_dra))
-        workload.adjusted, workload.uses_dra = adjusted, uses_dra
-        workload.never_ready = key in self._never_ready
-        workload.slow_to_ready = workload.never_ready or self._places_pods
-        workload.gate = obstacles.gate(self.model, source)
-        self.workloads[key] = workload
-        return workload
-
     def edit(self, workload: WorkloadState, source: Workload) -> None:
-        if source.spec != workload.source.spec or source.spec.active != workload.active:
+        if source.spec != replace(workload.source.spec, active=workload.active):
             workload.generation += 1
         elif source.metadata.annotations == workload.source.metadata.annotations:
             return
@@ -76,10 +63,11 @@ class Controller:
         workload.local_queue = f"{workload.namespace}/{source.spec.queue_name}"
         workload.active, workload.gate = source.spec.active, obstacles.gate(self.model, source)
         workload.uses_dra = self.waiting.charger.needs_dra(source)
+        if workload.active and not workload.condemned_for:
+            workload.deactivated_for = ""
         if not workload.can_queue() or (moved and not workload.in_flight):
             self.waiting.drop(workload)
-        if not workload.active:
-            self._want_retry(workload)
+        self._note_write(workload)
         self.wake(workload)
         self.show_waiting(workload, "Edited")
 
@@ -138,18 +126,21 @@ class Controller:
                 return
             workload.missed_update = workload.in_flight
             self.waiting.offer(workload, True)
-        if not workload.active:
-            self._deactivate(workload, workload.deactivated_for)
-            if workload.overrun_at <= self.now:  # Kueue notes it all the same, and that write counts for a retry.
-                workload.overrun_at = NEVER
-                self._want_retry(workload)
+        if workload.condemned_for or not workload.active:
+            self._deactivate(workload)
         elif workload.backoff_until != NEVER:
             return
-        elif workload.not_requeued and obstacles.may_requeue(self.model, workload):
-            workload.not_requeued = workload.deactivated_for = ""
+        if workload.not_requeued and obstacles.may_requeue(self.model, workload):
+            workload.not_requeued = ""
+            self._note_write(workload)
             self.wake(workload)
         elif workload.grants is not None:
             self._watch_holder(workload)
+
+    def _note_write(self, workload: WorkloadState) -> None:
+        """Kueue takes any write to an inactive workload as quota set free."""
+        if not workload.active:
+            self._want_retry(workload)
 
     def _want_retry(self, workload: WorkloadState) -> None:
         if workload.was_queued:
@@ -160,7 +151,9 @@ class Controller:
     def reserve(self, workload: WorkloadState, queue: Queue, grants: tuple[PodSetGrant, ...], usage: Usage) -> None:
         self.waiting.drop(workload)
         workload.eviction = workload.message = ""
-        workload.evicted_for_borrower = False
+        workload.in_flight = workload.evicted_for_borrower = False
+        if workload.uses_dra:
+            workload.not_requeued = ""
         workload.priority, workload.queued_at = workload.source.spec.priority or 0, workload.created
         workload.grants, workload.cluster_queue, workload.reserved_at = grants, queue.name, self.now
         self.hold(workload, queue, usage)
@@ -173,6 +166,22 @@ class Controller:
         else:
             self.admit(workload, self.now)
             self.changes.append(Change(workload.key, "running", "", queue.name, grants))
+
+    def settle_reservation(self, workload: WorkloadState) -> None:
+        """React to the cycle's write. The workload may have changed in flight, or have used up its time already."""
+        holding, grants = self.holdings.get(workload.key), workload.grants or ()
+        workload.adjusted = self.waiting.charger.adjust(workload.source)
+        if holding is not None and not workload.active:
+            self._vacate(workload)
+        elif holding is not None and (fewer := self.waiting.charger.within_counts(workload.source, grants)) != grants:
+            self.model.vacate(holding)
+            workload.grants = fewer
+            self.hold(workload, holding.queue, self.model.usage_of(fewer))
+            phase: Phase = "running" if workload.admitted else "reserved"
+            self.changes.append(Change(workload.key, phase, "", workload.cluster_queue, fewer))
+        self.reconcile(workload)
+        if not workload.active:
+            self.show_if_changed(workload)
 
     def hold(self, workload: WorkloadState, queue: Queue, usage: Usage) -> None:
         holding = self.holdings[workload.key] = Holding(workload, queue, usage, domains.held_by(self.model, workload))
@@ -192,23 +201,26 @@ class Controller:
 
     def answer_checks(self, workload: WorkloadState) -> None:
         workload.answer_at = NEVER
-        answers = self._check_answers.get(workload.key, ())
+        answers = self._answers_left.get(workload.key)
         answer = "Ready"
-        if workload.answers_used < len(answers):
-            answer = answers[workload.answers_used]
-            workload.answers_used += 1
+        if answers:
+            answer = answers.pop(0)
             self.progress += 1
         self._touch(workload)
         if answer == "Ready":
-            self.admit(workload, self.now)
-            if not workload.eviction:
-                self.changes.append(Change(workload.key, "running", "", workload.cluster_queue))
+            self.pass_checks(workload)
         else:
             self.fail_checks(workload, answer)
 
+    def pass_checks(self, workload: WorkloadState) -> None:
+        workload.answer_at = NEVER
+        self.admit(workload, self.now)
+        if not workload.eviction:
+            self.changes.append(Change(workload.key, "running", "", workload.cluster_queue))
+
     def fail_checks(self, workload: WorkloadState, answer: str) -> None:
         if answer == "Rejected":
-            self._deactivate(workload, ADMISSION_CHECK)
+            self._condemn(workload, ADMISSION_CHECK)
         else:
             self.evict(workload, ADMISSION_CHECK)
 
@@ -247,22 +259,20 @@ class Controller:
             self.evict(workload, LOCAL_QUEUE_STOPPED if local == "HoldAndDrain" else CLUSTER_QUEUE_STOPPED)
         if workload.unready_at <= self.now:
             self._time_out(workload)
-        if workload.overrun_at <= self.now and workload.active:
-            self._deactivate(workload, OVERRUN)
+        if workload.overrun_at <= self.now and not workload.condemned_for:
             # Kueue forgets the earlier admissions here, so the limit is reached once more.
-            again = workload.overrun_at + workload.seconds_run
-            workload.seconds_run, workload.overrun_at = 0, NEVER
-            if again > self.now and workload.eviction == DEACTIVATED:
-                workload.overrun_at = again
-                self.timeouts.set(again, workload)
+            workload.overrun_at, workload.seconds_run = workload.overrun_at + workload.seconds_run, 0
+            if workload.overrun_at > self.now:
+                self.timeouts.set(workload.overrun_at, workload)
+            self._condemn(workload, OVERRUN)
 
     def _time_out(self, workload: WorkloadState) -> None:
         settings = self.model.settings
         if settings.backoff_limit is not None and workload.backoffs >= settings.backoff_limit:
-            self._deactivate(workload, "RequeuingLimitExceeded")
+            self._condemn(workload, "RequeuingLimitExceeded")
             return
         delay = min(settings.backoff_base << min(workload.backoffs, 40), settings.backoff_max)
-        if settings.backoff_limit is not None or 0 < delay < settings.backoff_max:
+        if settings.backoff_limit is not None or workload.backoffs == 0 or 0 < delay < settings.backoff_max:
             workload.backoffs += 1  # Past that point the count changes nothing, and would hide a repeat.
         self.evict(workload, PODS_READY_TIMEOUT)
         self.back_off(workload, self.now + delay)
@@ -285,18 +295,6 @@ class Controller:
         self.wake(workload)
         if workload.grants is None:
             self.show_waiting(workload, "Requeued")
-
-    def set_timers(self, workload: WorkloadState, times: list[int]) -> None:
-        """In the order of `WorkloadState.timers`."""
-        finish, answer, unready, overrun, backoff, reconcile, release = times
-        workload.admitted_at += overrun - workload.overrun_at
-        workload.finish_at, workload.answer_at, workload.release_at = finish, answer, release
-        workload.unready_at, workload.overrun_at = unready, overrun
-        workload.backoff_until, workload.reconcile_at = backoff, reconcile
-        calendars = [self.finishes, self.answers, *[self.timeouts] * 4, self.releases]
-        for calendar, at in zip(calendars, times, strict=True):
-            if at != NEVER:
-                calendar.set(at, workload)
 
     # Losing it.
 
@@ -321,14 +319,24 @@ class Controller:
         workload.release_at = self.now + self._eviction_seconds
         self.releases.set(workload.release_at, workload)
 
-    def _deactivate(self, workload: WorkloadState, cause: str) -> None:
-        was_active = workload.active
-        workload.active, workload.deactivated_for = False, cause
-        workload.backoffs, workload.backoff_until = 0, NEVER
-        self.evict(workload, DEACTIVATED, "", cause)
+    def _condemn(self, workload: WorkloadState, cause: str) -> None:
+        workload.condemned_for = cause
+        self._note_write(workload)
+        self.reconcile(workload)
+
+    def _deactivate(self, workload: WorkloadState) -> None:
+        """Kueue clears `DeactivationTarget` only along with another change. Left over, it undoes every reactivation."""
+        was_active, cause = workload.active, workload.condemned_for
+        if was_active:
+            workload.active, workload.deactivated_for = False, cause
+            workload.generation += 1
+        if not workload.eviction or workload.backoffs or workload.backoff_until != NEVER:
+            workload.condemned_for, workload.backoffs, workload.backoff_until = "", 0, NEVER
+            self.evict(workload, DEACTIVATED, "", cause)
         if was_active:
             self.progress += 1
             self._vacate(workload)
+            self.waiting.drop(workload)
             self.show_waiting(workload, DEACTIVATED)
 
     def release(self, workload: WorkloadState) -> None:
@@ -338,6 +346,7 @@ class Controller:
         if workload.eviction == DEACTIVATED and workload.deactivated_for:
             workload.not_requeued += f"DueTo{workload.deactivated_for}"
         if not workload.active:
+            self.reconcile(workload)
             return
         is_replaced = REPLACED_ON_EVICTION in workload.source.metadata.annotations
         if is_replaced:

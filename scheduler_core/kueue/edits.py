@@ -1,5 +1,6 @@
 """Changes to objects other than Workloads, and what Kueue's controllers do about each kind."""
 
+from scheduler_core.kueue import quota
 from scheduler_core.kueue.charging import Charger
 from scheduler_core.kueue.controller import Controller
 from scheduler_core.kueue.obstacles import queue_name
@@ -13,6 +14,7 @@ from scheduler_core.objects.meta import Resource
 from scheduler_core.objects.pods import LimitRange, Namespace, Node, Pod, RuntimeClass
 from scheduler_core.objects.queues import ClusterQueue, Cohort, LocalQueue, ResourceFlavor
 from scheduler_core.objects.scenario import ScenarioSpec
+from scheduler_core.selectors import selects
 
 
 def bears_on_charges(item: Resource | None) -> bool:
@@ -56,22 +58,24 @@ class Editor:
     def _reshape(self, item: Resource, old: Resource | None) -> None:
         model, controller = self._model, self._controller
         inactive = {queue.name for queue in model.ordered if queue.inactive}
-        barred = {queue.name: queue.barred_namespaces for queue in model.ordered}
         routes = model.routes
         model.rebuild()
         if isinstance(item, LocalQueue) and controller.history is not None:
             controller.history.open(item, controller.now)
         for queue in model.ordered:
-            unbarred = isinstance(item, Namespace) and barred[queue.name] != queue.barred_namespaces
-            if unbarred or (queue.name in inactive and not queue.inactive) or _is_edited(queue, item, old):
+            if (queue.name in inactive and not queue.inactive) or _is_edited(queue, item, old):
                 self._waiting.want_retry(queue)
         self._age_scans(item, old)
 
         for workload in list(controller.workloads.values()):
             if model.routes.get(workload.local_queue) is not routes.get(workload.local_queue):
                 self._adopt_holder(workload)
+                if workload.local_queue in model.routes:
+                    self._waiting.reopen(workload)
                 controller.wake(workload)
             elif self._is_reconciled_for(workload, item, old):
+                if self._has_no_checks_left(workload):
+                    controller.pass_checks(workload)
                 controller.reconcile(workload)
             controller.show_if_changed(workload)
 
@@ -102,6 +106,10 @@ class Editor:
             and workload.key not in self._controller.holdings
         ):
             self._controller.hold(workload, queue, self._model.usage_of(grants))
+
+    def _has_no_checks_left(self, workload: WorkloadState) -> bool:
+        queue, grants = self._model.routes.get(workload.local_queue), workload.grants
+        return grants is not None and not workload.admitted and queue is not None and not queue.needs_checks(grants)
 
     def _is_reconciled_for(self, workload: WorkloadState, item: Resource, old: Resource | None) -> bool:
         if isinstance(item, LocalQueue) and isinstance(old, LocalQueue):
@@ -179,10 +187,21 @@ def _is_edited(queue: Queue, item: Resource, old: Resource | None) -> bool:
     if isinstance(item, ClusterQueue):
         return queue.name == item.key and not (isinstance(old, ClusterQueue) and old.spec == item.spec)
     if isinstance(item, Cohort):
-        return any([node.id == f"cohort/{item.key}" for node in queue.path()])
+        return not (isinstance(old, Cohort) and old.spec == item.spec) and _is_under(queue.tree.root, item)
+    if isinstance(item, Namespace):
+        return isinstance(old, Namespace) and _selects(queue, item) and not _selects(queue, old)
     if isinstance(item, ResourceFlavor):
         return isinstance(old, ResourceFlavor) and old.spec != item.spec and item.key in queue.flavors()
     return False
+
+
+def _is_under(node: quota.Node, cohort: Cohort) -> bool:
+    return node.id == f"cohort/{cohort.key}" or any([_is_under(child, cohort) for child in node.children])
+
+
+def _selects(queue: Queue, namespace: Namespace) -> bool:
+    labels = {**namespace.metadata.labels, "kubernetes.io/metadata.name": namespace.metadata.name}
+    return selects(queue.spec.namespace_selector, labels)
 
 
 def _asks_for(workload: WorkloadState, item: DeviceClass, old: Resource | None) -> bool:

@@ -56,8 +56,10 @@ def may_requeue(model: Model, workload: WorkloadState) -> bool:
     reason = workload.not_requeued
     if reason in (LOCAL_QUEUE_STOPPED, CLUSTER_QUEUE_STOPPED):
         return stop_policies(model, workload)[0 if reason == LOCAL_QUEUE_STOPPED else 1] == "None"
+    if workload.uses_dra:  # The DRA step hides the condition, so only a write for another cause drops it.
+        return reason == PODS_READY_TIMEOUT
     # Not so `DeactivatedDueTo...`: a workload that Kueue itself deactivated stays inadmissible when made active.
-    return reason in (PODS_READY_TIMEOUT, ADMISSION_CHECK, DEACTIVATED)
+    return workload.active and reason in (PODS_READY_TIMEOUT, ADMISSION_CHECK, DEACTIVATED)
 
 
 def stop_policies(model: Model, workload: WorkloadState) -> tuple[str, str]:

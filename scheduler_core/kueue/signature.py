@@ -6,6 +6,7 @@ so it ends the repeat. Timestamps only order workloads, so those that moved must
 those that did not, or they could yet overtake one.
 """
 
+from scheduler_core.kueue.controller import Controller
 from scheduler_core.kueue.engine import Kueue
 from scheduler_core.kueue.workloads import NEVER, WorkloadState
 
@@ -27,12 +28,14 @@ class Mark:
             workload.eviction,
             workload.evicted_for_borrower,
             workload.not_requeued,
+            workload.condemned_for,
             workload.backoffs,
             workload.seconds_run if is_limited else 0,
             workload.message,
             workload.demand.number,
             workload.key in kueue.controller.unready,
             queue is not None and queue.pending.is_ready(workload),
+            queue is not None and queue.pending.is_backing_off(workload),
             scan.resume if scan is not None and resumes else None,
             scan is not None and queue is not None and scan.generation >= queue.generation,
         ]
@@ -84,9 +87,8 @@ class Signature:
             before = self._marks[key].timers
             timers = workload.timers()
             if timers != before:
-                controller.set_timers(
-                    workload, [at if at == before[index] else at + seconds for index, at in enumerate(timers)]
-                )
+                moved = [at if at == before[index] else at + seconds for index, at in enumerate(timers)]
+                _set_timers(controller, workload, moved)
         for root in waiting.retry_at:
             waiting.retry_at[root] += seconds
 
@@ -114,6 +116,19 @@ class Signature:
                 [pending.preemptor, pending.preemptor_is_sticky and pending.preemptor is not None, pending.failed_kin()]
             )
         return state
+
+
+def _set_timers(controller: Controller, workload: WorkloadState, times: list[int]) -> None:
+    """In the order of `WorkloadState.timers`."""
+    finish, answer, unready, overrun, backoff, reconcile, release = times
+    workload.admitted_at += overrun - workload.overrun_at
+    workload.finish_at, workload.answer_at, workload.release_at = finish, answer, release
+    workload.unready_at, workload.overrun_at = unready, overrun
+    workload.backoff_until, workload.reconcile_at = backoff, reconcile
+    calendars = [controller.finishes, controller.answers, *[controller.timeouts] * 4, controller.releases]
+    for calendar, at in zip(calendars, times, strict=True):
+        if at != NEVER:
+            calendar.set(at, workload)
 
 
 def _is_alike(before: Mark, after: Mark, seconds: int) -> bool:

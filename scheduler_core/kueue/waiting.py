@@ -22,7 +22,7 @@ class Waiting:
         self.cycle = 0  # Cycles decided so far. Folded ones do not count.
         self.retry_at: dict[str, int] = {}  # By the id of a tree's root.
         self._retry_seconds = retry_seconds
-        self._to_retry: dict[str, Queue] = {}
+        self._to_retry: set[str] = set()
 
     def demand_of(self, adjusted: Workload, with_dra: bool) -> Demand:
         charge = self.charger.charge(adjusted) if with_dra else self.charger.charge_without_dra(adjusted)
@@ -75,12 +75,22 @@ class Waiting:
         else:
             pending.park(workload, False)
 
+    def reopen(self, workload: WorkloadState) -> None:
+        """Its LocalQueue has opened. Kueue then makes it ready, whatever would otherwise hold it back."""
+        workload.was_queued = True
+        if workload.uses_dra or workload.in_flight:
+            return
+        self.offer(workload, False)
+        if workload.waits_in:
+            pending = self.model.queues[workload.waits_in].pending
+            pending.withdraw(workload)
+            pending.push(workload)
+
     def drop(self, workload: WorkloadState) -> None:
         if workload.waits_in:
             self.model.queues[workload.waits_in].pending.remove(workload)
         workload.waits_in = workload.place = ""
         workload.scan = None
-        workload.in_flight = False
         workload.evaluated_generation = 0
 
     def _is_unchanged(self, workload: WorkloadState, adjusted: Workload, demand: Demand, queue: Queue) -> bool:
@@ -125,8 +135,24 @@ class Waiting:
             return scan.kin == workload.kin and (cycle - scan.cycle <= 1 or scan.generation >= queue.generation)
         return scan.generation >= queue.generation
 
+    def take_back(self, head: Head, may_have_changed: bool) -> bool:
+        """Requeue a head that was not admitted, and write its status. True if the controller has to see that write."""
+        workload = head.workload
+        if not workload.can_queue():  # It was deleted or deactivated meanwhile.
+            workload.in_flight = False
+            if not workload.done and workload.write_status(head.message) and not workload.active:
+                self.want_retry(self.model.routes.get(workload.local_queue))
+            return False
+        self.requeue(head, may_have_changed)
+        # For any other workload, the controller would only tell the queue what it knows already.
+        matters = (
+            may_have_changed
+            or workload.uses_dra
+            or (workload.scan is not None and not self.model.settings.preserve_scan)
+        )
+        return workload.write_status(head.message) and matters
+
     def requeue(self, head: Head, may_have_changed: bool) -> None:
-        """Take back a head that was not admitted."""
         workload, outcome, settings = head.workload, head.outcome, self.model.settings
         waits_for_victims = outcome == "preempting" or outcome == "deferred"
         if outcome != "rejected":
@@ -139,9 +165,9 @@ class Waiting:
         queue = head.queue
         if may_have_changed:
             routed = self.model.routes.get(workload.local_queue)
-            if routed is not queue or not workload.can_queue():
+            if routed is not queue:
                 self.drop(workload)
-            if routed is None or not workload.can_queue():
+            if routed is None:
                 return
             queue.pending.withdraw(workload)
             queue = routed
@@ -154,9 +180,14 @@ class Waiting:
             pending.preemptor, pending.preemptor_generation = workload, workload.evaluated_generation
             pending.preemptor_is_sticky = not pending.strict
         at_once = head.message != NAMESPACE_MISMATCH if pending.strict else waits_for_victims or outcome == "skipped"
-        if not at_once and workload.scan is None:
+        # The scheduler reads the object afresh, so it sees a false `Requeued` condition that the queue did not.
+        is_held_back = workload.not_requeued != "" or workload.backoff_until != NEVER
+        if is_held_back or (not at_once and workload.scan is None):
             pending.withdraw(workload)
-            pending.park(workload, settings.equivalence_hashing and outcome != "rejected")
+            pending.park(workload, settings.equivalence_hashing and outcome in ("no-fit", "no-candidates"))
+        if is_held_back:
+            pending.withdraw(workload)
+            pending.back_off(workload)
 
     def _refresh(self, workload: WorkloadState) -> None:
         """Kueue takes the newest object, but keeps the old charge of one that uses DRA."""
@@ -177,7 +208,7 @@ class Waiting:
     def want_retry(self, queue: Queue | None) -> None:
         """Something happened for which Kueue tries the inadmissible workloads of the queue's tree again."""
         if queue is not None:
-            self._to_retry[queue.name] = queue
+            self._to_retry.add(queue.tree.root.id)
 
     def forget_retries(self) -> None:
         self._to_retry.clear()
@@ -187,8 +218,8 @@ class Waiting:
 
     def retry(self, now: int) -> None:
         """Start the timers that are wanted, and act on those that are over."""
-        for queue in self._to_retry.values():
-            self.retry_at.setdefault(queue.tree.root.id, now + self._retry_seconds)
+        for root in self._to_retry:
+            self.retry_at.setdefault(root, now + self._retry_seconds)
         self._to_retry.clear()
         for root in [root for root, due in self.retry_at.items() if due <= now]:
             del self.retry_at[root]

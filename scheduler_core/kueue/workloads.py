@@ -44,7 +44,7 @@ class WorkloadState:
 
         # The object.
         self.source = source
-        self.generation: int = source.metadata.generation
+        self.generation: int = source.metadata.generation or 1
         self.local_queue = f"{self.namespace}/{source.spec.queue_name}"
         self.active: bool = source.spec.active
         self.gate = ""  # Why it may not queue yet: an admission gate, or a hold.
@@ -64,10 +64,10 @@ class WorkloadState:
         self.evicted_for_borrower = False
         self.not_requeued = ""  # The reason of a false `Requeued` condition.
         self.deactivated_for = ""
+        self.condemned_for = ""  # The reason of a `DeactivationTarget` condition.
         self.refusal = ""  # Of its DRA claims.
         self.obstacle = ""  # What the trace last said keeps it out of the cycle.
         self.backoffs = 0
-        self.answers_used = 0
         self.message = ""  # Of a false `QuotaReserved` condition, with what else that write held:
         self.message_generation = 0
         self.message_demand: Demand | None = None

@@ -23,6 +23,7 @@ from scheduler_core.objects.meta import Resource
 from scheduler_core.objects.pods import LimitRange, RuntimeClass
 from scheduler_core.objects.workloads import PodSet, Workload
 from scheduler_core.quantity import MAX_AMOUNT
+from scheduler_core.trace import PodSetGrant
 
 _ENCODER = msgspec.msgpack.Encoder()
 
@@ -132,6 +133,11 @@ class Charger:
             held.append(PodSetCharge(assignment.name, count, usage, pod_amounts(pod_set.template.spec)))
         return tuple(held)
 
+    def within_counts(self, workload: Workload, grants: tuple[PodSetGrant, ...]) -> tuple[PodSetGrant, ...]:
+        """Kueue counts a reservation only for as many pods as the workload still has."""
+        counts = {pod_set.name: self._count(workload, pod_set) for pod_set in workload.spec.pod_sets}
+        return tuple([_for_at_most(counts.get(grant.name, 0), grant) for grant in grants])
+
     def _shape(self, workload: Workload) -> _Shape:
         if workload is not self._last_workload:
             namespace, pod_sets = workload.metadata.namespace, workload.spec.pod_sets
@@ -178,6 +184,13 @@ class Charger:
         one_pod = rounded(summed(quota, devices.added))
         totals = {name: min(max(size, 0) * count, MAX_AMOUNT) for name, size in one_pod.items()}
         return PodSetCharge(pod_set.name, count, totals, rounded(requests))
+
+
+def _for_at_most(count: int, grant: PodSetGrant) -> PodSetGrant:
+    if not 0 <= count < grant.count:
+        return grant
+    requests = {name: total // grant.count * count for name, total in grant.requests.items()}
+    return replace(grant, count=count, requests=requests)
 
 
 def _with_recorded_refusal(charge: Charge, workload: Workload) -> Charge:
