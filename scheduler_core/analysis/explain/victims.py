@@ -240,15 +240,13 @@ def _refusal(case: Case, search: SearchNote, steps: list[Step]) -> str:
         return f"the lowest priority {whom} is {lowest:,}, which is not below its {priority:,}{newer} ({policy})"
     if step.rule == "within-quota":
         nodes = list(dict.fromkeys(each.node for each in steps))
+        took_some = step.action == "passed" and any(each.action == "taken" for each in search.steps)
+        then = "by then " if took_some else ""
         if len(nodes) == 1:
-            return (
-                f"{node_title(nodes[0])} is within its own quota, "
-                "so its workloads are no candidates, whatever their priority"
-            )
-        return (
-            f"{listed(map(node_link, nodes))} are within their own quota, "
-            "so their workloads are no candidates, whatever their priority"
-        )
+            within = f"{node_title(nodes[0])} is {then}within its own quota, so its"
+        else:
+            within = f"{listed(map(node_link, nodes))} are {then}within their own quota, so their"
+        return f"{within} workloads are no candidates, whatever their priority"
     if step.rule == "would-borrow":
         return f"it would have to borrow {_borrowed(case)}, and {borrowing_rule(case)}"
     if step.rule == "queue-inactive":
