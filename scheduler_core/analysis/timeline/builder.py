@@ -160,7 +160,7 @@ class TimelineBuilder:
         timeline = self.timeline
         period = self._frames_since(fold.cycle - fold.period)
         length = fold.through - fold.cycle + 1
-        end = drawn_until = at + fold.seconds * length / fold.period
+        end = at + fold.seconds * length / fold.period
         changes = [change for frame in period for change in chain(frame.before, frame.after)]
         if changes and not timeline.recorded:
             whole = sum(frame.cycle is not None for frame in period) == fold.period
@@ -170,9 +170,8 @@ class TimelineBuilder:
                 for frame in period:
                     self._draw(frame, turn * fold.seconds, turn * fold.period)
             if drawn < repeats:
-                drawn_until = at + drawn * fold.seconds
-                self._repeat(changes, repeats - drawn, drawn_until, end, fold.through)
-        timeline.folds.append(Stretch(fold.cycle, fold.through, fold.period, at, end, drawn_until))
+                self._repeat(changes, repeats - drawn, at + drawn * fold.seconds, end, fold.through)
+        timeline.folds.append(Stretch(fold.cycle, fold.through, fold.period, at, end))
         timeline.last_cycle, timeline.end = fold.through, max(timeline.end, end)
 
     def _frames_since(self, cycle: int) -> list[Frame]:

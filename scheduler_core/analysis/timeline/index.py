@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from scheduler_core.trace import Ending, Repeat, Share
 
-FORMAT = 2
+FORMAT = 3
 ALWAYS = -1e12  # The time of whatever was so before the replay began.
 
 V = TypeVar("V")
@@ -110,7 +110,6 @@ class Stretch(Struct, array_like=True, frozen=True, gc=False):
     period: int
     start: float
     end: float
-    drawn_until: float  # Its lanes and series are spelled out up to here.
 
 
 # A workload's place among its queue's lanes (how little happened to it, and when that began),
