@@ -12,7 +12,7 @@ from dashboard.access import replay_view
 from dashboard.responses import Problem, json_response
 from replay import store
 from replay.models import Replay
-from scheduler_core.analysis.findings.replayed import job_name
+from scheduler_core.analysis.inventory import every_version, job_name
 from scheduler_core.analysis.whatif.edits import FIELDS, QUOTA_FIELDS, STRATEGY_SETS, identity, value_at
 from scheduler_core.analysis.whatif.patches import manifest
 from scheduler_core.analysis.whatif.presets import changes_the_engine, presets
@@ -48,8 +48,7 @@ def whole(request: HttpRequest, replay: Replay) -> HttpResponse:
     strategies = (fair.preemption_strategies or STRATEGY_SETS[-1]) if fair else ()
     involved = [name for each in findings for name in each.facts.get("clusterQueues", [each.facts.get("clusterQueue")])]
     holders = sorted((item for item in cluster.objects if isinstance(item, ClusterQueue | Cohort)), key=identity)
-    everything = [*cluster.objects, *(event.apply for event in scenario.events)]
-    workloads = {item.key: item for item in everything if isinstance(item, Workload)}
+    workloads = {item.key: item for item in every_version(cluster) if isinstance(item, Workload)}
     # Workloads go last, since they may be thousands.
     objects = sorted(cluster.objects, key=lambda item: (isinstance(item, Workload), identity(item)))
     context = {

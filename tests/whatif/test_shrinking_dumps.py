@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from dashboard.viewer.examples import EXAMPLES
 from replay.cli import main
 from replay.cli.files import read_paths
-from scheduler_core.analysis.findings.replayed import job_name
+from scheduler_core.analysis.inventory import job_name
 from scheduler_core.analysis.whatif.attachment import attachment_for
 from scheduler_core.analysis.whatif.shrinking import shrink
 from scheduler_core.objects.workloads import Workload

@@ -12,11 +12,12 @@ from scheduler_core.analysis.explain.words import (
     is_device,
     node_title,
     queue_link,
-    refusal,
     scarce_first,
     sentence,
 )
 from scheduler_core.analysis.findings.wording import amounts, listed
+from scheduler_core.analysis.quotas import totals
+from scheduler_core.analysis.refusals import refusal
 from scheduler_core.kueue import messages
 from scheduler_core.kueue.evidence import VERDICTS, FlavorTrial
 from scheduler_core.objects.meta import LabelSelector
@@ -309,11 +310,7 @@ def _stale_charge(case: Case) -> list[str]:
     memory = case.entry.memory
     if memory is None or memory.stale_requests is None or memory.current_requests is None:
         return []
-    stale, current = _summed(memory.stale_requests), _summed(memory.current_requests)
+    stale, current = totals(memory.stale_requests), totals(memory.current_requests)
     differing = [name for name in stale | current if stale.get(name) != current.get(name)]
-    charged, true = (amounts({name: totals.get(name, 0) for name in differing}) for totals in (stale, current))
+    charged, true = (amounts({name: sizes.get(name, 0) for name in differing}) for sizes in (stale, current))
     return [f"Its charge is stale: Kueue still counts {charged}, although it now needs {true}."]
-
-
-def _summed(pod_sets: tuple[dict[str, int], ...]) -> dict[str, int]:
-    return {name: sum(each.get(name, 0) for each in pod_sets) for totals in pod_sets for name in totals}

@@ -3,13 +3,10 @@
 from collections.abc import Callable, Iterable
 
 from scheduler_core.analysis.explain.document import link
-from scheduler_core.analysis.findings.inventory import Inventory
-from scheduler_core.analysis.findings.misconfiguration.reasons import in_plain_words
 from scheduler_core.analysis.findings.wording import listed
 from scheduler_core.analysis.timeline.index import Timeline
-from scheduler_core.cluster import Cluster
 from scheduler_core.quantity import in_words
-from scheduler_core.trace import Entry, PodSetGrant
+from scheduler_core.trace import PodSetGrant
 
 _ORDINARY = ("cpu", "memory", "ephemeral-storage", "pods")
 
@@ -88,11 +85,6 @@ def in_flavors(totals: dict[tuple[str, str], int], spell: Callable[[str, int], s
         if size:
             by_flavor.setdefault(flavor, []).append(spell(resource, size))
     return ", and ".join(f"{listed(sizes)} in flavor {flavor}" for flavor, sizes in by_flavor.items()) or "no quota"
-
-
-def refusal(message: str) -> str:
-    """Kueue's reason for turning a request down, as a clause that follows the workload's name."""
-    return in_plain_words(Inventory(Cluster(), ()), Entry("", "", "rejected", message=message)).removesuffix(".")
 
 
 def sentence(clause: str) -> str:

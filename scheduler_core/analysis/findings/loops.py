@@ -13,8 +13,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from scheduler_core.analysis.findings.illegal import how_it_happened
-from scheduler_core.analysis.findings.replayed import Eviction, Replayed, totals
+from scheduler_core.analysis.findings.replayed import Eviction, Replayed
 from scheduler_core.analysis.findings.wording import amounts, duration, first_few, times, verb
+from scheduler_core.analysis.quotas import totals
 from scheduler_core.report import Finding
 from scheduler_core.trace import Repeat
 

@@ -8,15 +8,13 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from scheduler_core.analysis.findings.inventory import Inventory
 from scheduler_core.analysis.findings.wording import listed
+from scheduler_core.analysis.inventory import Inventory, job_name
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.playhead import Playhead
 from scheduler_core.report import Finding
-from scheduler_core.trace import Change, Entry, Frame, PodSetGrant
-
-Slot = tuple[str, str]  # A flavor and a resource.
+from scheduler_core.trace import Change, Entry, Frame
 
 
 class Decision(NamedTuple):
@@ -117,7 +115,6 @@ class Replayed:
         return self.objects.of(Workload).get(key)
 
     def name(self, key: str) -> str:
-        """What its owner calls it: `team/train` for the Workload `team/job-train-1a2b3`."""
         workload = self.workload(key)
         return job_name(workload) if workload else key
 
@@ -127,27 +124,3 @@ class Replayed:
     def cycle_at(self, index: int) -> int | None:
         """The cycle in this frame, or else the nearest one before it."""
         return next((cycle.cycle for back in range(index, -1, -1) if (cycle := self.frames[back].cycle)), None)
-
-
-def job_name(workload: Workload) -> str:
-    meta = workload.metadata
-    for owner in meta.owner_references:
-        if meta.name.rpartition("-")[0] == f"{owner.kind.lower()}-{owner.name}":
-            return f"{meta.namespace}/{owner.name}"
-    return workload.key
-
-
-def totals(requests: Iterable[dict[str, int]]) -> dict[str, int]:
-    total: dict[str, int] = {}
-    for each in requests:
-        for resource, size in each.items():
-            total[resource] = total.get(resource, 0) + size
-    return total
-
-
-def by_slot(grants: Iterable[PodSetGrant]) -> dict[Slot, int]:
-    total: dict[Slot, int] = {}
-    for grant in grants:
-        for resource, flavor in grant.flavors.items():
-            total[flavor, resource] = total.get((flavor, resource), 0) + grant.requests.get(resource, 0)
-    return total

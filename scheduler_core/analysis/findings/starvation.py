@@ -7,9 +7,9 @@ keep passing it, or when it fits in its queue's own quota and cannot take that b
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from scheduler_core.analysis.findings.quotas import Usage, nominal
-from scheduler_core.analysis.findings.replayed import Decision, Replayed, by_slot, totals
+from scheduler_core.analysis.findings.replayed import Decision, Replayed
 from scheduler_core.analysis.findings.wording import amounts, counted, duration, verb
+from scheduler_core.analysis.quotas import Usage, by_slot, nominal, totals
 from scheduler_core.objects.queues import ClusterQueue
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.quantity import in_words

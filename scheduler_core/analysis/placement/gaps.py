@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from scheduler_core.analysis.findings.wording import listed
+from scheduler_core.analysis.inventory import every_version
 from scheduler_core.analysis.placement.history import Life, PodHistory
 from scheduler_core.analysis.placement.pending import grouped
 from scheduler_core.analysis.placement.words import pods_of
@@ -81,8 +82,7 @@ def _pods(history: PodHistory, setup: Setup) -> Iterator[Finding]:
 
 
 def _workflows(history: PodHistory) -> Iterator[Finding]:
-    applied = (event.apply for event in history.cluster.scenario.events if event.apply is not None)
-    library = Library([*history.cluster.objects, *applied])
+    library = Library(every_version(history.cluster))
     for item in library.submitted():
         made = plan(as_workflow(item), library)
         if made.error:

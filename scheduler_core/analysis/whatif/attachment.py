@@ -7,9 +7,9 @@ from io import BytesIO
 
 from scheduler_core import clock
 from scheduler_core.analysis.findings import same_problem
-from scheduler_core.analysis.findings.inventory import Inventory
-from scheduler_core.analysis.findings.replayed import job_name, totals
 from scheduler_core.analysis.findings.wording import amounts, counted
+from scheduler_core.analysis.inventory import Inventory, first_workloads, job_name
+from scheduler_core.analysis.quotas import totals
 from scheduler_core.analysis.whatif.divergence import entry_in_words
 from scheduler_core.analysis.whatif.patches import manifest
 from scheduler_core.analysis.whatif.shrinking import CannotShrink, Shrunk, nature, shrink
@@ -77,7 +77,7 @@ def dump(cluster: Cluster) -> str:
 
 
 def sizes(cluster: Cluster) -> str:
-    workloads = len(_workloads(cluster))
+    workloads = len(first_workloads(cluster))
     return (f"{counted(workloads, 'workload')} among " if workloads else "") + counted(_count(cluster), "object")
 
 
@@ -104,13 +104,7 @@ def summary(original: Cluster, shrunk: Shrunk, file_name: str) -> str:
 
 
 def _count(cluster: Cluster) -> int:
-    return len(cluster.objects) + len(_workloads(cluster)) - len(cluster.all(Workload))
-
-
-def _workloads(cluster: Cluster) -> dict[str, Workload]:
-    """Each as it first appears."""
-    every = [*reversed([event.apply for event in cluster.scenario.events]), *cluster.objects]
-    return dict(sorted({item.key: item for item in every if isinstance(item, Workload)}.items()))
+    return len(cluster.objects) + len(first_workloads(cluster)) - len(cluster.all(Workload))
 
 
 def _settings(cluster: Cluster) -> Iterator[str]:
@@ -148,8 +142,8 @@ def _holder_rows(cluster: Cluster) -> Iterator[list[str]]:
 
 
 def _workload_rows(cluster: Cluster) -> Iterator[list[str]]:
-    objects = Inventory(cluster, ())
-    for key, workload in _workloads(cluster).items():
+    objects = Inventory(cluster)
+    for key, workload in sorted(first_workloads(cluster).items()):
         is_later = key not in objects.of(Workload) or cluster.scenario.submit_at.get(key)
         state = "submitted later" if is_later else "running" if workload.status.admission else "waiting"
         needs = amounts(totals(each.requests for each in objects.charge(workload).pod_sets))
@@ -157,7 +151,7 @@ def _workload_rows(cluster: Cluster) -> Iterator[list[str]]:
 
 
 def _cycle_rows(cluster: Cluster, around: int) -> Iterator[list[str]]:
-    names = {key: job_name(workload) for key, workload in _workloads(cluster).items()}
+    names = {key: job_name(workload) for key, workload in first_workloads(cluster).items()}
     first = max(1, around - 1)
     for frame in clock.frames(cluster) if names else ():
         if frame.cycle is not None and frame.cycle.cycle >= first + SHOWN_CYCLES:

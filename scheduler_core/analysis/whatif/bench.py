@@ -4,7 +4,7 @@ from functools import cached_property
 
 import msgspec
 
-from scheduler_core.analysis.findings.replayed import job_name
+from scheduler_core.analysis.inventory import job_name
 from scheduler_core.analysis.whatif.edits import CONFIGURATION, Identity, identity
 from scheduler_core.analysis.whatif.forking import with_objects
 from scheduler_core.analysis.whatif.trials import Outcome, TooCostly, try_out, with_scenario

@@ -6,7 +6,8 @@ from dataclasses import replace as replace_fields
 
 from msgspec.structs import replace
 
-from scheduler_core.analysis.findings.quotas import nominal
+from scheduler_core.analysis.inventory import local_queue_of
+from scheduler_core.analysis.quotas import nominal
 from scheduler_core.analysis.whatif import levers
 from scheduler_core.analysis.whatif.edits import (
     STRATEGY_SETS,
@@ -189,7 +190,7 @@ def _towards_admission(site: Site, workload: Workload, queue: ClusterQueue, may_
 
 def _obstacles(site: Site, workload: Workload, queue: ClusterQueue) -> Iterator[Proposal]:
     """Changes that clear what keeps it from even being considered."""
-    local = site.objects.of(LocalQueue).get(f"{workload.metadata.namespace}/{workload.spec.queue_name}")
+    local = site.objects.of(LocalQueue).get(local_queue_of(workload))
     stopped = [each for each in (local, queue) if each is not None and each.spec.stop_policy != "None"]
     edits = [SetField(each.kind, each.key, "stopPolicy", "None") for each in stopped]
     if not workload.spec.active and site.is_patchable(workload):

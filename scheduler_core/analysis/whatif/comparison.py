@@ -10,8 +10,8 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from scheduler_core.analysis.findings import same_problem
-from scheduler_core.analysis.findings.replayed import job_name
 from scheduler_core.analysis.findings.wording import counted, duration
+from scheduler_core.analysis.inventory import every_version, job_name
 from scheduler_core.analysis.run import Run
 from scheduler_core.analysis.whatif.divergence import Divergence, first_divergence
 from scheduler_core.analysis.whatif.tally import Life, Tally
@@ -111,9 +111,7 @@ class Side:
 def compare(a: Side, b: Side) -> Comparison:
     span = min((side.end for side in (a, b) if side.is_cut), default=max(a.end, b.end))
     tallies = Tally(a.cluster, a.frames, span), Tally(b.cluster, b.frames, span)
-    items = [
-        item for side in (a, b) for item in (*side.cluster.objects, *(e.apply for e in side.cluster.scenario.events))
-    ]
+    items = every_version(a.cluster) + every_version(b.cluster)
     sources = {item.key: item for item in items if isinstance(item, Workload)}
 
     def name(key: str) -> str:

@@ -5,8 +5,8 @@ from bisect import bisect_right
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
-from scheduler_core.analysis.findings.replayed import totals
 from scheduler_core.analysis.findings.wording import amounts, counted, listed
+from scheduler_core.analysis.quotas import totals
 from scheduler_core.trace import Entry, Frame, Record
 
 MOST_DECISIONS = 8

@@ -12,8 +12,8 @@ import msgspec
 from msgspec.structs import replace
 
 from scheduler_core.agenda import start_of
-from scheduler_core.analysis.findings.replayed import job_name
 from scheduler_core.analysis.findings.wording import amounts, counted, listed
+from scheduler_core.analysis.inventory import first_workloads, job_name
 from scheduler_core.analysis.whatif.edits import (
     CONFIGURATION,
     ApplyYaml,
@@ -74,8 +74,7 @@ def display_name(item: Resource) -> str:
 
 def find_workload(cluster: Cluster, name: str) -> Workload:
     """By its key or its Job's name, with or without the namespace."""
-    every = [*reversed([event.apply for event in cluster.scenario.events]), *cluster.objects]
-    workloads = {item.key: item for item in every if isinstance(item, Workload)}
+    workloads = first_workloads(cluster)
     if name in workloads:
         return workloads[name]
     names = {key: job_name(item) for key, item in workloads.items()}

@@ -10,10 +10,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
 
-from scheduler_core.analysis.findings.inventory import Inventory
-from scheduler_core.analysis.findings.quotas import Usage, nominal, quota_of
-from scheduler_core.analysis.findings.replayed import totals
 from scheduler_core.analysis.findings.wording import amounts
+from scheduler_core.analysis.inventory import Inventory
+from scheduler_core.analysis.quotas import Slot, Usage, nominal, quota_of, totals
 from scheduler_core.analysis.whatif.edits import Edit, Proposal, SetField, SetQuota
 from scheduler_core.analysis.whatif.trials import Outcome
 from scheduler_core.cluster import Cluster
@@ -60,7 +59,7 @@ class Site:
     """The dump's own objects around a problem. A fix changes only these, and never the Scenario."""
 
     def __init__(self, cluster: Cluster, before: Outcome) -> None:
-        self.objects = Inventory(cluster, ())
+        self.objects = Inventory(cluster)
         self.everything = Inventory(cluster, before.end.applied)
         self.before = before
         self.usage = Usage(before.end)
@@ -123,11 +122,11 @@ class Site:
 
 @dataclass(frozen=True)
 class Shortage:
-    slots: list[tuple[str, str]]  # Flavors and resources.
+    slots: list[Slot]
     needs: dict[str, int]
     backlog: dict[str, int]  # What all the waiting workloads need, any of which may take new quota first.
 
-    def only(self, slots: list[tuple[str, str]]) -> "Shortage":
+    def only(self, slots: list[Slot]) -> "Shortage":
         return Shortage(slots, self.needs, self.backlog)
 
     def starts(self) -> tuple[Steps, ...]:
@@ -135,10 +134,10 @@ class Shortage:
         wanted = [self.needs, {name: max(2 * size, self.backlog.get(name, 0)) for name, size in self.needs.items()}]
         return tuple(tuple(-(-each[name] // self._unit(name)) for _, name in self.slots) for each in wanted)
 
-    def extra(self, steps: Steps) -> dict[tuple[str, str], int]:
+    def extra(self, steps: Steps) -> dict[Slot, int]:
         return {slot: count * self._unit(slot[1]) for slot, count in zip(self.slots, steps, strict=True) if count}
 
-    def size(self, extra: dict[tuple[str, str], int]) -> float:
+    def size(self, extra: dict[Slot, int]) -> float:
         return sum(more / self.needs[name] for (_, name), more in extra.items())
 
     def _unit(self, resource: str) -> int:
@@ -206,7 +205,7 @@ def moved_quota(queue: ClusterQueue, donor: Owner, shortage: Shortage) -> Lever:
 
 
 def higher_limit(owner: Owner, field: QuotaField, shortage: Shortage) -> Lever:
-    def room(slot: tuple[str, str]) -> float:
+    def room(slot: Slot) -> float:
         limit = _quota(owner, slot, field)
         if limit is None:
             return 0
@@ -223,16 +222,16 @@ def higher_limit(owner: Owner, field: QuotaField, shortage: Shortage) -> Lever:
     return Lever(field, harm, propose, shortage.starts() if shortage.slots else ())
 
 
-def _in_words(extra: dict[tuple[str, str], int]) -> str:
+def _in_words(extra: dict[Slot, int]) -> str:
     flavors = ", ".join(dict.fromkeys(flavor for flavor, _ in extra))
     return f"{amounts(totals({name: more} for (_, name), more in extra.items()))} ({flavors})"
 
 
-def _raising(owner: Owner, field: QuotaField, extra: dict[tuple[str, str], int]) -> str:
+def _raising(owner: Owner, field: QuotaField, extra: dict[Slot, int]) -> str:
     return f"Raise the {field} of {owner.kind} {owner.key} by {_in_words(extra)}"
 
 
-def _quota(owner: Owner, slot: tuple[str, str], field: QuotaField) -> int | None:
+def _quota(owner: Owner, slot: Slot, field: QuotaField) -> int | None:
     quota = quota_of(owner, slot)
     if quota is None:
         return None
@@ -241,12 +240,12 @@ def _quota(owner: Owner, slot: tuple[str, str], field: QuotaField) -> int | None
     return None if value is None else amount(slot[1], value)
 
 
-def _spare(donor: Owner, slot: tuple[str, str]) -> int:
+def _spare(donor: Owner, slot: Slot) -> int:
     """Kueue rejects a queue whose nominal quota is under its lending limit."""
     floor = _quota(donor, slot, "lendingLimit") if isinstance(donor, ClusterQueue) else None
     return nominal(donor, slot) - (floor or 0)
 
 
-def _shift(owner: Owner, slot: tuple[str, str], field: QuotaField, by: int) -> SetQuota:
+def _shift(owner: Owner, slot: Slot, field: QuotaField, by: int) -> SetQuota:
     kind: Literal["ClusterQueue", "Cohort"] = "Cohort" if isinstance(owner, Cohort) else "ClusterQueue"
     return SetQuota(kind, owner.key, *slot, field, spell(slot[1], (_quota(owner, slot, field) or 0) + by))

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import fields, replace
 
-from scheduler_core.analysis.findings.inventory import Inventory
+from scheduler_core.analysis.inventory import Inventory, every_version, local_queue_of
 from scheduler_core.analysis.whatif.trials import with_scenario
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects import Object
@@ -66,13 +66,12 @@ def only_trees_of(cluster: Cluster, keys: list[str]) -> Cluster:
 def referred_to(cluster: Cluster) -> set[tuple[str, str]]:
     """What a replay might do without, but a real cluster needs for the objects that remain."""
     needed = set()
-    for item in (*cluster.objects, *(event.apply for event in cluster.scenario.events)):
-        if item is not None:
-            needed.add(("Namespace", item.metadata.namespace))
+    for item in every_version(cluster):
+        needed.add(("Namespace", item.metadata.namespace))
         if isinstance(item, LocalQueue):
             needed.add(("ClusterQueue", item.spec.cluster_queue))
         elif isinstance(item, Workload):
-            needed.add(("LocalQueue", f"{item.metadata.namespace}/{item.spec.queue_name}"))
+            needed.add(("LocalQueue", local_queue_of(item)))
             if reference := item.spec.priority_class_ref:
                 needed.add((reference.kind, reference.name))
     return needed

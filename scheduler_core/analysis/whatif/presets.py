@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from scheduler_core import nodes
-from scheduler_core.analysis.findings.inventory import Inventory
-from scheduler_core.analysis.findings.replayed import job_name
+from scheduler_core.analysis.inventory import Inventory, job_name
 from scheduler_core.analysis.whatif.edits import (
     STRATEGY_SETS,
     Edit,
@@ -53,7 +52,7 @@ def _preset(summary: str, edit: Edit) -> Proposal:
 
 
 def _for_finding(cluster: Cluster, finding: Finding) -> Iterator[Proposal]:
-    objects, facts = Inventory(cluster, ()), finding.facts
+    objects, facts = Inventory(cluster), finding.facts
     if finding.kind == "preemption-loop" and facts.get("preemptors"):
         yield from _strategies(cluster)
         on = not objects.gates[_PREEMPTORS_FIRST]

@@ -5,7 +5,7 @@ from textwrap import indent
 from msgspec.structs import replace
 
 from scheduler_core.analysis.findings import same_problem
-from scheduler_core.analysis.findings.replayed import job_name
+from scheduler_core.analysis.inventory import job_name
 from scheduler_core.analysis.whatif.bench import Bench
 from scheduler_core.analysis.whatif.forking import find_workload
 from scheduler_core.analysis.whatif.goals import Goal, is_fixable

@@ -9,7 +9,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from scheduler_core.analysis.findings.replayed import Slot, by_slot
+from scheduler_core.analysis.quotas import Slot, by_slot
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects import Object
 from scheduler_core.objects.queues import ClusterQueue, Cohort

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from scheduler_core.analysis.findings.inventory import Inventory
 from scheduler_core.analysis.findings.misconfiguration.fault import fault
 from scheduler_core.analysis.findings.replayed import Replayed
 from scheduler_core.analysis.findings.wording import listed, verb
+from scheduler_core.analysis.inventory import Inventory, local_queue_of
 from scheduler_core.intake.spelling import did_you_mean, near
 from scheduler_core.kueue.rerun import Situation
 from scheduler_core.objects.meta import Resource
@@ -22,7 +22,7 @@ class Waiters:
         self.by_local_queue: dict[str, list[str]] = {}
         self._by_cluster_queue: dict[str, list[str]] = {}
         for key, workload in replayed.waiting.items():
-            self.by_local_queue.setdefault(f"{workload.metadata.namespace}/{workload.spec.queue_name}", []).append(key)
+            self.by_local_queue.setdefault(local_queue_of(workload), []).append(key)
             self._by_cluster_queue.setdefault(replayed.objects.queue_of(workload), []).append(key)
 
     def of(self, cluster_queues: list[str]) -> list[str]:

@@ -2,8 +2,8 @@
 
 import re
 
-from scheduler_core.analysis.findings.inventory import Inventory
 from scheduler_core.analysis.findings.wording import devices_first, listed
+from scheduler_core.analysis.inventory import Inventory
 from scheduler_core.intake.spelling import did_you_mean
 from scheduler_core.objects.queues import ClusterQueue
 from scheduler_core.quantity import amount, in_words
@@ -68,10 +68,15 @@ def in_plain_words(objects: Inventory, entry: Entry) -> str:
     if queue is not None and (match := _NOT_COVERED.search(entry.message)):
         covered = [name for group in queue.spec.resource_groups for name in group.covered_resources]
         return f"asks for {match[1]}, for which the queue has no quota.{did_you_mean(match[1], covered)}"
-    reasons = _too_big(entry.message)
+    return f"{refusal(entry.message)}."
+
+
+def refusal(message: str) -> str:
+    """What the message alone tells, as a clause that follows the workload's name."""
+    reasons = _too_big(message)
     for pattern, plain in _PLAIN.items():
-        reasons += [match.expand(plain) for match in re.finditer(pattern, entry.message)]
-    return f"{listed(dict.fromkeys(reasons))}." if reasons else f"is turned down with: {entry.message}."
+        reasons += [match.expand(plain) for match in re.finditer(pattern, message)]
+    return listed(dict.fromkeys(reasons)) if reasons else f"is turned down with: {message}"
 
 
 def _too_big(message: str) -> list[str]:

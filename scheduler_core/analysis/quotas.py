@@ -1,11 +1,29 @@
-"""Quotas as they are written, and what running workloads hold of them."""
+"""Sums of requests, quotas as they are written, and what running workloads hold of them."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 
-from scheduler_core.analysis.findings.replayed import Slot, by_slot
 from scheduler_core.objects.queues import ClusterQueue, Cohort, ResourceQuota
 from scheduler_core.playhead import Playhead
 from scheduler_core.quantity import amount
+from scheduler_core.trace import PodSetGrant
+
+Slot = tuple[str, str]  # A flavor and a resource.
+
+
+def totals(requests: Iterable[dict[str, int]]) -> dict[str, int]:
+    total: dict[str, int] = {}
+    for each in requests:
+        for resource, size in each.items():
+            total[resource] = total.get(resource, 0) + size
+    return total
+
+
+def by_slot(grants: Iterable[PodSetGrant]) -> dict[Slot, int]:
+    total: dict[Slot, int] = {}
+    for grant in grants:
+        for resource, flavor in grant.flavors.items():
+            total[flavor, resource] = total.get((flavor, resource), 0) + grant.requests.get(resource, 0)
+    return total
 
 
 def quota_of(owner: ClusterQueue | Cohort, slot: Slot) -> ResourceQuota | None:

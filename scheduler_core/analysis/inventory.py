@@ -9,6 +9,7 @@ import msgspec
 from scheduler_core.cluster import Cluster
 from scheduler_core.kueue.charging import Charge, Charger
 from scheduler_core.kueue.gates import DEFAULT_GATES
+from scheduler_core.objects import Object
 from scheduler_core.objects.configuration import Configuration
 from scheduler_core.objects.meta import Resource
 from scheduler_core.objects.queues import ClusterQueue, Cohort, LocalQueue
@@ -18,7 +19,7 @@ R = TypeVar("R", bound=Resource)
 
 
 class Inventory:
-    def __init__(self, cluster: Cluster, applied: Iterable[int]) -> None:
+    def __init__(self, cluster: Cluster, applied: Iterable[int] = ()) -> None:
         events = cluster.scenario.events
         self._versions: dict[type, list[Resource]] = {}
         for item in [*cluster.objects, *[events[index].apply for index in applied]]:
@@ -65,7 +66,7 @@ class Inventory:
 
     def queue_of(self, workload: Workload) -> str:
         """The name of its ClusterQueue, or nothing if its LocalQueue is missing."""
-        local = self.of(LocalQueue).get(f"{workload.metadata.namespace}/{workload.spec.queue_name}")
+        local = self.of(LocalQueue).get(local_queue_of(workload))
         return local.spec.cluster_queue if local else ""
 
     def ancestry(self, cohort: str) -> list[str]:
@@ -84,3 +85,27 @@ class Inventory:
             chain = self.ancestry(found.spec.cohort_name if found else "")
             self._roots[queue] = f"cohort {chain[-1]}" if chain else f"ClusterQueue {queue}"
         return self._roots[queue]
+
+
+def every_version(cluster: Cluster) -> list[Object]:
+    """The input's objects, and then those that the Scenario's events apply."""
+    return [*cluster.objects, *(event.apply for event in cluster.scenario.events if event.apply is not None)]
+
+
+def first_workloads(cluster: Cluster) -> dict[str, Workload]:
+    """Each workload as it first appears, by key."""
+    return {item.key: item for item in reversed(every_version(cluster)) if isinstance(item, Workload)}
+
+
+def local_queue_of(workload: Workload) -> str:
+    """The key of the LocalQueue that it names."""
+    return f"{workload.metadata.namespace}/{workload.spec.queue_name}"
+
+
+def job_name(workload: Workload) -> str:
+    """What its owner calls it: `team/train` for the Workload `team/job-train-1a2b3`."""
+    meta = workload.metadata
+    for owner in meta.owner_references:
+        if meta.name.rpartition("-")[0] == f"{owner.kind.lower()}-{owner.name}":
+            return f"{meta.namespace}/{owner.name}"
+    return workload.key
