@@ -2,6 +2,8 @@
 
 MAX_FILE_BYTES = 1024**3  # All dumps and manifests together, once unpacked.
 MAX_STREAMED_BYTES = 16 * 1024**3  # With logs, which are never held. Each layer of packing counts.
+MAX_PACKING_RATIO = 200  # Unpacked to packed, for all but dumps and manifests. Kueue's logs are under 30.
+ANY_RATIO_BYTES = 128 * 1024**2  # Up to here, input may be packed as tightly as it likes.
 MAX_FILES = 50_000  # Archive members included.
 MAX_LINES = 40_000_000  # Of one YAML file.
 MAX_PIECES = 50_000  # Code blocks, heredocs and commands in one file.

@@ -10,6 +10,7 @@ import tarfile
 import tempfile
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -20,6 +21,7 @@ from scheduler_core.intake.problems import Refused, clipped, printable, too_much
 
 HEAD_BYTES = 64 * 1024
 _BLOCK = 1024**2
+_STEP = 128 * 1024  # Small, since what is read ahead counts as packed bytes.
 _SPOOL_IN_MEMORY = 32 * 1024**2
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ\0": "lzma"}
 _BYTE_ORDER_MARKS = {
@@ -75,7 +77,9 @@ class Unpacker:
 
     def __init__(self) -> None:
         self._files = 0
-        self._unpacked = 0
+        self._unpacked: Counter[int] = Counter()  # Bytes read, by layer of packing. Layer 0 is what was given.
+        self._streamed: Counter[int] = Counter()  # The same without what was loaded, which has a lower limit.
+        self._is_loading = False
         self._loaded = 0
 
     def files(self, name: str, stream: BinaryIO, optional: bool, depth: int = 0) -> Iterator[Plain]:
@@ -83,8 +87,8 @@ class Unpacker:
         self._count(name)
         if depth > limits.MAX_ARCHIVE_DEPTH:
             raise too_much(name, "the nesting of archives", limits.MAX_ARCHIVE_DEPTH, "levels")
-        head = self._read(name, stream, HEAD_BYTES)
-        whole = _stream(head, lambda: self._read(name, stream, _BLOCK))
+        head = self._read(name, stream, HEAD_BYTES, depth)
+        whole = _stream(head, lambda: self._read(name, stream, _STEP, depth))
         module = next((module for magic, module in _COMPRESSIONS.items() if head.startswith(magic)), None)
         with _naming_damage(name):
             if module:
@@ -100,8 +104,10 @@ class Unpacker:
                 yield Plain(name, head, whole, optional)
 
     def load(self, file: Plain) -> bytes:
+        self._is_loading = True
         with self._spooled(file.name, file.stream, limits.MAX_FILE_BYTES - self._loaded) as spool:
             data = spool.read()
+        self._is_loading = False
         self._loaded += len(data)
         return data
 
@@ -110,11 +116,14 @@ class Unpacker:
         if self._files > limits.MAX_FILES:
             raise too_much(name, "the number of files and archive members", limits.MAX_FILES)
 
-    def _read(self, name: str, stream: BinaryIO, size: int) -> bytes:
+    def _read(self, name: str, stream: BinaryIO, size: int, depth: int) -> bytes:
         with _naming_damage(name):
             block = stream.read(size)
-        self._unpacked += len(block)
-        if self._unpacked > limits.MAX_STREAMED_BYTES:
+        self._unpacked[depth] += len(block)
+        if not self._is_loading:
+            self._streamed[depth] += len(block)
+            _check_ratio(name, self._streamed[depth], self._unpacked[0])
+        if self._unpacked.total() > limits.MAX_STREAMED_BYTES:
             raise too_much(name, "the unpacked size, logs included,", limits.MAX_STREAMED_BYTES, "bytes")
         return block
 
@@ -146,8 +155,12 @@ class Unpacker:
             # Opening a zip builds a record for every member.
             if sum(block.count(b"PK\x01\x02") for block in iter(lambda: spool.read(_BLOCK), b"")) > limits.MAX_FILES:
                 raise too_much(name, "the number of files and archive members", limits.MAX_FILES)
+            size = spool.tell()
             with zipfile.ZipFile(spool) as archive:
-                for member in sorted(archive.infolist(), key=lambda each: each.filename):
+                members = sorted(archive.infolist(), key=lambda each: each.filename)
+                # All of a zip is read before any is unpacked, but no member gives more than it declares.
+                _check_ratio(name, sum(each.file_size for each in members) - limits.MAX_FILE_BYTES, size)
+                for member in members:
                     if member.flag_bits & 1:
                         raise Refused(printable(f"{name}: the archive has a password. Pack it again without one."))
                     if not member.filename.endswith("/") and not is_litter(member.filename):
@@ -164,6 +177,12 @@ class _Member(tarfile.TarInfo):
         if not member.isfile() and member.size > _BLOCK:
             raise tarfile.TarError("a member's header is too long")
         return member
+
+
+def _check_ratio(name: str, unpacked: int, packed: int) -> None:
+    if unpacked > max(limits.ANY_RATIO_BYTES, packed * limits.MAX_PACKING_RATIO):
+        refusal = too_much(name, "the unpacked size", limits.MAX_PACKING_RATIO, "times the packed size")
+        raise Refused(f"{refusal} If it really is a log, give it unpacked.")
 
 
 def is_litter(path: str) -> bool:

@@ -195,3 +195,28 @@ def test_a_compressed_bomb_is_refused_without_being_held_in_memory(monkeypatch):
 
     assert "the unpacked size is over the limit of 100 MiB" in message
     assert peak < 50 * 2**20
+
+
+REPEATED_LOG = b'{"level":"info","ts":"2026-01-01T12:00:00Z","caller":"main.go:1","msg":"Starting manager"}\n' * 50_000
+
+
+@pytest.mark.parametrize(
+    "pack",
+    [
+        lambda: gzip.compress(REPEATED_LOG) * 200,
+        lambda: gzip.compress(gzip.compress(REPEATED_LOG) * 4000),
+        lambda: tarred({".skipped": REPEATED_LOG}),
+        lambda: zipped({"kueue.log": REPEATED_LOG}),
+    ],
+    ids=["gzip", "gzip twice", "a skipped member", "zip"],
+)
+def test_a_bomb_that_looks_like_a_log_is_refused_by_its_ratio(monkeypatch, pack):
+    monkeypatch.setattr(limits, "ANY_RATIO_BYTES", 2**20)
+
+    assert "over the limit of 200 times the packed size" in refusal(pack())
+
+
+def test_a_dump_may_be_packed_at_any_ratio(monkeypatch):
+    monkeypatch.setattr(limits, "ANY_RATIO_BYTES", 2**20)
+
+    assert len(read_files(gzip.compress(QUEUES.encode() + b"#" * 2**22)).objects) == 3
