@@ -19,6 +19,7 @@ _JSON = re.compile(rb"\s*[{\[]")
 # An issue's text has log lines and manifests side by side, and a dump may begin with klog lines.
 _OBJECT_OR_FENCE = re.compile(rb'\n(?:apiVersion:|kind:|```|[ {]*"(?:apiVersion|kind)":)')
 _LARGEST_FLOW_YAML = 1 << 20
+_ONLY_PART = "this is only part of an object. Give the whole manifest, from apiVersion on."
 _KIND_LINES = (b"\nkind: ", b"\n  kind: ", b"\n- kind: ")
 
 
@@ -38,7 +39,11 @@ def read_file(file: Plain, unpacker: Unpacker, inventory: Inventory) -> None:
         nothing = "it holds no Kubernetes object and no Kueue log." if head.strip() else "it is empty."
         unused.append((Place(file.name), f"{nothing} A dump comes from: {GET_DUMP}"))
     for place, cause in unused:
-        inventory.pass_over(place, cause, needed=not found and not file.optional and bool(file.head.strip()))
+        if found and cause == _ONLY_PART:
+            sentence = "Part of an object, with no kind or name, was left out: {}. Give the whole manifest."
+            inventory.remarks.notice("misconfiguration", sentence, str(place))
+        else:
+            inventory.pass_over(place, cause, needed=not found and not file.optional and bool(file.head.strip()))
 
 
 def _read_text(file: Plain, unpacker: Unpacker, inventory: Inventory, unused: list[tuple[Place, str]]) -> bool:
@@ -57,7 +62,7 @@ def _read_text(file: Plain, unpacker: Unpacker, inventory: Inventory, unused: li
         raise too_much(file.name, "the number of objects", limits.MAX_OBJECTS)
     data = pasted.tidied(data)
     for command in pasted.changes_by_command(data):
-        inventory.remarks.assume("Only manifests are read, so what {} would change is left out.", f"`{command}`")
+        inventory.remarks.assume("Only manifests are read, so what {} would change is left out.", command)
     found = False
     for count, piece in enumerate(pasted.pieces(data)):
         if count > limits.MAX_PIECES:
@@ -84,6 +89,8 @@ def _read_piece(whole: pasted.Piece, name: str, inventory: Inventory, unused: li
         unused.append((Place(name, piece.line and piece.line + 1), cause))
         return False
     if not pasted.holds_objects(piece.text):
+        if line := pasted.fragment_line(piece):
+            unused.append((Place(name, line), _ONLY_PART))
         return False
     piece, is_cut = pasted.without_elisions(piece)
     if is_cut:

@@ -1,8 +1,8 @@
 """Finding the YAML and JSON in text that was copied from a terminal, a script or an issue.
 
-The text is cut at Markdown fences, then at heredocs, then at shell prompts. Only lines that
-start in the first column count as any of these, because an object may hold a script or a
-README in one of its strings. Every piece knows the line that it starts on.
+The text is cut at Markdown fences, then at heredocs, then at shell prompts and paragraphs
+of prose. Only lines that start in the first column count as any of these, because an object
+may hold a script or a README in one of its strings. Every piece knows the line that it starts on.
 """
 
 import codecs
@@ -40,10 +40,25 @@ _OBJECT = re.compile(
 _CHANGE = re.compile(
     rb"\n(?:[$%>] )?kubectl (?:-n \S+ )?(annotate|cordon|delete|drain|edit|label|patch|scale|set|taint|uncordon) "
 )
+_LOOP = re.compile(rb"\n(?:[$%>] )?(?:for [\w(]|while [^\n]{0,200}\bdo\b|seq [0-9]|[^\s#][^\n]{0,200}\| *xargs )")
+_FROM_FILE = re.compile(rb"\n(?:[$%>] )?(?:kubectl|k|oc) [^\n]{0,200}?(?:-f|--filename)[= ]+[^\s<-][^\n]*")
+# Prose counts only between documents. Cutting anywhere else would tear an object in two.
+_PROSE = re.compile(
+    rb"\n[ \t]*+\n(?:\*\*|(?:[0-9]+\. )?[A-Z][\w']*+(?:,? [a-z`]|,? [A-Z]\w*[a-z]|[:.!](?=\n)))[^\n]*+"
+    rb"(?:\n(?!---|(?:- )?[a-z_][\w./-]*:\s|[{\[]|[ \t]+\S)[^\n]*+(?=\n)){0,50}+"
+    rb"(?=\n(?:[ \t]*(?:apiVersion:|kind:|---)|\Z))"
+)
+_FRAGMENT = re.compile(
+    rb"\n[ \t-]*+(?:resourceGroups|coveredResources|flavors|nominalQuota|borrowingLimit|lendingLimit|cohort|cohortName"
+    rb"|preemption|reclaimWithinCohort|borrowWithinCohort|withinClusterQueue|flavorFungibility|queueingStrategy"
+    rb"|namespaceSelector|nodeLabels|nodeTaints|podSets|containers|requests|kueue\.x-k8s\.io/[\w-]+):\s"
+)
 _TOP_OBJECT = re.compile(rb"\n(?:- )?(?:kind|apiVersion|items):")
 _OPENING = re.compile(rb"""\n(?:[ \t]*(?:- )?["']?[a-z_.][\w./-]*["']?[ \t]*:\s|[ \t]*[{\[]\s*["{\[\]}\w]|---|%YAML)""")
 _FIRST_INDENT = re.compile(rb"\n([ \t]*)[^\s#]")
 _UNQUOTED = re.compile(rb"\n[^>\n]")
+_QUOTATION = re.compile(rb"\n>[^\n]*+(?:\n>[^\n]*+)*+")
+_QUOTE_MARKS = re.compile(rb"\n(?:> ?)+")
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*[mK]")
 _NAMESPACE = re.compile(rb"""\s(?:-n|--namespace)[= ]*["']?([a-z0-9][a-z0-9-]*)""")
 _DESCRIBED = re.compile(rb"\nName: +\S+ *\n(?:[A-Z][A-Za-z ]*:[^\n]*\n)")
@@ -73,7 +88,13 @@ def tidied(data: bytes) -> bytes:
     if b"\x1b" in data:
         data = _COLOUR.sub(b"", data)
     data = b"\n%b\n" % data.rstrip(b"\0\x1a")
-    return data if _UNQUOTED.search(data) else re.sub(rb"\n> ?", b"\n", data)
+    return _QUOTATION.sub(_unquoted, data) if _UNQUOTED.search(data) else _QUOTE_MARKS.sub(b"\n", data)
+
+
+def _unquoted(quotation: re.Match[bytes]) -> bytes:
+    """Lines after `>` are Markdown's quoting if they hold an object, and otherwise a shell's prompts."""
+    plain = _QUOTE_MARKS.sub(b"\n", quotation[0])
+    return plain if holds_objects(plain) else quotation[0]
 
 
 def _is_utf8(data: bytes) -> bool:
@@ -87,11 +108,11 @@ def _is_utf8(data: bytes) -> bool:
 
 
 def pieces(text: bytes) -> Iterator[Piece]:
-    """The stretches of tidied text between its fences, heredoc markers and prompts."""
+    """The stretches of tidied text between its fences, heredoc markers, prompts and prose."""
     for block in _between_fences(Piece(text, 0)):
         for part in _between_heredocs(_dedented(block)):
-            for piece in _between_prompts(_dedented(part)):
-                yield _dedented(piece)
+            for output in _between_prompts(_dedented(part)):
+                yield from map(_dedented, _between_prose(_dedented(output)))
 
 
 def without_complaints(piece: Piece) -> tuple[Piece, list[str]]:
@@ -122,8 +143,25 @@ def without_title(piece: Piece) -> Piece:
 
 
 def changes_by_command(text: bytes) -> set[str]:
-    """The kubectl commands in the text that would have changed the objects."""
-    return {f"kubectl {each[1].decode()}" for each in _CHANGE.finditer(text)} if b"kubectl " in text else set()
+    """The commands in the text that would have changed the objects, their number or their namespace."""
+    if not any(tool in text for tool in (b"kubectl ", b" -f ")):
+        return set()
+    changes = {f"`kubectl {each[1].decode()}`" for each in _CHANGE.finditer(text)}
+    commands = [each[0] for each in _FROM_FILE.finditer(text)]
+    creations = [each for each in commands if b" create " in each]
+    if _LOOP.search(text):
+        changes.add("a shell loop")
+    if len(set(creations)) < len(creations):
+        changes.add("repeating `kubectl create`")
+    if any(map(_NAMESPACE.search, commands)):
+        changes.add("the `-n` of `kubectl -f FILE`")
+    return changes
+
+
+def fragment_line(piece: Piece) -> int | None:
+    """Where text that holds no object has a field of one."""
+    field = _FRAGMENT.search(piece.text)
+    return piece.line + piece.text.count(b"\n", 0, field.start()) + 1 if field else None
 
 
 def holds_objects(text: bytes) -> bool:
@@ -187,6 +225,11 @@ def _between_heredocs(whole: Piece) -> Iterator[Piece]:
         line += text.count(b"\n", marker.end(), after)
         start = after
     yield whole.part(start, len(text), line)
+
+
+def _between_prose(whole: Piece) -> Iterator[Piece]:
+    paragraphs = _PROSE.finditer(whole.text) if holds_objects(whole.text) else ()
+    return _cut(whole, (each.span() for each in paragraphs))
 
 
 def _between_prompts(whole: Piece) -> Iterator[Piece]:

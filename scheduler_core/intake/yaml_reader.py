@@ -196,7 +196,10 @@ class _Reader:
     def put(self, mapping: dict[str, Any], key: str, value: Any, event: Any) -> None:
         if key == "<<":
             mapping.update(self.merged(value, event) | mapping)
-        elif mapping.setdefault(key, value) != value:
+        elif mapping.get(key) in (None, [], {}):
+            # An empty default that was left above the real value: kubectl takes the later one.
+            mapping[key] = value
+        elif mapping[key] != value:
             cause = f"{clipped(key)} is given twice, with different values. Remove one, or add the missing - or ---."
             self.remarks.problem(self.place(event.start_mark), cause)
 

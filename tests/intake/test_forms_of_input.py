@@ -65,6 +65,13 @@ FORMS = {
     "an issue": f"**Bug**, spec: `{{kind: Job}}`\n\n```yaml\n{QUEUES}```\nLogs:\n```\n{LOG_LINE}```\n- [ ] ok\n",
     "fences in a list": "1. Apply:\n" + textwrap.indent(f"```\n{QUEUES}```\n", "   ") + "2. Wait.\n",
     "a quoted reply": textwrap.indent(f"```\n{QUEUES}```\n", "> "),
+    "a quoted block in a reply": "You wrote:\n" + textwrap.indent(f"```yaml\n{QUEUES}```\n", "> > ") + "\nWhy?\n",
+    "prose between documents": QUEUES.replace("---\n", "\nAnd then this:\n\n") + "\n**Environment**:\n- Kueue: v0.9\n",
+    "indented code blocks": "".join(
+        f"I applied this,\nas the docs say:\n\n{textwrap.indent(each, '    ')}\n" for each in QUEUES.split("---\n")
+    )
+    + "It stays pending.\n",
+    "an empty default left in": QUEUES.replace("  cohortName", "  resourceGroups: []\n  cohortName"),
     "a heredoc": f"#!/bin/sh\nset -e\ncat <<'END' | kubectl apply -f -\n{QUEUES}END\nsleep 5\n",
     "a heredoc in fences": f"```sh\n$ kubectl apply -f - <<EOF\n{QUEUES}EOF\n```",
     "a title": f"These are my queues\n\n{QUEUES}",
@@ -140,6 +147,33 @@ def test_a_pasted_command_that_changes_objects_is_pointed_out():
     )
 
     assert "what `kubectl patch` would change is left out" in assumptions(cluster)
+
+
+@pytest.mark.parametrize(
+    ("commands", "change"),
+    [
+        ("for i in 1 2 3; do\n  kubectl create -f job.yaml\ndone", "a shell loop"),
+        ("seq 3 | xargs -I% kubectl create -f job.yaml", "a shell loop"),
+        ("$ kubectl create -f job.yaml\n$ kubectl create -f job.yaml", "repeating `kubectl create`"),
+        ("k apply -n vision -f job.yaml", "the `-n` of `kubectl -f FILE`"),
+        ("kubectl create -f queues.yaml\nkubectl create -f job.yaml", None),
+    ],
+)
+def test_commands_that_would_submit_a_manifest_differently_are_pointed_out(commands, change):
+    said = assumptions(read_files(f"```\n{QUEUES}```\n```sh\n{commands}\n```\n"))
+
+    assert f"what {change} would change" in said if change else "would change" not in said
+
+
+def test_a_snippet_of_a_spec_is_never_dropped_in_silence():
+    snippet = "Then I set:\n```yaml\npreemption:\n  reclaimWithinCohort: Never\n```\n"
+
+    assert "was left out: file1, line 3" in notices(read_files(f"{snippet}```\n{QUEUES}```\n"))
+    assert refusal(QUEUES, snippet).startswith("file2, line 3: this is only part of an object")
+
+
+def test_prose_inside_an_object_does_not_cut_the_rest_off():
+    assert "not valid YAML" in refusal(QUEUES.replace("  preemption", "\nAnd further down\n\n  preemption"))
 
 
 def test_of_two_copies_the_newer_wins_and_the_user_is_told():
