@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -12,9 +12,10 @@ from replay.cli.files import read_paths
 from scheduler_core.clock import frames
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Refused
-from scheduler_core.intake.problems import printable
+from scheduler_core.intake.problems import listed, printable
 from scheduler_core.intake.redaction import Redaction
 from scheduler_core.intake.writing import documents, to_yaml
+from scheduler_core.objects.configuration import Configuration
 
 _STEPS_COMPARED = 2_000
 
@@ -27,10 +28,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     given = read_paths(args.files)
-    if given.history is not None:
-        if len(given.objects) <= 1:
-            raise Refused("A log has no redacted form as a file. Upload it with the switch that replaces names.")
-        print("The log and Events are left out: only objects can be written.", file=sys.stderr)
+    if given.history is not None and all(isinstance(each, Configuration) for each in given.objects):
+        raise Refused("A log has no redacted form as a file. Upload it with the switch that replaces names.")
+    for line in _losses(given):
+        print(line, file=sys.stderr)
     cluster = replace(given, history=None)
     redaction = Redaction(cluster)
     if _decisions(cluster, lambda name: redaction.names.get(name, name)) != _decisions(redaction.cluster, str):
@@ -46,6 +47,18 @@ def run(args: argparse.Namespace) -> int:
     else:
         sys.stdout.buffer.write(text.encode())
     return 0
+
+
+def _losses(given: Cluster) -> Iterator[str]:
+    """What a reader of the redacted file will not see."""
+    reading = given.reading
+    if given.history is not None or "log lines" in reading.read:
+        yield "Logs, Events and watched changes are left out: only objects can be written."
+    if reading.ignored:
+        kinds = listed([f"{kind} ({count:,})" for kind, count in reading.ignored.items()], most=20)
+        yield printable(f"Left out, as a replay does not read them: {kinds}.")
+    for notice in reading.notices:
+        yield f"Warning: {notice.summary}"
 
 
 def _decisions(cluster: Cluster, rename: Callable[[str], str]) -> list[object]:

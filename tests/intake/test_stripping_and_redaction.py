@@ -129,7 +129,7 @@ def test_the_command_writes_a_dump_and_its_key(tmp_path, capsys):
     assert b"robotics" in gzip.decompress((SAMPLES / "all.json.gz").read_bytes())
     assert "robotics" not in output.read_text()
     assert aliases["robotics"] in {item.key for item in read_paths([str(output)]).objects}
-    assert capsys.readouterr().err == ""
+    assert capsys.readouterr().err == "Left out, as a replay does not read them: ConfigMap (1).\n"
 
 
 def test_the_command_warns_when_new_names_change_a_decision(tmp_path, capsys):
@@ -146,3 +146,18 @@ def test_the_command_warns_when_new_names_change_a_decision(tmp_path, capsys):
     assert main(["redact", str(tmp_path / "dump.json")]) == 0
 
     assert "the replay decides differently" in capsys.readouterr().err
+
+
+def test_redact_says_what_it_leaves_out(tmp_path, capsys):
+    log = '{"level":"info","ts":"2026-01-01T12:00:00Z","caller":"main.go:1","msg":"Starting manager"}\n'
+    cron = "kind: CronJob\nmetadata: {name: nightly, labels: {kueue.x-k8s.io/queue-name: jobs}}\n"
+    (tmp_path / "kueue.log").write_text(log)
+    (tmp_path / "objects.yaml").write_text(f"{QUEUES}---\n{cron}")
+
+    assert main(["redact", str(tmp_path)]) == 0
+
+    written, said = capsys.readouterr()
+    assert "Logs, Events and watched changes are left out" in said
+    assert "CronJob (1)" in said
+    assert "CronJob nightly names a queue" in said
+    assert "nightly" not in written
