@@ -17,7 +17,8 @@ import sys
 from mypyc.build import mypycify
 from setuptools import setup
 
-flags = ["--follow-imports=silent", "--ignore-missing-imports"]
+# No configuration file: the project's own names a plugin that only developers install.
+flags = ["--config-file=", "--follow-imports=silent", "--ignore-missing-imports"]
 modules = mypycify([*flags, *sys.argv[2:]], opt_level="1", debug_level="0", group_name=sys.argv[1])
 setup(name="engine", packages=[], ext_modules=modules, script_args=["build_ext", "--build-lib", "built", "--parallel", "2"])
 """
