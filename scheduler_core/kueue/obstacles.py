@@ -3,11 +3,13 @@
 from typing import Final
 
 from scheduler_core.kueue.model import Model
+from scheduler_core.kueue.queues import Queue
 from scheduler_core.kueue.workloads import (
     ADMISSION_CHECK,
     CLUSTER_QUEUE_STOPPED,
     DEACTIVATED,
     LOCAL_QUEUE_STOPPED,
+    NEVER,
     PODS_READY_TIMEOUT,
     WorkloadState,
 )
@@ -30,9 +32,9 @@ def obstacle(model: Model, workload: WorkloadState) -> str:
         )
     if workload.gate or workload.refusal:
         return workload.gate or workload.refusal
-    if workload.not_requeued.startswith(DEACTIVATED) and workload.backs_off():
-        return f"Its Requeued condition is still false, with the reason {workload.not_requeued}"
     queue = model.routes.get(workload.local_queue)
+    if workload.not_requeued and _is_stranded(workload, queue):
+        return f"Its Requeued condition is still false, with the reason {workload.not_requeued}"
     if queue is not None:
         return f"ClusterQueue {queue.name} is inactive" if queue.inactive else ""
     local, name = model.local_queues.get(workload.local_queue), workload.source.spec.queue_name
@@ -41,6 +43,13 @@ def obstacle(model: Model, workload: WorkloadState) -> str:
     if local.spec.stop_policy != "None":
         return f"LocalQueue {name} is inactive"
     return f"ClusterQueue {local.spec.cluster_queue} doesn't exist"
+
+
+def _is_stranded(workload: WorkloadState, queue: Queue | None) -> bool:
+    """Whether Kueue will never make its `Requeued` condition true, and keeps it parked for that."""
+    if workload.uses_dra:
+        return queue is not None and queue.pending.is_backing_off(workload) and workload.backoff_until == NEVER
+    return workload.not_requeued.startswith(DEACTIVATED)
 
 
 def queue_name(model: Model, workload: WorkloadState) -> str:
