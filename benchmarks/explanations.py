@@ -12,8 +12,8 @@ from collections import defaultdict
 from pathlib import Path
 
 from benchmarks.pages import show
-from replay.cli.explain import FinishedReplay
 from replay.cli.files import read_paths
+from scheduler_core.analysis.explain.finished import FinishedReplay
 from tests.servers import Up
 
 CYCLES = 25

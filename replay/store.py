@@ -10,9 +10,9 @@ from django.db.models import QuerySet
 
 from replay import jobs, quotas
 from replay.blobs import blob, put_blob, put_packed
-from replay.folds import unfold
 from replay.models import MAIN_JOB, NAME_LENGTH, Batch, Replay
 from replay.packing import pack, unpack
+from scheduler_core.analysis.folds import cycle_span, unfold
 from scheduler_core.cluster import Cluster
 from scheduler_core.playhead import Playhead
 from scheduler_core.report import Finding
@@ -128,13 +128,6 @@ def frames_between(replay: Replay, first: int, last: int) -> Iterator[Frame]:
             return
 
 
-def cycle_span(frame: Frame) -> tuple[int, int] | None:
-    """The first and last cycle that a frame stands for."""
-    if frame.fold:
-        return frame.fold.cycle, frame.fold.through
-    return (frame.cycle.cycle, frame.cycle.cycle) if frame.cycle else None
-
-
 def moment(replay: Replay, number: int) -> tuple[Playhead, Frame]:
     """A cycle's frame, and the state in which the cycle began. Raises `NoSuchCycle`."""
     position = _position_of(replay, number)
@@ -171,10 +164,7 @@ def play(replay: Replay, playhead: Playhead, frame: Frame) -> None:
 
 
 def _unfolded(replay: Replay, fold: Fold, number: int) -> list[Frame]:
-    # A period also has the frames with no cycle that lead up to its first cycle.
-    earlier = list(frames_between(replay, fold.cycle - fold.period - 1, fold.cycle - 1))
-    first = fold.cycle - fold.period
-    return unfold(fold, [frame for frame in earlier if (cycle_span(frame) or (first,))[0] >= first], number)
+    return unfold(fold, list(frames_between(replay, fold.cycle - fold.period - 1, fold.cycle - 1)), number)
 
 
 def summaries(replay: Replay, after: int) -> tuple[list[dict[str, Any]], int]:

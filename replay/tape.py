@@ -17,7 +17,8 @@ from django.db.models import F
 
 from replay.models import Batch, Replay
 from replay.packing import pack
-from replay.store import cycle_span, play
+from replay.store import play
+from scheduler_core.analysis.folds import cycle_span
 from scheduler_core.playhead import Playhead
 from scheduler_core.trace import Frame
 

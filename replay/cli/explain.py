@@ -6,60 +6,20 @@ import sys
 
 from replay.cli import printable
 from replay.cli.files import read_paths
-from replay.folds import unfold
 from scheduler_core import nodes
 from scheduler_core.analysis import recorded
 from scheduler_core.analysis.explain import Explanation, explain, terminal
+from scheduler_core.analysis.explain.finished import FinishedReplay
 from scheduler_core.analysis.explain.lookup import find
-from scheduler_core.analysis.run import Run
-from scheduler_core.analysis.timeline.builder import TimelineBuilder
 from scheduler_core.analysis.timeline.cycles import cursor
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Refused
 from scheduler_core.intake.spelling import did_you_mean
 from scheduler_core.kueue.arrivals import is_finished
 from scheduler_core.objects.workloads import Workload
-from scheduler_core.playhead import Playhead
-from scheduler_core.trace import Frame, Options
 
 MOST_EXPLAINED = 4
 MOST_LISTED = 20
-
-
-class FinishedReplay:
-    """A replay that is run to its end and kept in memory."""
-
-    def __init__(self, cluster: Cluster) -> None:
-        run, builder = Run(cluster, Options()), TimelineBuilder(cluster)
-        self.frames = list(run.frames())
-        for frame in self.frames:
-            builder.see(frame)
-        self.cluster = recorded.stage(cluster)
-        self.timeline = builder.timeline
-        self.findings = run.report().findings
-
-    def moment(self, cycle: int) -> tuple[Playhead, Frame]:
-        playhead = Playhead()
-        for position, frame in enumerate(self.frames):
-            if frame.fold and cycle <= frame.fold.through:
-                first = frame.fold.cycle - frame.fold.period
-                start = next(
-                    at for at in range(position - 1, -1, -1) if (seen := self.frames[at].cycle) and seen.cycle <= first
-                )
-                *lead_in, frame = unfold(frame.fold, self.frames[start:position], cycle)
-                for earlier in lead_in:
-                    playhead.play(earlier)
-            if frame.cycle and frame.cycle.cycle == cycle:
-                playhead.enter(frame)
-                return playhead, frame
-            playhead.play(frame)
-        raise LookupError(cycle)
-
-    def end(self) -> Playhead:
-        playhead = Playhead()
-        for frame in self.frames:
-            playhead.play(frame)
-        return playhead
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -134,9 +94,8 @@ def _with_pods(replay: FinishedReplay, args: argparse.Namespace, explanations: l
 def _not_found(cluster: Cluster, replay: FinishedReplay, name: str) -> str:
     wanted = name.rpartition("/")[2]
     for item in cluster.all(Workload):
-        if wanted in (item.metadata.name, *(owner.name for owner in item.metadata.owner_references)) and is_finished(
-            item
-        ):
+        names = item.metadata.name, *(owner.name for owner in item.metadata.owner_references)
+        if wanted in names and is_finished(item):
             return f"{item.key} had finished when the dump was taken, so the replay decides nothing about it."
     known = {lane.name for lane in replay.timeline.lanes.values()}
     return f"The input has no job, workload or pod named {name}.{did_you_mean(wanted, known)}"

@@ -3,10 +3,10 @@
 from functools import cache
 from pathlib import Path
 
-from replay.cli.explain import FinishedReplay
 from replay.cli.files import read_paths
 from scheduler_core.analysis.explain import explain
 from scheduler_core.analysis.explain.document import Items, Table, plain
+from scheduler_core.analysis.explain.finished import FinishedReplay
 from scheduler_core.analysis.explain.lookup import find
 
 SAMPLES = Path(__file__).parents[1] / "samples"

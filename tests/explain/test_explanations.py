@@ -5,9 +5,9 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from replay.cli.explain import FinishedReplay
 from scheduler_core.analysis.explain import explain
 from scheduler_core.analysis.explain.document import plain
+from scheduler_core.analysis.explain.finished import FinishedReplay
 from tests.builders import (
     admissions,
     cluster,

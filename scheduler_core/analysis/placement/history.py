@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from scheduler_core.analysis import folds
 from scheduler_core.cluster import Cluster
 from scheduler_core.nodes.groups import NodeGroup, node_groups
 from scheduler_core.nodes.ledger import Ledger
@@ -124,7 +125,7 @@ class PodHistory:
         """The cycle that a folded one repeats, or else the same one."""
         for fold in reversed(self.folds):
             if fold.cycle <= cycle <= fold.through:
-                cycle = fold.cycle - fold.period + (cycle - fold.cycle) % fold.period
+                cycle = folds.original(fold, cycle)
         return cycle
 
     def matching(self, text: str) -> Iterator[Life]:

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
+from scheduler_core.analysis import folds
 from scheduler_core.analysis.findings.wording import amounts, counted, listed
 from scheduler_core.analysis.quotas import totals
 from scheduler_core.trace import Entry, Frame, Record
@@ -35,7 +36,7 @@ class Divergence(Record, frozen=True, omit_defaults=False):
 
 
 class _Stretch(NamedTuple):
-    first: int
+    cycle: int
     last: float
     period: int
 
@@ -54,12 +55,12 @@ class _Cycles:
             self.last = math.inf
 
     def stretch(self, number: int) -> _Stretch | None:
-        place = bisect_right(self._stretches, number, key=lambda each: each.first) - 1
+        place = bisect_right(self._stretches, number, key=lambda each: each.cycle) - 1
         return self._stretches[place] if place >= 0 and number <= self._stretches[place].last else None
 
     def original(self, number: int) -> int:
         while stretch := self.stretch(number):
-            number = stretch.first - stretch.period + (number - stretch.first) % stretch.period
+            number = folds.original(stretch, number)
         return number
 
     def frame(self, number: int) -> Frame | None:
@@ -80,7 +81,7 @@ def first_divergence(a: list[Frame], b: list[Frame], name: Callable[[str], str])
             return Divergence(number, _decisions(ours, theirs, name), one.shown_as(number), other.shown_as(number))
         x, y = one.stretch(number), other.stretch(number)
         # Two periodic sequences that agree for the sum of their periods agree throughout (Fine and Wilf).
-        if x and y and number >= max(x.first, y.first) + x.period + y.period:
+        if x and y and number >= max(x.cycle, y.cycle) + x.period + y.period:
             if (end := min(x.last, y.last)) == math.inf:
                 break
             number = int(end)
