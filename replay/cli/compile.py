@@ -20,7 +20,8 @@ from setuptools import setup
 # No configuration file: the project's own names a plugin that only developers install.
 flags = ["--config-file=", "--follow-imports=silent", "--ignore-missing-imports"]
 modules = mypycify([*flags, *sys.argv[2:]], opt_level="1", debug_level="0", group_name=sys.argv[1])
-setup(name="engine", packages=[], ext_modules=modules, script_args=["build_ext", "--build-lib", "built", "--parallel", "2"])
+command = ["build_ext", "--build-lib", "built", "--parallel", "2"]
+setup(name="engine", packages=[], ext_modules=modules, script_args=command)
 """
 
 
