@@ -13,12 +13,12 @@ from dashboard.viewer.panels.cycle import share_in_words
 from dashboard.viewer.timelines import timeline_view
 from replay import store
 from replay.models import Replay
-from scheduler_core.analysis.findings.wording import listed
 from scheduler_core.analysis.recorded.comparison import actors
 from scheduler_core.analysis.recorded.shares import shares_at
 from scheduler_core.analysis.recorded.verdicts import Agreement, Difference, ShareCheck
 from scheduler_core.analysis.recorded.wording import SOURCES, agreement_in_words, decision
 from scheduler_core.analysis.timeline.index import Timeline
+from scheduler_core.wording import listed
 
 MOST_CYCLES = 20
 MOST_SHARES = 40

@@ -14,9 +14,9 @@ from dashboard.whatif.overlays import share_overlay, strip
 from replay import store
 from replay.models import Replay
 from replay.whatif.forks import changes_of
-from scheduler_core.analysis.findings.wording import duration
 from scheduler_core.analysis.timeline.index import Timeline
 from scheduler_core.analysis.whatif.comparison import Comparison, Fate, Side, compare
+from scheduler_core.wording import duration
 
 MOST_ROWS = 40
 _TONES = {"gone": "good", "new": "bad", "running": "good", "finished": "good", "waiting": "warn", "looping": "bad"}

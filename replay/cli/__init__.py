@@ -54,14 +54,10 @@ def main(argv: list[str] | None = None) -> int:
         return 141
     except Exception as error:
         from scheduler_core.intake import Refused
+        from scheduler_core.wording import printable_lines
 
         if not isinstance(error, Refused):
             raise
-        print(printable(str(error)), file=sys.stderr)
+        print(printable_lines(str(error)), file=sys.stderr)
         return 2
     return status
-
-
-def printable(text: str) -> str:
-    """Text from a dump, with the characters that would steer a terminal spelt out."""
-    return "".join(letter if letter.isprintable() or letter in "\n\t" else ascii(letter)[1:-1] for letter in text)

@@ -7,14 +7,13 @@ from pathlib import Path
 
 import msgspec
 
-from replay.cli import printable
 from replay.cli.files import read_paths
-from scheduler_core.analysis.findings.wording import duration
 from scheduler_core.analysis.whatif.comparison import Comparison, Fate, Side, compare
 from scheduler_core.analysis.whatif.edits import ApplyYaml, CannotEdit
 from scheduler_core.analysis.whatif.forking import fork
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Refused
+from scheduler_core.wording import duration, printable_lines
 
 SHOWN_WORKLOADS = 20
 
@@ -33,7 +32,7 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         print(msgspec.json.encode(comparison).decode())
     else:
-        print(printable("\n".join([f"A: {args.a}", f"B: {args.b}", "", *_lines(comparison)])))
+        print(printable_lines("\n".join([f"A: {args.a}", f"B: {args.b}", "", *_lines(comparison)])))
     return 0
 
 

@@ -4,7 +4,6 @@ import argparse
 import shutil
 import sys
 
-from replay.cli import printable
 from replay.cli.files import read_paths
 from scheduler_core import nodes
 from scheduler_core.analysis import recorded
@@ -17,6 +16,7 @@ from scheduler_core.intake import Refused
 from scheduler_core.intake.spelling import did_you_mean
 from scheduler_core.kueue.arrivals import is_finished
 from scheduler_core.objects.workloads import Workload
+from scheduler_core.wording import printable_lines
 
 MOST_EXPLAINED = 4
 MOST_LISTED = 20
@@ -51,9 +51,9 @@ def run(args: argparse.Namespace) -> int:
         raise Refused(_not_found(cluster, replay, args.name))
     width = min(shutil.get_terminal_size().columns, 110) if sys.stdout.isatty() else 110
     texts = ["\n".join(terminal.lines(each, width)) for each in explanations]
-    print(printable(f"\n\n{'-' * width}\n\n".join(texts)), flush=True)
+    print(printable_lines(f"\n\n{'-' * width}\n\n".join(texts)), flush=True)
     for key in keys if args.suggest else ():
-        print(printable("\n".join(["", f"Fixes for {key}", *_fixes(cluster, key)])))
+        print(printable_lines("\n".join(["", f"Fixes for {key}", *_fixes(cluster, key)])))
     return 0
 
 

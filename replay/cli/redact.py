@@ -12,10 +12,10 @@ from replay.cli.files import read_paths
 from scheduler_core.clock import frames
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Refused
-from scheduler_core.intake.problems import listed, printable
 from scheduler_core.intake.redaction import Redaction
 from scheduler_core.intake.writing import documents, to_yaml
 from scheduler_core.objects.configuration import Configuration
+from scheduler_core.wording import printable, some_names
 
 _STEPS_COMPARED = 2_000
 
@@ -55,7 +55,7 @@ def _losses(given: Cluster) -> Iterator[str]:
     if given.history is not None or "log lines" in reading.read:
         yield "Logs, Events and watched changes are left out: only objects can be written."
     if reading.ignored:
-        kinds = listed([f"{kind} ({count:,})" for kind, count in reading.ignored.items()], most=20)
+        kinds = some_names([f"{kind} ({count:,})" for kind, count in reading.ignored.items()], most=20)
         yield printable(f"Left out, as a replay does not read them: {kinds}.")
     for notice in reading.notices:
         yield f"Warning: {notice.summary}"

@@ -37,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--rewind",
         metavar="TO",
-        help="start in the past: at 'start', a recorded cycle, an RFC 3339 time, or as in --rewind=-10m",
+        help="start in the past: at 'start', a recorded cycle, an RFC 3339 time, or a span such as 10m before the end",
     )
     parser.set_defaults(refuse=parser.error)
 

@@ -4,13 +4,13 @@ import argparse
 import sys
 from pathlib import Path
 
-from replay.cli import printable
 from replay.cli.files import read_paths
 from scheduler_core.analysis.run import replay
 from scheduler_core.analysis.whatif.attachment import FILE_NAME, attachment_for
 from scheduler_core.analysis.whatif.shrinking import CannotShrink, is_shrinkable
 from scheduler_core.intake import Refused
 from scheduler_core.report import Finding
+from scheduler_core.wording import printable_lines
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
             args.output.write_text(attachment.dump, encoding="utf-8")
         except OSError as error:
             raise Refused(f"{args.output}: {error.strerror}") from None
-    print(printable(attachment.summary), end="", file=sys.stdout if args.output else sys.stderr)
+    print(printable_lines(attachment.summary), end="", file=sys.stdout if args.output else sys.stderr)
     return 0
 
 

@@ -4,15 +4,14 @@ import shutil
 import textwrap
 from collections.abc import Iterator
 
-from replay.cli import printable
 from scheduler_core import nodes
 from scheduler_core.analysis import placement, recorded
-from scheduler_core.analysis.findings.wording import counted, duration, listed
 from scheduler_core.analysis.whatif.goals import is_fixable
 from scheduler_core.analysis.whatif.suggest import fix_lines
 from scheduler_core.cluster import Cluster
 from scheduler_core.report import Finding, Report
 from scheduler_core.trace import Cycle, Fold
+from scheduler_core.wording import counted, duration, listed, printable_lines
 
 _ENDINGS = {
     "settled": "Then nothing more could happen.",
@@ -38,7 +37,7 @@ def summarise(cluster: Cluster, report: Report, searched_for_fixes: bool) -> str
 
 def _fit(line: str) -> str:
     """Wrap prose. A deeply indented line is a command or a patch, which has to stay as it is."""
-    line = printable(line)
+    line = printable_lines(line)
     depth = len(line) - len(line.lstrip())
     if depth >= 6:
         return line

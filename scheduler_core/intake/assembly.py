@@ -13,12 +13,13 @@ from scheduler_core.intake.decoding import place_of
 from scheduler_core.intake.documents import Document
 from scheduler_core.intake.inventory import Inventory
 from scheduler_core.intake.jobs import Job
-from scheduler_core.intake.problems import Place, Refused, listed, printable
+from scheduler_core.intake.problems import Place, Refused
 from scheduler_core.intake.scenarios import decode_scenario, with_workload_keys
 from scheduler_core.intake.submission import SECONDS_APART, Submission
 from scheduler_core.intake.workshop import Workshop
 from scheduler_core.objects import Object
 from scheduler_core.objects.scenario import ScenarioSpec
+from scheduler_core.wording import printable, some_names
 
 _CONFIGURATION = ("Configuration", "")
 
@@ -113,6 +114,6 @@ def _nothing_to_replay(inventory: Inventory, files: Sequence[str]) -> Refused:
     found = [*remarks.ignored, *(kind for kind, _ in inventory.entries), *(["Scenario"] if inventory.scenario else [])]
     if inventory.passed_over and not found:
         return Refused("\n".join(inventory.passed_over[:10]))
-    seen = f"only {listed(found)}" if found else "no objects"
-    cause = f"{listed(files) or 'The input'}: there is nothing to replay ({seen}). A dump comes from: {GET_DUMP}"
+    seen = f"only {some_names(found)}" if found else "no objects"
+    cause = f"{some_names(files) or 'The input'}: there is nothing to replay ({seen}). A dump comes from: {GET_DUMP}"
     return Refused("\n".join([printable(cause), *(each.summary for each in remarks.notices()), *remarks.assumptions()]))

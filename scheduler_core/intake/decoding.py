@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from scheduler_core.intake.documents import UNDECODABLE, Document, dig
-from scheduler_core.intake.problems import Place, Remarks, clipped
+from scheduler_core.intake.problems import Place, Remarks
 from scheduler_core.intake.schema import check
 from scheduler_core.intake.stripping import stripped
 from scheduler_core.intake.versions import upgraded
@@ -22,6 +22,7 @@ from scheduler_core.objects.meta import NO_METADATA, Metadata, Resource
 from scheduler_core.objects.nodes import NodeLayerObject
 from scheduler_core.objects.pods import Node, Pod
 from scheduler_core.objects.workloads import Workload
+from scheduler_core.wording import clipped
 
 S = TypeVar("S", bound=msgspec.Struct)
 

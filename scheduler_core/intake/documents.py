@@ -6,7 +6,8 @@ from typing import Any
 import msgspec
 
 from scheduler_core.intake import limits
-from scheduler_core.intake.problems import Place, Refused, printable, too_much
+from scheduler_core.intake.problems import Place, Refused, too_much
+from scheduler_core.wording import printable
 
 UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError)
 

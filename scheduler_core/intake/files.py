@@ -10,10 +10,11 @@ from scheduler_core.intake.commands import GET_DUMP
 from scheduler_core.intake.documents import Document
 from scheduler_core.intake.inventory import Inventory
 from scheduler_core.intake.json_reader import NotJson, read_json_documents
-from scheduler_core.intake.problems import Place, clipped, too_much
+from scheduler_core.intake.problems import Place, too_much
 from scheduler_core.intake.unpacking import HEAD_BYTES, Plain, Unpacker
 from scheduler_core.intake.yaml_reader import load, read_yaml
 from scheduler_core.logs.collector import is_log
+from scheduler_core.wording import clipped
 
 _JSON = re.compile(rb"\s*[{\[]")
 # An issue's text has log lines and manifests side by side, and a dump may begin with klog lines.

@@ -23,9 +23,10 @@ from scheduler_core.intake.decoding import (
 from scheduler_core.intake.documents import Document, dig, items_of
 from scheduler_core.intake.jobs import QUEUE_NAME, Job, decode_job, job_spec
 from scheduler_core.intake.misnamed import misnamed
-from scheduler_core.intake.problems import Place, Refused, Remarks, clipped, printable, too_much
+from scheduler_core.intake.problems import Place, Refused, Remarks, too_much
 from scheduler_core.objects import Object
 from scheduler_core.objects.workloads import Workload
+from scheduler_core.wording import clipped, printable
 
 if TYPE_CHECKING:
     from scheduler_core.logs.collector import Collector

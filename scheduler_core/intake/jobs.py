@@ -10,11 +10,12 @@ from msgspec.structs import replace
 from scheduler_core.intake.decoding import directly, group_of, identified, place_of
 from scheduler_core.intake.documents import Document, dig
 from scheduler_core.intake.job_kinds import JOB_KINDS, POD_INDEX, Role, Spec
-from scheduler_core.intake.problems import Place, Remarks, clipped
+from scheduler_core.intake.problems import Place, Remarks
 from scheduler_core.intake.schema import check
 from scheduler_core.objects.meta import Metadata
 from scheduler_core.objects.pods import Container, Pod, PodSpec, PodTemplate
 from scheduler_core.objects.workloads import PodSet, SliceConstraint, TopologyRequest
+from scheduler_core.wording import clipped
 
 PREFIX = "kueue.x-k8s.io/"
 QUEUE_NAME = f"{PREFIX}queue-name"

@@ -14,7 +14,8 @@ from msgspec import Raw, Struct
 
 from scheduler_core.intake import limits
 from scheduler_core.intake.documents import UNDECODABLE, Document, items_of, opens
-from scheduler_core.intake.problems import Place, Refused, printable, too_much
+from scheduler_core.intake.problems import Place, Refused, too_much
+from scheduler_core.wording import printable
 
 _TRAILING = re.compile(r"trailing characters \(byte ([0-9]+)\)")
 _BYTE = re.compile(r" \(byte ([0-9]+)\)")

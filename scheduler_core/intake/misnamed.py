@@ -5,8 +5,8 @@ from functools import lru_cache
 from scheduler_core.intake.decoding import KUEUE_GROUP, STORED_KINDS, group_of
 from scheduler_core.intake.documents import Document
 from scheduler_core.intake.job_kinds import JOB_KINDS
-from scheduler_core.intake.problems import clipped
 from scheduler_core.intake.spelling import near
+from scheduler_core.wording import clipped
 
 _GROUPS = {
     **{name: group_of(kind.API_VERSION) for name, kind in STORED_KINDS.items()},

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from scheduler_core.cluster import Notice
 from scheduler_core.intake import limits
+from scheduler_core.wording import printable, some_names
 
 
 class Refused(Exception):
@@ -65,24 +66,7 @@ class Remarks:
 
 
 def _filled(sentence: str, names: list[str]) -> str:
-    return printable(sentence.replace("{}", listed(names), 1) if any(names) else sentence)
-
-
-def listed(names: Sequence[str], most: int = 5) -> str:
-    """`a, b and c`, or the first few and how many more."""
-    shown = sorted(set(names))
-    if len(shown) > most:
-        shown = [*shown[: most - 1], f"{len(shown) - most + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
-
-
-def printable(text: str) -> str:
-    """Users' text with its control characters spelt out, so that it cannot steer a terminal."""
-    return text if text.isprintable() else "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
-
-
-def clipped(text: str, most: int = 80) -> str:
-    return text if len(text) <= most else f"{text[:most]}..."
+    return printable(sentence.replace("{}", some_names(names), 1) if any(names) else sentence)
 
 
 def too_much(place: Place | str, what: str, limit: int, unit: str = "") -> Refused:

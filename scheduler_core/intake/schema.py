@@ -13,12 +13,13 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from scheduler_core.intake.problems import Place, Remarks, clipped
+from scheduler_core.intake.problems import Place, Remarks
 from scheduler_core.intake.shapes import ANY, Shape, fields_of
 from scheduler_core.intake.spelling import UNUSED_FIELDS, did_you_mean, knows_all_fields, near
 from scheduler_core.intake.stripping import KEPT_ANNOTATIONS, kept_annotations
 from scheduler_core.objects.meta import Metadata
 from scheduler_core.quantity import MAX_LENGTH
+from scheduler_core.wording import clipped
 
 S = TypeVar("S", bound=msgspec.Struct)
 

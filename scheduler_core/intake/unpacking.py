@@ -17,7 +17,8 @@ from importlib import import_module
 from typing import Any, BinaryIO, NamedTuple, cast
 
 from scheduler_core.intake import limits
-from scheduler_core.intake.problems import Refused, clipped, printable, too_much
+from scheduler_core.intake.problems import Refused, too_much
+from scheduler_core.wording import clipped, printable
 
 HEAD_BYTES = 64 * 1024
 _BLOCK = 1024**2

@@ -17,7 +17,8 @@ from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, Se
 
 from scheduler_core.intake import limits
 from scheduler_core.intake.documents import Document, items_of
-from scheduler_core.intake.problems import Place, Refused, Remarks, clipped, too_much
+from scheduler_core.intake.problems import Place, Refused, Remarks, too_much
+from scheduler_core.wording import clipped
 
 _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _WORDS: dict[str, bool | None] = {

@@ -109,7 +109,6 @@ class Attempt(Note):
     """One try at giving a head flavors. Partial admission and recomputing make further ones."""
 
     counts: list[int]
-    recomputed: bool = False
     flavors: list[FlavorTrial] = []
     topology: list[TopologyTrial] = []
     search: SearchNote | None = None  # Victims for the whole workload.

@@ -123,9 +123,7 @@ class Assigner:
         self._trial_slot = -1
         self._note = None
         if head.note is not None:
-            self._note = Attempt(
-                [member.count for group in plan.groups for member in group.members], self._pinned is not None
-            )
+            self._note = Attempt([member.count for group in plan.groups for member in group.members])
             head.note.attempts.append(self._note)
         assignment = Assignment()
         if not plan.groups:

@@ -121,7 +121,3 @@ class Situation:
             )
             workload.demand, workload.true_demand = waiting.demands.of(demand.pod_sets, stale), demand
         return head
-
-
-def rerun(cluster: Cluster, playhead: Playhead, heads: list[Entry], recorder: Recorder | None = None) -> list[Entry]:
-    return Situation(cluster, playhead).decide(heads, recorder)

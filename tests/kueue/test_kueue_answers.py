@@ -3,7 +3,7 @@ import pytest
 
 from scheduler_core.clock import frames
 from scheduler_core.kueue.evidence import Recorder
-from scheduler_core.kueue.rerun import rerun
+from scheduler_core.kueue.rerun import Situation
 from scheduler_core.playhead import Playhead
 from tests.builders import read, report
 from tests.kueue.answers import CASES
@@ -39,5 +39,5 @@ def test_a_cycle_decided_again_with_a_recorder_comes_out_the_same(name):
     for frame in frames(cluster):
         playhead.enter(frame)
         if frame.cycle:
-            assert rerun(cluster, playhead, frame.cycle.entries, Recorder()) == frame.cycle.entries
+            assert Situation(cluster, playhead).decide(frame.cycle.entries, Recorder()) == frame.cycle.entries
         playhead.leave(frame)

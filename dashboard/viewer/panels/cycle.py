@@ -11,8 +11,7 @@ from dashboard.viewer.timelines import timeline_view
 from dashboard.viewer.words import duration
 from replay import store
 from replay.models import Replay
-from scheduler_core.analysis.findings import wording
-from scheduler_core.analysis.findings.wording import counted, listed
+from scheduler_core import wording
 from scheduler_core.analysis.timeline.builder import is_eviction
 from scheduler_core.analysis.timeline.cycles import fold_of
 from scheduler_core.analysis.timeline.index import Timeline, plain_name
@@ -20,6 +19,7 @@ from scheduler_core.analysis.timeline.strokes import eviction_in_words
 from scheduler_core.playhead import Playhead
 from scheduler_core.quantity import in_words
 from scheduler_core.trace import Change, Entry, Frame, PodSetGrant, Share
+from scheduler_core.wording import counted, listed
 
 MOST_HEADS = 30
 MOST_CHANGES = 30

@@ -11,11 +11,11 @@ from dashboard.viewer.timelines import timeline_view
 from dashboard.viewer.words import resource_label
 from replay import store
 from replay.models import Replay
-from scheduler_core.analysis.findings.wording import listed
 from scheduler_core.analysis.timeline import charts
 from scheduler_core.analysis.timeline.index import Timeline, plain_name
 from scheduler_core.analysis.timeline.loans import Holding, borrowers, holders, holdings, lenders
 from scheduler_core.quantity import in_words
+from scheduler_core.wording import listed
 
 MOST_ROWS = 120
 MOST_HOLDERS = 12

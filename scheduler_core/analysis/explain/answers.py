@@ -13,7 +13,6 @@ from scheduler_core.analysis.explain.case import Case, Scene
 from scheduler_core.analysis.explain.document import PENDING, Answer, Explanation, Items, Quote, Section, State
 from scheduler_core.analysis.explain.waiting import as_head_that_waits, waiting
 from scheduler_core.analysis.explain.words import Names, cycle_link, held, in_flavors, queue_link, sentence
-from scheduler_core.analysis.findings.wording import counted, duration, listed
 from scheduler_core.analysis.timeline.cycles import cycle_from
 from scheduler_core.analysis.timeline.index import ALWAYS, Step, Timeline
 from scheduler_core.analysis.timeline.strokes import eviction_in_words
@@ -22,6 +21,7 @@ from scheduler_core.kueue.rerun import Situation
 from scheduler_core.playhead import Playhead, Standing
 from scheduler_core.report import Finding
 from scheduler_core.trace import Entry, Frame
+from scheduler_core.wording import counted, duration, listed
 
 MOST_FINDINGS = 3
 

@@ -2,13 +2,12 @@
 
 from scheduler_core.analysis.explain.case import Case
 from scheduler_core.analysis.explain.document import Block, Items, Section, Table, Text
-from scheduler_core.analysis.explain.words import scarce_first
-from scheduler_core.analysis.findings.wording import amounts, counted, listed
 from scheduler_core.kueue.topology import NoRoom
 from scheduler_core.kueue.topology.records import Exclusion
 from scheduler_core.kueue.topology.tree import HOSTNAME
 from scheduler_core.quantity import in_words
 from scheduler_core.trace import PodSetGrant
+from scheduler_core.wording import amounts, counted, listed, scarce_first
 
 MOST_DOMAINS = 12
 _WITHOUT = "without the label "

@@ -8,7 +8,6 @@ from scheduler_core.analysis.explain import domains, quota, verdicts, victims
 from scheduler_core.analysis.explain.case import Case
 from scheduler_core.analysis.explain.trials import Trials
 from scheduler_core.analysis.explain.words import figure, node_title
-from scheduler_core.analysis.findings.wording import counted, listed
 from scheduler_core.kueue import messages
 from scheduler_core.kueue.evidence import FlavorTrial
 from scheduler_core.objects.meta import LabelSelector, Resource, ResourceList
@@ -17,6 +16,7 @@ from scheduler_core.objects.queues import BorrowWithinCohort, ClusterQueue, Coho
 from scheduler_core.objects.workloads import PodSet, Workload
 from scheduler_core.quantity import amount, in_words, spell
 from scheduler_core.selectors import has_labels
+from scheduler_core.wording import counted, listed
 
 MOST_FLAVORS = 2
 

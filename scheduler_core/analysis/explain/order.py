@@ -3,9 +3,9 @@
 from scheduler_core.analysis.explain.case import Case
 from scheduler_core.analysis.explain.document import Block, Section, Table, Text
 from scheduler_core.analysis.explain.words import held, node_link, node_title
-from scheduler_core.analysis.findings.wording import counted, share
 from scheduler_core.kueue.evidence import Contender, Round
 from scheduler_core.trace import Entry
+from scheduler_core.wording import counted, share
 
 MOST_ROWS = 10
 

@@ -4,10 +4,10 @@ from msgspec.structs import replace
 
 from scheduler_core.analysis.explain.document import Items, Section, link
 from scheduler_core.analysis.explain.words import Names, cycle_link
-from scheduler_core.analysis.findings.wording import counted, duration, times
 from scheduler_core.analysis.timeline.cycles import cycle_from, fold_of
 from scheduler_core.analysis.timeline.index import ALWAYS, Lane, Step, Timeline, Tries
 from scheduler_core.analysis.timeline.strokes import eviction_in_words
+from scheduler_core.wording import counted, duration, times
 
 FIRST_SHOWN, LAST_SHOWN = 8, 6
 

@@ -10,9 +10,9 @@ from scheduler_core.analysis.explain.document import PENDING, Answer, Section
 from scheduler_core.analysis.explain.obstacles import Obstacle, obstacle
 from scheduler_core.analysis.explain.trials import Trials
 from scheduler_core.analysis.explain.words import cycle_link, held, in_flavors, sentence
-from scheduler_core.analysis.findings.wording import counted
 from scheduler_core.kueue.workloads import WorkloadState
 from scheduler_core.trace import Entry
+from scheduler_core.wording import counted
 
 _GOES_AHEAD = ("admitted", "preempting")
 

@@ -3,12 +3,10 @@
 from collections.abc import Callable, Iterable
 
 from scheduler_core.analysis.explain.document import link
-from scheduler_core.analysis.findings.wording import listed
 from scheduler_core.analysis.timeline.index import Timeline
 from scheduler_core.quantity import in_words
 from scheduler_core.trace import PodSetGrant
-
-_ORDINARY = ("cpu", "memory", "ephemeral-storage", "pods")
+from scheduler_core.wording import listed, scarce_first
 
 
 class Names:
@@ -57,15 +55,6 @@ def more(resource: str, value: int) -> str:
     """`2 more GPUs`, or `4 GiB more memory`."""
     text = in_words(resource, value)
     return text.replace(" of " if " of " in text else " ", " more ", 1)
-
-
-def is_device(resource: str) -> bool:
-    return resource not in _ORDINARY
-
-
-def scarce_first(resource: str) -> tuple[bool, str]:
-    """A sort key: devices are what people run short of."""
-    return resource in _ORDINARY, resource
 
 
 def held(grants: Iterable[PodSetGrant]) -> dict[tuple[str, str], int]:

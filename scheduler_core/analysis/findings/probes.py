@@ -14,11 +14,11 @@ from msgspec.structs import replace
 from scheduler_core import clock
 from scheduler_core.analysis.findings import loops
 from scheduler_core.analysis.findings.replayed import Replayed
-from scheduler_core.analysis.findings.wording import counted
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.scenario import ScenarioSpec
 from scheduler_core.report import Finding, Report
 from scheduler_core.trace import Cycle, Frame
+from scheduler_core.wording import counted
 
 BUDGET = 5_000  # For each extra replay.
 TIE_ORDERS = (0, 1, 2, 3)

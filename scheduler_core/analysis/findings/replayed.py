@@ -8,13 +8,13 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from scheduler_core.analysis.findings.wording import listed
 from scheduler_core.analysis.inventory import Inventory, job_name
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.playhead import Playhead
 from scheduler_core.report import Finding
 from scheduler_core.trace import Change, Entry, Frame
+from scheduler_core.wording import listed
 
 
 class Decision(NamedTuple):

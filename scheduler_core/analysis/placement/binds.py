@@ -3,7 +3,6 @@
 from collections import Counter
 from itertools import accumulate, pairwise
 
-from scheduler_core.analysis.findings.wording import counted, listed
 from scheduler_core.analysis.placement.history import Life, PodHistory
 from scheduler_core.analysis.placement.words import when
 from scheduler_core.nodes.ledger import Ledger
@@ -11,6 +10,7 @@ from scheduler_core.nodes.setup import config_with
 from scheduler_core.quantity import spell
 from scheduler_core.report import Finding
 from scheduler_core.trace_nodes import Placement
+from scheduler_core.wording import counted, listed
 
 _FEWEST_CONFLICTS = 2
 _MOST_NODES = 3

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from scheduler_core.analysis.findings.ranking import same_problem
-from scheduler_core.analysis.findings.wording import listed
 from scheduler_core.analysis.placement import changes
 from scheduler_core.analysis.placement.preferences import preferences_of
 from scheduler_core.analysis.whatif.edits import Proposal, Replace
@@ -26,6 +25,7 @@ from scheduler_core.objects.nodes import (
 )
 from scheduler_core.objects.pods import NodeAffinity
 from scheduler_core.report import Finding, Report
+from scheduler_core.wording import listed
 
 _OF_BINDS = ("serialized-binds", "stuck-bind", "missed-deadline")
 _OF_ROOM = ("unschedulable-pods", "unplaceable-gang")

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 
-from scheduler_core.analysis.findings.wording import listed
 from scheduler_core.analysis.inventory import every_version
 from scheduler_core.analysis.placement.history import Life, PodHistory
 from scheduler_core.analysis.placement.pending import grouped
@@ -16,6 +15,7 @@ from scheduler_core.nodes.setup import Setup, deployment_of
 from scheduler_core.objects.nodes import AUTOSCALER, KubeSchedulerConfiguration
 from scheduler_core.objects.pods import Node, Pod
 from scheduler_core.report import Finding
+from scheduler_core.wording import listed
 
 _PROVISION_LIMIT = 900
 _AGENT_PLUGINS = ("predicates", "nodeorder")

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 
 from scheduler_core.analysis.explain.document import Block, Items, Quote, Section, Table, Text
-from scheduler_core.analysis.findings.wording import counted, first_few, listed
 from scheduler_core.analysis.placement.history import Life, PodHistory
 from scheduler_core.analysis.placement.pending import grouped
 from scheduler_core.analysis.placement.preferences import wish_of
@@ -20,6 +19,7 @@ from scheduler_core.trace_nodes import (
     Scan,
     WorkflowEnded,
 )
+from scheduler_core.wording import counted, first_few, listed
 
 _MOST_GROUPS = 12
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Iterable
 
-from scheduler_core.analysis.findings.wording import counted, first_few, listed, times, verb
 from scheduler_core.analysis.placement.history import Life, PodHistory
 from scheduler_core.analysis.placement.words import needs, obstacle, pods_of, when
 from scheduler_core.nodes.autoscaler import AT_MAXIMUM
@@ -10,6 +9,7 @@ from scheduler_core.nodes.filters import invalid_values
 from scheduler_core.nodes.shapes import Shape
 from scheduler_core.report import Finding
 from scheduler_core.trace_nodes import ScaleOption
+from scheduler_core.wording import counted, first_few, listed, times, verb
 
 
 def grouped(lives: Iterable[Life], key: Callable[[Life], Hashable]) -> list[list[Life]]:

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from scheduler_core.analysis.findings.wording import counted, listed
 from scheduler_core.analysis.placement.words import when
 from scheduler_core.report import Report
+from scheduler_core.wording import counted, listed
 
 _MOST_CAUSES = 3
 _FAILURES = {

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Hashable, Iterator
 
-from scheduler_core.analysis.findings.wording import counted
 from scheduler_core.analysis.placement.history import Life, Moment, PodHistory
 from scheduler_core.analysis.placement.inspecting import binder_verdict
 from scheduler_core.analysis.placement.pending import grouped
@@ -13,6 +12,7 @@ from scheduler_core.analysis.timeline.window import Window, extremes
 from scheduler_core.nodes.volcano import ROUND_SECONDS
 from scheduler_core.trace import Record
 from scheduler_core.trace_nodes import NodeAdded, NodeRemoved
+from scheduler_core.wording import counted
 
 Span = tuple[float, float | None, str, str]  # From, to (None if it lasts), style, text.
 

@@ -7,7 +7,6 @@ from itertools import islice
 from msgspec.structs import replace
 
 from scheduler_core import clock
-from scheduler_core.analysis.findings.wording import listed
 from scheduler_core.analysis.placement import changes, fixes
 from scheduler_core.analysis.placement.binds import USUAL_DEADLINE, missed_deadline
 from scheduler_core.analysis.placement.fixes import change
@@ -31,6 +30,7 @@ from scheduler_core.objects.nodes import (
     VolcanoTier,
 )
 from scheduler_core.objects.pods import Container, NodeAffinity, Pod, PodSpec, Resources
+from scheduler_core.wording import listed
 
 _FRAMES_TO_LOOK_AT = 50
 _PROPOSED_DEADLINE = 180

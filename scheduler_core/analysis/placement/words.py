@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterable
 
 from scheduler_core.analysis.explain.document import link
-from scheduler_core.analysis.findings.wording import amounts, counted, listed
 from scheduler_core.analysis.placement.history import Life
 from scheduler_core.nodes import scores
 from scheduler_core.nodes.autoscaler import AT_MAXIMUM
 from scheduler_core.nodes.filters import FIT
 from scheduler_core.nodes.neighbours import POD_AFFINITY, SPREAD
 from scheduler_core.trace_nodes import ScaleOption, Scan
+from scheduler_core.wording import amounts, counted, listed
 
 PLUGINS = {
     scores.TAINTS: "Taints",

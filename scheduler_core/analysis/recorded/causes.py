@@ -1,10 +1,10 @@
 """The likeliest reason why the engine does not make a recorded decision."""
 
-from scheduler_core.analysis.findings.wording import listed
 from scheduler_core.analysis.recorded.deciding import Decider
 from scheduler_core.analysis.recorded.lives import HOLDS, Life
 from scheduler_core.analysis.recorded.past import Past, Turn
 from scheduler_core.trace import Entry
+from scheduler_core.wording import listed
 
 BLIND_START = (
     "The dump's last change is older than the log's first cycle, and nothing tells what Kueue did in between. "

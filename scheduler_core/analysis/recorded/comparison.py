@@ -10,7 +10,6 @@ from collections import Counter
 
 from msgspec.structs import replace
 
-from scheduler_core.analysis.findings.wording import counted
 from scheduler_core.analysis.recorded.causes import missing_knowledge, other_tree
 from scheduler_core.analysis.recorded.deciding import Decider, Supposition
 from scheduler_core.analysis.recorded.lives import Lives
@@ -25,6 +24,7 @@ from scheduler_core.kueue.evidence import Recorder
 from scheduler_core.logs import notes
 from scheduler_core.playhead import Playhead
 from scheduler_core.trace import Change, Cycle, Entry, Frame
+from scheduler_core.wording import counted
 
 BUDGET = 3_000_000  # Objects handed to the engine, in all.
 

@@ -12,13 +12,13 @@ from copy import copy
 
 from msgspec.structs import replace
 
-from scheduler_core.analysis.findings.wording import listed
 from scheduler_core.analysis.recorded.deciding import Decider, Supposition
 from scheduler_core.analysis.recorded.facts import HOLDING
 from scheduler_core.analysis.recorded.lives import GONE, Lives
 from scheduler_core.analysis.recorded.past import Past, Turn
 from scheduler_core.playhead import Playhead, Standing
 from scheduler_core.trace import Change, Entry, HeadMemory
+from scheduler_core.wording import listed
 
 _RACE_SECONDS = 0.5
 _COARSE_SECONDS = 2.0  # For sources that tell time by the second, or tell of a decision only once it is written.

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from scheduler_core.analysis.findings.wording import counted, listed
 from scheduler_core.analysis.recorded.deciding import Decider
 from scheduler_core.analysis.recorded.dividing import Divide, Moment, divide_at
 from scheduler_core.analysis.recorded.facts import evictions_of
@@ -20,6 +19,7 @@ from scheduler_core.objects.workloads import Workload
 from scheduler_core.playhead import Playhead, Standing
 from scheduler_core.times import format_time
 from scheduler_core.trace import Entry
+from scheduler_core.wording import counted, listed
 
 _GUESSING_BUDGET = 300_000  # Objects handed to the engine.
 _GAPS = {

@@ -5,7 +5,6 @@ from itertools import pairwise
 
 import msgspec
 
-from scheduler_core.analysis.findings.wording import counted, duration, first_few, listed, times
 from scheduler_core.analysis.recorded.causes import BLIND_START
 from scheduler_core.analysis.recorded.past import Past
 from scheduler_core.analysis.recorded.verdicts import Agreement, Difference
@@ -13,6 +12,7 @@ from scheduler_core.objects.queues import ClusterQueue
 from scheduler_core.report import Finding, Report
 from scheduler_core.times import format_time, parse_time
 from scheduler_core.trace import Entry, Fold
+from scheduler_core.wording import counted, duration, first_few, listed, times
 
 SOURCES = {"log": "the controller log", "watch": "a watch stream", "events": "Events", "dump": "the dump"}
 _MOST_NAMED = 5

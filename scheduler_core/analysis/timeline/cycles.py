@@ -40,7 +40,7 @@ def activity(timeline: Timeline, window: Window) -> Activity:
     narrowest = window.seconds(NARROWEST_FOLD)
     folds = [fold for fold in timeline.folds if min(fold.end, window.end) - max(fold.start, window.start) > narrowest]
     repeat = timeline.endless
-    since = repeat and _time_of(timeline, repeat.cycle)
+    since = _time_of(timeline, repeat.cycle) if repeat else None
     return Activity(ticks, folds, (repeat.cycle, repeat.period, since) if repeat and since is not None else None)
 
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from operator import attrgetter, itemgetter
 from typing import TypeVar
 
-from scheduler_core.analysis.findings.wording import listed
 from scheduler_core.analysis.timeline.cycles import cycle_from
 from scheduler_core.analysis.timeline.index import Lane, Step, Strike, Timeline
 from scheduler_core.analysis.timeline.window import Window
+from scheduler_core.wording import listed
 
 Span = tuple[float, float | None, str]  # From, to (None if it lasts), style.
 Mark = tuple[float, str, int, str]  # At, shape, cycle, words.

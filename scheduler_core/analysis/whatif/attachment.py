@@ -7,7 +7,6 @@ from io import BytesIO
 
 from scheduler_core import clock
 from scheduler_core.analysis.findings import same_problem
-from scheduler_core.analysis.findings.wording import amounts, counted
 from scheduler_core.analysis.inventory import Inventory, first_workloads, job_name
 from scheduler_core.analysis.quotas import totals
 from scheduler_core.analysis.whatif.divergence import entry_in_words
@@ -23,6 +22,7 @@ from scheduler_core.objects.queues import ClusterQueue, Cohort
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.report import Finding
 from scheduler_core.trace import Record
+from scheduler_core.wording import amounts, counted
 
 FILE_NAME = "shrunk.yaml"
 MOST_ROWS = 20

@@ -10,7 +10,6 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from scheduler_core.analysis.findings import same_problem
-from scheduler_core.analysis.findings.wording import counted, duration
 from scheduler_core.analysis.inventory import every_version, job_name
 from scheduler_core.analysis.run import Run
 from scheduler_core.analysis.whatif.divergence import Divergence, first_divergence
@@ -20,6 +19,7 @@ from scheduler_core.cluster import Cluster
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.report import Finding
 from scheduler_core.trace import Ending, Final, Frame, Record
+from scheduler_core.wording import counted, duration
 
 MOST_WORKLOADS = 100
 MOST_SLOTS = 8

@@ -6,9 +6,9 @@ from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
 from scheduler_core.analysis import folds
-from scheduler_core.analysis.findings.wording import amounts, counted, listed
 from scheduler_core.analysis.quotas import totals
 from scheduler_core.trace import Entry, Frame, Record
+from scheduler_core.wording import amounts, counted, listed
 
 MOST_DECISIONS = 8
 _OUTCOMES = {

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 
 from scheduler_core.analysis.findings import same_problem
-from scheduler_core.analysis.findings.wording import counted, duration, listed, verb
 from scheduler_core.analysis.whatif.goals import Goal
 from scheduler_core.analysis.whatif.trials import Outcome
+from scheduler_core.wording import counted, duration, listed, verb
 
 NOTICEABLE_DELAY = 60  # Seconds.
 

@@ -12,7 +12,6 @@ import msgspec
 from msgspec.structs import replace
 
 from scheduler_core.agenda import start_of
-from scheduler_core.analysis.findings.wording import amounts, counted, listed
 from scheduler_core.analysis.inventory import first_workloads, job_name
 from scheduler_core.analysis.whatif.edits import (
     CONFIGURATION,
@@ -43,6 +42,7 @@ from scheduler_core.objects.workloads import Workload
 from scheduler_core.playhead import Playhead
 from scheduler_core.quantity import amount
 from scheduler_core.times import format_time
+from scheduler_core.wording import amounts, counted, listed
 
 NOT_KUEUE = "not Kueue's behaviour"
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9.]*[a-z0-9])?")

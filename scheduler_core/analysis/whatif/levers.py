@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
 
-from scheduler_core.analysis.findings.wording import amounts
 from scheduler_core.analysis.inventory import Inventory
 from scheduler_core.analysis.quotas import Slot, Usage, nominal, quota_of, totals
 from scheduler_core.analysis.whatif.edits import Edit, Proposal, SetField, SetQuota
@@ -19,6 +18,7 @@ from scheduler_core.cluster import Cluster
 from scheduler_core.objects.queues import ClusterQueue, Cohort
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.quantity import amount, parse_quantity, spell
+from scheduler_core.wording import amounts
 
 Steps = tuple[int, ...]
 Owner = ClusterQueue | Cohort

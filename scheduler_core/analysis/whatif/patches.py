@@ -7,7 +7,6 @@ from typing import Any
 
 import msgspec
 
-from scheduler_core.analysis.findings.wording import listed
 from scheduler_core.analysis.whatif.edits import Identity, Path, Proposal, SetGate, SetQuota, Setting, value_at
 from scheduler_core.analysis.whatif.forking import display_name
 from scheduler_core.objects import to_document
@@ -15,6 +14,7 @@ from scheduler_core.objects.configuration import Configuration
 from scheduler_core.objects.meta import Resource
 from scheduler_core.objects.queues import ClusterQueue, Cohort
 from scheduler_core.objects.workloads import Workload
+from scheduler_core.wording import listed
 
 _EDIT_CONFIGURATION = "kubectl -n kueue-system edit configmap kueue-manager-config"
 _RESTART = "kubectl -n kueue-system rollout restart deployment/kueue-controller-manager"

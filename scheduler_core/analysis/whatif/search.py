@@ -8,7 +8,6 @@ are explored on the goal's own cohort trees, and a last round proves the best on
 
 from collections.abc import Callable, Sequence
 
-from scheduler_core.analysis.findings.wording import counted
 from scheduler_core.analysis.whatif.bench import Bench
 from scheduler_core.analysis.whatif.candidates import levers_for
 from scheduler_core.analysis.whatif.goals import Goal
@@ -18,6 +17,7 @@ from scheduler_core.analysis.whatif.pulling import Cure, Pull
 from scheduler_core.cluster import Cluster
 from scheduler_core.report import Fix
 from scheduler_core.trace import Record
+from scheduler_core.wording import counted
 
 BUDGET = 600_000  # Cycles, as `trials` counts them.
 FEWEST_LEVERS = 4  # In a round, however large the cluster is.

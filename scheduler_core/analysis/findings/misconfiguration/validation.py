@@ -5,16 +5,16 @@ from collections.abc import Iterable, Iterator
 from fractions import Fraction
 
 from scheduler_core.analysis.findings.replayed import Replayed
-from scheduler_core.analysis.findings.wording import first_few, listed
+from scheduler_core.kueue.topology.tree import HOSTNAME
 from scheduler_core.objects.configuration import Configuration
 from scheduler_core.objects.meta import Quantity, Resource
 from scheduler_core.objects.queues import ClusterQueue, Cohort, ResourceFlavor, ResourceQuota, Topology
 from scheduler_core.objects.workloads import PodSet
 from scheduler_core.quantity import parse_quantity
 from scheduler_core.report import Finding
+from scheduler_core.wording import first_few, listed
 
 MAX_POD_SETS = 18
-HOSTNAME = "kubernetes.io/hostname"
 _STRATEGIES = ("LessThanOrEqualToFinalShare", "LessThanInitialShare")
 
 

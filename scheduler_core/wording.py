@@ -22,6 +22,25 @@ def listed(items: Iterable[str], most: int = 3) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
+def some_names(names: Iterable[str], most: int = 4) -> str:
+    return listed(sorted(set(names)), most)
+
+
+def clipped(text: str, most: int = 80) -> str:
+    return text if len(text) <= most else f"{text[:most]}..."
+
+
+def printable(text: str, keep: str = "") -> str:
+    """Users' text with its control characters spelt out, except `keep`, so that it cannot steer a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() or each in keep else ascii(each)[1:-1] for each in text)
+
+
+def printable_lines(text: str) -> str:
+    return printable(text, keep="\n\t")
+
+
 def verb(subjects: list[str], one: str, several: str) -> str:
     return one if len(subjects) == 1 else several
 
@@ -30,9 +49,17 @@ def first_few(lines: list[str], most: int = 10) -> list[str]:
     return lines if len(lines) <= most + 1 else [*lines[:most], f"And {len(lines) - most:,} more."]
 
 
+def is_device(resource: str) -> bool:
+    return resource not in ("cpu", "memory", "ephemeral-storage", "pods")
+
+
+def scarce_first(resource: str) -> tuple[bool, str]:
+    """A sort key: devices are what people run short of."""
+    return not is_device(resource), resource
+
+
 def devices_first(resources: Iterable[str]) -> list[str]:
-    """Devices are what people run short of."""
-    return sorted(resources, key=lambda name: (name in ("cpu", "memory", "ephemeral-storage", "pods"), name))
+    return sorted(resources, key=scarce_first)
 
 
 def amounts(requests: dict[str, int]) -> str:
