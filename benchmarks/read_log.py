@@ -32,11 +32,12 @@ def write_log(capture: str, path: Path, size: int) -> None:
     log = gzip.decompress((SAMPLES / capture / "kueue.log.gz").read_bytes())
     pieces = _CYCLE.split(_SUFFIX.sub(rb"\1@@@@@", log))
     numbers = [int(number) for number in pieces[1::2]]
+    last = max(numbers)
     minutes = sorted(set(_MINUTE.findall(log)), reverse=True)
     with path.open("wb") as file:
         turn = 0
         while file.tell() < size:
-            pieces[1::2] = [b"%d" % (number + turn * max(numbers)) for number in numbers]
+            pieces[1::2] = [b"%d" % (number + turn * last) for number in numbers]
             text = b"".join(pieces).replace(b"@@@@@", b"%05x" % turn)
             for minute in minutes:
                 moved = datetime.fromisoformat(minute.decode()) + timedelta(minutes=turn * len(minutes))
