@@ -43,8 +43,11 @@ def start_example(request: HttpRequest, name: str) -> HttpResponse:
 
 @timeline_view
 def replay_page(request: HttpRequest, replay: Replay, timeline: Timeline, number: int | None = None) -> HttpResponse:
-    context = {"replay": replay, "number": number, "state": msgspec.to_builtins(_state(request, replay, timeline))}
-    missing = number is not None and replay.finished and cursor(timeline, number) is None
+    place = None if number is None else cursor(timeline, number)
+    known = msgspec.to_builtins(_state(request, replay, timeline) | {"cursor": place})
+    inspected = place is not None and request.GET.get("tab", "cycle") == "cycle"
+    context = {"replay": replay, "number": number, "state": known, "inspected": inspected}
+    missing = number is not None and replay.finished and place is None
     return render(request, "viewer/replay.html", context, status=404 if missing else 200)
 
 

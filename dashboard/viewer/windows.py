@@ -21,7 +21,7 @@ MOST_BRANCHES = 3
 def lanes(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpResponse:
     text, show, scope = (request.GET.get(name, "") for name in ("filter", "show", "scope"))
     margin = min(max(query.number(request, "margin", 0), 0), 0.4)
-    choice = Choice(text, show, scope, query.selected(request, "workload"), margin)
+    choice = Choice(text, show, scope, query.selected(request, "workload"), margin, "reveal" in request.GET)
     offset = int(query.number(request, "offset", 0))
     limit = min(max(int(query.number(request, "limit", 60)), 1), MOST_ROWS)
     return json_response(lane_page(timeline, query.window(request, timeline), choice, offset, limit))

@@ -232,3 +232,12 @@ def test_an_index_of_another_format_is_not_trusted():
 
     assert decode(builder.encode()) is None
     assert decode(b"") is None
+
+
+@pytest.mark.parametrize(("reveal", "asked", "given"), [(False, 0, 0), (True, 0, 46), (True, 45, 45)])
+def test_a_lane_that_is_to_be_revealed_comes_with_its_neighbours(reveal, asked, given):
+    timeline = build(start(*(change(f"a/job-{number:02}", "waiting", "Initial") for number in range(100))))
+
+    page = lane_page(timeline, WINDOW, Choice(selected="a/job-50", reveal=reveal), asked, 10)
+
+    assert (page.selected, page.offset) == (51, given)

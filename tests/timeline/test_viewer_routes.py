@@ -115,3 +115,11 @@ def test_a_bad_assumption_is_refused_by_name_and_starts_nothing(client, loop):
         "Run time of ranker",
     ]
     assert Replay.objects.count() == 1
+
+
+def test_a_permalink_brings_its_place_and_asks_early_for_its_inspector(client, loop):
+    response = client.get(f"/r/{loop.id}/cycles/4", {"selected": 'workload:a/"b'})
+
+    assert (response.context["state"]["cursor"]["previous"], response.context["state"]["cursor"]["at"]) == (3, 3)
+    assert f'href="/r/{loop.id}/panels/cycles/4?selected=workload%3Aa%2F%22b"' in response.text
+    assert 'rel="preload"' not in client.get(f"/r/{loop.id}/cycles/4?tab=why").text

@@ -33,6 +33,7 @@ class Choice:
     scope: str = ""  # A branch.
     selected: str = ""  # A workload, which shows even in a thinned queue.
     margin: float = 0  # The part of the window, on each side, that is fetched ahead and not yet in sight.
+    reveal: bool = False  # The rows around the selected one are wanted, if it is not among those asked for.
 
 
 class Row(Record, frozen=True):
@@ -57,6 +58,9 @@ class LanePage(Record, frozen=True, omit_defaults=False):
 def lane_page(timeline: Timeline, window: Window, choice: Choice, offset: int, limit: int) -> LanePage:
     outline = list(_Outline(timeline, window.trimmed(choice.margin), choice).rows())
     places = {row: place for place, row in enumerate(outline) if isinstance(row, str)}
+    selected = places.get(choice.selected)
+    if choice.reveal and selected is not None and not offset <= selected < offset + limit:
+        offset = selected - limit // 2
     offset = max(min(offset, len(outline) - limit), 0)
     rows = []
     arrows: set[tuple[float, str, str]] = set()
@@ -76,7 +80,7 @@ def lane_page(timeline: Timeline, window: Window, choice: Choice, offset: int, l
         for at, preemptor, victim in sorted(arrows)
         if preemptor in places and victim in places
     ]
-    return LanePage(len(outline), offset, rows, drawn, places.get(choice.selected))
+    return LanePage(len(outline), offset, rows, drawn, selected)
 
 
 def search(timeline: Timeline, text: str, limit: int) -> list[str]:

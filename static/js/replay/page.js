@@ -20,12 +20,14 @@ export class Page {
   #complaint = null;
 
   view = new View();
-  findings = [];
+  findings;
   /** The current cycle's place: {cycle, at, previous, next, previousDecision, nextDecision}. Null until that cycle exists. */
-  cursor = null;
+  cursor;
 
   constructor(replay) {
     this.replay = replay;
+    this.findings = replay.findings;
+    this.cursor = replay.cursor;
     this.timeline = new Timeline(this);
     this.panels = new Panels(this);
     this.search = new Search(this);
@@ -131,7 +133,10 @@ export class Page {
     const { cycle } = this.view.get();
     const known = cycle !== null && cycle >= this.replay.firstCycle && cycle <= this.replay.cycles;
     const moved = this.cursor !== null && this.cursor.cycle !== cycle;
-    const place = known && (await getJson(this.url(`timeline/cycles/${cycle}`), signal));
+    // A permalink's document brings its place along.
+    const given = this.replay.cursor?.cycle === cycle && this.replay.cursor;
+    this.replay.cursor = null;
+    const place = known && (given || (await getJson(this.url(`timeline/cycles/${cycle}`), signal)));
     this.cursor = place ? { ...place, moved } : null;
     this.emit("cursor");
   }

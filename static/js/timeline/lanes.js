@@ -19,6 +19,7 @@ const PHASES = {
 
 export class LaneTrack {
   #window = { total: 0, offset: 0, rows: [], arrows: [] };
+  #asked = null;
   #revealed = null;
   #canvas = h("canvas", { dataset: { plot: "" }, "aria-hidden": "true" });
   #names;
@@ -56,15 +57,16 @@ export class LaneTrack {
       this.refresh();
     });
     page.view.watch(["selected"], () => this.refresh());
-    page.on("cursor", () => this.#subject() !== this.#revealed && this.refresh());
+    page.on("cursor", () => this.#subject() !== this.#asked && this.refresh());
   }
 
   async load(window, signal) {
     const { filter, show, scope } = this.page.view.get();
-    const selected = this.#subject();
+    const selected = (this.#asked = this.#subject());
     const { first, count } = this.#inSight();
     const rows = { offset: Math.max(first - SPARE_ROWS, 0), limit: Math.max(count, 20) + 2 * SPARE_ROWS };
-    const answer = await this.fetch({ ...window, ...rows, filter, show, scope, selected }, signal);
+    const reveal = selected && selected !== this.#revealed ? 1 : null;
+    const answer = await this.fetch({ ...window, ...rows, filter, show, scope, selected, reveal }, signal);
     this.#window = { offset: 0, arrows: [], rows: [], ...answer };
     this.#window.total ??= this.#window.rows.length;
     const { total } = this.#window;
@@ -73,8 +75,8 @@ export class LaneTrack {
     this.element.hidden = !total && !filtered;
     this.#empty.hidden = total > 0;
     this.#sheet.style.height = `${total * ROW}px`;
-    this.#names.show(this.#window, this.#row(first));
     this.#reveal(selected);
+    this.#names.show(this.#window, this.#row(this.#inSight().first));
     this.element.classList.toggle("overflowing", total * ROW > this.#scroller.clientHeight);
   }
 
