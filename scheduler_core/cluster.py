@@ -17,6 +17,7 @@ class Notice(Part, kw_only=True, frozen=True):
     kind: str  # A finding's kind: `misconfiguration` or `not-modelled`.
     summary: str
     workloads: tuple[str, ...] = ()
+    title: str = ""
 
 
 class Reading(Part, kw_only=True, frozen=True):

@@ -4,7 +4,7 @@ from collections import Counter
 
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake.commands import GET_CONFIGURATION, GET_DUMP, GET_WORKLOADS
-from scheduler_core.intake.problems import Remarks
+from scheduler_core.intake.problems import PARTIAL, Remarks
 from scheduler_core.objects.configuration import Configuration, FairSharingConfig
 from scheduler_core.objects.queues import ClusterQueue, Cohort, FairSharing, LocalQueue
 from scheduler_core.objects.workloads import Workload
@@ -20,7 +20,7 @@ def notice_gaps(cluster: Cluster, remarks: Remarks) -> None:
         sentence = (
             f"The input has workloads but no ClusterQueue, so nothing can be admitted. Get it all with: {GET_DUMP}"
         )
-        remarks.notice("misconfiguration", sentence)
+        remarks.notice("misconfiguration", sentence, title=PARTIAL)
     elif not queues and not cluster.scenario.events and not any(item.kind in _ACTIVE for item in cluster.objects):
         remarks.notice("misconfiguration", f"The input has no queue, workload or pod. Get them with: {GET_DUMP}")
     feeds = {queue.key: queue.spec.cluster_queue for queue in cluster.all(LocalQueue)}
@@ -41,7 +41,12 @@ def notice_gaps(cluster: Cluster, remarks: Remarks) -> None:
                 "The dump is partial: by their status, these ClusterQueues have more workloads than it holds: {}. "
                 f"Decisions made without them may not be the cluster's. Get the rest with: {GET_WORKLOADS}"
             )
-            remarks.notice("misconfiguration", sentence, f"{queue.key} ({present[queue.key]:,} of {counted:,} given)")
+            remarks.notice(
+                "misconfiguration",
+                sentence,
+                f"{queue.key} ({present[queue.key]:,} of {counted:,} given)",
+                title=PARTIAL,
+            )
     if queues and not workloads and not short and not cluster.scenario.events:
         remarks.assume(
             f"The input has no workload, so nothing is scheduled. Add jobs, or the output of: {GET_WORKLOADS}"

@@ -13,6 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from scheduler_core.intake import limits
+from scheduler_core.intake.commands import GET_WORKLOADS
 from scheduler_core.intake.decoding import (
     decode_object,
     group_of,
@@ -23,8 +24,9 @@ from scheduler_core.intake.decoding import (
 from scheduler_core.intake.documents import Document, dig, items_of
 from scheduler_core.intake.jobs import QUEUE_NAME, Job, decode_job, job_spec
 from scheduler_core.intake.misnamed import misnamed
-from scheduler_core.intake.problems import Place, Refused, Remarks, too_much
+from scheduler_core.intake.problems import PARTIAL, Place, Refused, Remarks, too_much
 from scheduler_core.objects import Object
+from scheduler_core.objects.configuration import Configuration
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.wording import clipped, printable
 
@@ -56,6 +58,7 @@ class Inventory:
         self.scenario: Document | None = None
         self.for_nodes: list[Document] = []
         self.unmodelled: list[Document] = []  # Jobs of other kinds that carry a queue name, cut down to their metadata.
+        self.frameworks: list[Any] = []  # The integrations that the Configuration lists, if it does.
         self.logs: Collector | None = None
         self.passed_over: list[str] = []
         self._count = 0
@@ -67,6 +70,10 @@ class Inventory:
             raise too_much(document.place.file, "the number of objects", limits.MAX_OBJECTS)
         if kind := stored_kind(document):
             self.keep(decode_object(document, kind, self.remarks), document.place)
+            if kind is Configuration and isinstance(
+                listed := dig(document.values(), "integrations", "frameworks"), list
+            ):
+                self.frameworks = listed
         elif document.kind == "Scenario" and group_of(document.api_version) in ("", "cyclescope"):
             if self.scenario is not None:
                 self.remarks.assume("There is more than one Scenario. Only the last was used.")
@@ -156,7 +163,7 @@ class Inventory:
         self._add_items(document, body, body["items"] or [])
         if not document.kind and "apiVersion" in body:
             sentence = "{} ends before the `kind: List` that kubectl prints last, so it may be cut off. Save it again."
-            self.remarks.notice("misconfiguration", sentence, document.place.file)
+            self.remarks.notice("misconfiguration", sentence, document.place.file, title=PARTIAL)
 
     def _add_watched(self, change: str, document: Document) -> None:
         if document.kind == "Event":
@@ -202,6 +209,9 @@ class Inventory:
         # Had a default queue applied to a job in a cluster, Kueue's webhook would have labelled it.
         if not queued or not document.kind:
             self._note_release(document.body)
+            if document.kind and not dig(metadata, "uid") and _labels_pods_for_a_queue(document.body.get("spec")):
+                sentence = f"{{}} names a queue for its pods, which the replay does not queue. Add: {GET_WORKLOADS}"
+                self.remarks.notice("not-modelled", sentence, place_of(document).subject)
             return False
         # A cluster's job seldom matters, since its Workload is there too: it is never a reason to refuse.
         job = None
@@ -229,6 +239,17 @@ class Inventory:
             self.remarks.problem(place_of(document), cause)
         else:
             self.remarks.ignored[document.kind or "document with no kind"] += 1
+
+
+def _labels_pods_for_a_queue(spec: Any) -> bool:
+    """Each operator has a place of its own for its pods' labels."""
+    values = [spec]
+    while values:
+        value = values.pop()
+        if dig(value, "labels", QUEUE_NAME):
+            return True
+        values += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return False
 
 
 def _is_newer(item: Object | Job, earlier: Object | Job) -> bool:

@@ -37,6 +37,11 @@ class Job(Struct, kw_only=True, frozen=True):
     def key(self) -> str:
         return f"{self.metadata.namespace}/{self.metadata.name}"
 
+    @property
+    def subject(self) -> str:
+        """`Job team/train`, for messages."""
+        return f"{self.kind} {self.metadata.namespace}/{self.metadata.name or self.metadata.generate_name}"
+
 
 def job_spec(document: Document) -> type[Spec] | None:
     if group := group_of(document.api_version):

@@ -25,9 +25,11 @@ _SHELL = b"|".join(
         rb"\xe2\x9d\xaf|\xe2\x9e\x9c",  # The arrows of zsh themes.
     ]
 )
-# A prompt with whatever was typed, a bare command, a stray end of a heredoc, or what `tail` puts between files.
+_FOLD = rb"</?(?:details|summary)\b[^\n]*"
+# A prompt with whatever was typed, a bare command, a stray end of a heredoc, what `tail` puts between files, or the
+# HTML that folds a part of an issue away.
 _PROMPT = re.compile(
-    rb"\n(?:(?:\([\w.-]+\) )?(?:%b)(?: [^\n]*|%b)?|%b|EOF|==> [^\n]* <==)(?=\n)" % (_SHELL, _TOOL, _TOOL)
+    rb"\n(?:(?:\([\w.-]+\) )?(?:%b)(?: [^\n]*|%b)?|%b|EOF|==> [^\n]* <==|%b)(?=\n)" % (_SHELL, _TOOL, _TOOL, _FOLD)
 )
 _COMPLAINT = re.compile(
     rb"\n(?:Warning: |[Ee]rror: |Error from server|No resources found|[IWE][0-9]{4} [0-9:.]{8}"

@@ -6,7 +6,10 @@ from typing import NamedTuple
 
 from scheduler_core.cluster import Notice
 from scheduler_core.intake import limits
+from scheduler_core.intake.field_lines import FieldLines
 from scheduler_core.wording import printable, some_names
+
+PARTIAL = "The dump is partial"
 
 
 class Refused(Exception):
@@ -17,9 +20,14 @@ class Place(NamedTuple):
     file: str
     line: int = 0  # 0 where it is not known.
     subject: str = ""  # The object, as `ClusterQueue research`.
+    fields: FieldLines | None = None
 
     def about(self, subject: str) -> "Place":
-        return Place(self.file, self.line, subject)
+        return self._replace(subject=subject)
+
+    def at(self, path: str) -> "Place":
+        """The place of one of the object's fields, where its line is known."""
+        return self._replace(line=(self.fields and self.fields.of(path)) or self.line)
 
     def __str__(self) -> str:
         where = f"{self.file}, line {self.line}" if self.line else self.file
@@ -34,8 +42,8 @@ class Remarks:
         self.ignored: Counter[str] = Counter()
         # A sentence with `{}` in it, and the names that go there: one remark serves many objects.
         self._assumed: dict[str, list[str]] = {}
-        self._noticed: dict[tuple[str, str], list[str]] = {}
-        self._workloads: dict[tuple[str, str], list[str]] = {}
+        self._noticed: dict[tuple[str, str, str], list[str]] = {}
+        self._workloads: dict[tuple[str, str, str], list[str]] = {}
 
     def problem(self, place: Place, cause: str) -> None:
         self.problems.append(printable(f"{place}: {cause}"))
@@ -49,9 +57,9 @@ class Remarks:
     def assume(self, sentence: str, name: str = "") -> None:
         self._assumed.setdefault(sentence, []).append(name)
 
-    def notice(self, kind: str, sentence: str, name: str = "", workloads: Sequence[str] = ()) -> None:
-        self._noticed.setdefault((kind, sentence), []).append(name)
-        self._workloads.setdefault((kind, sentence), []).extend(workloads)
+    def notice(self, kind: str, sentence: str, name: str = "", workloads: Sequence[str] = (), title: str = "") -> None:
+        self._noticed.setdefault((kind, sentence, title), []).append(name)
+        self._workloads.setdefault((kind, sentence, title), []).extend(workloads)
 
     def assumptions(self) -> tuple[str, ...]:
         return tuple(_filled(sentence, names) for sentence, names in self._assumed.items())
@@ -59,9 +67,12 @@ class Remarks:
     def notices(self) -> tuple[Notice, ...]:
         return tuple(
             Notice(
-                kind=kind, summary=_filled(sentence, names), workloads=tuple(sorted(self._workloads[kind, sentence]))
+                kind=kind,
+                summary=_filled(sentence, names),
+                workloads=tuple(sorted(self._workloads[kind, sentence, title])),
+                title=title,
             )
-            for (kind, sentence), names in sorted(self._noticed.items())
+            for (kind, sentence, title), names in sorted(self._noticed.items())
         )
 
 

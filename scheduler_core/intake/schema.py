@@ -69,7 +69,7 @@ class _Walk:
         self.remarks = remarks
 
     def fault(self, path: str, cause: str) -> None:
-        self.remarks.problem(self.place, f"{path.lstrip('.') or 'it'} {cause}")
+        self.remarks.problem(self.place.at(path), f"{path.lstrip('.') or 'it'} {cause}")
 
     def mismatch(self, value: Any, expected: str, path: str, hint: str = "") -> None:
         if isinstance(value, dict | list):

@@ -17,6 +17,7 @@ T = TypeVar("T", bound=Resource | PodTemplate)
 _ARGO_STEP = "workflows.argoproj.io/node-name"  # It spells out the values that a step loops over.
 _OF_KUEUE = """
     admission-gated-by elastic-job is-group-workload job-min-parallelism job-owner-gvk job-owner-name
+    max-exec-time-seconds priority-class
     pod-group-fast-admission pod-group-name pod-group-serving pod-group-total-count pod-suspending-parent
     podset-group-name podset-preferred-topology podset-required-topology podset-slice-required-topology
     podset-slice-required-topology-constraints podset-slice-size podset-unconstrained-topology

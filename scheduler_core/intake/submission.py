@@ -9,14 +9,14 @@ from collections import defaultdict
 from msgspec.structs import replace
 
 from scheduler_core.intake.commands import GET_WORKLOADS
-from scheduler_core.intake.decoding import is_dumped
+from scheduler_core.intake.decoding import group_of, is_dumped
 from scheduler_core.intake.documents import dig
 from scheduler_core.intake.inventory import Entry, Inventory
 from scheduler_core.intake.job_kinds import JOB_KINDS
 from scheduler_core.intake.jobs import PREFIX, QUEUE_NAME, Job, group_name, job_of_pods, whole_number
+from scheduler_core.intake.marks import check_marks
 from scheduler_core.intake.ownership import Owners, deployment_of, deployment_of_pod, replaced_on_eviction
-from scheduler_core.intake.problems import Place
-from scheduler_core.intake.spelling import near
+from scheduler_core.intake.problems import PARTIAL, Place
 from scheduler_core.intake.workshop import Workshop
 from scheduler_core.objects import Object
 from scheduler_core.objects.pods import Pod
@@ -31,7 +31,7 @@ _PARENT_KINDS = frozenset(kind for _, kind in JOB_KINDS) | {
     "TFJob",
     "TrainJob",
 }
-_LABELS = [QUEUE_NAME, f"{PREFIX}priority-class", f"{PREFIX}max-exec-time-seconds", f"{PREFIX}pod-group-name"]
+_AS_PODS = ("Pod", "Deployment", "StatefulSet")  # Any of their integrations brings that of pods with it.
 
 
 class Submission:
@@ -103,13 +103,14 @@ class Submission:
         if job.kind == "Deployment" and (meta.namespace, meta.name) in self._deployments_with_pods:
             return True
         if not dumped:
-            self._check_labels(job)
+            check_marks(job, self._remarks)
         queue = self._workshop.queue_of(job)
         if queue is None:
             return False
         if dumped:
             self._rebuild(job, queue, place)
         else:
+            self._check_integration(job)
             self._submit(self._workshop.workloads(job, queue, place))
         if job.kind == "Pod" and not meta.owner_references:
             sentence = "An evicted pod is deleted. The replay supposes that {} would then be created again."
@@ -118,7 +119,7 @@ class Submission:
 
     def _rebuild(self, job: Job, queue: str, place: Place) -> None:
         """For a job from a cluster, whose Workload is not in the input."""
-        subject = f"{job.kind} {job.key}"
+        subject = job.subject
         if job.started and self._has_dumped_workloads:
             self._remarks.assume("Left out, as running with no Workload and so outside any quota: {}.", subject)
             return
@@ -137,7 +138,7 @@ class Submission:
                 "The input has {} from a cluster, but no Workloads, and only those say what holds quota. Every job "
                 f"was queued afresh, so the replay may differ from the cluster. Add the output of: {GET_WORKLOADS}"
             )
-            self._remarks.notice("misconfiguration", sentence, subject, [each.key for each in workloads])
+            self._remarks.notice("misconfiguration", sentence, subject, [each.key for each in workloads], PARTIAL)
 
     def _take_pod(self, pod: Pod, place: Place) -> bool:
         """Whether a Workload stands in for it. A pod from a cluster is also kept, as it may be on a node."""
@@ -174,17 +175,26 @@ class Submission:
             return 0
         return size
 
-    def _check_labels(self, job: Job) -> None:
-        for label in job.metadata.labels:
-            if "ueue" in label and label not in _LABELS and (meant := near(label, _LABELS, 0.9)):
-                sentence = f"The label {label} of {{}} has no effect. Did you mean {meant}?"
-                self._remarks.notice("misconfiguration", sentence, f"{job.kind} {job.key}{job.metadata.generate_name}")
+    def _check_integration(self, job: Job) -> None:
+        enabled, group = self._inventory.frameworks, group_of(job.api_version)
+        needed = job.kind.lower() if job.kind in _AS_PODS else f"{group}/{job.kind.lower()}"
+        is_covered = job.kind in _AS_PODS and any(kind.lower() in enabled for kind in _AS_PODS)
+        if enabled and needed not in enabled and not is_covered and (group or job.kind in _AS_PODS):
+            sentence = (
+                f"The Configuration's integrations.frameworks lacks {needed}, so Kueue would let {{}} run outside any "
+                "queue. The replay queues it."
+            )
+            self._remarks.notice("misconfiguration", sentence, job.subject)
 
     def _leave_alone(self, job: Job) -> None:
         self._inventory.offer_to_nodes(job.unqueued)
         if self._has_queues:
             sentence = f"With no {QUEUE_NAME} label, {{}} would run outside Kueue, and so is in no queue here."
-            self._remarks.assume(sentence, f"{job.kind} {job.key}{job.metadata.generate_name}")
+            # Services run beside the queues as a matter of course. A batch job there has lost its label.
+            if job.kind in _AS_PODS:
+                self._remarks.assume(sentence, job.subject)
+            else:
+                self._remarks.notice("misconfiguration", sentence, job.subject, title="A job names no queue")
 
     def _report_unmodelled(self) -> None:
         for document in self._inventory.unmodelled:

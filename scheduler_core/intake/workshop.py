@@ -62,8 +62,7 @@ class Workshop:
 
     def queue_of(self, job: Job) -> str | None:
         """Its LocalQueue: empty if Kueue holds the job without one, and None if Kueue leaves it alone."""
-        meta = job.metadata
-        subject = f"{job.kind} {meta.namespace}/{meta.name or meta.generate_name}"
+        meta, subject = job.metadata, job.subject
         if queue := meta.labels.get(QUEUE_NAME):
             return queue
         if queue := meta.annotations.get(QUEUE_NAME):
@@ -92,7 +91,7 @@ class Workshop:
     def workloads(self, job: Job, queue: str, place: Place) -> list[Workload]:
         """One, or one for each pod of a Deployment."""
         meta = job.metadata
-        place = place.about(f"{job.kind} {meta.namespace}/{meta.name or meta.generate_name}")
+        place = place.about(job.subject)
         sets = pod_sets(job, place, self.remarks)
         if not sets or (job.kind in ("Deployment", "StatefulSet") and not sets[0].count):
             return []

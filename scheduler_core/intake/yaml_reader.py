@@ -17,6 +17,7 @@ from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, Se
 
 from scheduler_core.intake import limits
 from scheduler_core.intake.documents import Document, items_of
+from scheduler_core.intake.field_lines import FieldLines
 from scheduler_core.intake.problems import Place, Refused, Remarks, too_much
 from scheduler_core.wording import clipped
 
@@ -30,6 +31,7 @@ _WORDS: dict[str, bool | None] = {
 _OCTAL = re.compile(r"[-+]?0[0-7]+")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 _LONGEST_NUMBER = 64
+_WRITTEN_BYTES = 1 << 20  # Up to this size a person may have written it, and each field's line is kept.
 # When one of these comes twice at the top, a second document was appended with no `---`.
 _OPENING_KEYS = frozenset(["apiVersion", "kind", "items", "object", "type"])
 
@@ -77,9 +79,18 @@ class _Reader:
         self.built = 0
         self.ceiling = limits.MAX_OBJECT_VALUES
         self.aliased = 0
+        is_small = isinstance(text, bytes) and len(text) <= _WRITTEN_BYTES
+        self.lines: dict[int, dict[str, int]] | None = {} if is_small else None
 
     def place(self, mark: Any) -> Place:
         return Place(self.start.file, self.start.line + mark.line)
+
+    def document(self, body: Any, place: Place) -> Document:
+        return Document(body, place if self.lines is None else place._replace(fields=FieldLines(body, self.lines)))
+
+    def note_line(self, mapping: dict[str, Any], key: str, event: Any) -> None:
+        if self.lines is not None:
+            self.lines.setdefault(id(mapping), {})[key] = self.start.line + event.start_mark.line
 
     def explain(self, error: Any) -> tuple[Place, str]:
         if getattr(error, "problem_mark", None) is None:
@@ -109,7 +120,7 @@ class _Reader:
 
     def whole(self, event: Any) -> Document:
         self.ceiling = self.built + limits.MAX_OBJECT_VALUES
-        return Document(self.value(event, 1), self.place(event.start_mark))
+        return self.document(self.value(event, 1), self.place(event.start_mark))
 
     def items(self) -> Iterator[Document]:
         while type(event := self.next()) is not SequenceEndEvent:
@@ -128,6 +139,7 @@ class _Reader:
             if not top:
                 place = self.place(event.start_mark)
                 self.ceiling = self.built + limits.MAX_OBJECT_VALUES
+            self.note_line(top, key, event)
             first = self.next()
             if key != "items" or type(first) is not SequenceStartEvent:
                 self.put(top, key, self.value(first, 1), event)
@@ -142,7 +154,7 @@ class _Reader:
 
     def finished(self, top: dict[str, Any], unnamed: list[Document], place: Place) -> Iterator[Document]:
         if "items" not in top:
-            yield Document(top, place)
+            yield self.document(top, place)
             return
         yield from items_of(top, unnamed)
         yield Document(top, place)
@@ -183,8 +195,11 @@ class _Reader:
     def mapping(self, depth: int) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
         merged: dict[str, Any] = {}
+        if self.lines is not None:
+            self.lines[id(mapping)] = {}  # A mapping that is gone may have had this id.
         while type(event := self.next()) is not MappingEndEvent:
             key = self.key(event)
+            self.note_line(mapping, key, event)
             value = self.value(self.next(), depth)
             if key == "<<":
                 merged = self.merged(value, event) | merged
@@ -192,7 +207,9 @@ class _Reader:
                 self.put(mapping, key, value, event)
             else:
                 mapping[key] = value
-        return merged | mapping if merged else mapping
+        if merged:
+            mapping.update(merged | mapping)
+        return mapping
 
     def put(self, mapping: dict[str, Any], key: str, value: Any, event: Any) -> None:
         if key == "<<":

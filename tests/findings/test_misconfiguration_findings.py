@@ -1,5 +1,6 @@
 import pytest
 
+from tests.builders import cluster, report, workload
 from tests.findings.troubles import GPU, configuration, findings_of, groups, item, job, kinds, queue
 
 CHECKED = {"admissionChecksStrategy": {"admissionChecks": [{"name": "budget"}]}}
@@ -143,3 +144,9 @@ def test_a_workload_is_called_by_the_name_of_its_job():
     [finding] = findings_of(queue("a", 1), job("a/job-train-1a2b3", 2, metadata=owned))
 
     assert (finding.title, finding.workloads) == ("a/train can never run", ["a/job-train-1a2b3"])
+
+
+def test_workloads_without_any_queue_are_a_partial_dump_and_nothing_else():
+    findings = report(cluster(workload("a/one", 1), workload("b/two", 1))).findings
+
+    assert [finding.title for finding in findings] == ["The dump is partial"]

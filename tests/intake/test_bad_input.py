@@ -45,7 +45,8 @@ QUOTA = "spec.resourceGroups[0].flavors[0].resources[0]"
 def test_a_bad_field_is_named_with_its_place(right, wrong, cause):
     [message] = refusal(QUEUES.replace(right, wrong)).splitlines()
 
-    assert message.startswith("file1, line 6: ClusterQueue research: ")
+    line = QUEUES[: QUEUES.index(right)].count("\n") + 1
+    assert message.startswith(f"file1, line {line}: ClusterQueue research: ")
     assert cause in message
 
 
@@ -59,7 +60,7 @@ def test_a_bad_field_is_named_with_its_place(right, wrong, cause):
         (QUEUES.replace("lab\n", "lab\n  cohortName: other\n"), "line 12: cohortName is given twice"),
         (QUEUES.replace("name: research", "name: $TEAM"), "has a variable in it"),
         (QUEUES.replace("name: research", "name: {{ .Values.team }}"), "Helm"),
-        (f"Intro\n\n```yaml\n{QUEUES.replace(': Any', ': 1')}```", "file1, line 9: ClusterQueue research"),
+        (f"Intro\n\n```yaml\n{QUEUES.replace(': Any', ': 1')}```", "file1, line 17: ClusterQueue research"),
         (json.dumps(LIST, indent=1)[:-200], "it ends early, so the file may be cut off"),
         (gzip.compress(QUEUES.encode())[:-30], "the file is damaged or cut off"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "this is a binary file"),

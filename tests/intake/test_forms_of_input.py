@@ -226,3 +226,9 @@ def test_what_is_written_reads_back_the_same():
     again = read_files(documents(cluster))
 
     assert (by_key(again), again.scenario) == (by_key(cluster), cluster.scenario)
+
+
+def test_a_manifest_may_be_folded_away_in_an_issue():
+    folded = f"<details><summary>queues</summary>\n\n{textwrap.indent(QUEUES, '    ')}\n</details>\n"
+
+    assert read_files(folded).objects == read_files(QUEUES).objects

@@ -265,3 +265,35 @@ def test_a_bad_count_in_an_annotation_is_refused():
     assert message.endswith(
         f"Job default/train: {KUEUE}job-min-parallelism is 'few', but must be a whole number above 0."
     )
+
+
+def with_pod_metadata(**metadata):
+    return job(spec={"template": template() | {"metadata": metadata}})
+
+
+@pytest.mark.parametrize(
+    ("written", "told"),
+    [
+        (job(annotations={f"{KUEUE}priority-class": "high"}), "as an annotation of the job. Make it a label"),
+        (with_pod_metadata(labels={f"{KUEUE}priority-class": "high"}), "as a label of the pod template"),
+        (job(labels={f"{KUEUE}job-min-parallelism": "1"}), "Make it an annotation of the job"),
+        (job(annotations={f"{KUEUE}podset-required-topology": "rack"}), "Make it an annotation of the pod template"),
+        (job(queue=None), "misconfiguration: With no kueue.x-k8s.io/queue-name label, Job default/train"),
+        (
+            manifest("spark.example/v1", "Spark", "etl", {"driver": {"labels": {f"{KUEUE}queue-name": "jobs"}}}, None),
+            "not-modelled: Spark etl names a queue for its pods",
+        ),
+    ],
+)
+def test_a_mark_that_kueue_would_not_see_is_a_finding(written, told):
+    assert told in notices(read_files(QUEUES, written))
+
+
+@pytest.mark.parametrize(
+    ("enabled", "lacking"), [("batch/job", "deployment"), ("pod", "batch/job"), ("pod batch/job", None)]
+)
+def test_a_kind_whose_integration_is_off_is_a_finding(enabled, lacking):
+    configuration = {"kind": "Configuration", "integrations": {"frameworks": enabled.split()}}
+    told = notices(read_files(QUEUES, [configuration, *one_of_each_job()[:2]]))
+
+    assert re.findall(r"frameworks lacks (\S+),", told) == ([lacking] if lacking else [])

@@ -2,7 +2,7 @@ import pytest
 
 from scheduler_core.intake import Refused, read_object
 from scheduler_core.objects import to_document
-from tests.intake.inputs import KUEUE, QUEUES, notices, read_files, template
+from tests.intake.inputs import KUEUE, QUEUES, by_key, notices, read_files, template
 
 CONFIG = "config.kueue.x-k8s.io/"
 
@@ -96,3 +96,11 @@ def test_a_kind_of_the_same_name_in_another_project_is_ignored():
     foreign = {"apiVersion": "serving.knative.dev/v1", "kind": "Configuration", "metadata": {"name": "web"}}
 
     assert read_files(QUEUES, foreign).reading.ignored == {"Configuration": 1}
+
+
+@pytest.mark.parametrize(("version", "is_told"), [("v1beta2", True), ("v1beta1", False)])
+def test_an_old_field_under_the_new_version_is_honoured_with_a_finding(version, is_told):
+    cluster = read_files(QUEUES.replace("cohortName", "cohort").replace("v1beta2", version))
+
+    assert by_key(cluster)["ClusterQueue", "research"].spec.cohort_name == "lab"
+    assert ("spec.cohort of ClusterQueue research is not a field of v1beta2" in notices(cluster)) is is_told

@@ -8,7 +8,13 @@ from scheduler_core.report import Finding
 
 def find(replayed: Replayed) -> Iterator[Finding]:
     for notice in replayed.cluster.reading.notices:
-        title = "Part of the input is not modelled" if notice.kind == "not-modelled" else "A problem in the input"
+        usual = "Part of the input is not modelled" if notice.kind == "not-modelled" else "A problem in the input"
         yield Finding(
-            notice.kind, None, list(notice.workloads), notice.summary, title, facts={"cause": "input"}, source="input"
+            notice.kind,
+            None,
+            list(notice.workloads),
+            notice.summary,
+            notice.title or usual,
+            facts={"cause": "input"},
+            source="input",
         )

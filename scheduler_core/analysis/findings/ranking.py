@@ -29,12 +29,13 @@ MOST_ALIKE = 5  # Findings of one kind and cause.
 def ranked(findings: Iterable[Finding]) -> list[Finding]:
     """Worst first: by severity and kind, then what really happened, then the number of workloads that it touches."""
 
-    def harm(finding: Finding) -> tuple[int, int, bool, int, int, str]:
+    def harm(finding: Finding) -> tuple[int, int, bool, bool, int, int, str]:
         severity, kind = _place(finding.severity, SEVERITIES), _place(finding.kind, KINDS)
         return (
             severity,
             kind,
             finding.source != "recorded",
+            finding.facts.get("cause") != "input",  # A gap in the input casts doubt on the others.
             -len(finding.workloads),
             finding.cycle or 0,
             finding.summary,
