@@ -1,6 +1,7 @@
 """`cyclescope explain`."""
 
 import argparse
+import re
 import shutil
 import sys
 
@@ -75,7 +76,7 @@ def _fixes(cluster: Cluster, key: str) -> list[str]:
         found = search_to_admit(recorded.forward(cluster), key).run()
     except NothingToFix as why:
         return [f"  {why}"]
-    return [f"  {line}" for line in [*fix_lines(found.fixes), found.note] if line]
+    return [f"  {line}" for line in [*(fix_lines(found.fixes) or ["No fix was found."]), found.note] if line]
 
 
 def _with_pods(replay: FinishedReplay, args: argparse.Namespace, explanations: list[Explanation]) -> list[Explanation]:
@@ -97,5 +98,9 @@ def _not_found(cluster: Cluster, replay: FinishedReplay, name: str) -> str:
         names = item.metadata.name, *(owner.name for owner in item.metadata.owner_references)
         if wanted in names and is_finished(item):
             return f"{item.key} had finished when the dump was taken, so the replay decides nothing about it."
+    about_it = re.compile(rf"/{re.escape(wanted)}(?![\w-])")
+    remarks = [*(each.summary for each in cluster.reading.notices), *cluster.reading.assumptions]
+    if said := list(filter(about_it.search, remarks)):
+        return " ".join([f"{name} has no workload in the replay.", *said])
     known = {lane.name for lane in replay.timeline.lanes.values()}
     return f"The input has no job, workload or pod named {name}.{did_you_mean(wanted, known)}"

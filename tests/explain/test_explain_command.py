@@ -5,6 +5,7 @@ import pytest
 from replay.cli import main
 from tests.builders import dump, queue, running, workload
 from tests.explain.asking import EXAMPLES, SAMPLES
+from tests.intake.inputs import ITEMS, job
 
 
 @pytest.fixture
@@ -73,3 +74,10 @@ def test_a_log_alone_gives_the_story_and_says_what_is_missing(explain):
     assert status == 0
     assert "Add a dump of the cluster." in text
     assert "Preempted by moe-16b" in text
+
+
+def test_a_job_that_names_no_queue_is_told_so(explain):
+    status, text = explain("train", {"kind": "List", "items": [*ITEMS, job(queue=None)]})
+
+    assert status == 2
+    assert text.startswith("train has no workload in the replay. With no kueue.x-k8s.io/queue-name label")

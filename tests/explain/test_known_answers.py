@@ -116,3 +116,29 @@ def test_a_stale_charge_is_named_with_both_amounts():
 
     assert "Kueue still counts 4 GPUs, although it now needs 8 GPUs" in notes(explanation)
     assert explanation.warnings == []
+
+
+def test_a_check_that_is_pending_in_the_dump_leads_the_answer():
+    answer = ask(replayed(SAMPLES / "recorded/flavors-and-misconfig/after.json.gz"), "awaiting-budget")
+
+    assert lead(answer).endswith("in the dump it is not admitted: the admission check budget-approval is Pending.")
+    assert "in the real cluster it may still be waiting" in notes(answer)
+
+
+@pytest.mark.parametrize("cycle", [1, 2, None])
+def test_the_victim_of_a_loop_has_to_finish_and_not_only_to_stop(cycle):
+    answer = ask(replayed(SAMPLES / "pages/fair-sharing-loop.yaml.gz"), "pretrain", cycle)
+
+    assert ways(answer)[0] == "When ranker finishes."
+
+
+def test_a_flavor_is_not_called_chosen_if_its_topology_fails():
+    [heading] = next(each for each in ask(replayed(report(5039)), "placed").sections if "Flavors" in each.title).blocks[
+        :1
+    ]
+
+    assert heading.verdict == "The quota fits"
+
+
+def test_a_generated_name_keeps_its_number():
+    assert ask(replayed(report(6774)), "gnat").name == "gnat-1"

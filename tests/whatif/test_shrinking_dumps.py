@@ -32,6 +32,7 @@ def test_the_captured_loop_shrinks_to_its_three_workloads(tmp_path, capsys):
     assert kinds(small) == ["preemption-loop", "illegal-preemption"]
     assert "| research/sweep | research | 3 GPUs | 0 | running |" in summary
     assert "| 1 | research/pretrain preempts product/ranker, for 5 GPUs |" in summary
+    assert "| 2 | research/pretrain waits for product/ranker to stop |" in summary
     assert "cyclescope replay small.yaml" in summary
 
 

@@ -26,6 +26,10 @@ from scheduler_core.wording import counted, duration, listed
 MOST_FINDINGS = 3
 
 NO_OBJECTS = "The input lacks the objects that this needs, so there is no evidence. Add a dump of the cluster."
+CHECKS_ASSUMED = (
+    "A replay cannot ask a check's controller. Checks pass as the Scenario says, "
+    "and by default at once; in the real cluster it may still be waiting."
+)
 RUNNING: State = ("Running", "good")
 RESERVED: State = ("Awaiting checks", "warn")
 PREEMPTED: State = ("Preempted", "bad")
@@ -127,7 +131,8 @@ class _Explainer:
         situation = Situation(self.replay.cluster, playhead)
         if self.key in situation.sources:
             self.priority = situation.sources[self.key].spec.priority or 0
-        return Scene(situation, playhead, self.names)
+        loops = (each for each in self.replay.findings if each.kind == "preemption-loop")
+        return Scene(situation, playhead, self.names, frozenset(key for loop in loops for key in loop.workloads))
 
     def _decide_again(self, playhead: Playhead, frame: Frame, stored: Entry) -> Case | None:
         """The head's case, with a warning if it is not what the trace has. None if the input lacks its objects."""
@@ -178,11 +183,7 @@ class _Explainer:
             )
             answer.clause = f"got its quota in {when} ({verdict.clause}), {then}"
             if not self.timeline.recorded:
-                answer.notes.insert(
-                    0,
-                    "A replay cannot ask a check's controller. Checks pass as the Scenario says, "
-                    "and by default at once; in the real cluster it may still be waiting.",
-                )
+                answer.notes.insert(0, CHECKS_ASSUMED)
         return answer
 
     def _holding(self, playhead: Playhead, standing: Standing) -> Answer:
@@ -198,9 +199,19 @@ class _Explainer:
         clause = (
             f"has held {in_flavors(held(grants))} of ClusterQueue {queue_link(standing.cluster_queue)} since {since}"
         )
+        answer = Answer(RUNNING if is_running else RESERVED, clause, [], domains.placed(grants))
         if not is_running:
-            clause += f", but is not admitted before {_checks(scene, standing.cluster_queue)} passes"
-        return Answer(RUNNING if is_running else RESERVED, clause, [], domains.placed(grants))
+            answer.clause += f", but is not admitted before {_checks(scene, standing.cluster_queue)} passes"
+        elif admission is not None and admission.phase == "reserved" and not self.timeline.recorded:
+            source = scene.situation.sources.get(self.key)
+            states = source.status.admission_checks if source else ()
+            open_checks = [
+                f"the admission check {each.name} is {each.state}" for each in states if each.state != "Ready"
+            ]
+            why = listed(open_checks) or f"it awaits {_checks(scene, standing.cluster_queue)}"
+            answer.state, answer.notes = ("Running if its checks pass", "warn"), [CHECKS_ASSUMED]
+            answer.clause += f", but in the dump it is not admitted: {why}"
+        return answer
 
     def _evicted(self, standing: Standing) -> Answer:
         step = self._last_step("evicting")

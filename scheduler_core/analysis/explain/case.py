@@ -25,6 +25,7 @@ class Scene:
     situation: Situation
     playhead: Playhead
     names: Names
+    looping: frozenset[str] = frozenset()  # The workloads of preemption loops.
 
     def find(self, kind: type[R], key: str) -> R | None:
         item = self.situation.objects.get((kind.__name__, key))

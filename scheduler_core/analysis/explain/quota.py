@@ -185,7 +185,10 @@ def _trial_blocks(case: Case, trial: FlavorTrial, whose: str) -> list[Block]:
     if trial.verdict == "fit" and any(map(to_borrow, trial.resources)):
         verdict = "Fits by borrowing"
     is_given = trial.chosen and trial.verdict != "no-candidates"
-    heading = Heading(f"{trial.flavor}{whose}", f"Chosen: {verdict.lower()}" if is_given else verdict, tone)
+    if is_given:
+        lacks_nodes = case.entry.outcome in ("no-fit", "no-candidates") and case.no_room("now")
+        verdict = f"{'The quota' if lacks_nodes else 'Chosen:'} {verdict.lower()}"
+    heading = Heading(f"{trial.flavor}{whose}", verdict, tone)
     if trial.mismatch:
         return [heading, Text(sentence(f"it {_mismatch(case, trial)}"))]
     resources = sorted(trial.resources, key=lambda each: scarce_first(each.resource))

@@ -78,10 +78,15 @@ def _departures(case: Case, trials: Trials) -> list[str]:
     if enough := [each for each in holders[:MOST_TRIED_ALONE] if trials.admits_without([each])]:
         names = [case.names(each.workload.key) for each in enough[:3]]
         whom = names[0] if len(names) == 1 else f"{', '.join(names[:-1])} or {names[-1]}"
-        return [f"when {whom} {'has stopped' if all(each.evicted for each in enough[:3]) else 'finishes'}"]
+        return [f"when {whom} {'has stopped' if _are_leaving(case, enough[:3]) else 'finishes'}"]
     needed = _fewest(holders, trials.admits_without)
-    verb = "have stopped" if all(each.evicted for each in needed) else "finish"
+    verb = "have stopped" if _are_leaving(case, needed) else "finish"
     return [f"when {case.names.listed([each.workload.key for each in needed], 4)} {verb}"]
+
+
+def _are_leaving(case: Case, holders: list[Holding]) -> bool:
+    """The victim of a loop stops too, but comes back."""
+    return all(each.evicted and each.workload.key not in case.scene.looping for each in holders)
 
 
 def _fewest(holders: list[Holding], is_enough: Callable[[list[Holding]], bool]) -> list[Holding]:

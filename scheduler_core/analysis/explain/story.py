@@ -24,7 +24,7 @@ _RETURNS = {
     "Replaced": "Its pod was replaced, and the new one queues",
 }
 _TRIED = {
-    "no-fit": "no flavor fitted",
+    "no-fit": "it did not fit",
     "no-candidates": "no room, and nobody that it could preempt",
     "skipped": "an earlier head went first",
     "deferred": "it waited for another head's victims",

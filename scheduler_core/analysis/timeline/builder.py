@@ -204,9 +204,9 @@ def _placed(step: NodeStep | None) -> int:
 
 
 def _owner_names(cluster: Cluster) -> dict[str, str]:
-    """The name of each workload's Job, unless several workloads would share it."""
+    """The name of each workload's Job, unless several workloads would share it or it is only a `generateName`."""
     owned: dict[tuple[str, str], set[str]] = {}
     for item in chain(cluster.objects, (event.apply for event in cluster.scenario.events)):
         if isinstance(item, Workload) and len(item.metadata.owner_references) == 1:
             owned.setdefault((item.metadata.namespace, item.metadata.owner_references[0].name), set()).add(item.key)
-    return {keys.pop(): name for (_, name), keys in owned.items() if len(keys) == 1}
+    return {keys.pop(): name for (_, name), keys in owned.items() if len(keys) == 1 and not name.endswith("-")}

@@ -157,7 +157,8 @@ def _cycle_rows(cluster: Cluster, around: int) -> Iterator[list[str]]:
         if frame.cycle is not None and frame.cycle.cycle >= first + SHOWN_CYCLES:
             return
         if frame.cycle is not None and frame.cycle.cycle >= first and frame.cycle.entries:
-            said = [f"{names[each.workload]} {entry_in_words(each, names.__getitem__)}" for each in frame.cycle.entries]
+            heads = frame.cycle.entries
+            said = [f"{names[each.workload]} {entry_in_words(each, frame, names.__getitem__)}" for each in heads]
             yield [str(frame.cycle.cycle), "; ".join(said)]
 
 

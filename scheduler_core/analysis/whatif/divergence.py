@@ -136,10 +136,10 @@ def _decisions(a: Frame | None, b: Frame | None, name: Callable[[str], str]) -> 
 
 def _in_words(frame: Frame | None, sort: str, key: str, name: Callable[[str], str]) -> str:
     if frame is None or frame.cycle is None:
-        return "has nothing happen to it: the run has settled"
+        return "is left as it is: the run has settled"
     if sort == "workload":
         entry = next((each for each in frame.cycle.entries if each.workload == key), None)
-        return entry_in_words(entry, name) if entry else "is not a head"
+        return entry_in_words(entry, frame, name) if entry else "is not a head"
     step = frame.nodes
     if sort == "autoscaler":
         scan = step.scan if step else None
@@ -150,11 +150,15 @@ def _in_words(frame: Frame | None, sort: str, key: str, name: Callable[[str], st
     return f"goes to {placement.node}" if placement.node else f"is not placed ({placement.failure or 'no node fits'})"
 
 
-def entry_in_words(entry: Entry, name: Callable[[str], str]) -> str:
+def entry_in_words(entry: Entry, frame: Frame, name: Callable[[str], str]) -> str:
     grants = entry.pod_sets or ()
     needs = amounts(totals(each.requests for each in grants))
     if entry.outcome == "preempting":
-        return f"preempts {listed(map(name, sorted(entry.targets or ())), 5)}, for {needs}"
+        victims = listed(map(name, sorted(entry.targets or ())), 5)
+        # A preemptor names its victims in every cycle until they are gone.
+        if not any(change.by == entry.workload for change in frame.after):
+            return f"waits for {victims} to stop"
+        return f"preempts {victims}, for {needs}"
     if entry.outcome != "admitted":
         return f"{_OUTCOMES[entry.outcome]} (it is charged {needs})" if grants else _OUTCOMES[entry.outcome]
     flavors = listed(dict.fromkeys(flavor for each in grants for flavor in each.flavors.values()))

@@ -76,10 +76,6 @@ def _for_recorded(cluster: Cluster, finding: Finding, budget: int) -> Found:
     return replace(found, fixes=[replace(fix, result=fix.result + where) for fix in found.fixes])
 
 
-def summary_lines(finding: Finding) -> list[str]:
-    return fix_lines(finding.fixes)
-
-
 def fix_lines(fixes: list[Fix]) -> list[str]:
     """For a terminal."""
     lines = []
