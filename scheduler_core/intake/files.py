@@ -14,11 +14,13 @@ from scheduler_core.intake.problems import Place, too_much
 from scheduler_core.intake.unpacking import HEAD_BYTES, Plain, Unpacker
 from scheduler_core.intake.yaml_reader import load, read_yaml
 from scheduler_core.logs.collector import is_log
+from scheduler_core.logs.reshaping import reshaper
 from scheduler_core.wording import clipped
 
 _JSON = re.compile(rb"\s*[{\[]")
 # An issue's text has log lines and manifests side by side, and a dump may begin with klog lines.
-_OBJECT_OR_FENCE = re.compile(rb'\n(?:apiVersion:|kind:|```|[ {]*"(?:apiVersion|kind)":)')
+_YAML_OR_FENCE = re.compile(rb"\n(?:apiVersion:|kind:|```)")
+_JSON_OBJECT = re.compile(rb'\n[ {]*"(?:apiVersion|kind)":')
 _LARGEST_FLOW_YAML = 1 << 20
 _ONLY_PART = "this is only part of an object. Give the whole manifest, from apiVersion on."
 _KIND_LINES = (b"\nkind: ", b"\n  kind: ", b"\n- kind: ")
@@ -28,7 +30,7 @@ def read_file(file: Plain, unpacker: Unpacker, inventory: Inventory) -> None:
     head = pasted.tidied(file.head)
     unused: list[tuple[Place, str]] = []
     found = False
-    if not _OBJECT_OR_FENCE.search(head) and _is_log(head):
+    if _is_log(head):
         inventory.add_log(file.name, file.stream)
         found = True
     elif b"\0" in head or file.head.startswith(b"\0"):
@@ -73,7 +75,9 @@ def _read_text(file: Plain, unpacker: Unpacker, inventory: Inventory, unused: li
 
 
 def _is_log(head: bytes) -> bool:
-    return is_log(head.lstrip(b"\n"))
+    # The lines of an indented log mention kinds too.
+    has_objects = _YAML_OR_FENCE.search(head) or (_JSON_OBJECT.search(head) and not reshaper(head))
+    return not has_objects and is_log(head.lstrip(b"\n"))
 
 
 def _read_piece(whole: pasted.Piece, name: str, inventory: Inventory, unused: list[tuple[Place, str]]) -> bool:
@@ -82,7 +86,7 @@ def _read_piece(whole: pasted.Piece, name: str, inventory: Inventory, unused: li
     for error in errors:
         inventory.remarks.assume("kubectl reported errors, so objects may be missing: {}.", f"'{clipped(error, 200)}'")
     head = piece.text[:HEAD_BYTES]
-    if not _OBJECT_OR_FENCE.search(head) and _is_log(head):
+    if _is_log(head):
         inventory.add_log(name, io.BytesIO(whole.text))
         return True
     if output := pasted.printed_for_people(piece.text):

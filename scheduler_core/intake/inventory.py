@@ -238,7 +238,7 @@ class Inventory:
         elif cause := misnamed(document):
             self.remarks.problem(place_of(document), cause)
         else:
-            self.remarks.ignored[document.kind or "document with no kind"] += 1
+            self.remarks.ignored[document.kind or "text with no kind"] += 1
 
 
 def _labels_pods_for_a_queue(spec: Any) -> bool:

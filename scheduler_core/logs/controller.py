@@ -13,6 +13,7 @@ from scheduler_core.logs.merging import CycleStore, Witness
 
 _STATES = {"pending": "pending", "quotaReserved": "reserved", "admitted": "admitted", "finished": "finished"}
 _DISORDER_SECONDS = 2.0  # Time that steps back further than this begins another replica's log.
+_MOST_STEPS_BACK = 20
 _MAX_REPLICAS = 256
 _MAX_CYCLE = 2**53
 
@@ -263,8 +264,13 @@ def read_log(stream: BinaryIO, found: Gathered) -> Scanner:
     scanner = Scanner(MEANINGS)
     meanings = {message.encode(): meaning for message, meaning in MEANINGS.items()}
     replicas: dict[bytes, Replica] = {}
+    lead = 0  # Of steps forward in time over steps back.
     for name, message, at, line in scanner.scan(stream):
         replica = replicas.get(name)
+        if replica is not None:
+            lead += (at > replica.now) - (at < replica.now)
+            if lead < -_MOST_STEPS_BACK:
+                raise ValueError("its newest lines come first. Turn it round, with `tac` for example.")
         if replica is None or at < replica.now - _DISORDER_SECONDS:
             if replica is not None or len(replicas) >= _MAX_REPLICAS:
                 replicas.pop(name if replica else next(iter(replicas))).finish()

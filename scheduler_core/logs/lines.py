@@ -9,17 +9,22 @@ out and decoded, into a struct that names the fields we use and skips the rest.
 import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from functools import partial
+from itertools import chain
 from typing import BinaryIO
 
 import msgspec
 from msgspec import Raw, Struct, field
 
+from scheduler_core.logs.reshaping import LEVEL, reshaper
+
 BLOCK_BYTES = 1 << 20
 MAX_LINE_BYTES = 16 << 20
+_HEAD_BYTES = 64 << 10
 _LAST_TIME = 32_503_680_000  # The year 3000.
 
 _JSON_LINE = re.compile(rb'^[^{\n]{0,400}\{(?=[^\n]*?"(?:ts|level)": ?["0-9])[^\n]*?"msg": ?"', re.MULTILINE)
-_CONSOLE_LINE = re.compile(rb"[0-9Z]\t(?:\x1b\[[0-9]+m)?(?i:info|error|debug|level\(-[0-9]+\))(?:\x1b\[0m)?\t")
+_CONSOLE_LINE = re.compile(rb"[0-9Z]\t(?:\x1b\[[0-9]+m)?%b(?:\x1b\[0m)?\t" % LEVEL)
 _KLOG_LINE = re.compile(rb"^[^\n]{0,400}?\b[IWEF][0-9]{4} [0-9:.]{15} +[0-9]+ [\w.-]+\.go:[0-9]+\] ", re.MULTILINE)
 _PREFIX_TIME = re.compile(rb"[0-9]{4}-[0-9]{2}-[0-9]{2}T\S+")
 
@@ -87,6 +92,8 @@ def key_of(named: Named) -> str:
 
 def is_log(head: bytes) -> bool:
     """Whether a file that begins like this is a controller log. Its first line may be cut."""
+    if reshape := reshaper(head):
+        head = reshape(head)
     lines = [line[:4000] for line in head.split(b"\n", 200)[:200]]
     # In a manifest, a pasted log line is indented or commented out.
     lines = [line for line in lines if line[:1] not in b" #"]
@@ -131,7 +138,9 @@ class Scanner:
         start = block.rfind(b"\n", 0, found) + 1
         stamp: str | float
         if match.re is self._in_json:
-            brace = block.index(b"{", start, found)
+            # A log store may put its labels first, in braces too.
+            brace = block.find(b'{"', start, found + 1)
+            brace = brace if brace >= 0 else block.index(b"{", start, found)
             line = self._decode(block[brace:end])
             prefix, stamp = block[start:brace], line.ts
         else:
@@ -142,9 +151,16 @@ class Scanner:
 
 
 def _blocks(stream: BinaryIO) -> Iterator[bytes]:
+    first = stream.read(BLOCK_BYTES)
+    blocks = _whole_lines(chain([first], iter(partial(stream.read, BLOCK_BYTES), b"")))
+    reshape = reshaper(first[:_HEAD_BYTES])
+    return _whole_lines(map(reshape, blocks)) if reshape else blocks
+
+
+def _whole_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
     """Runs of whole lines. The middle of an absurdly long line is dropped, to bound memory."""
     rest = b""
-    while data := stream.read(BLOCK_BYTES):
+    for data in pieces:
         whole, newline, tail = data.rpartition(b"\n")
         if newline:
             yield b"".join((rest, whole, newline))
