@@ -2,14 +2,25 @@
 
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
+from replay import archive
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Refused, Source, read
 
 
 def read_paths(paths: list[str]) -> Cluster:
-    return read(source for path in paths for source in _sources(path))
+    return _exported(paths) or read(source for path in paths for source in _sources(path))
+
+
+def _exported(paths: list[str]) -> Cluster | None:
+    """The input of a replay that the page exported."""
+    if len(paths) == 1 and Path(paths[0]).is_file():
+        with suppress(OSError), Path(paths[0]).open("rb") as file:
+            if archive.is_archive(file):
+                return archive.read(paths[0], file).cluster
+    return None
 
 
 def _sources(given: str) -> Iterator[Source]:

@@ -28,7 +28,7 @@ def summarise(cluster: Cluster, report: Report, searched_for_fixes: bool) -> str
         [*_what_was_read(cluster), *recorded.summary_lines(report), *_what_happened(cluster, report)],
         *([list(_finding(finding, searched_for_fixes)) for finding in report.findings] or [["No findings."]]),
         _titled("Decisions (simulated)", list(_decisions(report))),
-        _titled("Waiting at the end", list(_waiting(report))),
+        _titled("Waiting at the end (simulated)", list(_waiting(report))),
         _titled("Assumptions", [f"- {line}" for line in report.assumptions], len(report.assumptions)),
         list(_next_steps(report, searched_for_fixes)),
     ]
@@ -107,10 +107,14 @@ def _decisions(report: Report) -> Iterator[str]:
 
 def _waiting(report: Report) -> Iterator[str]:
     last = {entry.workload: entry for cycle in report.cycles for entry in cycle.entries}
+    record = report.recorded["cycles"] if report.recorded else ()
+    logged = {entry.workload: entry.message for cycle in record for entry in cycle.entries if entry.message}
     for key in report.final.waiting:
         entry = last.get(key)
-        if entry is None:
-            yield f"- {key}" + (": never tried" if report.cycles else "")
+        if entry is None and key in logged:
+            yield f"- {key}: not tried again. Recorded: {logged[key]}"
+        elif entry is None:
+            yield f"- {key}" + (": not tried in this replay" if report.cycles else "")
         else:
             yield f"- {key}: {entry.message or 'evicted'}"
 

@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from replay.cli import main
 from tests.servers import Up
 from tests.service.dumps import FIXTURES
 
@@ -52,3 +53,8 @@ def test_a_stored_database_opens_with_its_links_intact(release, upgraded):
 def test_exported_files_import_with_the_same_cycles(release, server):
     for path in release.glob("*.cyclescope"):
         assert_opens(server, server.upload(path), path)
+
+
+def test_the_terminal_replays_the_input_of_an_export(release, capsys):
+    assert main(["replay", str(release / "fair-sharing-loop.cyclescope"), "--fail-on", "preemption-loop"]) == 1
+    assert "ranker is evicted over and over" in capsys.readouterr().out

@@ -22,6 +22,7 @@ KINDS = (
     "timing-dependent",
     "tie",
     "not-modelled",
+    "not-reproduced",
 )
 MOST_ALIKE = 5  # Findings of one kind and cause.
 
