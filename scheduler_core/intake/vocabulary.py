@@ -32,4 +32,4 @@ _OF_ARGO = """
     nodeAffinity requiredDuringSchedulingIgnoredDuringExecution preferredDuringSchedulingIgnoredDuringExecution
     nodeSelectorTerms matchExpressions weight preference priorityClassName schedulerName image
 """
-ARGO_WORDS = frozenset(_OF_ARGO.split())
+ARGO_WORDS = frozenset([*_OF_ARGO.split(), "infinity"])

@@ -99,8 +99,9 @@ def _argo(ledger: Ledger, plans: list[Plan]) -> Iterator[str]:
                 times.setdefault(step.template or "an inline template", set()).add(step.seconds)
     for template, found in sorted(times.items()):
         if known := sorted(seconds for seconds in found if seconds is not None):
-            yield f"Pods of {template} run for {some(f'{each:g}' for each in known)} s, inferred from its sleep."
+            spans = some("ever" if each == float("inf") else f"{each:g} s" for each in known)
+            yield f"Pods of {template} run for {spans}, inferred from its sleep."
     if unknown := sorted(template for template, found in times.items() if None in found):
-        yield f"Nothing says how long the pods of {some(unknown)} run: {scenario.step_seconds:g} s is assumed."
+        yield f"It is not known how long the pods of {some(unknown)} run: {scenario.step_seconds:g} s is assumed."
     if any(plan.pods for plan in plans):
         yield f"Every Argo step succeeds, and the controller notices {REACTION_SECONDS} s after its pod has ended."

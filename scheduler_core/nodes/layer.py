@@ -195,6 +195,11 @@ class NodeLayer:
 
     def fingerprint(self, at: float) -> Hashable:
         """Equal for two moments from which the layer does the same."""
+        # Volcano's rounds and a workflow's steps do not come round again.
+        if {self._agent.next_due(), *(run.next_due() for run in self._runs)} != {None}:
+            return at
+        if not self._step_of.keys().isdisjoint(self._ends_at):
+            return at
         due = self.next_due()
         waiting = [*self._kube.backlog.pods.values(), *self._agent.backlog.pods.values()]
         return (
@@ -204,7 +209,6 @@ class NodeLayer:
             frozenset((key, end - at) for key, end in self._ends_at.items()),
             tuple(order.ready_at - at for order in self._autoscaler.orders),
             self._autoscaler.scans,
-            at if {self._agent.next_due(), *(run.next_due() for run in self._runs)} != {None} else None,
         )
 
     def assumptions(self) -> list[str]:
@@ -259,7 +263,7 @@ class NodeLayer:
             elif seconds is None:
                 hinted = self._scenario.step_seconds if step.seconds is None else step.seconds
                 seconds = self._scenario.template_seconds.get(step.template, hinted)
-        if seconds is not None:
+        if seconds is not None and seconds != float("inf"):
             self._ends_at[key] = round(max(since + seconds, self._now), 6)
             heapq.heappush(self._ends, (self._ends_at[key], key))
         self._stop_waiting_for(key)

@@ -50,6 +50,8 @@ def claims(document: Document) -> bool:
         return bool(dig(document, "spec", "templates") and dig(document, "spec", "entrypoint"))
     if kind in _VOLCANO_BATCH:
         return group.endswith("volcano.sh")
+    if kind == "CronWorkflow":  # In a cluster, its runs are Workflows of their own.
+        return not dig(document, "metadata", "uid") and isinstance(dig(document, "spec", "workflowSpec"), dict)
     if kind == "ConfigMap":
         return bool(config_keys(document) or scheduler_config_in(document))
     if kind == "Deployment":
@@ -83,6 +85,9 @@ def read_documents(documents: list[Document], existing: Iterable[Resource] = ())
 
 
 def _read(document: Document, read: Read) -> Resource:
+    if document.get("kind") == "CronWorkflow":
+        read.assumptions.append("A CronWorkflow was read as one run of its workflow, submitted at the start.")
+        document = document | {"kind": "Workflow", "spec": document["spec"]["workflowSpec"]}
     struct = _STRUCTS[document.get("kind") or "Workflow"]
     if issubclass(struct, ArgoResource):
         from scheduler_core.nodes.argo.reading import read_argo

@@ -82,6 +82,7 @@ class Placed(Part, kw_only=True, frozen=True):
     pod_spec_patch: str = ""
     retry_strategy: Present | None = None
     synchronization: Present | None = None
+    active_deadline_seconds: str | int | None = None
 
 
 class Template(Placed, kw_only=True, frozen=True):

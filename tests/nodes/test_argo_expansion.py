@@ -230,3 +230,42 @@ def test_a_workflow_that_argo_would_refuse_makes_no_pods(tasks, cause):
 def test_a_field_of_the_wrong_type_is_refused_by_name():
     with pytest.raises(Refused, match=r"dump\.json.*spec\.parallelism"):
         cluster_of(workflow(WORK, parallelism=[1]))
+
+
+@pytest.mark.parametrize(
+    ("command", "seconds"),
+    [
+        ("sleep 5m; /bin/sleep 10", 310),
+        ("echo sleep well; time.sleep(2 * 60)", 120),
+        ("sleep $((60*60))", 3600),
+        ("sleep 1d", 86400),
+        ("sleep infinity", None),
+        ("sleep 5; for x in a b; do echo $x; done", 5),
+        ("for i in $(seq 100); do sleep 1; done", 60),
+        ("sleep 5; sleep $PAUSE", 60),
+        ("time.sleep(1 + random.random())", 60),
+    ],
+)
+def test_a_run_time_is_the_sum_of_the_sleeps_or_else_the_default(command, seconds):
+    [life] = play(node("a"), workflow({"name": "nap", "container": {"command": ["sh", "-c", command]}})).latest()
+
+    assert (life.ended and life.ended.at) == seconds
+
+
+def test_a_deadline_is_said_to_be_left_out():
+    history = play(node("a"), workflow(dag(task("a")), activeDeadlineSeconds=5))
+
+    assert "activeDeadlineSeconds" in finding(history, "not-modelled").summary
+
+
+def test_a_cron_workflow_runs_once():
+    cron = workflow(dag(task("a")), kind="CronWorkflow")
+
+    assert starts(cron | {"spec": {"schedule": "@daily", "workflowSpec": cron["spec"]}}) == {"a": 0}
+
+
+def test_nested_fan_outs_share_the_workflows_parallelism():
+    inner = {"name": "pair", "steps": [[task("a")], [task("b")]]}
+    times = starts(workflow(dag(task("each", template="pair", withItems=[1, 2, 3])), inner, parallelism=2))
+
+    assert sorted(times.values()) == [0, 0, 30, 30, 60, 90]

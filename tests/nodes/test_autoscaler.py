@@ -139,3 +139,9 @@ def test_pods_that_want_gpus_wait_half_a_minute():
     gpu_node = node("a", labels={"agentpool": "gpu"}, **{"nvidia.com/gpu": 1})
 
     assert scale_ups(play(gpu_node, pod("load", 4, nodeName="a"), wanting)) == [(30, "gpu", 1)]
+
+
+def test_a_pod_that_stays_pending_is_told_of_the_nodes_that_came_since():
+    history = play(ovh_pool("small", "b2-7"), pod("fits", 1), pod("giant", 64))
+
+    assert finding(history, "unschedulable-pods").facts["message"] == "0/1 nodes are available: 1 Insufficient cpu."

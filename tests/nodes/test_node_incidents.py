@@ -108,7 +108,7 @@ def test_without_the_spaces_the_workflow_finishes_and_each_scale_up_is_drawn_ane
     assert len({group for _, group, _ in scale_ups(history)}) > 1
 
 
-@pytest.mark.parametrize("change", ["Reverse the order", "Move the affinity", "pool-var-r2-120 and 4 more"])
+@pytest.mark.parametrize("change", ["Reverse the order", "Move the affinity", "any of 5 groups"])
 def test_other_weights_or_a_required_list_leave_the_draw_as_it_is(change):
     assert list(what_if(ARGO, change).scans[0][1].drawn_from) == FIVE
 

@@ -48,13 +48,16 @@ def _explain_attempt(told: Explanation, history: PodHistory, life: Life, cycle: 
         told.warnings.append("This release decides the attempt differently. The table is its own, the outcome stored.")
     blocks: list[Block] = [Quote(attempt.message)] if attempt.message else []
     if attempt.failure == "unschedulable":
-        told.notes += _closest(table)
-        if attempt.worker is None and (now := node_table(history.ledger(told.cycle), life, attempt).message):
-            told.notes += [f"By now a retry would read: {now}"] if now != attempt.message else []
+        now = node_table(history.ledger(told.cycle), life, attempt)
+        is_outdated = now.message not in ("", attempt.message)
+        told.lead = _lead(life, attempt, now if is_outdated else table)
+        told.notes += _closest(now if is_outdated else table)
+        told.notes += [f"By now a retry would read: {now.message}"] if is_outdated else []
     elif attempt.node and attempt.worker is None:
         told.notes += _margin(table) + _untouched(history, life, cycle, attempt, table)
     heads = ["Node", "Result", "Total"] if table.tie else ["Node", "Result"]
-    blocks.append(Table(heads, [_row(row)[: len(heads)] for row in table.rows[:_ROWS]], 2, _marked(table, attempt)))
+    if shown := [_row(row)[: len(heads)] for row in table.rows[:_ROWS]]:
+        blocks.append(Table(heads, shown, 2, _marked(table, attempt)))
     if len(table.rows) > _ROWS:
         blocks.append(Text(f"And {counted(len(table.rows) - _ROWS, 'more node')}.", quiet=True))
     told.sections.append(Section(f"The attempt in cycle {cycle:,}", blocks))

@@ -105,7 +105,8 @@ def required_affinity(cluster: Cluster, finding: Finding, groups: list[str]) -> 
         "requiredDuringSchedulingIgnoredDuringExecution:\n  nodeSelectorTerms:\n  - matchExpressions:\n"
         f"    - {{key: {json.dumps(key)}, operator: In, values: {json.dumps(values)}}}"
     )
-    summary = f"Replace the preference with required affinity for {listed(groups, 1)}."
+    wanted = groups[0] if len(groups) == 1 else f"any of {len(groups)} groups, which leaves the choice to the expander"
+    summary = f"Replace the preference with required affinity for {wanted}."
     caveat = "When that group cannot grow, no other is a fallback." if len(groups) == 1 else ""
     return [change(summary, objects, command, harm=1, caveat=caveat)] if objects else []
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable
 
 from scheduler_core.analysis.placement.history import Life, PodHistory
+from scheduler_core.analysis.placement.table import node_table
 from scheduler_core.analysis.placement.words import needs, obstacle, pods_of, when
 from scheduler_core.nodes.autoscaler import AT_MAXIMUM
 from scheduler_core.nodes.filters import invalid_values
@@ -24,12 +25,16 @@ def unschedulable_pods(history: PodHistory) -> list[Finding]:
         life for life in history.latest() if life.pending and life.failure == "unschedulable" and not life.pod.gang
     )
     findings = []
-    for lives in grouped(stuck, lambda life: life.pod.shape):
+    groups = grouped(stuck, lambda life: life.pod.shape)
+    # A pod is retried only if it might fit, so its last message may be from before nodes were added.
+    ledger = history.ledger() if groups and any(scan.chosen for _, scan in history.scans) else None
+    for lives in groups:
         cycle, attempt = lives[0].attempts[-1]
+        message = (ledger and node_table(ledger, lives[0], attempt).message) or attempt.message
         summary = (
             f"{pods_of(lives)} {verb([life.key for life in lives], 'fits', 'fit')} no node"
             f"{' when the replay stops' if history.cut_short else ''}. "
-            f"{'It needs' if len(lives) == 1 else 'Each needs'} {needs(lives[0])}: {attempt.message}"
+            f"{'It needs' if len(lives) == 1 else 'Each needs'} {needs(lives[0])}: {message}"
         )
         findings.append(
             Finding(
@@ -40,7 +45,7 @@ def unschedulable_pods(history: PodHistory) -> list[Finding]:
                 title=f"{counted(len(lives), 'pod')} cannot be scheduled",
                 severity="critical",
                 evidence=_no_scale_up(history, lives[0]),
-                facts=_facts(history, lives) | {"message": attempt.message, "agent": attempt.worker is not None},
+                facts=_facts(history, lives) | {"message": message, "agent": attempt.worker is not None},
             )
         )
     return findings

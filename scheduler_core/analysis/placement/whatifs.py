@@ -12,7 +12,7 @@ from scheduler_core.analysis.placement.binds import USUAL_DEADLINE, missed_deadl
 from scheduler_core.analysis.placement.fixes import change
 from scheduler_core.analysis.placement.history import PodHistory
 from scheduler_core.analysis.placement.preferences import ignored_preferences
-from scheduler_core.analysis.placement.words import when
+from scheduler_core.analysis.placement.words import when, why_chosen
 from scheduler_core.analysis.whatif.edits import Proposal, SetScenario
 from scheduler_core.cluster import Cluster
 from scheduler_core.nodes.expanders import expanders_of
@@ -153,6 +153,9 @@ class Figures(PodHistory):
             found["First scale-up's options"] = next(
                 (listed((o.group for o in scan.options if not o.skipped), 5) for _, scan in self.scans if scan.chosen),
                 "none",
+            )
+            found["First scale-up's choice"] = next(
+                (f"{scan.chosen}, because {why_chosen(scan)}" for _, scan in self.scans if scan.chosen), "none"
             )
         if self.cluster.all(ArgoResource):
             ends = [moment.at for moment, _ in self.workflows_ended.values()]

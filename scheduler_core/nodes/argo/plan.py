@@ -16,10 +16,10 @@ from scheduler_core.nodes.argo import expressions
 from scheduler_core.nodes.argo.expressions import as_text, substitute
 from scheduler_core.nodes.argo.library import Invalid, Library, Templates
 from scheduler_core.nodes.argo.pods import build_pod, makes_pod, patched
+from scheduler_core.nodes.argo.sleeps import seconds_of
 from scheduler_core.nodes.argo.tasks import awaited_by, ordered_tasks
-from scheduler_core.objects.argo import POD_IDS, RUN_SECONDS, Parameters, Sequence, Task, Template, Workflow
+from scheduler_core.objects.argo import POD_IDS, RUN_SECONDS, Parameters, Placed, Sequence, Task, Template, Workflow
 from scheduler_core.objects.pods import PodTemplate
-from scheduler_core.times import parse_duration
 
 MAX_STEPS = 50_000  # Of all the workflows of an input together.
 MAX_DEPTH = 50
@@ -88,7 +88,7 @@ class _Planner:
     def plan(self) -> Plan:
         spec, name = self._workflow.spec, self._workflow.metadata.name
         templates = self._library.templates(self._workflow)
-        self._note_features(name, spec.synchronization, spec.hooks)
+        self._note_features(name, spec, spec.hooks)
         if spec.suspend:
             self._unknown("it is suspended, and is replayed as if it had been resumed")
         entry = Task(template=spec.entrypoint, arguments=spec.arguments)
@@ -106,17 +106,16 @@ class _Planner:
         if what not in self._plan.unknowns:
             self._plan.unknowns.append(what)
 
-    def _note_features(self, name: str, locks: object, hooks: object, cache: object = None) -> None:
-        for feature, value in (("synchronization", locks), ("hooks", hooks), ("memoize", cache)):
+    def _note_features(self, name: str, part: Placed, hooks: object, cache: object = None) -> None:
+        own = (("synchronization", part.synchronization), ("activeDeadlineSeconds", part.active_deadline_seconds))
+        for feature, value in (*own, ("hooks", hooks), ("memoize", cache)):
             if value is not None:
                 self._unknown(f"{name} uses {feature}, which is left out")
 
     def _step(self, name: str, task: Task, scope: Scope, templates: Templates, path: tuple[Template, ...]) -> Step:
         self._library.steps += 1
         template, templates = self._library.find(task, templates, scope)
-        self._note_features(
-            template.name, template.synchronization, task.hooks or task.on_exit or None, template.memoize
-        )
+        self._note_features(template.name, template, task.hooks or task.on_exit or None, template.memoize)
         defaults = {each.name: each.default for each in template.inputs.parameters if each.default is not None}
         inputs = {key: substitute(as_text(value), self._globals) for key, value in defaults.items()}
         inputs |= _values(template.inputs, self._globals) | _values(task.arguments, scope)
@@ -130,7 +129,7 @@ class _Planner:
             step.daemon = template.daemon
             self._plan.pods.append(step)
         elif template.suspend is not None:
-            step.seconds = _seconds(substitute(str(template.suspend.duration), inner))
+            step.seconds = seconds_of(substitute(str(template.suspend.duration), inner))
             if step.seconds is None:
                 self._unknown(f"{template.name} waits to be resumed, which is taken to happen at once")
         return step
@@ -205,7 +204,7 @@ class _Planner:
                     pod = replace(pod, spec=patched(pod.spec, substitute(patch, quoted)))
                 except ValueError:
                     self._unknown(f"the podSpecPatch of {template.name} cannot be worked out, and is left out")
-            self._pods[key] = pod, _seconds(substitute(hint, scope))
+            self._pods[key] = pod, seconds_of(substitute(hint, scope))
         return self._pods[key]
 
 
@@ -227,12 +226,3 @@ def _sequence(sequence: Sequence, scope: Scope) -> list[str]:
         numbers = range(start, end + 1) if end >= start else range(start, end - 1, -1)
     plain = not re.fullmatch(r"[^%]*%0?[0-9]{0,2}[dxXo][^%]*", sequence.format)
     return [str(number) if plain else sequence.format % number for number in numbers[: MAX_STEPS + 1]]
-
-
-def _seconds(text: str) -> float | None:
-    text = text.strip()
-    try:
-        seconds = float(text) if re.fullmatch(r"[0-9.]+", text) else parse_duration(text)
-    except ValueError:
-        return None
-    return min(seconds, 1e9)

@@ -18,11 +18,11 @@ from scheduler_core.intake import yaml_reader
 from scheduler_core.nodes.argo.expressions import REFERENCE, as_text, step_path
 from scheduler_core.nodes.argo.library import Library, as_workflow
 from scheduler_core.nodes.argo.plan import plan
+from scheduler_core.nodes.argo.sleeps import sleeps_of
 from scheduler_core.objects.argo import POD_IDS, RUN_SECONDS, ArgoResource
 
 Document = dict[str, Any]
 
-_SLEEP = re.compile(r"""\bsleep[\s("']+(?:(?:int|float)[("']+)?(\{\{[^{}]*\}\}|[0-9]+(?:\.[0-9]+)?)([smh]\b)?""")
 _PARAMETER = re.compile(r"""parameters(?:\.([\w-]+)|\[['"]([\w-]+)['"]\])|\b(item(?:\.[\w-]+)?)\b""")
 # What is kept of a podSpecPatch. It is pruned as plain data, because any value in it may be a `{{parameter}}`.
 _CONTAINER = {"name": None, "restartPolicy": None, "resources": None, "ports": None}
@@ -143,19 +143,11 @@ def _tidied(value: Any, key: str = "") -> Any:
     if key == "annotations":
         return {name: str(text) for name, text in value.items() if name in (RUN_SECONDS, POD_IDS)}
     tidy = {name: _tidied(inner, name) for name, inner in value.items() if inner is not None}
-    if (seconds := _sleep(value.get("container") or value.get("script"))) and key != "templateDefaults":
+    if (seconds := sleeps_of(value.get("container") or value.get("script"))) and key != "templateDefaults":
         metadata = tidy.setdefault("metadata", {})
         if isinstance(metadata, dict) and isinstance(metadata.setdefault("annotations", {}), dict):
             metadata["annotations"].setdefault(RUN_SECONDS, seconds)
     return tidy
-
-
-def _sleep(container: Any) -> str:
-    if not isinstance(container, dict):
-        return ""
-    parts = [container.get(key) or "" for key in ("command", "args", "source")]
-    found = _SLEEP.search(" ".join(" ".join(map(str, part)) if isinstance(part, list) else str(part) for part in parts))
-    return found[1] + (found[2] or "") if found else ""
 
 
 def _pruned_patch(patch: Any) -> str:

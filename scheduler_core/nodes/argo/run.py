@@ -1,4 +1,8 @@
-"""A workflow in progress: which of its steps start, and when."""
+"""A workflow in progress: which of its steps start, and when.
+
+A fan-out may have thousands of steps under way, so a pass looks only at those that are stirred:
+just started, just ended, or with such a step inside them.
+"""
 
 from dataclasses import dataclass, field
 from functools import partial
@@ -16,9 +20,11 @@ _OVER = {"Succeeded": "Succeeded", "Failed": "Failed", "Error": "Errored"}
 class _Progress:
     """Of one branch."""
 
+    group: Step
     awaits: list[str]
     started: int = 0
-    running: list[Step] = field(default_factory=list)
+    running: int = 0
+    stirred: set[int] = field(default_factory=set)  # Places among the branch's steps.
     results: set[str] = field(default_factory=set)
     outcome: str = ""
 
@@ -33,6 +39,7 @@ class WorkflowRun:
         self._outcomes: dict[Step, str] = {}
         self._pauses: dict[Step, float] = {}
         self._groups: dict[Step, dict[str, _Progress]] = {}
+        self._homes: dict[Step, tuple[_Progress, int]] = {}  # Of the steps that are under way.
         self._active: set[Step] = set()  # Its pods, pending ones included.
         self._new: list[Step] = []
         self._moved = False
@@ -49,6 +56,7 @@ class WorkflowRun:
         if step in self._active:
             self._active.remove(step)
             self._outcomes[step] = outcome
+            self._stir(step)
             self._reacts_at = at + REACTION_SECONDS if self._reacts_at is None else self._reacts_at
 
     def advance(self, at: float) -> list[Step]:
@@ -63,12 +71,18 @@ class WorkflowRun:
                 self.outcome = self._outcomes[self.plan.root] if self.plan.root else "Errored"
         return self._new
 
+    def _stir(self, step: Step) -> None:
+        while step in self._homes:
+            progress, place = self._homes[step]
+            progress.stirred.add(place)
+            step = progress.group
+
     def _start(self, step: Step, at: float) -> bool:
         """False if the workflow's parallelism holds it back."""
         if step in self._outcomes or step in self._active or step in self._groups or step in self._pauses:
             return True
         if step.branches is not None:
-            self._groups[step] = {branch.name: _Progress(branch.awaits) for branch in step.branches}
+            self._groups[step] = {branch.name: _Progress(step, branch.awaits) for branch in step.branches}
         elif step.name in self._over:
             self._outcomes[step] = self._over[step.name]
         elif step.pod is None:
@@ -85,8 +99,10 @@ class WorkflowRun:
         if step in self._pauses and self._pauses[step] <= at:
             del self._pauses[step]
             self._outcomes[step] = "Succeeded"
+        elif step in self._pauses:
+            self._stir(step)
         elif (group := self._groups.get(step)) is not None:
-            room = (step.parallelism or float("inf")) - sum(len(each.running) for each in group.values())
+            room = (step.parallelism or float("inf")) - sum(each.running for each in group.values())
             for branch in step.branches or ():
                 room = self._advance_branch(branch, group, room, at)
             if all(each.outcome for each in group.values()):
@@ -104,18 +120,29 @@ class WorkflowRun:
         if undecided and not expressions.evaluate(branch.depends, partial(_is_true, group)):
             progress.outcome = "Omitted"
             return room
-        while room > 0 and progress.started < len(branch.steps) and self._start(branch.steps[progress.started], at):
-            progress.running.append(branch.steps[progress.started])
+        while room > 0 and progress.started < len(branch.steps):
+            if not self._start(branch.steps[progress.started], at):
+                self._stir(progress.group)  # Any pod's end may make room for it.
+                break
+            self._homes[branch.steps[progress.started]] = progress, progress.started
+            progress.stirred.add(progress.started)
             progress.started += 1
+            progress.running += 1
             room -= 1
-        outcomes = [(step, self._advance(step, at)) for step in progress.running]
-        progress.running = [step for step, outcome in outcomes if not outcome]
-        progress.results.update(outcome for _, outcome in outcomes if outcome)
-        self._moved |= len(progress.running) < len(outcomes)
+        stirred, progress.stirred = sorted(progress.stirred), set()
+        for place in stirred:
+            if outcome := self._advance(branch.steps[place], at):
+                del self._homes[branch.steps[place]]
+                progress.stirred.discard(place)
+                progress.results.add(outcome)
+                progress.running -= 1
+                room += 1
+                self._moved = True
+                self._stir(progress.group)
         if progress.started == len(branch.steps) and not progress.running:
             worst = (each for each in ("Errored", "Failed", "Daemoned", "Succeeded") if each in progress.results)
             progress.outcome = next(worst, "Skipped")
-        return room + len(outcomes) - len(progress.running)
+        return room
 
 
 def _is_true(group: dict[str, _Progress], atom: str) -> bool:
