@@ -9,13 +9,13 @@ from django.conf import settings
 from django.contrib.auth.models import AnonymousUser
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import RequestDataTooBig, TooManyFilesSent
-from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 
 from dashboard import identity, origins
 from dashboard.access import SIGN_IN, View, owner_of
 from dashboard.responses import Problem, error_response, wants_page
 from replay.models import Replay
+from replay.outages import OUTAGES
 from replay.quotas import OverQuota
 from replay.store import NoSuchCycle
 from scheduler_core.intake import Refused
@@ -34,7 +34,7 @@ class GateMiddleware:
             origins.check(request)
             static = request.path.startswith("/static/")
             request.user = AnonymousUser() if static else identity.identify(request)
-        except (Problem, OperationalError, InterfaceError) as error:
+        except (Problem, *OUTAGES) as error:
             response = self.process_exception(request, error)
             assert response
         else:
@@ -83,7 +83,7 @@ def as_problem(error: Exception) -> Problem | None:
             return Problem(f"More than {settings.DATA_UPLOAD_MAX_NUMBER_FILES} files. Upload them as one archive.", 413)
         case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EFBIG):
             return Problem("The server's disk is full. Nothing was stored.", 507)
-        case OperationalError() | InterfaceError():
+        case _ if isinstance(error, OUTAGES):
             log.error("could not reach the database", extra={"error": str(error)})
             return Problem("The database is unavailable, or its disk is full. Try again in a moment.", 503)
     return None

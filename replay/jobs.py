@@ -14,13 +14,13 @@ import msgspec
 from django.conf import settings
 from django.db import transaction
 from django.db.models.functions import Now
-from django.db.utils import InterfaceError, OperationalError
 from django.utils.module_loading import import_string
 
 from replay import leases, quotas, wakeups
 from replay.blobs import blob, put_packed
 from replay.leases import Lease, LeaseLost
 from replay.models import FINAL, Job, Replay
+from replay.outages import OUTAGES
 from replay.packing import pack
 
 Params = dict[str, Any]
@@ -114,7 +114,7 @@ def execute(lease: Lease) -> None:
             leases.move(lease.row, "done")
     except (LeaseLost, _Waiting):
         pass
-    except (OperationalError, InterfaceError):
+    except OUTAGES:
         raise
     except (Failure, quotas.OverQuota) as failure:
         error = str(failure)

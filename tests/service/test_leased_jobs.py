@@ -1,5 +1,6 @@
 from datetime import timedelta
 
+import django.db
 import pytest
 from django.utils import timezone
 
@@ -145,3 +146,17 @@ def test_old_replays_are_deleted_only_if_retention_is_on(db, settings, days, lef
     sweeper.tidy()
 
     assert set(Replay.objects.values_list("name", flat=True)) == left
+
+
+def outage(job):
+    raise getattr(django.db, job.params["error"])("could not extend file: Disk quota exceeded")
+
+
+@pytest.mark.parametrize("error", ["OperationalError", "InterfaceError", "InternalError"])
+def test_a_database_that_cannot_write_leaves_the_job_to_be_tried_again(replay, error):
+    job = jobs.submit(replay, outage, {"error": error})
+    with pytest.raises(django.db.Error):
+        jobs.drain()
+
+    job.refresh_from_db()
+    assert (job.status, job.error) == ("running", "")

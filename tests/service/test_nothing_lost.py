@@ -11,7 +11,7 @@ from websockets.exceptions import WebSocketException
 
 from tests.servers import FINAL, until
 from tests.service.dumps import busy, restless
-from tests.service.stacks import IMPATIENT, Local, job_processes
+from tests.service.stacks import IMPATIENT, Local, Team, job_processes
 
 pytestmark = pytest.mark.chaos
 
@@ -158,3 +158,13 @@ def test_with_the_default_lease_work_resumes_within_30_seconds(tmp_path, undistu
         victim.follow(until_cycle=stack.state(victim.id)["cycles"] + 1, seconds=30)
 
         victim.assert_unharmed(undisturbed)
+
+
+def test_postgresql_that_cannot_grow_a_table_is_an_outage_and_no_bug():
+    # A stack of its own: only an empty table is sure to have to grow before PostgreSQL writes its log.
+    with Team(webs=1, workers=0) as stack:
+        stack.fill_disk()
+        refused = stack.site.http.post("/api/replays", files={"files": busy()})
+
+    assert refused.status_code == 503
+    assert "disk is full" in refused.json()["error"]
