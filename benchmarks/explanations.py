@@ -14,7 +14,7 @@ from pathlib import Path
 from benchmarks.pages import show
 from replay.cli.files import read_paths
 from scheduler_core.analysis.explain.finished import FinishedReplay
-from tests.servers import Up
+from tests.kit.servers import Up
 
 CYCLES = 25
 

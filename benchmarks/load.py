@@ -17,9 +17,9 @@ from itertools import cycle, islice
 import psutil
 from websockets.asyncio.client import connect
 
-from tests.servers import Site, Up
-from tests.service.dumps import busy, restless
-from tests.service.stacks import Team, family
+from tests.kit.runs import busy, restless
+from tests.kit.servers import Site, Up
+from tests.kit.stacks import Team, family
 
 VIEWERS = 200
 UPLOADS = 50

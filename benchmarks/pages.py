@@ -15,7 +15,7 @@ from pathlib import Path
 
 from playwright.sync_api import Page, sync_playwright
 
-from tests.servers import Up
+from tests.kit.servers import Up
 
 SAMPLES = 40
 # Resolves to the page's age in milliseconds once everything that the selectors name is on it.

@@ -13,7 +13,7 @@ import time
 
 from scheduler_core.cluster import Cluster
 from scheduler_core.nodes.layer import NodeLayer
-from scheduler_core.nodes.shapes import HOSTNAME, ZONE
+from scheduler_core.nodes.state.shapes import HOSTNAME, ZONE
 from scheduler_core.objects.meta import LabelSelector, Metadata
 from scheduler_core.objects.pods import (
     Affinity,
@@ -29,7 +29,7 @@ from scheduler_core.objects.pods import (
     SpreadConstraint,
 )
 from scheduler_core.objects.scenario import Event, ScenarioSpec
-from scheduler_core.trace import Options
+from scheduler_core.trace.frames import Options
 
 SIBLINGS = LabelSelector(match_labels={"job": "train"})
 APART = PreferredPodTerm(weight=50, pod_affinity_term=PodAffinityTerm(topology_key=HOSTNAME, label_selector=SIBLINGS))

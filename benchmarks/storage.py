@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 from replay.cli.service import boot
-from tests.servers import Up
+from tests.kit.servers import Up
 
 SAMPLES = 100
 
@@ -39,8 +39,8 @@ def follow(server: Up, dump: Path) -> str:
 def read_back(data: str, replay_id: str) -> None:
     os.environ["CYCLESCOPE_DATA"] = data
     boot()
-    from replay import store
     from replay.models import Replay
+    from replay.storage import store
 
     replay = Replay.objects.get(id=replay_id)
     on_disk = sum(path.stat().st_size for path in Path(data).iterdir())

@@ -12,8 +12,8 @@ _django = get_asgi_application()
 from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
 from django.urls import path, re_path  # noqa: E402
 
-from dashboard.consumers import CyclesConsumer, NoSuchSocket  # noqa: E402
-from dashboard.receiving import limit_bodies  # noqa: E402
+from dashboard.api.consumers import CyclesConsumer, NoSuchSocket  # noqa: E402
+from dashboard.api.receiving import limit_bodies  # noqa: E402
 
 # Django's stubs know of views only.
 _sockets: list[Any] = [

@@ -14,10 +14,10 @@ from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, CollectorRegistry, 
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from dashboard import identity
 from dashboard.responses import Problem, json_response
-from replay import leases
+from dashboard.security import identity
 from replay.models import FINAL, Job, Replay
+from replay.work import leases
 
 METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
 REQUESTS = Histogram("cyclescope_request_seconds", "Time to answer a request.", ["route", "method", "status"])

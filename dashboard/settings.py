@@ -65,7 +65,7 @@ RETENTION_DAYS = env.number("CYCLESCOPE_RETENTION_DAYS", 0, least=0)
 
 DATA_UPLOAD_MAX_MEMORY_SIZE = 32_000_000  # Pasted text and edits.
 DATA_UPLOAD_MAX_NUMBER_FILES = 200
-FILE_UPLOAD_HANDLERS = ["dashboard.receiving.NamelessFileHandler"]
+FILE_UPLOAD_HANDLERS = ["dashboard.api.receiving.NamelessFileHandler"]
 
 # Workers
 
@@ -133,7 +133,7 @@ MIDDLEWARE = [
     *(["django.middleware.gzip.GZipMiddleware"] if ACCOUNTS else []),
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
-    "dashboard.middleware.GateMiddleware",
+    "dashboard.security.middleware.GateMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
 ]
 ROOT_URLCONF = "dashboard.urls"
@@ -141,7 +141,9 @@ TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         "DIRS": [ASSETS_DIR / "templates"],
-        "OPTIONS": {"context_processors": ["django.template.context_processors.request", "dashboard.access.context"]},
+        "OPTIONS": {
+            "context_processors": ["django.template.context_processors.request", "dashboard.security.access.context"]
+        },
     }
 ]
 _PLOTLY = find_spec("plotly")

@@ -4,7 +4,9 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import include, path, register_converter
 from django.urls.converters import StringConverter
 
-from dashboard import api, assets, monitoring, schemas
+from dashboard import assets, monitoring
+from dashboard.api import schemas
+from dashboard.api import views as api
 from dashboard.responses import error_response
 
 
@@ -14,7 +16,7 @@ class ReplayId(StringConverter):
 
 register_converter(ReplayId, "replay")
 
-AREAS = ("account", "manage", "viewer", "explain", "whatif", "placement", "recorded")
+AREAS = ("account", "sharing", "viewer", "explain", "whatif", "placement", "recorded")
 
 urlpatterns = [
     path("api/replays", api.replays),

@@ -80,7 +80,7 @@ class Blob(models.Model):
 
 
 class Job(models.Model):
-    """Work for a Celery worker. `replay.leases` explains its life."""
+    """Work for a Celery worker. `replay.work.leases` explains its life."""
 
     replay = models.ForeignKey(Replay, models.CASCADE, related_name="jobs")
     parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="children")

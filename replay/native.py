@@ -18,30 +18,35 @@ BUILDS = Path(sys.prefix) / "share" / "cyclescope" / "native"
 GROUP = "cyclescope_engine"
 SWITCH = "CYCLESCOPE_PLAIN_PYTHON"
 
-_PATTERNS = (
-    "kueue/*.py",
-    "kueue/preemption/*.py",
-    "kueue/topology/*.py",
-    "kueue/charging/charger.py",
-    "agenda.py",
-    "clock.py",
-    "repeats.py",
-)
-# mypyc cannot compile msgspec's structs, and the rest is not worth the time to build.
-_LEFT_PLAIN = {"__init__.py", "evidence.py", "gates.py", "settings.py", "rerun.py", "edits.py", "failures.py"}
+# By package of `scheduler_core`. A module that has moved fails the build, and cannot silently become slow.
+COMPILED = {
+    "clock": "agenda repeats step",
+    "kueue/cache": "model pending queues quota",
+    "kueue/charging": "charger demand",
+    "kueue/controller": "arrivals lifecycle timers",
+    "kueue": "engine messages signature workloads",
+    "kueue/preemption": "classic fair search",
+    "kueue/queueing": "heads manager obstacles usage_history",
+    "kueue/scheduler": "cycle domains flavors ordering plans",
+    "kueue/topology": "capacity choice records requests topologies tree",
+    "kueue/tracing": "entries readout",
+}
+# Compiled code also relies on the signatures and constants of the plain modules that it calls.
+_BUILT_AGAINST = ("objects", "trace", "text", "kueue", "clock")
 
 
 def compiled_sources() -> list[Path]:
     """Relative to `SOURCES`."""
-    found = [path for pattern in _PATTERNS for path in (SOURCES / "scheduler_core").glob(pattern)]
-    return sorted(path.relative_to(SOURCES) for path in found if path.name not in _LEFT_PLAIN)
+    return [
+        Path("scheduler_core", package, f"{name}.py") for package, names in COMPILED.items() for name in names.split()
+    ]
 
 
 def build_folder() -> Path:
     """Where the build of today's sources is, or would be."""
-    # Compiled code also relies on the signatures and constants of the plain modules that it calls.
     core = SOURCES / "scheduler_core"
-    paths = [*core.glob("*.py"), *core.glob("objects/*.py"), *core.glob("kueue/**/*.py"), Path(__file__)]
+    paths = [*core.glob("*.py"), Path(__file__)]
+    paths += [path for package in _BUILT_AGAINST for path in (core / package).rglob("*.py")]
     digest = zlib.crc32(EXTENSION_SUFFIXES[0].encode())
     for path in sorted(paths):
         digest = zlib.crc32(path.read_bytes(), digest)

@@ -9,16 +9,18 @@ from io import BytesIO
 
 import msgspec
 
-from replay import leases, quotas, store, tape, wakeups
-from replay.archive import IMPORTED_FRAMES
-from replay.blobs import put_packed
-from replay.indexes import INDEXES
-from replay.jobs import Failure, Running
+from replay import quotas
 from replay.models import Batch, Replay
-from replay.packing import pack
+from replay.storage import store, tape
+from replay.storage.archive import IMPORTED_FRAMES
+from replay.storage.blobs import put_packed
+from replay.storage.indexes import INDEXES
+from replay.storage.packing import pack
+from replay.work import leases, wakeups
+from replay.work.jobs import Failure, Running
 from scheduler_core.analysis.run import Run
 from scheduler_core.cluster import Cluster
-from scheduler_core.trace import Frame, Options
+from scheduler_core.trace.frames import Frame, Options
 
 
 def run(job: Running) -> None:

@@ -2,11 +2,11 @@
 
 from typing import TypeVar
 
-from scheduler_core.history import History
 from scheduler_core.objects import Object
 from scheduler_core.objects.configuration import Configuration
 from scheduler_core.objects.meta import Part, Resource
 from scheduler_core.objects.scenario import ScenarioSpec
+from scheduler_core.trace.history import History
 
 R = TypeVar("R", bound=Resource)
 

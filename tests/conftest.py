@@ -1,9 +1,12 @@
 import os
+from types import SimpleNamespace
 
 import pytest
+from django.contrib.auth.models import User
+from django.test import Client
 
-from tests.servers import Up
-from tests.service.stacks import IMPATIENT, Team
+from tests.kit.servers import Up
+from tests.kit.stacks import IMPATIENT, Team
 
 # Playwright leaves an event loop running in the main thread, which Django takes for async code.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
@@ -26,7 +29,8 @@ def team():
 @pytest.fixture
 def stored(db):
     """Store a cluster and run it in this process: `replay = stored(cluster)`."""
-    from replay import jobs, store
+    from replay.storage import store
+    from replay.work import jobs
 
     def create(cluster, owner=None, name="test"):
         replay = store.create(cluster, name, owner)
@@ -36,3 +40,19 @@ def stored(db):
         return replay
 
     return create
+
+
+@pytest.fixture
+def people(db, settings):
+    """Login turned on, with a browser for each of the cast."""
+    origin = "http://testserver"
+    settings.ACCOUNTS, settings.ORIGIN = True, origin
+
+    def browser(username=None):
+        client = Client(enforce_csrf_checks=True, headers={"Origin": origin})
+        client.user = username and User.objects.create_user(username, password=f"the password of {username}")
+        if username:
+            client.force_login(client.user)
+        return client
+
+    return SimpleNamespace(owner=browser("owner"), colleague=browser("colleague"), stranger=browser())

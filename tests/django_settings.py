@@ -2,7 +2,7 @@
 
 import os
 
-from tests.servers import environment
+from tests.kit.servers import environment
 
 _clean = environment()
 os.environ.clear()

@@ -6,11 +6,12 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 
-from dashboard import identity
-from dashboard.access import View, allow_methods, owner_of
 from dashboard.responses import Problem
-from replay import quotas, store
+from dashboard.security import identity
+from dashboard.security.access import View, allow_methods, owner_of
+from replay import quotas
 from replay.models import Token
+from replay.storage import store
 
 
 def in_browser(view: View, passwords: bool = False) -> View:

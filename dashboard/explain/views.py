@@ -1,18 +1,18 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from dashboard.access import may, replay_view
 from dashboard.responses import Problem
+from dashboard.security.access import may, replay_view
 from dashboard.viewer import query
 from dashboard.viewer.timelines import timeline_view
-from replay import store
 from replay.models import Replay
+from replay.storage import store
 from scheduler_core.analysis import recorded
 from scheduler_core.analysis.explain import explain, remedies
-from scheduler_core.analysis.timeline.cycles import cursor
-from scheduler_core.analysis.timeline.index import Timeline
-from scheduler_core.playhead import Playhead
-from scheduler_core.trace import Frame
+from scheduler_core.analysis.indexes.cycles import cursor
+from scheduler_core.analysis.indexes.index import Timeline
+from scheduler_core.trace.frames import Frame
+from scheduler_core.trace.playhead import Playhead
 
 
 class StoredReplay:

@@ -6,10 +6,10 @@ from threading import Lock
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
-from dashboard.access import replay_view
+from dashboard.security.access import replay_view
 from dashboard.viewer.timelines import KEPT
-from replay import store
 from replay.models import Replay
+from replay.storage import store
 from scheduler_core.analysis.placement.history import PodHistory
 
 

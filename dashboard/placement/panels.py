@@ -7,12 +7,12 @@ from dashboard.placement.histories import history_view
 from dashboard.responses import Problem
 from dashboard.viewer import query
 from replay.models import Replay
-from scheduler_core.analysis.explain.document import Section
 from scheduler_core.analysis.placement import inspecting
 from scheduler_core.analysis.placement.explaining import explain_pod, gang_section, gang_warning
 from scheduler_core.analysis.placement.history import Life, PodHistory
 from scheduler_core.analysis.placement.table import attempt_by, node_table
 from scheduler_core.analysis.placement.words import PLUGINS, needs
+from scheduler_core.text.document import Section
 
 MOST_NODES = 300
 

@@ -7,18 +7,18 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from dashboard.access import may, owner_of, replay_view
 from dashboard.responses import Problem, json_response
-from replay import store
+from dashboard.security.access import may, owner_of, replay_view
 from replay.models import Replay
+from replay.storage import store
 from replay.whatif.forks import create_fork
 from scheduler_core import nodes
-from scheduler_core.analysis.whatif.edits import CannotEdit, SetScenario
+from scheduler_core.analysis.experiments.edits import CannotEdit, SetScenario
 from scheduler_core.cluster import Cluster
 from scheduler_core.nodes.argo.library import Library, as_workflow
 from scheduler_core.nodes.argo.plan import plan
-from scheduler_core.nodes.groups import node_groups
-from scheduler_core.nodes.setup import Setup
+from scheduler_core.nodes.autoscaler.groups import node_groups
+from scheduler_core.nodes.kube.profiles import Setup
 from scheduler_core.objects.nodes import EXPANDERS
 from scheduler_core.objects.pods import Node, Pod
 from scheduler_core.objects.queues import ClusterQueue

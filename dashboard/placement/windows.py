@@ -8,9 +8,9 @@ from dashboard.viewer import query
 from dashboard.viewer.timelines import timeline_of
 from dashboard.viewer.windows import MOST_RESULTS, MOST_ROWS
 from replay.models import Replay
+from scheduler_core.analysis.indexes.window import Window
 from scheduler_core.analysis.placement import tracks
 from scheduler_core.analysis.placement.history import PodHistory
-from scheduler_core.analysis.timeline.window import Window
 
 
 def _window(request: HttpRequest, replay: Replay) -> Window:

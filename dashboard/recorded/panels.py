@@ -8,17 +8,17 @@ import msgspec
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from dashboard.access import may, replay_view
+from dashboard.security.access import may, replay_view
 from dashboard.viewer.panels.cycle import share_in_words
 from dashboard.viewer.timelines import timeline_view
-from replay import store
 from replay.models import Replay
-from scheduler_core.analysis.recorded.comparison import actors
-from scheduler_core.analysis.recorded.shares import shares_at
-from scheduler_core.analysis.recorded.verdicts import Agreement, Difference, ShareCheck
+from replay.storage import store
+from scheduler_core.analysis.indexes.index import Timeline
+from scheduler_core.analysis.recorded.verify.comparison import actors
+from scheduler_core.analysis.recorded.verify.shares import shares_at
+from scheduler_core.analysis.recorded.verify.verdicts import Agreement, Difference, ShareCheck
 from scheduler_core.analysis.recorded.wording import SOURCES, agreement_in_words, decision
-from scheduler_core.analysis.timeline.index import Timeline
-from scheduler_core.wording import listed
+from scheduler_core.text.wording import listed
 
 MOST_CYCLES = 20
 MOST_SHARES = 40

@@ -7,14 +7,14 @@ import msgspec
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from dashboard.access import owner_of, replay_view, visible_replays
 from dashboard.responses import Problem, json_response
-from replay import store
+from dashboard.security.access import owner_of, replay_view, visible_replays
 from replay.models import Replay
+from replay.storage import store
 from scheduler_core.analysis import recorded
 from scheduler_core.analysis.recorded.rewinding import reach
 from scheduler_core.cluster import Cluster
-from scheduler_core.times import format_time
+from scheduler_core.objects.times import format_time
 
 FORWARD = "dump"
 

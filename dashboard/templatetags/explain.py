@@ -5,7 +5,7 @@ from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 
 from replay.models import Replay
-from scheduler_core.analysis.explain.document import Piece, pieces
+from scheduler_core.text.document import Piece, pieces
 
 register = template.Library()
 

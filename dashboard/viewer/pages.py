@@ -9,15 +9,15 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from dashboard.access import may, owner_of, visible_replays
 from dashboard.responses import Problem, json_response
+from dashboard.security.access import may, owner_of, visible_replays
 from dashboard.viewer.examples import EXAMPLES
 from dashboard.viewer.timelines import timeline_view
 from dashboard.viewer.words import branch_label
-from replay import store
 from replay.models import Replay
-from scheduler_core.analysis.timeline.cycles import cursor, next_decision
-from scheduler_core.analysis.timeline.index import Timeline
+from replay.storage import store
+from scheduler_core.analysis.indexes.cycles import cursor, next_decision
+from scheduler_core.analysis.indexes.index import Timeline
 from scheduler_core.intake.commands import GET_CONFIGURATION, GET_DUMP
 
 REPLAYS_PER_PAGE = 10

@@ -5,8 +5,8 @@ import math
 from django.http import HttpRequest
 
 from dashboard.responses import Problem
-from scheduler_core.analysis.timeline.index import Timeline
-from scheduler_core.analysis.timeline.window import Window
+from scheduler_core.analysis.indexes.index import Timeline
+from scheduler_core.analysis.indexes.window import Window
 
 MOST_PIXELS = 8000
 

@@ -9,12 +9,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from msgspec.structs import replace
 
-from dashboard.access import owner_of, replay_view
 from dashboard.responses import Problem, json_response
+from dashboard.security.access import owner_of, replay_view
 from dashboard.viewer.timelines import timeline_of
-from replay import store
 from replay.models import Replay
-from scheduler_core.clock import DEFAULT_CYCLE_CAP
+from replay.storage import store
+from scheduler_core.clock.step import DEFAULT_CYCLE_CAP
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.configuration import Configuration, FairSharingConfig
 from scheduler_core.objects.workloads import Workload

@@ -11,11 +11,11 @@ from threading import Lock
 
 from django.http import HttpRequest, HttpResponse
 
-from dashboard.access import View, replay_view
-from replay import store
+from dashboard.security.access import View, replay_view
 from replay.models import Replay
-from scheduler_core.analysis.timeline.builder import TimelineBuilder
-from scheduler_core.analysis.timeline.index import Timeline, decode
+from replay.storage import store
+from scheduler_core.analysis.indexes.builder import TimelineBuilder
+from scheduler_core.analysis.indexes.index import Timeline, decode
 
 KEPT = 8
 

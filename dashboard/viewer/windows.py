@@ -8,9 +8,9 @@ from dashboard.viewer import query
 from dashboard.viewer.timelines import timeline_view
 from dashboard.viewer.words import resource_label, standing_in_words, telling_cycle
 from replay.models import Replay
-from scheduler_core.analysis.timeline import charts, cycles
-from scheduler_core.analysis.timeline.index import Timeline, plain_name
-from scheduler_core.analysis.timeline.lanes import Choice, lane_page, search
+from scheduler_core.analysis.indexes import charts, cycles
+from scheduler_core.analysis.indexes.index import Timeline, plain_name
+from scheduler_core.analysis.indexes.lanes import Choice, lane_page, search
 
 MOST_ROWS = 300
 MOST_RESULTS = 10

@@ -1,9 +1,9 @@
 """Wording that several parts of the page share."""
 
-from scheduler_core.analysis.timeline.charts import unit_of
-from scheduler_core.analysis.timeline.cycles import cycle_from
-from scheduler_core.analysis.timeline.index import Account, Lane, Timeline, plain_name
-from scheduler_core.wording import counted
+from scheduler_core.analysis.indexes.charts import unit_of
+from scheduler_core.analysis.indexes.cycles import cycle_from
+from scheduler_core.analysis.indexes.index import Account, Lane, Timeline, plain_name
+from scheduler_core.text.wording import counted
 
 PHASES = {
     "waiting": "waiting",

@@ -7,16 +7,16 @@ import msgspec
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from dashboard.access import find_replay, replay_view
 from dashboard.responses import Problem, json_response
+from dashboard.security.access import find_replay, replay_view
 from dashboard.viewer.timelines import timeline_of
 from dashboard.whatif.overlays import share_overlay, strip
-from replay import store
 from replay.models import Replay
+from replay.storage import store
 from replay.whatif.forks import changes_of
-from scheduler_core.analysis.timeline.index import Timeline
-from scheduler_core.analysis.whatif.comparison import Comparison, Fate, Side, compare
-from scheduler_core.wording import duration
+from scheduler_core.analysis.experiments.compare.comparison import Comparison, Fate, Side, compare
+from scheduler_core.analysis.indexes.index import Timeline
+from scheduler_core.text.wording import duration
 
 MOST_ROWS = 40
 _TONES = {"gone": "good", "new": "bad", "running": "good", "finished": "good", "waiting": "warn", "looping": "bad"}

@@ -6,16 +6,18 @@ import msgspec
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
-from dashboard.access import owner_of, replay_view
 from dashboard.responses import Problem, json_body, json_response
+from dashboard.security.access import owner_of, replay_view
 from dashboard.whatif.searches import subject_of
-from replay import jobs, quotas, store
+from replay import quotas
 from replay.models import Replay
+from replay.storage import store
 from replay.whatif.forks import create_fork
 from replay.whatif.searches import find_fixes
-from scheduler_core.analysis.whatif.edits import ApplyYaml, CannotEdit, Edit, Replace, Requested
-from scheduler_core.analysis.whatif.presets import presets
-from scheduler_core.analysis.whatif.search import Found
+from replay.work import jobs
+from scheduler_core.analysis.experiments.edits import ApplyYaml, CannotEdit, Edit, Replace, Requested
+from scheduler_core.analysis.experiments.fixes.presets import presets
+from scheduler_core.analysis.experiments.fixes.search import Found
 from scheduler_core.objects import Object
 
 MOST_EDITS = 200

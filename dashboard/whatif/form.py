@@ -8,14 +8,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from msgspec.structs import replace
 
-from dashboard.access import replay_view
 from dashboard.responses import Problem, json_response
-from replay import store
+from dashboard.security.access import replay_view
 from replay.models import Replay
+from replay.storage import store
+from scheduler_core.analysis.experiments.edits import FIELDS, QUOTA_FIELDS, STRATEGY_SETS, identity, value_at
+from scheduler_core.analysis.experiments.fixes.patches import manifest
+from scheduler_core.analysis.experiments.fixes.presets import changes_the_engine, presets
 from scheduler_core.analysis.inventory import every_version, job_name
-from scheduler_core.analysis.whatif.edits import FIELDS, QUOTA_FIELDS, STRATEGY_SETS, identity, value_at
-from scheduler_core.analysis.whatif.patches import manifest
-from scheduler_core.analysis.whatif.presets import changes_the_engine, presets
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake.writing import documents, to_yaml
 from scheduler_core.kueue.gates import DEFAULT_GATES

@@ -4,9 +4,9 @@ import math
 from bisect import bisect_right
 from itertools import groupby
 
-from scheduler_core.analysis.timeline.charts import Chart, Line
-from scheduler_core.analysis.timeline.index import Timeline, plain_name
-from scheduler_core.analysis.timeline.window import Window, extremes
+from scheduler_core.analysis.indexes.charts import Chart, Line
+from scheduler_core.analysis.indexes.index import Timeline, plain_name
+from scheduler_core.analysis.indexes.window import Window, extremes
 
 MOST_SHARES = 5
 PIXELS = 1000

@@ -4,15 +4,16 @@ import msgspec
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 
-from dashboard.access import find_replay, may, replay_view
 from dashboard.responses import Problem, json_response
-from replay import jobs, store
+from dashboard.security.access import find_replay, may, replay_view
 from replay.models import FINAL, Replay
+from replay.storage import store
 from replay.whatif.forks import changes_of
 from replay.whatif.searches import about, find_fixes, shrink_dump
+from replay.work import jobs
+from scheduler_core.analysis.experiments.fixes.goals import is_fixable
+from scheduler_core.analysis.experiments.shrink.shrinking import is_shrinkable
 from scheduler_core.analysis.recorded import has_dump
-from scheduler_core.analysis.whatif.goals import is_fixable
-from scheduler_core.analysis.whatif.shrinking import is_shrinkable
 
 LONGEST_KEY = 600
 

@@ -54,7 +54,7 @@ def main(argv: list[str] | None = None) -> int:
         return 141
     except Exception as error:
         from scheduler_core.intake import Refused
-        from scheduler_core.wording import printable_lines
+        from scheduler_core.text.wording import printable_lines
 
         if not isinstance(error, Refused):
             raise

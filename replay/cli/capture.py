@@ -23,11 +23,11 @@ import msgspec
 from scheduler_core.intake import Refused, Source, read
 from scheduler_core.intake.commands import KUEUE_RESOURCES
 from scheduler_core.intake.documents import dig
+from scheduler_core.intake.logs.controller import useful_lines
+from scheduler_core.intake.logs.events import EventReader
 from scheduler_core.intake.writing import documents, to_yaml
-from scheduler_core.logs.controller import useful_lines
-from scheduler_core.logs.events import EventReader
 from scheduler_core.objects.configuration import Configuration
-from scheduler_core.wording import clipped, printable
+from scheduler_core.text.wording import clipped, printable
 
 # Workloads come last, just after the queues whose status counts them.
 _FOR_KUEUE = [

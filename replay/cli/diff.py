@@ -8,12 +8,12 @@ from pathlib import Path
 import msgspec
 
 from replay.cli.files import read_paths
-from scheduler_core.analysis.whatif.comparison import Comparison, Fate, Side, compare
-from scheduler_core.analysis.whatif.edits import ApplyYaml, CannotEdit
-from scheduler_core.analysis.whatif.forking import fork
+from scheduler_core.analysis.experiments.compare.comparison import Comparison, Fate, Side, compare
+from scheduler_core.analysis.experiments.edits import ApplyYaml, CannotEdit
+from scheduler_core.analysis.experiments.forking import fork
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Refused
-from scheduler_core.wording import duration, printable_lines
+from scheduler_core.text.wording import duration, printable_lines
 
 SHOWN_WORKLOADS = 20
 

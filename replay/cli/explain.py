@@ -8,16 +8,17 @@ import sys
 from replay.cli.files import read_paths
 from scheduler_core import nodes
 from scheduler_core.analysis import recorded
-from scheduler_core.analysis.explain import Explanation, explain, terminal
+from scheduler_core.analysis.explain import Explanation, explain
 from scheduler_core.analysis.explain.finished import FinishedReplay
 from scheduler_core.analysis.explain.lookup import find
-from scheduler_core.analysis.timeline.cycles import cursor
+from scheduler_core.analysis.indexes.cycles import cursor
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Refused
-from scheduler_core.intake.spelling import did_you_mean
-from scheduler_core.kueue.arrivals import is_finished
+from scheduler_core.intake.schema.spelling import did_you_mean
+from scheduler_core.kueue.controller.arrivals import is_finished
 from scheduler_core.objects.workloads import Workload
-from scheduler_core.wording import printable_lines
+from scheduler_core.text import terminal
+from scheduler_core.text.wording import printable_lines
 
 MOST_EXPLAINED = 4
 MOST_LISTED = 20
@@ -70,7 +71,7 @@ def _explanations(replay: FinishedReplay, key: str, cycle: int | None) -> list[E
 
 
 def _fixes(cluster: Cluster, key: str) -> list[str]:
-    from scheduler_core.analysis.whatif.suggest import NothingToFix, fix_lines, search_to_admit  # Slow to import.
+    from scheduler_core.analysis.experiments.fixes.suggest import NothingToFix, fix_lines, search_to_admit
 
     try:
         found = search_to_admit(recorded.forward(cluster), key).run()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from replay import archive
+from replay.storage import archive
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Refused, Source, read
 
@@ -38,6 +38,6 @@ def _sources(given: str) -> Iterator[Source]:
 
 
 def _files_under(folder: Path) -> list[Path]:
-    from scheduler_core.intake.unpacking import is_litter
+    from scheduler_core.intake.files.unpacking import is_litter
 
     return sorted(each for each in folder.rglob("*") if each.is_file() and not is_litter(str(each.relative_to(folder))))

@@ -9,13 +9,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from replay.cli.files import read_paths
-from scheduler_core.clock import frames
+from scheduler_core.clock.step import frames
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Refused
-from scheduler_core.intake.redaction import Redaction
+from scheduler_core.intake.redaction.redactor import Redaction
 from scheduler_core.intake.writing import documents, to_yaml
 from scheduler_core.objects.configuration import Configuration
-from scheduler_core.wording import printable, some_names
+from scheduler_core.text.wording import printable, some_names
 
 _STEPS_COMPARED = 2_000
 

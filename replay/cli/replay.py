@@ -8,12 +8,12 @@ import msgspec
 from msgspec.structs import replace
 
 from scheduler_core.analysis.findings.ranking import KINDS
+from scheduler_core.analysis.report import Report
 from scheduler_core.analysis.run import Run
-from scheduler_core.clock import DEFAULT_CYCLE_CAP
+from scheduler_core.clock.step import DEFAULT_CYCLE_CAP
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Refused, read_json
-from scheduler_core.report import Report
-from scheduler_core.trace import Options
+from scheduler_core.trace.frames import Options
 
 _CYCLES_PER_WRITE = 100
 
@@ -108,7 +108,7 @@ def _prepare(cluster: Cluster, args: argparse.Namespace) -> Cluster:
 
 
 def _with_fixes(cluster: Cluster, report: Report) -> Report:
-    from scheduler_core.analysis.whatif.suggest import suggest
+    from scheduler_core.analysis.experiments.fixes.suggest import suggest
 
     return suggest(cluster, report)
 

@@ -5,12 +5,12 @@ import sys
 from pathlib import Path
 
 from replay.cli.files import read_paths
+from scheduler_core.analysis.experiments.shrink.attachment import FILE_NAME, attachment_for
+from scheduler_core.analysis.experiments.shrink.shrinking import CannotShrink, is_shrinkable
+from scheduler_core.analysis.report import Finding
 from scheduler_core.analysis.run import replay
-from scheduler_core.analysis.whatif.attachment import FILE_NAME, attachment_for
-from scheduler_core.analysis.whatif.shrinking import CannotShrink, is_shrinkable
 from scheduler_core.intake import Refused
-from scheduler_core.report import Finding
-from scheduler_core.wording import printable_lines
+from scheduler_core.text.wording import printable_lines
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 from scheduler_core import nodes
 from scheduler_core.analysis import placement, recorded
-from scheduler_core.analysis.whatif.goals import is_fixable
-from scheduler_core.analysis.whatif.suggest import fix_lines
+from scheduler_core.analysis.experiments.fixes.goals import is_fixable
+from scheduler_core.analysis.experiments.fixes.suggest import fix_lines
+from scheduler_core.analysis.report import Finding, Report
 from scheduler_core.cluster import Cluster
-from scheduler_core.report import Finding, Report
-from scheduler_core.trace import Cycle, Fold
-from scheduler_core.wording import counted, duration, listed, printable_lines
+from scheduler_core.text.wording import counted, duration, listed, printable_lines
+from scheduler_core.trace.frames import Cycle, Fold
 
 _ENDINGS = {
     "settled": "Then nothing more could happen.",

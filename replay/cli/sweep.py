@@ -12,7 +12,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     boot()
     keep_pulse()
-    from replay.sweeper import sweep_for_ever
+    from replay.work.sweeper import sweep_for_ever
 
     sweep_for_ever()
     return 0

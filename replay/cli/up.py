@@ -92,8 +92,8 @@ def _prepare(cleanup: ExitStack) -> None:
         raise CannotStart(f"another `cyclescope up` is using {data}. Stop it, or choose another --data.") from None
     except (OSError, Error) as error:
         raise CannotStart(f"cannot keep replays in {data}: {error}") from None
-    from replay import leases, wakeups
     from replay.models import Job
+    from replay.work import leases, wakeups
 
     # The broker keeps every message that it has delivered, and none of them is needed.
     for leftover in data.glob("broker.sqlite3*"):
@@ -107,7 +107,7 @@ def _prepare(cleanup: ExitStack) -> None:
 
 
 def _serve(listener: socket.socket, stop: threading.Event) -> None:
-    from replay.sweeper import sweep_for_ever
+    from replay.work.sweeper import sweep_for_ever
 
     collect_rarely()
     port, fd = listener.getsockname()[1], listener.fileno()

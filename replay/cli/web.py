@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _warm_up() -> None:
     """Load the views and reach the broker now, so that the first upload does not wait for either."""
-    from replay import wakeups
+    from replay.work import wakeups
 
     import_module(settings.ROOT_URLCONF)
     wakeups.send_tasks(1)

@@ -6,9 +6,9 @@ import warnings
 
 from django.conf import settings
 
-from replay.celery import app
 from replay.cli.service import boot, keep_pulse
 from replay.processes import collect_rarely, end_with_parent
+from replay.work.celery import app
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

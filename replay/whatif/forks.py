@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from replay import store
 from replay.models import Replay
-from scheduler_core.analysis.whatif.edits import CannotEdit, Edit
-from scheduler_core.analysis.whatif.forking import fork
+from replay.storage import store
+from scheduler_core.analysis.experiments.edits import CannotEdit, Edit
+from scheduler_core.analysis.experiments.forking import fork
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User

@@ -8,15 +8,16 @@ import hashlib
 
 import msgspec
 
-from replay import jobs, store
-from scheduler_core.analysis.whatif.attachment import Attachment, attachment_for, sizes
-from scheduler_core.analysis.whatif.bench import Bench
-from scheduler_core.analysis.whatif.edits import CannotEdit
-from scheduler_core.analysis.whatif.goals import Goal
-from scheduler_core.analysis.whatif.search import Attempt, Errand, Found, Search
-from scheduler_core.analysis.whatif.shrinking import CannotShrink
-from scheduler_core.analysis.whatif.suggest import NothingToFix, search_to_admit
-from scheduler_core.report import Finding
+from replay.storage import store
+from replay.work import jobs
+from scheduler_core.analysis.experiments.edits import CannotEdit
+from scheduler_core.analysis.experiments.fixes.bench import Bench
+from scheduler_core.analysis.experiments.fixes.goals import Goal
+from scheduler_core.analysis.experiments.fixes.search import Attempt, Errand, Found, Search
+from scheduler_core.analysis.experiments.fixes.suggest import NothingToFix, search_to_admit
+from scheduler_core.analysis.experiments.shrink.attachment import Attachment, attachment_for, sizes
+from scheduler_core.analysis.experiments.shrink.shrinking import CannotShrink
+from scheduler_core.analysis.report import Finding
 
 # Each task is a process that first replays the unchanged cluster, so it needs enough to do.
 CYCLES_FOR_A_TASK = 20_000

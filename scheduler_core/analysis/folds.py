@@ -5,7 +5,7 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from scheduler_core.trace import Fold, Frame
+from scheduler_core.trace.frames import Fold, Frame
 
 
 class Repeating(Protocol):

@@ -2,10 +2,10 @@
 
 from collections.abc import Container, Iterable
 
+from scheduler_core.objects.quantity import amount
 from scheduler_core.objects.queues import ClusterQueue, Cohort, ResourceQuota
-from scheduler_core.playhead import Playhead
-from scheduler_core.quantity import amount
-from scheduler_core.trace import PodSetGrant
+from scheduler_core.trace.frames import PodSetGrant
+from scheduler_core.trace.playhead import Playhead
 
 Slot = tuple[str, str]  # A flavor and a resource.
 

@@ -3,11 +3,11 @@
 import re
 
 from scheduler_core.analysis.inventory import Inventory
-from scheduler_core.intake.spelling import did_you_mean
+from scheduler_core.intake.schema.spelling import did_you_mean
+from scheduler_core.objects.quantity import amount, in_words
 from scheduler_core.objects.queues import ClusterQueue
-from scheduler_core.quantity import amount, in_words
-from scheduler_core.trace import Entry
-from scheduler_core.wording import devices_first, listed
+from scheduler_core.text.wording import devices_first, listed
+from scheduler_core.trace.frames import Entry
 
 _TOO_BIG = re.compile(
     r"insufficient quota for (\S+) in flavor (\S+), previously considered podsets requests \((\S+)\) "

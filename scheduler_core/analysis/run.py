@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import Any, Protocol
 
-from scheduler_core import clock, nodes
+from scheduler_core import nodes
 from scheduler_core.analysis import findings
+from scheduler_core.analysis.report import FORMAT, Finding, Report
+from scheduler_core.clock.step import frames
 from scheduler_core.cluster import Cluster
-from scheduler_core.report import FORMAT, Finding, Report
-from scheduler_core.trace import Cycle, Ending, Final, Fold, Frame, Options
-from scheduler_core.trace_nodes import Placement
+from scheduler_core.trace.frames import Cycle, Ending, Final, Fold, Frame, Options
+from scheduler_core.trace.nodes import Placement
 
 _BARE = Options()
 
@@ -61,7 +62,7 @@ class Run:
             from scheduler_core.analysis.placement import PodFindings  # Slow to import, and most replays do without.
 
             watchers.append(PodFindings(self._cluster))
-        for frame in clock.frames(self._cluster, options):
+        for frame in frames(self._cluster, options):
             for watcher in watchers:
                 watcher.see(frame)
             if (item := frame.cycle or frame.fold) is not None:

@@ -14,8 +14,8 @@ from scheduler_core.cluster import Cluster
 from scheduler_core.intake import limits
 from scheduler_core.intake.assembly import assemble, gather
 from scheduler_core.intake.documents import Document
+from scheduler_core.intake.files.json_reader import NotJson, read_json_documents
 from scheduler_core.intake.inventory import Inventory
-from scheduler_core.intake.json_reader import NotJson, read_json_documents
 from scheduler_core.intake.problems import Place, Refused, Remarks, too_much
 from scheduler_core.objects import Object
 from scheduler_core.objects.scenario import ScenarioSpec
@@ -83,8 +83,8 @@ def read_object(document: dict[str, Any], name: str = "the edit") -> Object:
 
 def _take_in(sources: Iterable[Source], inventory: Inventory) -> list[str]:
     # YAML, archives and logs take longer to import than a small JSON dump takes to replay.
-    from scheduler_core.intake.files import read_file
-    from scheduler_core.intake.unpacking import Unpacker
+    from scheduler_core.intake.files.unpacking import Unpacker
+    from scheduler_core.intake.routing import read_file
 
     unpacker = Unpacker()
     names = []

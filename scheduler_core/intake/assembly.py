@@ -9,17 +9,17 @@ from msgspec.structs import replace
 from scheduler_core.cluster import Cluster, Reading
 from scheduler_core.intake.commands import GET_DUMP
 from scheduler_core.intake.completeness import assumed_configuration, notice_gaps
-from scheduler_core.intake.decoding import place_of
 from scheduler_core.intake.documents import Document
 from scheduler_core.intake.inventory import Inventory
-from scheduler_core.intake.jobs import Job
+from scheduler_core.intake.jobs.job import Job
+from scheduler_core.intake.jobs.workloads import Workshop
+from scheduler_core.intake.kinds.scenarios import decode_scenario, with_workload_keys
 from scheduler_core.intake.problems import Place, Refused
-from scheduler_core.intake.scenarios import decode_scenario, with_workload_keys
+from scheduler_core.intake.schema.decoding import place_of
 from scheduler_core.intake.submission import SECONDS_APART, Submission
-from scheduler_core.intake.workshop import Workshop
 from scheduler_core.objects import Object
 from scheduler_core.objects.scenario import ScenarioSpec
-from scheduler_core.wording import printable, some_names
+from scheduler_core.text.wording import printable, some_names
 
 _CONFIGURATION = ("Configuration", "")
 
@@ -96,7 +96,7 @@ def _applied(document: Document, workshop: Workshop, existing: Sequence[Object])
 def _node_layer_objects(inventory: Inventory, existing: Sequence[Object]) -> list[Object]:
     if not inventory.for_nodes:
         return []
-    from scheduler_core.nodes.reading import read_documents
+    from scheduler_core.intake.kinds.node_layer import read_documents
 
     remarks = inventory.remarks
     found = read_documents([document.body for document in inventory.for_nodes], existing)

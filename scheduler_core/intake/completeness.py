@@ -6,9 +6,9 @@ from scheduler_core.cluster import Cluster
 from scheduler_core.intake.commands import GET_CONFIGURATION, GET_DUMP, GET_WORKLOADS
 from scheduler_core.intake.problems import PARTIAL, Remarks
 from scheduler_core.objects.configuration import Configuration, FairSharingConfig
+from scheduler_core.objects.quantity import parse_quantity
 from scheduler_core.objects.queues import ClusterQueue, Cohort, FairSharing, LocalQueue
 from scheduler_core.objects.workloads import Workload
-from scheduler_core.quantity import parse_quantity
 
 _ACTIVE = ("Workload", "Pod", "Workflow", "WorkflowTemplate", "ClusterWorkflowTemplate")
 

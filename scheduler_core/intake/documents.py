@@ -7,7 +7,7 @@ import msgspec
 
 from scheduler_core.intake import limits
 from scheduler_core.intake.problems import Place, Refused, too_much
-from scheduler_core.wording import printable
+from scheduler_core.text.wording import printable
 
 UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError)
 

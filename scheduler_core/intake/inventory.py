@@ -14,24 +14,18 @@ from msgspec.structs import replace
 
 from scheduler_core.intake import limits
 from scheduler_core.intake.commands import GET_WORKLOADS
-from scheduler_core.intake.decoding import (
-    decode_object,
-    group_of,
-    is_dumped,
-    place_of,
-    stored_kind,
-)
 from scheduler_core.intake.documents import Document, dig, items_of
-from scheduler_core.intake.jobs import QUEUE_NAME, Job, decode_job, job_spec
+from scheduler_core.intake.jobs.job import QUEUE_NAME, Job, decode_job, job_spec
 from scheduler_core.intake.misnamed import misnamed
 from scheduler_core.intake.problems import PARTIAL, Place, Refused, Remarks, too_much
+from scheduler_core.intake.schema.decoding import decode_object, group_of, is_dumped, place_of, stored_kind
 from scheduler_core.objects import Object
 from scheduler_core.objects.configuration import Configuration
 from scheduler_core.objects.workloads import Workload
-from scheduler_core.wording import clipped, printable
+from scheduler_core.text.wording import clipped, printable
 
 if TYPE_CHECKING:
-    from scheduler_core.logs.collector import Collector
+    from scheduler_core.intake.logs.collector import Collector
 
 _CONFIGURATION_KEY = "controller_manager_config.yaml"
 _CONFIGURATION_SECTIONS = {"fairSharing", "waitForPodsReady", "admissionFairSharing", "featureGates", "integrations"}
@@ -125,7 +119,7 @@ class Inventory:
 
     def _collector(self) -> "Collector":
         if self.logs is None:
-            from scheduler_core.logs.collector import Collector
+            from scheduler_core.intake.logs.collector import Collector
 
             self.logs = Collector()
         return self.logs
@@ -185,7 +179,7 @@ class Inventory:
         # Other controllers that were made with Kubebuilder use the same key.
         if not isinstance(text, str) or not ("kueue" in text or "kueue" in str(dig(document.body, "metadata", "name"))):
             return False
-        from scheduler_core.intake.yaml_reader import load
+        from scheduler_core.intake.files.yaml_reader import load
 
         try:
             body = load(text)
@@ -231,7 +225,7 @@ class Inventory:
                 self.remarks.notice("not-modelled", sentence, release[1])
 
     def offer_to_nodes(self, document: Document) -> None:
-        from scheduler_core.nodes.reading import claims
+        from scheduler_core.intake.kinds.node_layer import claims
 
         if claims(document.body):
             self.for_nodes.append(document)

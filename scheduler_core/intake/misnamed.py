@@ -2,11 +2,11 @@
 
 from functools import lru_cache
 
-from scheduler_core.intake.decoding import KUEUE_GROUP, STORED_KINDS, group_of
 from scheduler_core.intake.documents import Document
-from scheduler_core.intake.job_kinds import JOB_KINDS
-from scheduler_core.intake.spelling import near
-from scheduler_core.wording import clipped
+from scheduler_core.intake.jobs.kinds import JOB_KINDS
+from scheduler_core.intake.schema.decoding import KUEUE_GROUP, STORED_KINDS, group_of
+from scheduler_core.intake.schema.spelling import near
+from scheduler_core.text.wording import clipped
 
 _GROUPS = {
     **{name: group_of(kind.API_VERSION) for name, kind in STORED_KINDS.items()},

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from scheduler_core.cluster import Notice
 from scheduler_core.intake import limits
 from scheduler_core.intake.field_lines import FieldLines
-from scheduler_core.wording import printable, some_names
+from scheduler_core.text.wording import printable, some_names
 
 PARTIAL = "The dump is partial"
 

@@ -9,15 +9,15 @@ from collections import defaultdict
 from msgspec.structs import replace
 
 from scheduler_core.intake.commands import GET_WORKLOADS
-from scheduler_core.intake.decoding import group_of, is_dumped
 from scheduler_core.intake.documents import dig
 from scheduler_core.intake.inventory import Entry, Inventory
-from scheduler_core.intake.job_kinds import JOB_KINDS
-from scheduler_core.intake.jobs import PREFIX, QUEUE_NAME, Job, group_name, job_of_pods, whole_number
-from scheduler_core.intake.marks import check_marks
-from scheduler_core.intake.ownership import Owners, deployment_of, deployment_of_pod, replaced_on_eviction
+from scheduler_core.intake.jobs.ineffective_labels import check_marks
+from scheduler_core.intake.jobs.job import PREFIX, QUEUE_NAME, Job, group_name, job_of_pods, whole_number
+from scheduler_core.intake.jobs.kinds import JOB_KINDS
+from scheduler_core.intake.jobs.ownership import Owners, deployment_of, deployment_of_pod, replaced_on_eviction
+from scheduler_core.intake.jobs.workloads import Workshop
 from scheduler_core.intake.problems import PARTIAL, Place
-from scheduler_core.intake.workshop import Workshop
+from scheduler_core.intake.schema.decoding import group_of, is_dumped
 from scheduler_core.objects import Object
 from scheduler_core.objects.pods import Pod
 from scheduler_core.objects.queues import ClusterQueue

@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 
 from scheduler_core.cluster import Cluster
-from scheduler_core.intake.yaml_reader import plain_scalar
+from scheduler_core.intake.files.yaml_reader import plain_scalar
 from scheduler_core.objects import to_document
 from scheduler_core.objects.scenario import Scenario, ScenarioSpec
 

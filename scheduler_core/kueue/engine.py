@@ -1,23 +1,23 @@
 """The Kueue layer as the clock drives it: one method for each numbered part of a step."""
 
 from scheduler_core.kueue import messages
-from scheduler_core.kueue.arrivals import Arrivals
+from scheduler_core.kueue.cache.model import Model
 from scheduler_core.kueue.charging import Charger
-from scheduler_core.kueue.controller import Controller
-from scheduler_core.kueue.cycle import Scheduler
-from scheduler_core.kueue.edits import Editor
-from scheduler_core.kueue.entries import entry_for
-from scheduler_core.kueue.heads import Head
-from scheduler_core.kueue.model import Model
-from scheduler_core.kueue.readout import Readout
+from scheduler_core.kueue.controller.arrivals import Arrivals
+from scheduler_core.kueue.controller.edits import Editor
+from scheduler_core.kueue.controller.lifecycle import Controller
+from scheduler_core.kueue.queueing.heads import Head
+from scheduler_core.kueue.queueing.manager import Waiting
+from scheduler_core.kueue.scheduler.cycle import Scheduler
 from scheduler_core.kueue.settings import settings_for
-from scheduler_core.kueue.waiting import Waiting
+from scheduler_core.kueue.tracing.entries import entry_for
+from scheduler_core.kueue.tracing.readout import Readout
 from scheduler_core.kueue.workloads import PREEMPTED, WorkloadState
 from scheduler_core.objects.configuration import Configuration
 from scheduler_core.objects.meta import Resource
 from scheduler_core.objects.scenario import Event, ScenarioSpec
 from scheduler_core.objects.workloads import Workload
-from scheduler_core.trace import Change, Cycle, Entry, Final, Options
+from scheduler_core.trace.frames import Change, Cycle, Entry, Final, Options
 
 
 def _identity(item: Resource) -> tuple[str, str]:

@@ -2,8 +2,8 @@
 
 from typing import Final
 
-from scheduler_core.kueue.quota import Slots
-from scheduler_core.quantity import spell
+from scheduler_core.kueue.cache.quota import Slots
+from scheduler_core.objects.quantity import spell
 
 NAMESPACE_MISMATCH: Final = "workload namespace doesn't match ClusterQueue selector"
 NO_LONGER_FITS: Final = "Workload no longer fits after processing another workload"

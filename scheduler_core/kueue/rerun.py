@@ -5,16 +5,16 @@ from msgspec.structs import replace
 from scheduler_core.cluster import Cluster
 from scheduler_core.kueue.charging import Charge, PodSetCharge
 from scheduler_core.kueue.engine import Kueue
-from scheduler_core.kueue.entries import entry_for
-from scheduler_core.kueue.evidence import Recorder
-from scheduler_core.kueue.heads import Head
-from scheduler_core.kueue.readout import Readout
+from scheduler_core.kueue.queueing.heads import Head
+from scheduler_core.kueue.tracing.entries import entry_for
+from scheduler_core.kueue.tracing.readout import Readout
 from scheduler_core.kueue.workloads import WorkloadState
 from scheduler_core.objects.meta import Resource
+from scheduler_core.objects.times import parse_time
 from scheduler_core.objects.workloads import Workload
-from scheduler_core.playhead import Playhead
-from scheduler_core.times import parse_time
-from scheduler_core.trace import Balance, Entry, HeadMemory, Options, TreeNode
+from scheduler_core.trace.evidence import Recorder
+from scheduler_core.trace.frames import Balance, Entry, HeadMemory, Options, TreeNode
+from scheduler_core.trace.playhead import Playhead
 
 
 class Situation:

@@ -6,7 +6,7 @@ from typing import Final
 from scheduler_core.kueue.gates import DEFAULT_GATES
 from scheduler_core.objects.configuration import Configuration, WaitForPodsReady
 from scheduler_core.objects.scenario import ScenarioSpec
-from scheduler_core.times import parse_duration
+from scheduler_core.objects.times import parse_duration
 
 FINAL_SHARE: Final = "LessThanOrEqualToFinalShare"
 INITIAL_SHARE: Final = "LessThanInitialShare"

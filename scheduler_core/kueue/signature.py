@@ -6,7 +6,7 @@ so it ends the repeat. Timestamps only order workloads, so those that moved must
 those that did not, or they could yet overtake one.
 """
 
-from scheduler_core.kueue.controller import Controller
+from scheduler_core.kueue.controller.lifecycle import Controller
 from scheduler_core.kueue.engine import Kueue
 from scheduler_core.kueue.workloads import NEVER, WorkloadState
 

@@ -2,9 +2,9 @@
 
 from typing import Final
 
-from scheduler_core.kueue.demand import Demand
+from scheduler_core.kueue.charging.demand import Demand
 from scheduler_core.objects.workloads import Workload
-from scheduler_core.trace import PodSetGrant
+from scheduler_core.trace.frames import PodSetGrant
 
 NEVER: Final = 2**60  # The time of a timer that is not running.
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 
 from scheduler_core.nodes.argo.plan import Plan
 from scheduler_core.nodes.argo.run import REACTION_SECONDS
-from scheduler_core.nodes.autoscaler import Autoscaler
-from scheduler_core.nodes.groups import ASSUMED_MAXIMUM
-from scheduler_core.nodes.ledger import Ledger
-from scheduler_core.nodes.volcano import ROUND_SECONDS
+from scheduler_core.nodes.autoscaler.groups import ASSUMED_MAXIMUM
+from scheduler_core.nodes.autoscaler.scale_up import Autoscaler
+from scheduler_core.nodes.kube.ledger import Ledger
+from scheduler_core.nodes.volcano.scheduler import ROUND_SECONDS
 from scheduler_core.objects.argo import Workflow
 
 _SAMPLED_FROM_NODES = 100

@@ -6,12 +6,12 @@ from msgspec.structs import replace
 
 from scheduler_core.cluster import Cluster
 from scheduler_core.nodes import is_over
-from scheduler_core.nodes.shapes import HOSTNAME
+from scheduler_core.nodes.state.shapes import HOSTNAME
 from scheduler_core.objects.meta import Metadata
 from scheduler_core.objects.pods import Pod, PodSpec
 from scheduler_core.objects.queues import ResourceFlavor, Topology
 from scheduler_core.objects.workloads import Workload
-from scheduler_core.trace import PodSetGrant
+from scheduler_core.trace.frames import PodSetGrant
 
 _JOB_LABELS = {
     "jobset.sigs.k8s.io/jobset-name": "JobSet",

@@ -17,22 +17,22 @@ from scheduler_core.nodes.argo.library import Library, as_workflow
 from scheduler_core.nodes.argo.plan import Step, plan
 from scheduler_core.nodes.argo.run import WorkflowRun
 from scheduler_core.nodes.assumptions import assumptions
-from scheduler_core.nodes.autoscaler import Autoscaler
-from scheduler_core.nodes.backlog import Waiting
+from scheduler_core.nodes.autoscaler.scale_up import Autoscaler
 from scheduler_core.nodes.gangs import Gangs, waits_for_kueue
-from scheduler_core.nodes.kube import KubeScheduler
-from scheduler_core.nodes.ledger import Ledger
-from scheduler_core.nodes.shapes import Shape
-from scheduler_core.nodes.volcano import AgentScheduler
+from scheduler_core.nodes.kube.ledger import Ledger
+from scheduler_core.nodes.kube.scheduler import KubeScheduler
+from scheduler_core.nodes.state.backlog import Waiting
+from scheduler_core.nodes.state.shapes import Shape
+from scheduler_core.nodes.volcano.scheduler import AgentScheduler
 from scheduler_core.objects.argo import STEP_NAME, WORKFLOW_LABEL, Workflow
 from scheduler_core.objects.meta import Resource
 from scheduler_core.objects.nodes import NodeLayerObject
 from scheduler_core.objects.pods import Namespace, Node, Pod
 from scheduler_core.objects.queues import ResourceFlavor
+from scheduler_core.objects.times import parse_time
 from scheduler_core.objects.workloads import Workload
-from scheduler_core.times import parse_time
-from scheduler_core.trace import Options, PodSetGrant
-from scheduler_core.trace_nodes import (
+from scheduler_core.trace.frames import Options, PodSetGrant
+from scheduler_core.trace.nodes import (
     Configured,
     NewShape,
     NodeAdded,

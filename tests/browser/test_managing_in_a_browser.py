@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.conftest import wait_until_done
-from tests.service.dumps import busy
+from tests.kit.runs import busy
 
 
 def choose(page, action):

@@ -3,11 +3,11 @@ import re
 from playwright.sync_api import expect
 
 from tests.browser.conftest import wait_until_done
-from tests.recorded.records import SAMPLES, Log, dump
+from tests.kit.logs import CAPTURES, Log, dump
 
 
 def files(capture, *names):
-    return [next((SAMPLES / capture).glob(f"{name}.*")) for name in names]
+    return [next((CAPTURES / capture).glob(f"{name}.*")) for name in names]
 
 
 def test_a_log_alone_leads_to_a_permalink_of_a_recorded_cycle(page, new_page, upload):

@@ -2,16 +2,17 @@
 
 import json
 import re
-from pathlib import Path
 from urllib.parse import parse_qs, urlparse
 
 from playwright.sync_api import expect
 
 from tests.browser.conftest import wait_until_done
-from tests.servers import until
-from tests.service.dumps import KUEUE, busy
+from tests.kit.kueue import API
+from tests.kit.paths import EXAMPLES, SAMPLES
+from tests.kit.runs import busy
+from tests.kit.servers import until
 
-CAPTURE = Path(__file__).parents[1] / "samples" / "pages" / "fair-sharing-loop.yaml.gz"
+CAPTURE = SAMPLES / "pages" / "fair-sharing-loop.yaml.gz"
 
 
 def query(page):
@@ -29,7 +30,7 @@ def endless():
     next(item for item in items if item["kind"] == "ClusterQueue")["spec"]["admissionChecksStrategy"] = {
         "admissionChecks": [{"name": "budget"}]
     }
-    check = {"apiVersion": KUEUE, "kind": "AdmissionCheck", "metadata": {"name": "budget"}}
+    check = {"apiVersion": API, "kind": "AdmissionCheck", "metadata": {"name": "budget"}}
     check |= {"spec": {"controllerName": "budget"}, "status": {"conditions": [{"type": "Active", "status": "True"}]}}
     return name, json.dumps({"apiVersion": "v1", "kind": "List", "items": [*items, check]}).encode()
 
@@ -180,7 +181,7 @@ def test_a_link_to_a_cycle_that_does_not_exist_says_so(page, example_url, compla
 
 def test_names_from_a_dump_stay_text(page, server):
     name = "<img src=x onerror=alert(1)><b>%{y}"
-    dump = (Path(__file__).parents[2] / "dashboard/viewer/examples/fair-sharing-loop.yaml").read_text()
+    dump = (EXAMPLES / "fair-sharing-loop.yaml").read_text()
     dump = re.sub(r": (product|ranker|h100)$", f': "{name}"', dump, flags=re.M)
     page.goto(f"/r/{server.upload((f'{name}.yaml', dump.encode()))}")
     wait_until_done(page)

@@ -1,9 +1,9 @@
-from pathlib import Path
-
 import pytest
 from playwright.sync_api import expect
 
-CAPTURE = Path(__file__).parents[1] / "samples/pages/fair-sharing-loop.yaml.gz"
+from tests.kit.paths import SAMPLES
+
+CAPTURE = SAMPLES / "pages/fair-sharing-loop.yaml.gz"
 
 
 def open_form(page, section=None):

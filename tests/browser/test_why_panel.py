@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.explain.asking import SAMPLES
+from tests.kit.paths import SAMPLES
 
 
 def ask_about(page, name):

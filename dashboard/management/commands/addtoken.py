@@ -1,7 +1,7 @@
 from typing import Any
 
-from dashboard.identity import new_token
 from dashboard.management.users import UserCommand
+from dashboard.security.identity import new_token
 
 
 class Command(UserCommand):

@@ -9,17 +9,17 @@ from django.shortcuts import render
 from dashboard.viewer import query
 from dashboard.viewer.timelines import timeline_view
 from dashboard.viewer.words import duration
-from replay import store
 from replay.models import Replay
-from scheduler_core import wording
-from scheduler_core.analysis.timeline.builder import is_eviction
-from scheduler_core.analysis.timeline.cycles import fold_of
-from scheduler_core.analysis.timeline.index import Timeline, plain_name
-from scheduler_core.analysis.timeline.strokes import eviction_in_words
-from scheduler_core.playhead import Playhead
-from scheduler_core.quantity import in_words
-from scheduler_core.trace import Change, Entry, Frame, PodSetGrant, Share
-from scheduler_core.wording import counted, listed
+from replay.storage import store
+from scheduler_core.analysis.indexes.builder import is_eviction
+from scheduler_core.analysis.indexes.cycles import fold_of
+from scheduler_core.analysis.indexes.index import Timeline, plain_name
+from scheduler_core.analysis.indexes.strokes import eviction_in_words
+from scheduler_core.objects.quantity import in_words
+from scheduler_core.text import wording
+from scheduler_core.text.wording import counted, listed
+from scheduler_core.trace.frames import Change, Entry, Frame, PodSetGrant, Share
+from scheduler_core.trace.playhead import Playhead
 
 MOST_HEADS = 30
 MOST_CHANGES = 30

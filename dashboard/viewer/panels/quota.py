@@ -9,13 +9,13 @@ from dashboard.viewer import query
 from dashboard.viewer.panels.cycle import Mention, share_in_words
 from dashboard.viewer.timelines import timeline_view
 from dashboard.viewer.words import resource_label
-from replay import store
 from replay.models import Replay
-from scheduler_core.analysis.timeline import charts
-from scheduler_core.analysis.timeline.index import Timeline, plain_name
-from scheduler_core.analysis.timeline.loans import Holding, borrowers, holders, holdings, lenders
-from scheduler_core.quantity import in_words
-from scheduler_core.wording import listed
+from replay.storage import store
+from scheduler_core.analysis.indexes import charts
+from scheduler_core.analysis.indexes.index import Timeline, plain_name
+from scheduler_core.analysis.indexes.loans import Holding, borrowers, holders, holdings, lenders
+from scheduler_core.objects.quantity import in_words
+from scheduler_core.text.wording import listed
 
 MOST_ROWS = 120
 MOST_HOLDERS = 12

@@ -3,9 +3,9 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from dashboard.access import may, replay_view
-from replay import store
+from dashboard.security.access import may, replay_view
 from replay.models import Replay
+from replay.storage import store
 
 
 @replay_view()

@@ -11,10 +11,10 @@ from dashboard.viewer.panels.cycle import OUTCOMES
 from dashboard.viewer.timelines import timeline_view
 from dashboard.viewer.words import duration, telling_cycle
 from replay.models import Replay
-from scheduler_core.analysis.timeline.cycles import cycle_from, next_decision
-from scheduler_core.analysis.timeline.index import ALWAYS, Lane, Timeline
-from scheduler_core.analysis.timeline.strokes import eviction_in_words
-from scheduler_core.wording import counted
+from scheduler_core.analysis.indexes.cycles import cycle_from, next_decision
+from scheduler_core.analysis.indexes.index import ALWAYS, Lane, Timeline
+from scheduler_core.analysis.indexes.strokes import eviction_in_words
+from scheduler_core.text.wording import counted
 
 MOST_WAITING = 20
 MOST_EVICTED = 8

@@ -10,18 +10,18 @@ from typing import Protocol
 
 from scheduler_core.analysis.explain import domains, order, quota, story, verdicts, victims
 from scheduler_core.analysis.explain.case import Case, Scene
-from scheduler_core.analysis.explain.document import PENDING, Answer, Explanation, Items, Quote, Section, State
 from scheduler_core.analysis.explain.waiting import as_head_that_waits, waiting
 from scheduler_core.analysis.explain.words import Names, cycle_link, held, in_flavors, queue_link, sentence
-from scheduler_core.analysis.timeline.cycles import cycle_from
-from scheduler_core.analysis.timeline.index import ALWAYS, Step, Timeline
-from scheduler_core.analysis.timeline.strokes import eviction_in_words
+from scheduler_core.analysis.indexes.cycles import cycle_from
+from scheduler_core.analysis.indexes.index import ALWAYS, Step, Timeline
+from scheduler_core.analysis.indexes.strokes import eviction_in_words
+from scheduler_core.analysis.report import Finding
 from scheduler_core.cluster import Cluster
 from scheduler_core.kueue.rerun import Situation
-from scheduler_core.playhead import Playhead, Standing
-from scheduler_core.report import Finding
-from scheduler_core.trace import Entry, Frame
-from scheduler_core.wording import counted, duration, listed
+from scheduler_core.text.document import PENDING, Answer, Explanation, Items, Quote, Section, State
+from scheduler_core.text.wording import counted, duration, listed
+from scheduler_core.trace.frames import Entry, Frame
+from scheduler_core.trace.playhead import Playhead, Standing
 
 MOST_FINDINGS = 3
 

@@ -5,15 +5,15 @@ from functools import cached_property
 from typing import TypeVar
 
 from scheduler_core.analysis.explain.words import Names, held, queue_link
-from scheduler_core.kueue.evidence import Attempt, FlavorTrial, HeadNote, Recorder
-from scheduler_core.kueue.queues import Queue
+from scheduler_core.kueue.cache.queues import Queue
 from scheduler_core.kueue.rerun import Situation
 from scheduler_core.kueue.topology import NoRoom
 from scheduler_core.kueue.workloads import WorkloadState
 from scheduler_core.objects.meta import Resource
 from scheduler_core.objects.pods import Limit, LimitRange
-from scheduler_core.playhead import Playhead
-from scheduler_core.trace import Entry
+from scheduler_core.trace.evidence import Attempt, FlavorTrial, HeadNote, Recorder
+from scheduler_core.trace.frames import Entry
+from scheduler_core.trace.playhead import Playhead
 
 R = TypeVar("R", bound=Resource)
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from scheduler_core.analysis import recorded
 from scheduler_core.analysis.folds import unfold
+from scheduler_core.analysis.indexes.builder import TimelineBuilder
 from scheduler_core.analysis.run import Run
-from scheduler_core.analysis.timeline.builder import TimelineBuilder
 from scheduler_core.cluster import Cluster
-from scheduler_core.playhead import Playhead
-from scheduler_core.trace import Frame, Options
+from scheduler_core.trace.frames import Frame, Options
+from scheduler_core.trace.playhead import Playhead
 
 
 class FinishedReplay:

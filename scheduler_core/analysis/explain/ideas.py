@@ -9,14 +9,14 @@ from scheduler_core.analysis.explain.case import Case
 from scheduler_core.analysis.explain.trials import Trials
 from scheduler_core.analysis.explain.words import figure, node_title
 from scheduler_core.kueue import messages
-from scheduler_core.kueue.evidence import FlavorTrial
 from scheduler_core.objects.meta import LabelSelector, Resource, ResourceList
 from scheduler_core.objects.pods import Container, Node, Toleration
+from scheduler_core.objects.quantity import amount, in_words, spell
 from scheduler_core.objects.queues import BorrowWithinCohort, ClusterQueue, Cohort, ResourceFlavor, ResourceQuota
+from scheduler_core.objects.selectors import has_labels
 from scheduler_core.objects.workloads import PodSet, Workload
-from scheduler_core.quantity import amount, in_words, spell
-from scheduler_core.selectors import has_labels
-from scheduler_core.wording import counted, listed
+from scheduler_core.text.wording import counted, listed
+from scheduler_core.trace.evidence import FlavorTrial
 
 MOST_FLAVORS = 2
 

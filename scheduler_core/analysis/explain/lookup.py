@@ -1,6 +1,6 @@
 """From the name that a person knows, usually a Job's, to workloads."""
 
-from scheduler_core.analysis.timeline.index import Timeline
+from scheduler_core.analysis.indexes.index import Timeline
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.workloads import Workload
 

@@ -1,11 +1,11 @@
 """The order of a cycle's heads, and what was compared to settle it."""
 
 from scheduler_core.analysis.explain.case import Case
-from scheduler_core.analysis.explain.document import Block, Section, Table, Text
 from scheduler_core.analysis.explain.words import held, node_link, node_title
-from scheduler_core.kueue.evidence import Contender, Round
-from scheduler_core.trace import Entry
-from scheduler_core.wording import counted, share
+from scheduler_core.text.document import Block, Section, Table, Text
+from scheduler_core.text.wording import counted, share
+from scheduler_core.trace.evidence import Contender, Round
+from scheduler_core.trace.frames import Entry
 
 MOST_ROWS = 10
 

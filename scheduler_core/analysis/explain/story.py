@@ -2,12 +2,12 @@
 
 from msgspec.structs import replace
 
-from scheduler_core.analysis.explain.document import Items, Section, link
 from scheduler_core.analysis.explain.words import Names, cycle_link
-from scheduler_core.analysis.timeline.cycles import cycle_from, fold_of
-from scheduler_core.analysis.timeline.index import ALWAYS, Lane, Step, Timeline, Tries
-from scheduler_core.analysis.timeline.strokes import eviction_in_words
-from scheduler_core.wording import counted, duration, times
+from scheduler_core.analysis.indexes.cycles import cycle_from, fold_of
+from scheduler_core.analysis.indexes.index import ALWAYS, Lane, Step, Timeline, Tries
+from scheduler_core.analysis.indexes.strokes import eviction_in_words
+from scheduler_core.text.document import Items, Section, link
+from scheduler_core.text.wording import counted, duration, times
 
 FIRST_SHOWN, LAST_SHOWN = 8, 6
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from scheduler_core.analysis.explain.case import Case, Scene
-from scheduler_core.kueue.queues import Holding
+from scheduler_core.kueue.cache.queues import Holding
 from scheduler_core.objects.meta import Resource
 from scheduler_core.objects.workloads import Workload
-from scheduler_core.trace import Entry
+from scheduler_core.trace.frames import Entry
 
 
 class Trials:

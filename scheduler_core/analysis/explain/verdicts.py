@@ -4,15 +4,15 @@ from dataclasses import dataclass, field
 
 from scheduler_core.analysis.explain import domains, order, quota, victims
 from scheduler_core.analysis.explain.case import Case
-from scheduler_core.analysis.explain.document import Section
 from scheduler_core.analysis.explain.words import figure, held, in_flavors, node_title, queue_link, sentence
 from scheduler_core.analysis.quotas import totals
 from scheduler_core.analysis.refusals import refusal
 from scheduler_core.kueue import messages
-from scheduler_core.kueue.evidence import VERDICTS, FlavorTrial
 from scheduler_core.objects.meta import LabelSelector
-from scheduler_core.quantity import amount, in_words
-from scheduler_core.wording import amounts, is_device, listed, scarce_first
+from scheduler_core.objects.quantity import amount, in_words
+from scheduler_core.text.document import Section
+from scheduler_core.text.wording import amounts, is_device, listed, scarce_first
+from scheduler_core.trace.evidence import VERDICTS, FlavorTrial
 
 TIE = (
     "Kueue picks by map order here, between choices that are equally legal, so a real cluster may decide "

@@ -6,13 +6,13 @@ it now, as the only head. If it would get in, then its place in line is what hol
 
 from scheduler_core.analysis.explain import line, quota, remedies, verdicts
 from scheduler_core.analysis.explain.case import Case, Scene
-from scheduler_core.analysis.explain.document import PENDING, Answer, Section
 from scheduler_core.analysis.explain.obstacles import Obstacle, obstacle
 from scheduler_core.analysis.explain.trials import Trials
 from scheduler_core.analysis.explain.words import cycle_link, held, in_flavors, sentence
 from scheduler_core.kueue.workloads import WorkloadState
-from scheduler_core.trace import Entry
-from scheduler_core.wording import counted
+from scheduler_core.text.document import PENDING, Answer, Section
+from scheduler_core.text.wording import counted
+from scheduler_core.trace.frames import Entry
 
 _GOES_AHEAD = ("admitted", "preempting")
 

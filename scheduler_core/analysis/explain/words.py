@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable
 
-from scheduler_core.analysis.explain.document import link
-from scheduler_core.analysis.timeline.index import Timeline
-from scheduler_core.quantity import in_words
-from scheduler_core.trace import PodSetGrant
-from scheduler_core.wording import listed, scarce_first
+from scheduler_core.analysis.indexes.index import Timeline
+from scheduler_core.objects.quantity import in_words
+from scheduler_core.text.document import link
+from scheduler_core.text.wording import listed, scarce_first
+from scheduler_core.trace.frames import PodSetGrant
 
 
 class Names:

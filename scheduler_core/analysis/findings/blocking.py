@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 from scheduler_core.analysis.findings.replayed import Decision, Replayed
 from scheduler_core.analysis.quotas import totals
+from scheduler_core.analysis.report import Finding
 from scheduler_core.kueue.rerun import Situation
 from scheduler_core.objects.queues import ClusterQueue
-from scheduler_core.playhead import Playhead
-from scheduler_core.report import Finding
-from scheduler_core.trace import Entry
-from scheduler_core.wording import amounts, duration, first_few, verb
+from scheduler_core.text.wording import amounts, duration, first_few, verb
+from scheduler_core.trace.frames import Entry
+from scheduler_core.trace.playhead import Playhead
 
 LONG_BLOCK = 60  # Seconds. A block that lasts to the end needs no minimum.
 MOST_MOMENTS = 8  # Each moment that is looked into rebuilds the scheduler's state.

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from scheduler_core.analysis.findings.replayed import Replayed
-from scheduler_core.report import Finding
-from scheduler_core.wording import first_few, times, verb
+from scheduler_core.analysis.report import Finding
+from scheduler_core.text.wording import first_few, times, verb
 
 OFTEN = 10
 

@@ -17,9 +17,9 @@ from scheduler_core.analysis.findings import (
 )
 from scheduler_core.analysis.findings.ranking import ranked, shortened
 from scheduler_core.analysis.findings.replayed import Replayed
+from scheduler_core.analysis.report import Finding
 from scheduler_core.cluster import Cluster
-from scheduler_core.report import Finding
-from scheduler_core.trace import Frame
+from scheduler_core.trace.frames import Frame
 
 Finder = Callable[[Replayed], Iterable[Finding]]
 

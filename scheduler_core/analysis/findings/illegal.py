@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from scheduler_core.analysis.findings.replayed import Decision, Replayed
-from scheduler_core.report import Finding
-from scheduler_core.trace import Unjustified
-from scheduler_core.wording import counted, share, verb
+from scheduler_core.analysis.report import Finding
+from scheduler_core.text.wording import counted, share, verb
+from scheduler_core.trace.frames import Unjustified
 
 
 def find(replayed: Replayed) -> Iterator[Finding]:

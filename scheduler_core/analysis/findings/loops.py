@@ -15,9 +15,9 @@ from itertools import pairwise
 from scheduler_core.analysis.findings.illegal import how_it_happened
 from scheduler_core.analysis.findings.replayed import Eviction, Replayed
 from scheduler_core.analysis.quotas import totals
-from scheduler_core.report import Finding
-from scheduler_core.trace import Repeat
-from scheduler_core.wording import amounts, duration, first_few, times, verb
+from scheduler_core.analysis.report import Finding
+from scheduler_core.text.wording import amounts, duration, first_few, times, verb
+from scheduler_core.trace.frames import Repeat
 
 UNDISTURBED_ROUNDS = 4  # Make a loop, even if it then ends.
 UNFINISHED_ROUNDS = 2  # Make one if they are undisturbed, and still go on when the replay is cut short.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from scheduler_core.analysis.findings.replayed import Replayed
-from scheduler_core.report import Finding
+from scheduler_core.analysis.report import Finding
 
 
 def find(replayed: Replayed) -> Iterator[Finding]:

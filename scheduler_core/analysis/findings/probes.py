@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from scheduler_core import clock
 from scheduler_core.analysis.findings import loops
 from scheduler_core.analysis.findings.replayed import Replayed
+from scheduler_core.analysis.report import Finding, Report
+from scheduler_core.clock.step import frames
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.scenario import ScenarioSpec
-from scheduler_core.report import Finding, Report
-from scheduler_core.trace import Cycle, Frame
-from scheduler_core.wording import counted
+from scheduler_core.text.wording import counted
+from scheduler_core.trace.frames import Cycle, Frame
 
 BUDGET = 5_000  # For each extra replay.
 TIE_ORDERS = (0, 1, 2, 3)
@@ -65,13 +65,13 @@ def _fits_budget(cluster: Cluster, report: Report) -> bool:
 
 def _replay(cluster: Cluster, scenario: ScenarioSpec) -> Outcome | None:
     """How a replay under this Scenario ends, or None if it runs out of its part of the budget."""
-    changed, frames, left = replace(cluster, scenario=scenario), list[Frame](), BUDGET - _size(cluster)
-    for frame in clock.frames(changed):
-        frames.append(frame)
+    changed, seen, left = replace(cluster, scenario=scenario), list[Frame](), BUDGET - _size(cluster)
+    for frame in frames(changed):
+        seen.append(frame)
         left -= len(frame.cycle.entries) if frame.cycle else 0
         if left < 0:
             return None
-    replayed = Replayed(changed, frames)
+    replayed = Replayed(changed, seen)
     return Outcome(
         replayed,
         frozenset(key for loop in loops.find(replayed) for key in loop.facts["victims"]),

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from scheduler_core.report import Finding
-from scheduler_core.wording import counted, first_few
+from scheduler_core.analysis.report import Finding
+from scheduler_core.text.wording import counted, first_few
 
 SEVERITIES = ("critical", "warning", "note")
 KINDS = (

@@ -9,12 +9,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from scheduler_core.analysis.inventory import Inventory, job_name
+from scheduler_core.analysis.report import Finding
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.workloads import Workload
-from scheduler_core.playhead import Playhead
-from scheduler_core.report import Finding
-from scheduler_core.trace import Change, Entry, Frame
-from scheduler_core.wording import listed
+from scheduler_core.text.wording import listed
+from scheduler_core.trace.frames import Change, Entry, Frame
+from scheduler_core.trace.playhead import Playhead
 
 
 class Decision(NamedTuple):

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from scheduler_core.analysis.findings.replayed import Decision, Replayed
 from scheduler_core.analysis.inventory import Inventory
 from scheduler_core.analysis.quotas import Slot, Usage, by_slot, nominal, quota_of, totals
+from scheduler_core.analysis.report import Finding
+from scheduler_core.objects.quantity import amount, in_words
 from scheduler_core.objects.queues import ClusterQueue, Cohort
-from scheduler_core.quantity import amount, in_words
-from scheduler_core.report import Finding
-from scheduler_core.trace import Entry
-from scheduler_core.wording import amounts
+from scheduler_core.text.wording import amounts
+from scheduler_core.trace.frames import Entry
 
 CAUSE = (
     "An update landed while the scheduler held the workload. On requeue Kueue takes the new object but, "

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator
 
 from scheduler_core.analysis.findings.replayed import Replayed
-from scheduler_core.intake.spelling import did_you_mean
+from scheduler_core.analysis.report import Finding
+from scheduler_core.intake.schema.spelling import did_you_mean
+from scheduler_core.kueue.cache.model import MULTIKUEUE, PROVISIONING
 from scheduler_core.kueue.gates import DEFAULT_GATES
-from scheduler_core.kueue.model import MULTIKUEUE, PROVISIONING
 from scheduler_core.kueue.topology.tree import HOSTNAME
 from scheduler_core.objects.pods import Node
 from scheduler_core.objects.queues import AdmissionCheck, ClusterQueue, ResourceFlavor
 from scheduler_core.objects.workloads import Workload
-from scheduler_core.report import Finding
 
 ELASTIC = ("kueue.x-k8s.io/elastic-job", "kueue.x-k8s.io/workload-slice-replacement-for")
 PRIORITY_BOOST = "kueue.x-k8s.io/priority-boost"

@@ -5,12 +5,12 @@ from itertools import accumulate, pairwise
 
 from scheduler_core.analysis.placement.history import Life, PodHistory
 from scheduler_core.analysis.placement.words import when
-from scheduler_core.nodes.ledger import Ledger
-from scheduler_core.nodes.setup import config_with
-from scheduler_core.quantity import spell
-from scheduler_core.report import Finding
-from scheduler_core.trace_nodes import Placement
-from scheduler_core.wording import counted, listed
+from scheduler_core.analysis.report import Finding
+from scheduler_core.nodes.kube.ledger import Ledger
+from scheduler_core.nodes.kube.profiles import config_with
+from scheduler_core.objects.quantity import spell
+from scheduler_core.text.wording import counted, listed
+from scheduler_core.trace.nodes import Placement
 
 _FEWEST_CONFLICTS = 2
 _MOST_NODES = 3

@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 
 from scheduler_core.analysis.placement.preferences import trimmed_term
 from scheduler_core.cluster import Cluster
-from scheduler_core.nodes.setup import Agent, config_with, deployment_of
+from scheduler_core.nodes.kube.profiles import Agent, config_with, deployment_of
 from scheduler_core.objects import Object
 from scheduler_core.objects.argo import ArgoResource
 from scheduler_core.objects.meta import Metadata, Requirement
@@ -27,8 +27,8 @@ from scheduler_core.objects.nodes import (
     ProgramTemplate,
 )
 from scheduler_core.objects.pods import Node, NodeAffinity, NodeSelector, NodeSelectorTerm, Pod
+from scheduler_core.objects.selectors import untolerated
 from scheduler_core.objects.workloads import Workload
-from scheduler_core.selectors import untolerated
 
 S = TypeVar("S")
 Rewrite = Callable[[NodeAffinity], NodeAffinity]

@@ -1,14 +1,14 @@
 """Why a pod is where it is, or is nowhere."""
 
-from scheduler_core.analysis.explain.document import Block, Explanation, Items, Quote, Section, Table, Text, Tone
 from scheduler_core.analysis.explain.words import cycle_link
 from scheduler_core.analysis.placement.history import Life, PodHistory
 from scheduler_core.analysis.placement.inspecting import binder_verdict, scan_blocks
 from scheduler_core.analysis.placement.pending import bad_values
 from scheduler_core.analysis.placement.table import NodeRow, NodeTable, attempt_by, node_table, table_of_attempt
 from scheduler_core.analysis.placement.words import PLUGINS, needs, pod_link, tally, when
-from scheduler_core.trace_nodes import Placement
-from scheduler_core.wording import counted, first_few, listed
+from scheduler_core.text.document import Block, Explanation, Items, Quote, Section, Table, Text, Tone
+from scheduler_core.text.wording import counted, first_few, listed
+from scheduler_core.trace.nodes import Placement
 
 _ROWS = 10
 _STATES: dict[str, tuple[str, Tone]] = {

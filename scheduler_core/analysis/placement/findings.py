@@ -7,7 +7,7 @@ from scheduler_core.analysis.placement import binds, pending
 from scheduler_core.analysis.placement.gaps import gaps
 from scheduler_core.analysis.placement.history import PodHistory
 from scheduler_core.analysis.placement.preferences import ignored_preferences
-from scheduler_core.report import Finding
+from scheduler_core.analysis.report import Finding
 
 _DETECTORS = (
     ignored_preferences,

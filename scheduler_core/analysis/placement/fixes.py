@@ -6,13 +6,14 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from scheduler_core.analysis.experiments.edits import Proposal, Replace
 from scheduler_core.analysis.findings.ranking import same_problem
 from scheduler_core.analysis.placement import changes
 from scheduler_core.analysis.placement.preferences import preferences_of
-from scheduler_core.analysis.whatif.edits import Proposal, Replace
+from scheduler_core.analysis.report import Finding, Report
 from scheduler_core.cluster import Cluster
-from scheduler_core.nodes.groups import node_groups
-from scheduler_core.nodes.setup import SHARDING, Agent, Setup
+from scheduler_core.nodes.autoscaler.groups import node_groups
+from scheduler_core.nodes.kube.profiles import SHARDING, Agent, Setup
 from scheduler_core.objects import Object
 from scheduler_core.objects.nodes import (
     AGENT_SCHEDULER,
@@ -24,8 +25,7 @@ from scheduler_core.objects.nodes import (
     NodePool,
 )
 from scheduler_core.objects.pods import NodeAffinity
-from scheduler_core.report import Finding, Report
-from scheduler_core.wording import listed
+from scheduler_core.text.wording import listed
 
 _OF_BINDS = ("serialized-binds", "stuck-bind", "missed-deadline")
 _OF_ROOM = ("unschedulable-pods", "unplaceable-gang")

@@ -6,16 +6,16 @@ from scheduler_core.analysis.inventory import every_version
 from scheduler_core.analysis.placement.history import Life, PodHistory
 from scheduler_core.analysis.placement.pending import grouped
 from scheduler_core.analysis.placement.words import pods_of
+from scheduler_core.analysis.report import Finding
 from scheduler_core.nodes import is_over
 from scheduler_core.nodes.argo.library import Library, as_workflow
 from scheduler_core.nodes.argo.plan import plan
-from scheduler_core.nodes.expanders import expanders_of
-from scheduler_core.nodes.scores import DEFAULT_WEIGHTS
-from scheduler_core.nodes.setup import Setup, deployment_of
+from scheduler_core.nodes.autoscaler.expanders import expanders_of
+from scheduler_core.nodes.kube.profiles import Setup, deployment_of
+from scheduler_core.nodes.kube.scores import DEFAULT_WEIGHTS
 from scheduler_core.objects.nodes import AUTOSCALER, KubeSchedulerConfiguration
 from scheduler_core.objects.pods import Node, Pod
-from scheduler_core.report import Finding
-from scheduler_core.wording import listed
+from scheduler_core.text.wording import listed
 
 _PROVISION_LIMIT = 900
 _AGENT_PLUGINS = ("predicates", "nodeorder")

@@ -7,11 +7,11 @@ from functools import cached_property
 
 from scheduler_core.analysis import folds
 from scheduler_core.cluster import Cluster
-from scheduler_core.nodes.groups import NodeGroup, node_groups
-from scheduler_core.nodes.ledger import Ledger
-from scheduler_core.nodes.shapes import Shape
-from scheduler_core.trace import Fold, Frame
-from scheduler_core.trace_nodes import NewShape, NodeStep, Placement, PodCreated, PodEnded, Scan, WorkflowEnded
+from scheduler_core.nodes.autoscaler.groups import NodeGroup, node_groups
+from scheduler_core.nodes.kube.ledger import Ledger
+from scheduler_core.nodes.state.shapes import Shape
+from scheduler_core.trace.frames import Fold, Frame
+from scheduler_core.trace.nodes import NewShape, NodeStep, Placement, PodCreated, PodEnded, Scan, WorkflowEnded
 
 
 @dataclass(frozen=True, slots=True)

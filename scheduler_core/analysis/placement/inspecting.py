@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from scheduler_core.analysis.explain.document import Block, Items, Quote, Section, Table, Text
 from scheduler_core.analysis.placement.history import Life, PodHistory
 from scheduler_core.analysis.placement.pending import grouped
 from scheduler_core.analysis.placement.preferences import wish_of
 from scheduler_core.analysis.placement.words import needs, obstacle, pod_link, tally, when, why_chosen
-from scheduler_core.trace_nodes import (
+from scheduler_core.text.document import Block, Items, Quote, Section, Table, Text
+from scheduler_core.text.wording import counted, first_few, listed
+from scheduler_core.trace.nodes import (
     Configured,
     NodeAdded,
     NodeRemoved,
@@ -19,7 +20,6 @@ from scheduler_core.trace_nodes import (
     Scan,
     WorkflowEnded,
 )
-from scheduler_core.wording import counted, first_few, listed
 
 _MOST_GROUPS = 12
 

@@ -5,12 +5,12 @@ from collections.abc import Callable, Hashable, Iterable
 from scheduler_core.analysis.placement.history import Life, PodHistory
 from scheduler_core.analysis.placement.table import node_table
 from scheduler_core.analysis.placement.words import needs, obstacle, pods_of, when
-from scheduler_core.nodes.autoscaler import AT_MAXIMUM
-from scheduler_core.nodes.filters import invalid_values
-from scheduler_core.nodes.shapes import Shape
-from scheduler_core.report import Finding
-from scheduler_core.trace_nodes import ScaleOption
-from scheduler_core.wording import counted, first_few, listed, times, verb
+from scheduler_core.analysis.report import Finding
+from scheduler_core.nodes.autoscaler.scale_up import AT_MAXIMUM
+from scheduler_core.nodes.kube.filters import invalid_values
+from scheduler_core.nodes.state.shapes import Shape
+from scheduler_core.text.wording import counted, first_few, listed, times, verb
+from scheduler_core.trace.nodes import ScaleOption
 
 
 def grouped(lives: Iterable[Life], key: Callable[[Life], Hashable]) -> list[list[Life]]:

@@ -7,12 +7,12 @@ from msgspec.structs import replace
 
 from scheduler_core.analysis.placement.history import Moment, PodHistory
 from scheduler_core.analysis.placement.words import obstacle, why_chosen
-from scheduler_core.nodes.groups import NodeGroup
+from scheduler_core.analysis.report import Finding
+from scheduler_core.nodes.autoscaler.groups import NodeGroup
 from scheduler_core.objects.pods import NodeAffinity, NodeSelectorTerm
-from scheduler_core.report import Finding
-from scheduler_core.selectors import term_matches
-from scheduler_core.trace_nodes import Scan
-from scheduler_core.wording import counted, listed
+from scheduler_core.objects.selectors import term_matches
+from scheduler_core.text.wording import counted, listed
+from scheduler_core.trace.nodes import Scan
 
 
 @dataclass(frozen=True)

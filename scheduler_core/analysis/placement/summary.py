@@ -3,8 +3,8 @@
 from collections import Counter
 
 from scheduler_core.analysis.placement.words import when
-from scheduler_core.report import Report
-from scheduler_core.wording import counted, listed
+from scheduler_core.analysis.report import Report
+from scheduler_core.text.wording import counted, listed
 
 _MOST_CAUSES = 3
 _FAILURES = {

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 from scheduler_core.analysis.placement.history import Life, PodHistory
-from scheduler_core.nodes.filters import FIT
-from scheduler_core.nodes.fleet import Host
-from scheduler_core.nodes.ledger import Ledger
-from scheduler_core.nodes.shapes import Shape
-from scheduler_core.nodes.volcano import agent_table
-from scheduler_core.quantity import in_words
-from scheduler_core.selectors import untolerated
-from scheduler_core.trace_nodes import NodeResult, Placement
+from scheduler_core.nodes.kube.filters import FIT
+from scheduler_core.nodes.kube.ledger import Ledger
+from scheduler_core.nodes.state.fleet import Host
+from scheduler_core.nodes.state.shapes import Shape
+from scheduler_core.nodes.volcano.scheduler import agent_table
+from scheduler_core.objects.quantity import in_words
+from scheduler_core.objects.selectors import untolerated
+from scheduler_core.trace.nodes import NodeResult, Placement
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,16 +3,16 @@
 from collections import Counter
 from collections.abc import Hashable, Iterator
 
+from scheduler_core.analysis.indexes.charts import COLOURS, Chart, Line
+from scheduler_core.analysis.indexes.strokes import Mark, thinned
+from scheduler_core.analysis.indexes.window import Window, extremes
 from scheduler_core.analysis.placement.history import Life, Moment, PodHistory
 from scheduler_core.analysis.placement.inspecting import binder_verdict
 from scheduler_core.analysis.placement.pending import grouped
-from scheduler_core.analysis.timeline.charts import COLOURS, Chart, Line
-from scheduler_core.analysis.timeline.strokes import Mark, thinned
-from scheduler_core.analysis.timeline.window import Window, extremes
-from scheduler_core.nodes.volcano import ROUND_SECONDS
-from scheduler_core.trace import Record
-from scheduler_core.trace_nodes import NodeAdded, NodeRemoved
-from scheduler_core.wording import counted
+from scheduler_core.nodes.volcano.scheduler import ROUND_SECONDS
+from scheduler_core.text.wording import counted
+from scheduler_core.trace.frames import Record
+from scheduler_core.trace.nodes import NodeAdded, NodeRemoved
 
 Span = tuple[float, float | None, str, str]  # From, to (None if it lasts), style, text.
 

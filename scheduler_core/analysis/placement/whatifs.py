@@ -6,19 +6,19 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from scheduler_core import clock
+from scheduler_core.analysis.experiments.edits import Proposal, SetScenario
 from scheduler_core.analysis.placement import changes, fixes
 from scheduler_core.analysis.placement.binds import USUAL_DEADLINE, missed_deadline
 from scheduler_core.analysis.placement.fixes import change
 from scheduler_core.analysis.placement.history import PodHistory
 from scheduler_core.analysis.placement.preferences import ignored_preferences
 from scheduler_core.analysis.placement.words import when, why_chosen
-from scheduler_core.analysis.whatif.edits import Proposal, SetScenario
+from scheduler_core.clock.step import frames
 from scheduler_core.cluster import Cluster
-from scheduler_core.nodes.expanders import expanders_of
-from scheduler_core.nodes.groups import node_groups
-from scheduler_core.nodes.ledger import Ledger
-from scheduler_core.nodes.setup import SHARDING, WORKERS, Agent, Setup, config_with
+from scheduler_core.nodes.autoscaler.expanders import expanders_of
+from scheduler_core.nodes.autoscaler.groups import node_groups
+from scheduler_core.nodes.kube.ledger import Ledger
+from scheduler_core.nodes.kube.profiles import SHARDING, WORKERS, Agent, Setup, config_with
 from scheduler_core.objects.argo import ArgoResource, Workflow
 from scheduler_core.objects.meta import Metadata
 from scheduler_core.objects.nodes import (
@@ -30,7 +30,7 @@ from scheduler_core.objects.nodes import (
     VolcanoTier,
 )
 from scheduler_core.objects.pods import Container, NodeAffinity, Pod, PodSpec, Resources
-from scheduler_core.wording import listed
+from scheduler_core.text.wording import listed
 
 _FRAMES_TO_LOOK_AT = 50
 _PROPOSED_DEADLINE = 180
@@ -101,7 +101,7 @@ def _too_little_room(cluster: Cluster, agent: Agent, burst: list[Pod]) -> Iterat
 
 def _of_the_autoscaler(cluster: Cluster) -> Iterator[Proposal]:
     history = PodHistory(cluster)
-    for frame in islice(clock.frames(cluster), _FRAMES_TO_LOOK_AT):
+    for frame in islice(frames(cluster), _FRAMES_TO_LOOK_AT):
         history.see(frame)
     for finding in ignored_preferences(history)[:1]:
         yield from fixes.candidates(cluster, finding)

@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from scheduler_core.analysis.explain.document import link
 from scheduler_core.analysis.placement.history import Life
-from scheduler_core.nodes import scores
-from scheduler_core.nodes.autoscaler import AT_MAXIMUM
-from scheduler_core.nodes.filters import FIT
-from scheduler_core.nodes.neighbours import POD_AFFINITY, SPREAD
-from scheduler_core.trace_nodes import ScaleOption, Scan
-from scheduler_core.wording import amounts, counted, listed
+from scheduler_core.nodes.autoscaler.scale_up import AT_MAXIMUM
+from scheduler_core.nodes.kube import scores
+from scheduler_core.nodes.kube.filters import FIT
+from scheduler_core.nodes.kube.inter_pod import POD_AFFINITY, SPREAD
+from scheduler_core.text.document import link
+from scheduler_core.text.wording import amounts, counted, listed
+from scheduler_core.trace.nodes import ScaleOption, Scan
 
 PLUGINS = {
     scores.TAINTS: "Taints",

@@ -1,8 +1,8 @@
 """What really happened: the recorded timeline, rewinding, and recorded against replayed."""
 
+from scheduler_core.analysis.recorded.reconstruct.staging import has_dump, stage
 from scheduler_core.analysis.recorded.recording import Recording, scene_of
 from scheduler_core.analysis.recorded.rewinding import MOMENTS, CannotRewind, forward, rewind
-from scheduler_core.analysis.recorded.staging import has_dump, stage
 from scheduler_core.analysis.recorded.wording import summary_lines
 
 __all__ = [

@@ -10,15 +10,15 @@ from scheduler_core.analysis.findings import illegal, loops, notices, same_probl
 from scheduler_core.analysis.findings.ranking import ranked, shortened
 from scheduler_core.analysis.findings.replayed import Replayed
 from scheduler_core.analysis.recorded import wording
-from scheduler_core.analysis.recorded.comparison import Comparison
+from scheduler_core.analysis.recorded.reconstruct.staging import Staging, has_dump
+from scheduler_core.analysis.recorded.reconstruct.timeline import Timeline
 from scheduler_core.analysis.recorded.rewinding import rewind
-from scheduler_core.analysis.recorded.staging import Staging, has_dump
-from scheduler_core.analysis.recorded.timeline import Timeline
+from scheduler_core.analysis.recorded.verify.comparison import Comparison
+from scheduler_core.analysis.report import Finding
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.queues import ClusterQueue
-from scheduler_core.report import Finding
-from scheduler_core.times import format_time
-from scheduler_core.trace import Cycle, Entry, Final, Fold, Frame, Options
+from scheduler_core.objects.times import format_time
+from scheduler_core.trace.frames import Cycle, Entry, Final, Fold, Frame, Options
 
 
 class Recording:

@@ -11,16 +11,16 @@ from statistics import median
 
 from msgspec.structs import replace
 
-from scheduler_core.agenda import start_of
-from scheduler_core.analysis.recorded.dividing import Divide, Moment, divide_at
-from scheduler_core.analysis.recorded.past import Past, Turn, Walk
-from scheduler_core.analysis.recorded.restoring import before_stop, stopped_at
-from scheduler_core.analysis.recorded.staging import restore, staging_of
+from scheduler_core.analysis.recorded.reconstruct.cutoff import Divide, Moment, divide_at
+from scheduler_core.analysis.recorded.reconstruct.past import Past, Turn, Walk
+from scheduler_core.analysis.recorded.reconstruct.restoring import before_stop, stopped_at
+from scheduler_core.analysis.recorded.reconstruct.staging import restore, staging_of
+from scheduler_core.clock.agenda import start_of
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.queues import ClusterQueue
 from scheduler_core.objects.scenario import Event, ScenarioSpec
+from scheduler_core.objects.times import format_time, parse_duration, parse_time
 from scheduler_core.objects.workloads import Workload
-from scheduler_core.times import format_time, parse_duration, parse_time
 
 MOMENTS = "`start`, the number of a recorded cycle, a time such as 2026-01-01T03:00:00Z, or a span such as 10m"
 

@@ -5,14 +5,14 @@ from itertools import pairwise
 
 import msgspec
 
-from scheduler_core.analysis.recorded.causes import BLIND_START
-from scheduler_core.analysis.recorded.past import Past
-from scheduler_core.analysis.recorded.verdicts import Agreement, Difference
+from scheduler_core.analysis.recorded.reconstruct.past import Past
+from scheduler_core.analysis.recorded.verify.causes import BLIND_START
+from scheduler_core.analysis.recorded.verify.verdicts import Agreement, Difference
+from scheduler_core.analysis.report import Finding, Report
 from scheduler_core.objects.queues import ClusterQueue
-from scheduler_core.report import Finding, Report
-from scheduler_core.times import format_time, parse_time
-from scheduler_core.trace import Entry, Fold
-from scheduler_core.wording import counted, duration, first_few, listed, times
+from scheduler_core.objects.times import format_time, parse_time
+from scheduler_core.text.wording import counted, duration, first_few, listed, times
+from scheduler_core.trace.frames import Entry, Fold
 
 SOURCES = {"log": "the controller log", "watch": "a watch stream", "events": "Events", "dump": "the dump"}
 _MOST_NAMED = 5

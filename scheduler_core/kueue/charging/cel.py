@@ -14,7 +14,7 @@ from functools import lru_cache
 from typing import Any
 
 from scheduler_core.objects.devices import Device, DeviceAttribute
-from scheduler_core.quantity import parse_quantity
+from scheduler_core.objects.quantity import parse_quantity
 
 MAX_LENGTH = 10 * 1024  # The API server's own limit.
 _TOKENS = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|&&|\|\||!=|[!\n#~]""")

@@ -21,9 +21,9 @@ from scheduler_core.objects.configuration import Configuration
 from scheduler_core.objects.devices import DeviceClass, ResourceClaimTemplate, ResourceSlice
 from scheduler_core.objects.meta import Resource
 from scheduler_core.objects.pods import LimitRange, RuntimeClass
+from scheduler_core.objects.quantity import MAX_AMOUNT
 from scheduler_core.objects.workloads import PodSet, Workload
-from scheduler_core.quantity import MAX_AMOUNT
-from scheduler_core.trace import PodSetGrant
+from scheduler_core.trace.frames import PodSetGrant
 
 _ENCODER = msgspec.msgpack.Encoder()
 

@@ -21,8 +21,8 @@ from scheduler_core.objects.devices import (
     ResourceSlice,
 )
 from scheduler_core.objects.pods import Container, PodSpec
+from scheduler_core.objects.quantity import spell
 from scheduler_core.objects.workloads import PodSet
-from scheduler_core.quantity import spell
 
 NO_SLICES = "the input has no ResourceSlices to match device selectors against"
 

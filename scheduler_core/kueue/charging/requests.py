@@ -8,7 +8,7 @@ from fractions import Fraction
 from scheduler_core.objects.configuration import ResourcesConfig
 from scheduler_core.objects.meta import ResourceList
 from scheduler_core.objects.pods import PodSpec
-from scheduler_core.quantity import parse_quantity, to_amount
+from scheduler_core.objects.quantity import parse_quantity, to_amount
 
 Exact = dict[str, Fraction]
 

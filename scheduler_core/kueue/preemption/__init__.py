@@ -1,9 +1,9 @@
 """The search for victims: classic and hierarchical, or by fair sharing."""
 
-from scheduler_core.kueue.heads import Victims
 from scheduler_core.kueue.preemption.classic import classic_victims
 from scheduler_core.kueue.preemption.fair import fair_victims
 from scheduler_core.kueue.preemption.search import Search
+from scheduler_core.kueue.queueing.heads import Victims
 
 __all__ = ["Search", "find_victims"]
 

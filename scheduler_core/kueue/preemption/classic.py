@@ -6,10 +6,10 @@ priority. Own: the preemptor's queue. The search is made with and without leave 
 since some peers may be taken only by a preemptor that ends up borrowing nothing.
 """
 
-from scheduler_core.kueue.heads import Victims
+from scheduler_core.kueue.cache.queues import Holding, Queue
+from scheduler_core.kueue.cache.quota import Node
 from scheduler_core.kueue.preemption.search import IN_QUEUE, RECLAMATION, WHILE_BORROWING, Search
-from scheduler_core.kueue.queues import Holding, Queue
-from scheduler_core.kueue.quota import Node
+from scheduler_core.kueue.queueing.heads import Victims
 
 
 def classic_victims(search: Search) -> Victims | None:

@@ -8,12 +8,12 @@ Kueue does not check the victims again after fill-back, although fill-back can r
 preemptor's share. We keep its victims, and report those that no longer meet the rule.
 """
 
-from scheduler_core.kueue.heads import Victims
+from scheduler_core.kueue.cache.queues import Holding, Queue
+from scheduler_core.kueue.cache.quota import Node, as_share
 from scheduler_core.kueue.preemption.search import FAIR_SHARING, IN_QUEUE, RECLAMATION, Search
-from scheduler_core.kueue.queues import Holding, Queue
-from scheduler_core.kueue.quota import Node, as_share
+from scheduler_core.kueue.queueing.heads import Victims
 from scheduler_core.kueue.settings import FINAL_SHARE, INITIAL_SHARE
-from scheduler_core.trace import Unjustified
+from scheduler_core.trace.frames import Unjustified
 
 
 class Branch:

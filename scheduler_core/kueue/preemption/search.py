@@ -6,12 +6,12 @@ back those that turn out not to be needed, and then restores the tree.
 
 from typing import Final, cast
 
-from scheduler_core.kueue.evidence import Action, Rule, SearchNote, Step
-from scheduler_core.kueue.heads import Head, Victims
-from scheduler_core.kueue.model import Model
-from scheduler_core.kueue.queues import Holding, Queue
-from scheduler_core.kueue.quota import Node, Usage
+from scheduler_core.kueue.cache.model import Model
+from scheduler_core.kueue.cache.queues import Holding, Queue
+from scheduler_core.kueue.cache.quota import Node, Usage
+from scheduler_core.kueue.queueing.heads import Head, Victims
 from scheduler_core.kueue.topology import Request
+from scheduler_core.trace.evidence import Action, Rule, SearchNote, Step
 
 IN_QUEUE: Final = "InClusterQueue"
 RECLAMATION: Final = "InCohortReclamation"

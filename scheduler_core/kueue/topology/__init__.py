@@ -5,8 +5,8 @@
 """
 
 from scheduler_core.kueue.topology.records import NoRoom, Placement, TopologyUsage, decode
+from scheduler_core.kueue.topology.requests import Request, asks_for_topology, named_levels
 from scheduler_core.kueue.topology.topologies import GATES, Topologies
-from scheduler_core.kueue.topology.wishes import Request, asks_for_topology, named_levels
 
 __all__ = [
     "GATES",

@@ -9,8 +9,8 @@ the tightest domain that holds it. For pods that may go anywhere, Kueue instead 
 fullest domains first, to keep the empty ones whole. Both follow `findTopologyAssignment`.
 """
 
-from scheduler_core.kueue.topology.survey import Survey
-from scheduler_core.kueue.topology.wishes import Wish
+from scheduler_core.kueue.topology.capacity import Survey
+from scheduler_core.kueue.topology.requests import Wish
 
 
 class Lot:

@@ -2,11 +2,11 @@
 
 from typing import Final
 
+from scheduler_core.kueue.topology.capacity import Survey
 from scheduler_core.kueue.topology.choice import Choice
 from scheduler_core.kueue.topology.records import Exclusion, NoRoom
-from scheduler_core.kueue.topology.survey import Survey
-from scheduler_core.kueue.topology.wishes import Request
-from scheduler_core.trace import Domain
+from scheduler_core.kueue.topology.requests import Request
+from scheduler_core.trace.frames import Domain
 
 _BEST_SHOWN: Final = 6
 

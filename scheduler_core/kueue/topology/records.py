@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from scheduler_core.objects.workloads import LevelValues, TopologyAssignment
-from scheduler_core.trace import Domain
+from scheduler_core.trace.frames import Domain
 
 
 @dataclass

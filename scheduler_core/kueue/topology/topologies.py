@@ -9,18 +9,18 @@ from collections.abc import Hashable, Iterable
 from typing import Final
 
 from scheduler_core.kueue.charging.requests import pod_amounts
+from scheduler_core.kueue.topology.capacity import Survey
 from scheduler_core.kueue.topology.choice import Choice, Lot
 from scheduler_core.kueue.topology.failures import no_room
 from scheduler_core.kueue.topology.records import NoRoom, Placement, TopologyUsage, in_order
-from scheduler_core.kueue.topology.survey import Survey
+from scheduler_core.kueue.topology.requests import Request, Wish, asks_for_topology
 from scheduler_core.kueue.topology.tree import HOSTNAME, Tree
-from scheduler_core.kueue.topology.wishes import Request, Wish, asks_for_topology
 from scheduler_core.objects.meta import Resource
 from scheduler_core.objects.pods import Node, Pod
 from scheduler_core.objects.queues import ResourceFlavor, ResourceFlavorSpec, Topology
+from scheduler_core.objects.selectors import has_labels
 from scheduler_core.objects.workloads import PodSet
-from scheduler_core.selectors import has_labels
-from scheduler_core.trace import Domain
+from scheduler_core.trace.frames import Domain
 
 GATES: Final = ("TASProfileMixed", "TASHandleOverlappingFlavors")
 _MAX_SURVEYS: Final = 128

@@ -9,11 +9,11 @@ is noted in a journal, from which a `Survey` recounts only the leaves that moved
 from collections.abc import Hashable
 from typing import Final
 
-from scheduler_core.kueue.topology.wishes import Request
+from scheduler_core.kueue.topology.requests import Request
 from scheduler_core.objects.pods import Node, Taint, Toleration
+from scheduler_core.objects.quantity import amount
 from scheduler_core.objects.queues import ResourceFlavorSpec
-from scheduler_core.quantity import amount
-from scheduler_core.selectors import has_labels, term_matches, tolerates
+from scheduler_core.objects.selectors import has_labels, term_matches, tolerates
 
 HOSTNAME: Final = "kubernetes.io/hostname"
 _MAX_FILTERS: Final = 256

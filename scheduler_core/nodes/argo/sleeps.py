@@ -4,7 +4,7 @@ import math
 import re
 from typing import Any
 
-from scheduler_core.times import parse_duration
+from scheduler_core.objects.times import parse_duration
 
 FOR_EVER = "infinity"
 _LONGEST = 1e9

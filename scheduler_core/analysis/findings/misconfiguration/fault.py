@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from scheduler_core.analysis.findings.replayed import Replayed
-from scheduler_core.report import Finding
-from scheduler_core.wording import verb
+from scheduler_core.analysis.report import Finding
+from scheduler_core.text.wording import verb
 
 
 def fault(

@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from scheduler_core.analysis.findings.misconfiguration.fault import first_refusal
 from scheduler_core.analysis.findings.replayed import Replayed
 from scheduler_core.analysis.refusals import in_plain_words, topic
+from scheduler_core.analysis.report import Finding
 from scheduler_core.kueue.rerun import Situation
-from scheduler_core.report import Finding
-from scheduler_core.trace import Entry
-from scheduler_core.wording import first_few, verb
+from scheduler_core.text.wording import first_few, verb
+from scheduler_core.trace.frames import Entry
 
 
 def find(replayed: Replayed, explained: set[str]) -> Iterator[Finding]:

@@ -7,12 +7,12 @@ from msgspec.structs import replace
 from scheduler_core.analysis.findings.misconfiguration.fault import fault
 from scheduler_core.analysis.findings.replayed import Replayed
 from scheduler_core.analysis.inventory import Inventory, local_queue_of
-from scheduler_core.intake.spelling import did_you_mean, near
+from scheduler_core.analysis.report import Finding
+from scheduler_core.intake.schema.spelling import did_you_mean, near
 from scheduler_core.kueue.rerun import Situation
 from scheduler_core.objects.meta import Resource
 from scheduler_core.objects.queues import AdmissionCheck, ClusterQueue, Cohort, LocalQueue, ResourceFlavor, Topology
-from scheduler_core.report import Finding
-from scheduler_core.wording import listed, verb
+from scheduler_core.text.wording import listed, verb
 
 
 class Waiters:

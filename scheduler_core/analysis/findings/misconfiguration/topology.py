@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from scheduler_core.analysis.findings.misconfiguration.fault import fault
 from scheduler_core.analysis.findings.replayed import Replayed
-from scheduler_core.intake.spelling import did_you_mean
+from scheduler_core.analysis.report import Finding
+from scheduler_core.intake.schema.spelling import did_you_mean
 from scheduler_core.objects.pods import Node
 from scheduler_core.objects.queues import ClusterQueue, ResourceFlavor, Topology
-from scheduler_core.report import Finding
-from scheduler_core.selectors import has_labels
-from scheduler_core.wording import counted, listed
+from scheduler_core.objects.selectors import has_labels
+from scheduler_core.text.wording import counted, listed
 
 
 def find(replayed: Replayed) -> Iterator[Finding]:

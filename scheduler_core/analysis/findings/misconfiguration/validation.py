@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 from fractions import Fraction
 
 from scheduler_core.analysis.findings.replayed import Replayed
+from scheduler_core.analysis.report import Finding
 from scheduler_core.kueue.topology.tree import HOSTNAME
 from scheduler_core.objects.configuration import Configuration
 from scheduler_core.objects.meta import Quantity, Resource
+from scheduler_core.objects.quantity import parse_quantity
 from scheduler_core.objects.queues import ClusterQueue, Cohort, ResourceFlavor, ResourceQuota, Topology
 from scheduler_core.objects.workloads import PodSet
-from scheduler_core.quantity import parse_quantity
-from scheduler_core.report import Finding
-from scheduler_core.wording import first_few, listed
+from scheduler_core.text.wording import first_few, listed
 
 MAX_POD_SETS = 18
 _STRATEGIES = ("LessThanOrEqualToFinalShare", "LessThanInitialShare")

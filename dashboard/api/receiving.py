@@ -1,0 +1,82 @@
+"""Taking in the body of a request, within a limit and without leaving a file behind."""
+
+import tempfile
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+import msgspec
+from channels.db import database_sync_to_async
+from django.conf import settings
+from django.core.files.uploadedfile import UploadedFile
+from django.core.files.uploadhandler import FileUploadHandler
+
+from dashboard.responses import Problem
+from dashboard.security import identity
+from dashboard.security.access import SIGN_IN, owner_of
+from dashboard.security.middleware import as_problem
+
+ANYBODYS_BYTES = 1_000_000  # Past this, we want to know who is sending.
+
+Message = Mapping[str, Any]
+Receive = Callable[[], Awaitable[Message]]
+Send = Callable[[Message], Awaitable[None]]
+Application = Callable[[dict[str, Any], Receive, Send], Awaitable[None]]
+
+
+class NamelessFileHandler(FileUploadHandler):
+    """Keeps an upload in a file with no name, which even `kill -9` cannot leave on the disk."""
+
+    chunk_size = 1 << 20
+
+    def new_file(self, *args: Any, **kwargs: Any) -> None:
+        super().new_file(*args, **kwargs)
+        self.file = tempfile.TemporaryFile()  # noqa: SIM115 (Django closes it when the request ends.)
+
+    def receive_data_chunk(self, raw_data: bytes, start: int) -> None:
+        self.file.write(raw_data)
+
+    def file_complete(self, file_size: int) -> UploadedFile:
+        self.file.seek(0)
+        return UploadedFile(self.file, self.file_name, self.content_type, file_size)
+
+
+def limit_bodies(application: Application) -> Application:
+    """Django saves a whole body to disk before any of its middleware can refuse it."""
+
+    async def limited(scope: dict[str, Any], receive: Receive, send: Send) -> None:
+        declared = int(dict(scope["headers"]).get(b"content-length", 0))
+        received = 0
+        sender_checked = False
+
+        async def checked_receive() -> Message:
+            nonlocal received, sender_checked
+            size = max(declared, received)
+            if size > ANYBODYS_BYTES and not sender_checked:
+                await database_sync_to_async(_check_sender)(scope)
+                sender_checked = True
+            if size > settings.UPLOAD_MB * 1_000_000:
+                raise Problem(f"The upload is over {settings.UPLOAD_MB:,} MB. Compress it with gzip.", 413)
+            message = await receive()
+            if message.get("more_body"):
+                received += len(message["body"])
+            return message
+
+        try:
+            await application(scope, checked_receive, send)
+        except Exception as error:
+            if (problem := as_problem(error)) is None:
+                raise
+            await _refuse(send, problem.status, str(problem))
+
+    return limited
+
+
+def _check_sender(scope: dict[str, Any]) -> None:
+    request = identity.from_scope(scope)
+    if settings.ACCOUNTS and not owner_of(request):
+        raise Problem(SIGN_IN, 401)
+
+
+async def _refuse(send: Send, status: int, message: str) -> None:
+    await send({"type": "http.response.start", "status": status, "headers": [(b"content-type", b"application/json")]})
+    await send({"type": "http.response.body", "body": msgspec.json.encode({"error": message})})

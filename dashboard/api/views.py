@@ -1,0 +1,135 @@
+"""The HTTP API. docs/api.md describes it."""
+
+import tempfile
+from contextlib import ExitStack
+from datetime import datetime
+from typing import IO, Literal, cast
+
+from django.http import HttpRequest, HttpResponse
+from msgspec import Struct
+
+from dashboard.responses import Problem, json_body, json_response
+from dashboard.security.access import allow_methods, may, owner_of, replay_view, visible_replays
+from replay import quotas
+from replay.models import Replay
+from replay.storage import store
+from replay.uploads import create
+from replay.work import jobs
+
+Status = Literal["queued", "running", "done", "failed", "cancelled"]
+PAGE_SIZE = 100
+
+
+class Accepted(Struct):
+    id: str
+    url: str
+
+
+class State(Struct, rename="camel", omit_defaults=True):
+    id: str
+    url: str
+    name: str
+    status: Status
+    created: datetime
+    cycles: int
+    frames: int
+    has_report: bool
+    parent: str | None
+    fork_cycle: int | None
+    error: str = ""
+
+
+class Listing(Struct):
+    replays: list[State]
+    next: str | None
+
+
+class Rename(Struct, forbid_unknown_fields=True):
+    name: str
+
+
+def replays(request: HttpRequest) -> HttpResponse:
+    allow_methods(request, "GET", "POST")
+    return _upload(request) if request.method == "POST" else _listing(request)
+
+
+@replay_view("read", "GET", "PATCH", "DELETE")
+def detail(request: HttpRequest, replay: Replay) -> HttpResponse:
+    if request.method in ("PATCH", "DELETE") and not may(request, replay, "own"):
+        raise Problem("Only the replay's owner can do this.", 403)
+    if request.method == "DELETE":
+        store.delete(replay)
+        return HttpResponse(status=204)
+    if request.method == "PATCH":
+        replay.name = store.clean_name(json_body(request, Rename).name)
+        if not replay.name:
+            raise Problem("The name cannot be empty.")
+        Replay.objects.filter(id=replay.id).update(name=replay.name)
+    return json_response(state(replay))
+
+
+@replay_view("own", "POST")
+def cancel(request: HttpRequest, replay: Replay) -> HttpResponse:
+    jobs.cancel_all(replay)
+    replay.refresh_from_db()
+    return json_response(state(replay))
+
+
+@replay_view()
+def report(request: HttpRequest, replay: Replay) -> HttpResponse:
+    data = store.report_json(replay) if replay.has_report else None
+    if data is None:
+        raise Problem(f"There is no report: the replay's status is {replay.status}. {replay.error}".strip(), 409)
+    return json_response(data)
+
+
+def state(replay: Replay) -> State:
+    return State(
+        id=replay.id,
+        url=replay.get_absolute_url(),
+        name=replay.name,
+        status=cast(Status, replay.status),
+        created=replay.created,
+        cycles=replay.cycles,
+        frames=replay.frames,
+        has_report=replay.has_report,
+        parent=replay.parent_id,
+        fork_cycle=replay.fork_cycle,
+        error=replay.error,
+    )
+
+
+def _listing(request: HttpRequest) -> HttpResponse:
+    text = request.GET.get("offset", "0")
+    if not text.isdecimal() or len(text) > 9:
+        raise Problem("`offset` must be a whole number.")
+    end = int(text) + PAGE_SIZE
+    found = list(visible_replays(request)[int(text) : end + 1])
+    following = f"{request.path}?offset={end}" if len(found) > PAGE_SIZE else None
+    return json_response(Listing([state(replay) for replay in found[:PAGE_SIZE]], following))
+
+
+def _upload(request: HttpRequest) -> HttpResponse:
+    owner = owner_of(request)
+    quotas.count_upload(owner)
+    with ExitStack() as cleanup:
+        files: list[tuple[str, IO[bytes]]] = [
+            (upload.name or "upload", upload.file) for upload in request.FILES.getlist("files") if upload.file
+        ]
+        if (text := request.POST.get("text", "")).strip():
+            pasted = cleanup.enter_context(tempfile.TemporaryFile())
+            pasted.write(text.encode())
+            files.append(("pasted text", pasted))
+        if not files:
+            raise Problem("Nothing was sent. Send one or more `files`, or `text`: curl -F files=@dump.yaml ...")
+        replay = Replay(owner=owner, name=store.clean_name(request.POST.get("name", "")))
+        create.create(replay, files, redact=_switch(request, "redact"))
+    return json_response(Accepted(replay.id, replay.get_absolute_url()), 202)
+
+
+def _switch(request: HttpRequest, name: str) -> bool:
+    # A misspelt "yes" must not quietly store the real names.
+    value = request.POST.get(name, "").lower()
+    if value not in ("", "0", "false", "1", "true", "on"):
+        raise Problem(f"`{name}` must be 1 or 0.")
+    return value in ("1", "true", "on")

@@ -1,8 +1,0 @@
-from django.urls import path
-
-from dashboard.manage import views
-
-urlpatterns = [
-    path("api/replays/<replay:replay_id>/sharing", views.sharing),
-    path("api/replays/<replay:replay_id>/export", views.export),
-]

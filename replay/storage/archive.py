@@ -1,0 +1,120 @@
+"""The exported form of a replay.
+
+It is gzipped JSON, one value a line: a header, the cluster, the report, and then every frame. The
+frames travel with it, so another instance shows the same cycles under the same numbers, whatever
+its own engine would decide. Every later release must read every format that was ever written.
+"""
+
+import gzip
+import io
+import zlib
+from collections.abc import Iterable, Iterator
+from typing import IO, Annotated, Any, NamedTuple
+
+import msgspec
+
+from replay import __version__
+from scheduler_core.analysis.report import Finding
+from scheduler_core.cluster import Cluster
+from scheduler_core.intake import Refused
+from scheduler_core.trace.frames import Final, Frame
+
+FORMAT = 1
+IMPORTED_FRAMES = "imported-frames"  # The blob in which they wait for a worker to store and index them.
+MAX_UNPACKED_BYTES = 2_000_000_000
+
+_MAGIC = b'{"cyclescopeExport":'
+_GZIP = b"\x1f\x8b"
+_MAX_CYCLE = 2**53
+
+
+class Header(msgspec.Struct, rename="camel"):
+    cyclescope_export: int
+    name: str = ""
+    written_by: Annotated[str, msgspec.Meta(max_length=64, pattern=r"^[ -~]*\Z")] = ""
+
+
+class Contents(NamedTuple):
+    header: Header
+    cluster: Cluster
+    report: bytes
+    frames: bytes  # One a line.
+
+
+class _Report(msgspec.Struct):
+    """As much of a report as the pages rely on."""
+
+    format: int
+    cycles: list[msgspec.Raw]
+    final: Final
+    findings: list[Finding]
+    assumptions: list[str]
+    recorded: dict[str, Any] | None = None
+
+
+def write(name: str, cluster: bytes, report: bytes, frames: Iterable[bytes]) -> bytes:
+    written = io.BytesIO()
+    with gzip.GzipFile(fileobj=written, mode="wb", compresslevel=6, mtime=0) as file:
+        header = msgspec.json.encode(Header(FORMAT, name, __version__))
+        file.writelines(line + b"\n" for lines in ((header, cluster, report), frames) for line in lines)
+    return written.getvalue()
+
+
+def is_archive(file: IO[bytes]) -> bool:
+    head = file.read(4096)
+    file.seek(0)
+    try:
+        return (zlib.decompressobj(31).decompress(head, 64) if head.startswith(_GZIP) else head).startswith(_MAGIC)
+    except zlib.error:
+        return False
+
+
+def read(name: str, file: IO[bytes]) -> Contents:
+    """Check an exported file as we would any stranger's. Raises `Refused`."""
+    lines = _lines(file)
+    place = "the header"
+    try:
+        header = msgspec.json.decode(next(lines), type=Header)
+        if header.cyclescope_export > FORMAT:
+            raise Refused(f"{name}: it was exported by Cyclescope {header.written_by}, in a newer format. Upgrade.")
+        place = "the cluster"
+        cluster = msgspec.json.decode(next(lines), type=Cluster)
+        place = "the report"
+        msgspec.json.decode(report := next(lines), type=_Report)
+        frames, cycle, ended = io.BytesIO(), 0, False
+        for number, line in enumerate(lines, start=4):
+            place = f"line {number}"
+            frame = msgspec.json.decode(line, type=Frame)
+            cycle, ended = _last_cycle(frame, cycle), frame.ending is not None
+            frames.write(msgspec.json.encode(frame) + b"\n")
+        if not ended:
+            raise EOFError
+    except (StopIteration, EOFError):
+        raise Refused(f"{name}: the export is cut short after {place}. Download it again.") from None
+    except (msgspec.DecodeError, ValueError, RecursionError, zlib.error, gzip.BadGzipFile) as error:
+        raise Refused(f"{name}: the export is damaged at {place}: {error}") from None
+    return Contents(header, cluster, report, frames.getvalue())
+
+
+def _lines(file: IO[bytes]) -> Iterator[bytes]:
+    # Some browsers unpack a download.
+    packed = file.read(2) == _GZIP
+    file.seek(0)
+    stream = gzip.GzipFile(fileobj=file) if packed else file
+    room = MAX_UNPACKED_BYTES
+    while line := stream.readline(room + 1):
+        room -= len(line)
+        if room < 0:
+            raise ValueError(f"it unpacks to more than {MAX_UNPACKED_BYTES:,} bytes")
+        yield line.rstrip()
+
+
+def _last_cycle(frame: Frame, before: int) -> int:
+    """The last cycle so far. The store finds cycles by their order."""
+    if fold := frame.fold:
+        if not 0 < fold.period <= before < fold.cycle <= fold.through < _MAX_CYCLE:
+            raise ValueError(f"the repeat from cycle {fold.cycle} does not follow from the cycles before it")
+        return fold.through
+    if frame.cycle and not before < frame.cycle.cycle < _MAX_CYCLE:
+        raise ValueError(f"cycle {frame.cycle.cycle} comes after cycle {before}")
+    return frame.cycle.cycle if frame.cycle else before

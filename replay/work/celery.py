@@ -1,0 +1,12 @@
+"""The Celery application."""
+
+from celery import Celery
+from kombu.transport import virtual
+
+TAKE_JOBS = "replay.work.tasks.take_jobs"
+
+app = Celery("cyclescope", include=["replay.work.tasks"])
+app.config_from_object("django.conf:settings", namespace="CELERY")
+
+# Over SQLite a worker polls for tasks, and by default only once a second.
+virtual.Transport.polling_interval = 0.1

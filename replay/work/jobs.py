@@ -1,0 +1,143 @@
+"""Jobs: functions that run on a worker on behalf of a replay, and whose results are stored.
+
+A job's function takes a `Running` and returns something that encodes as JSON. It may be run more
+than once, after a crash or a `gather`, so it must be deterministic.
+"""
+
+import hashlib
+import logging
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+from django.conf import settings
+from django.db import transaction
+from django.db.models.functions import Now
+from django.utils.module_loading import import_string
+
+from replay import quotas
+from replay.models import FINAL, Job, Replay
+from replay.outages import OUTAGES
+from replay.storage.blobs import blob, put_packed
+from replay.storage.packing import pack
+from replay.work import leases, wakeups
+from replay.work.leases import Lease, LeaseLost
+
+Params = dict[str, Any]
+Function = Callable[["Running"], object] | str  # A function of a module, or its dotted path.
+
+log = logging.getLogger(__name__)
+
+
+class Failure(Exception):
+    """Ends a job as failed, with a sentence for the user."""
+
+
+class _Waiting(BaseException):
+    """Unwinds a job that has to wait for its children. No `except Exception` may stop it."""
+
+
+@dataclass(frozen=True)
+class Running:
+    """What a job's function is given."""
+
+    replay: Replay
+    params: Params
+    lease: Lease
+
+    def progress(self, value: object) -> None:
+        if not self.lease.renew(progress=msgspec.to_builtins(value)):
+            raise LeaseLost
+
+    def gather(self, function: Function, each: Iterable[Params]) -> list[Any]:
+        """Run jobs in parallel, and return their results in order, with None for one that failed.
+
+        While they run, this job gives up its worker. It then starts again from the top.
+        """
+        wanted = [_job(self.replay, function, params, self.lease.job_id) for params in each]
+        known = {job.key: job for job in Job.objects.filter(parent=self.lease.job_id)}
+        if all(job.key in known and known[job.key].finished for job in wanted):
+            return [msgspec.json.decode(result(known[job.key]) or b"null") for job in wanted]
+        with self.lease.held():
+            Job.objects.bulk_create(wanted, ignore_conflicts=True)
+            self.lease.give_back("waiting")
+            wakeups.wake_workers(len(wanted))
+        raise _Waiting
+
+
+@transaction.atomic
+def submit(replay: Replay, function: Function, params: Params | None = None) -> Job:
+    """Queue a job, unless the same one is under way or done. Raises `quotas.OverQuota`."""
+    wanted = _job(replay, function, params or {})
+    same = Job.objects.filter(replay=replay, key=wanted.key)
+    stopped = ("failed", "cancelled")
+    if not same.exclude(status__in=stopped).exists():
+        quotas.check_runs(replay.owner)
+        Job.objects.bulk_create([wanted], ignore_conflicts=True)
+        Job.objects.filter(parent__in=same, status__in=stopped).delete()
+        if not leases.move(same.filter(status__in=stopped), "queued", tries=0, progress=None, due=Now()):
+            wakeups.wake_workers(1)
+    return same.get()
+
+
+def find(replay: Replay, function: Function, params: Params | None = None) -> Job | None:
+    return Job.objects.filter(replay=replay, key=_job(replay, function, params or {}).key).first()
+
+
+def result(job: Job) -> bytes | None:
+    """What a job returned, as JSON, once it is done."""
+    return blob(Replay(id=job.replay_id), f"job/{job.key}") if job.status == "done" else None
+
+
+@transaction.atomic
+def cancel(job: Job) -> None:
+    leases.move(Job.objects.filter(id=job.id).exclude(status__in=FINAL), "cancelled")
+    for child in job.children.exclude(status__in=FINAL):
+        cancel(child)
+
+
+def cancel_all(replay: Replay) -> None:
+    leases.move(replay.jobs.exclude(status__in=FINAL), "cancelled")
+
+
+def execute(lease: Lease) -> None:
+    """Run a claimed job in this process. Errors of the database are left to the caller, who may try again."""
+    job = lease.row.select_related("replay__owner").first()
+    if job is None:
+        return
+    error = ""
+    try:
+        value = import_string(job.function)(Running(job.replay, job.params, lease))
+        packed = pack(msgspec.json.encode(value))
+        with lease.held():
+            put_packed(job.replay, f"job/{job.key}", packed)
+            leases.move(lease.row, "done")
+    except (LeaseLost, _Waiting):
+        pass
+    except OUTAGES:
+        raise
+    except (Failure, quotas.OverQuota) as failure:
+        error = str(failure)
+    except MemoryError:
+        error = f"It needed more than {settings.RUN_MEMORY_MB:,} MB of memory (CYCLESCOPE_RUN_MEMORY_MB)."
+    except Exception as fault:
+        log.exception("job raised", extra={"job": job.id, "replay": job.replay_id})
+        error = f"Cyclescope hit a bug of its own ({type(fault).__name__}: {fault}). The worker's log has the details."
+    # Out here the traceback is gone, and with it the memory that a failed run held.
+    if error:
+        lease.fail(error)
+
+
+def drain() -> None:
+    """Run every queued job in this process, without limits."""
+    while lease := leases.claim():
+        execute(lease)
+        leases.resume_parents()
+
+
+def _job(replay: Replay, function: Function, params: Params, parent_id: int | None = None) -> Job:
+    path = function if isinstance(function, str) else f"{function.__module__}.{function.__qualname__}"
+    params = msgspec.to_builtins(params)
+    key = hashlib.sha256(msgspec.json.encode([path, params, parent_id], order="sorted")).hexdigest()
+    return Job(replay=replay, function=path, params=params, key=key, parent_id=parent_id)

@@ -1,0 +1,1 @@
+"""Proposes changes to a cluster, and proves them by replay."""

@@ -1,0 +1,1 @@
+"""Cuts a cluster down to the least that still shows a finding."""

@@ -1,0 +1,174 @@
+"""A shrunk cluster as the two texts that go into a bug report: the dump, and a summary in Markdown."""
+
+import re
+import shlex
+from collections.abc import Callable, Iterable, Iterator
+from io import BytesIO
+
+from scheduler_core.analysis.experiments.compare.divergence import entry_in_words
+from scheduler_core.analysis.experiments.fixes.patches import manifest
+from scheduler_core.analysis.experiments.fixes.suggest import NothingToFix, scene_of
+from scheduler_core.analysis.experiments.shrink.shrinking import CannotShrink, Shrunk, nature, shrink
+from scheduler_core.analysis.experiments.trials import try_out
+from scheduler_core.analysis.findings import same_problem
+from scheduler_core.analysis.inventory import Inventory, first_workloads, job_name
+from scheduler_core.analysis.quotas import totals
+from scheduler_core.analysis.report import Finding
+from scheduler_core.clock.step import frames
+from scheduler_core.cluster import Cluster
+from scheduler_core.intake import Source, read
+from scheduler_core.intake.writing import documents, to_yaml
+from scheduler_core.kueue.settings import REMEDIES, settings_for
+from scheduler_core.objects.queues import ClusterQueue, Cohort
+from scheduler_core.objects.workloads import Workload
+from scheduler_core.text.wording import amounts, counted
+from scheduler_core.trace.frames import Record
+
+FILE_NAME = "shrunk.yaml"
+MOST_ROWS = 20
+SHOWN_CYCLES = 8
+_ORDER = ("Configuration", "Topology", "ResourceFlavor", "Cohort", "ClusterQueue", "Namespace", "LocalQueue")
+_MARKUP = re.compile(r"[\\`*_\[\]<>|#&@~!]")
+
+
+class Attachment(Record, frozen=True, omit_defaults=False):
+    dump: str
+    summary: str
+    before: str  # The sizes, in words.
+    after: str
+
+
+def attachment_for(
+    cluster: Cluster,
+    finding: Finding,
+    redacted: bool = False,
+    file_name: str = FILE_NAME,
+    progress: Callable[[Cluster], None] = lambda _: None,
+) -> Attachment:
+    """Raises CannotShrink. The summary is of the dump as it reads back, so what it says can be reproduced."""
+    if finding.source == "recorded":
+        try:
+            bench, finding = scene_of(cluster, finding)
+        except NothingToFix as reason:
+            raise CannotShrink(str(reason)) from None
+        cluster = bench.cluster
+    shrunk = shrink(cluster, finding, progress=progress)
+    if redacted:
+        from scheduler_core.intake.redaction.redactor import redact
+
+        shrunk = shrunk._replace(cluster=redact(shrunk.cluster))
+    text = dump(shrunk.cluster)
+    small = read([Source(file_name, BytesIO(text.encode()))])
+    alike = [each for each in try_out(small).report.findings if nature(each) == nature(shrunk.finding)]
+    if not alike:
+        raise CannotShrink("Once written out, the shrunk dump does not show the finding.")
+    shown = next((each for each in alike if same_problem(each, shrunk.finding)), alike[0])
+    written = summary(cluster, shrunk._replace(cluster=small, finding=shown), file_name)
+    return Attachment(text, written, sizes(cluster), sizes(small))
+
+
+def dump(cluster: Cluster) -> str:
+    """In an order in which they could be applied."""
+    ordered = sorted(
+        cluster.objects,
+        key=lambda item: (_ORDER.index(item.kind) if item.kind in _ORDER else len(_ORDER), isinstance(item, Workload)),
+    )
+    return to_yaml([*map(manifest, ordered), *documents(Cluster(scenario=cluster.scenario))])
+
+
+def sizes(cluster: Cluster) -> str:
+    workloads = len(first_workloads(cluster))
+    return (f"{counted(workloads, 'workload')} among " if workloads else "") + counted(_count(cluster), "object")
+
+
+def summary(original: Cluster, shrunk: Shrunk, file_name: str) -> str:
+    cluster, finding = shrunk.cluster, shrunk.finding
+    extent = "No single object can be left out." if shrunk.is_minimal else "The search stopped before it was minimal."
+    origin = "" if sizes(original) == sizes(cluster) else f", and was shrunk from {sizes(original)}"
+    sections = [
+        [f"## {_text(finding.title or finding.kind)}", "", _text(finding.summary)],
+        [f"- {_text(line)}" for line in finding.evidence],
+        ["### The cluster", "", f"It has {sizes(cluster)}{origin}. {extent}"],
+        [f"- {_text(line)}" for line in _settings(cluster)],
+        _table(["Holder", "Under", "Weight", "Nominal quota", "Preemption"], _holder_rows(cluster)),
+        _table(["Workload", "ClusterQueue", "Requests", "Priority", "At the start"], _workload_rows(cluster)),
+        _table(["Cycle", "Decisions"], _cycle_rows(cluster, finding.cycle or 1)),
+        [
+            "### To reproduce",
+            "",
+            f"Run `cyclescope replay {shlex.quote(file_name)}` on the attached file. "
+            "This is a simulation by Cyclescope, and not a record of a cluster.",
+        ],
+    ]
+    return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
+
+
+def _count(cluster: Cluster) -> int:
+    return len(cluster.objects) + len(first_workloads(cluster)) - len(cluster.all(Workload))
+
+
+def _settings(cluster: Cluster) -> Iterator[str]:
+    if not cluster.all(ClusterQueue):
+        return
+    scenario, settings = cluster.scenario, settings_for(cluster.configuration, cluster.scenario)
+    yield "The replay follows Kueue v0.19.2."
+    yield f"Fair sharing: {', '.join(settings.strategies) if settings.fair_sharing else 'off'}."
+    if gates := cluster.configuration.feature_gates:
+        yield f"Feature gates: {', '.join(f'{name}={str(on).lower()}' for name, on in gates.items())}."
+    yield (
+        f"Assumed: a victim keeps its quota for {scenario.eviction_seconds} s, "
+        f"and parked workloads are retried after {scenario.requeue_seconds} s."
+    )
+    for name in scenario.remedies:
+        yield f"Not Kueue's behaviour: {REMEDIES.get(name, name)}."
+    for event in scenario.events[:MOST_ROWS]:
+        item = event.apply
+        what = f"{item.kind} {item.key} is applied" if item else f"{event.finish or event.delete} ends"
+        yield f"At {event.at} s{', in flight' if event.inflight else ''}, {what}."
+
+
+def _holder_rows(cluster: Cluster) -> Iterator[list[str]]:
+    holders: list[ClusterQueue | Cohort] = [*cluster.all(Cohort), *cluster.all(ClusterQueue)]
+    for holder in holders:
+        spec = holder.spec
+        flavors = [flavor for group in spec.resource_groups for flavor in group.flavors]
+        quota = "; ".join(f"{q.nominal_quota} {q.name} ({each.name})" for each in flavors for q in each.resources)
+        if isinstance(holder, Cohort):
+            parent, preemption = holder.spec.parent_name, ""
+        else:
+            policy, parent = holder.spec.preemption, holder.spec.cohort_name
+            preemption = f"in queue {policy.within_cluster_queue}, reclaim {policy.reclaim_within_cohort}"
+        yield [f"{holder.kind} {holder.key}", parent, str(spec.fair_sharing.weight), quota, preemption]
+
+
+def _workload_rows(cluster: Cluster) -> Iterator[list[str]]:
+    objects = Inventory(cluster)
+    for key, workload in sorted(first_workloads(cluster).items()):
+        is_later = key not in objects.of(Workload) or cluster.scenario.submit_at.get(key)
+        state = "submitted later" if is_later else "running" if workload.status.admission else "waiting"
+        needs = amounts(totals(each.requests for each in objects.charge(workload).pod_sets))
+        yield [job_name(workload), objects.queue_of(workload), needs, str(workload.spec.priority or 0), state]
+
+
+def _cycle_rows(cluster: Cluster, around: int) -> Iterator[list[str]]:
+    names = {key: job_name(workload) for key, workload in first_workloads(cluster).items()}
+    first = max(1, around - 1)
+    for frame in frames(cluster) if names else ():
+        if frame.cycle is not None and frame.cycle.cycle >= first + SHOWN_CYCLES:
+            return
+        if frame.cycle is not None and frame.cycle.cycle >= first and frame.cycle.entries:
+            heads = frame.cycle.entries
+            said = [f"{names[each.workload]} {entry_in_words(each, frame, names.__getitem__)}" for each in heads]
+            yield [str(frame.cycle.cycle), "; ".join(said)]
+
+
+def _table(head: list[str], rows: Iterable[list[str]]) -> list[str]:
+    body = [[_text(cell) for cell in row] for row in rows]
+    if len(body) > MOST_ROWS:
+        body[MOST_ROWS:] = [[f"and {len(body) - MOST_ROWS:,} more", *[""] * (len(head) - 1)]]
+    return [f"| {' | '.join(row)} |" for row in [head, ["---"] * len(head), *body]] if body else []
+
+
+def _text(text: str) -> str:
+    """Names from a dump stay text: no link, image, mention or new line."""
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))

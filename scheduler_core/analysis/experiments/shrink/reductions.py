@@ -1,0 +1,176 @@
+"""Ways to make a cluster smaller or plainer. `shrinking` finds out by replay which of them are harmless."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import fields, replace
+
+from scheduler_core.analysis.experiments.trials import with_scenario
+from scheduler_core.analysis.inventory import Inventory, every_version, local_queue_of
+from scheduler_core.cluster import Cluster
+from scheduler_core.objects import Object
+from scheduler_core.objects.configuration import Configuration
+from scheduler_core.objects.meta import Condition, Metadata
+from scheduler_core.objects.pods import Pod, Resources
+from scheduler_core.objects.queues import ClusterQueue, Cohort, LocalQueue, QueueStatus, ResourceGroup
+from scheduler_core.objects.workloads import PodSet, PodSetAssignment, Workload, WorkloadSpec, WorkloadStatus
+
+Pare = Callable[[Cluster], Cluster]
+
+# Fields that a dump is full of, and that seldom bear on a decision.
+_CLUTTER: tuple[tuple[type, tuple[str, ...]], ...] = (
+    (Metadata, ("resource_version", "generation", "generate_name")),
+    (Metadata, ("annotations",)),
+    (Metadata, ("labels",)),
+    (Condition, ("message",)),
+    (PodSet, ("topology_request",)),
+    (WorkloadSpec, ("priority_class_ref",)),
+    (WorkloadStatus, ("resource_requests", "scheduling_stats")),
+    (Configuration, ("wait_for_pods_ready",)),
+    (Configuration, ("admission_fair_sharing",)),
+    (Configuration, ("resources",)),
+    (Configuration, ("managed_jobs_namespace_selector", "manage_jobs_without_queue_name")),
+)
+
+
+def only(cluster: Cluster, objects: Iterable[Object]) -> Cluster:
+    """With these objects, and a Scenario that speaks of no workload that is gone."""
+    scenario, kept = cluster.scenario, tuple(objects)
+    keys = {item.key for item in (*kept, *(each.apply for each in scenario.events)) if isinstance(item, Workload | Pod)}
+    return with_scenario(
+        replace(cluster, objects=kept),
+        events=tuple(each for each in scenario.events if each.apply or (each.finish or each.delete) in keys),
+        never_ready=tuple(key for key in scenario.never_ready if key in keys),
+        **{
+            name: {key: value for key, value in getattr(scenario, name).items() if key in keys}
+            for name in ("run_seconds", "check_answers", "submit_at")
+        },
+    )
+
+
+def only_trees_of(cluster: Cluster, keys: list[str]) -> Cluster:
+    """Without the workloads of other cohort trees: a first guess that saves many replays of a large dump."""
+    objects = Inventory(cluster, range(len(cluster.scenario.events)))
+    trees = {key: objects.tree_of(objects.queue_of(each)) for key, each in objects.of(Workload).items()}
+    wanted = {trees[key] for key in keys if key in trees}
+
+    def stays(item: Object | None) -> bool:
+        return not isinstance(item, Workload) or trees[item.key] in wanted
+
+    fewer = with_scenario(cluster, events=tuple(each for each in cluster.scenario.events if stays(each.apply)))
+    return only(fewer, filter(stays, cluster.objects))
+
+
+def referred_to(cluster: Cluster) -> set[tuple[str, str]]:
+    """What a replay might do without, but a real cluster needs for the objects that remain."""
+    needed = set()
+    for item in every_version(cluster):
+        needed.add(("Namespace", item.metadata.namespace))
+        if isinstance(item, LocalQueue):
+            needed.add(("ClusterQueue", item.spec.cluster_queue))
+        elif isinstance(item, Workload):
+            needed.add(("LocalQueue", local_queue_of(item)))
+            if reference := item.spec.priority_class_ref:
+                needed.add((reference.kind, reference.name))
+    return needed
+
+
+def without_status(cluster: Cluster) -> Cluster:
+    """A queue's status counts workloads that will be gone, which would make the dump look partial."""
+
+    def cleared(status: QueueStatus) -> QueueStatus:
+        fair = status.fair_sharing
+        return QueueStatus(fair_sharing=fair if fair and fair.admission_fair_sharing_status else None)
+
+    return _everywhere(QueueStatus, cleared, cluster)
+
+
+def details(cluster: Cluster) -> Iterator[Pare]:
+    for kind, names in _CLUTTER:
+        yield partial(_everywhere, kind, partial(_reset, names))
+    yield _without_identities
+    for gate in cluster.configuration.feature_gates:
+        yield partial(_everywhere, Configuration, partial(_without_gate, gate))
+    owners: list[ClusterQueue | Cohort] = [*cluster.all(ClusterQueue), *cluster.all(Cohort)]
+    groups = [group for owner in owners for group in owner.spec.resource_groups]
+    for resource in sorted({name for group in groups for name in group.covered_resources}):
+        yield partial(_without_resource, resource)
+    for flavor in sorted({each.name for group in groups for each in group.flavors}):
+        yield partial(_without_flavor, flavor)
+
+
+def _reset(names: tuple[str, ...], part: Struct) -> Struct:
+    defaults = {each.name: each for each in fields(part) if each.name in names}
+    return replace(
+        part,
+        **{
+            name: each.default_factory() if callable(each.default_factory) else each.default
+            for name, each in defaults.items()
+        },
+    )
+
+
+def _without_identities(cluster: Cluster) -> Cluster:
+    """A workload's or a pod's age and UID break ties. Those of other objects are only noise."""
+
+    def plain(item: Object) -> Object:
+        if isinstance(item, Workload | Pod):
+            return item
+        return replace(item, metadata=replace(item.metadata, uid="", creation_timestamp=None))
+
+    return replace(cluster, objects=tuple(map(plain, cluster.objects)))
+
+
+def _without_gate(gate: str, configuration: Configuration) -> Configuration:
+    return replace(configuration, feature_gates=_less(configuration.feature_gates, gate))
+
+
+def _without_resource(name: str, cluster: Cluster) -> Cluster:
+    def from_group(group: ResourceGroup) -> ResourceGroup | None:
+        covered = tuple(each for each in group.covered_resources if each != name)
+        flavors = tuple(
+            replace(flavor, resources=tuple(each for each in flavor.resources if each.name != name))
+            for flavor in group.flavors
+        )
+        return ResourceGroup(covered_resources=covered, flavors=flavors) if covered else None
+
+    def from_pod(asked: Resources) -> Resources:
+        return replace(asked, requests=_less(asked.requests, name), limits=_less(asked.limits, name))
+
+    def from_grant(held: PodSetAssignment) -> PodSetAssignment:
+        return replace(held, flavors=_less(held.flavors, name), resource_usage=_less(held.resource_usage, name))
+
+    cluster = _everywhere(Resources, from_pod, _everywhere(ResourceGroup, from_group, cluster))
+    return _everywhere(PodSetAssignment, from_grant, cluster)
+
+
+def _without_flavor(name: str, cluster: Cluster) -> Cluster:
+    def from_group(group: ResourceGroup) -> ResourceGroup | None:
+        flavors = tuple(each for each in group.flavors if each.name != name)
+        return replace(group, flavors=flavors) if flavors else None
+
+    admissions = [each.status.admission for each in cluster.all(Workload) if each.status.admission]
+    if any(name in held.flavors.values() for each in admissions for held in each.pod_set_assignments):
+        return cluster
+    return _everywhere(ResourceGroup, from_group, cluster)
+
+
+def _less(mapping: dict[str, Any], key: str) -> dict[str, Any]:
+    return {name: value for name, value in mapping.items() if name != key}
+
+
+def _everywhere(kind: type, change: Callable[[Any], Any], cluster: Cluster) -> Cluster:
+    """Changes every part of one type, however deep. A part of a tuple that becomes None is left out."""
+
+    def walk(value: Any) -> Any:
+        if isinstance(value, kind):
+            return change(value)
+        if isinstance(value, tuple):
+            return tuple(walked for each in value if (walked := walk(each)) is not None)
+        if isinstance(value, Struct):
+            return replace(value, **{name: walk(getattr(value, name)) for name in value.__struct_fields__})
+        return value
+
+    return replace(cluster, objects=walk(cluster.objects), scenario=walk(cluster.scenario))

@@ -1,0 +1,115 @@
+"""Cycles on the time axis: which one is where, and which ones decided something."""
+
+from bisect import bisect_left, bisect_right
+from operator import attrgetter
+
+from scheduler_core.analysis.indexes.index import Stretch, Tick, Timeline
+from scheduler_core.analysis.indexes.window import Window
+from scheduler_core.trace.frames import Record
+
+NARROWEST_FOLD = 24  # Pixels.
+
+_time = attrgetter("at")
+_number = attrgetter("cycle")
+
+
+class Activity(Record, frozen=True, omit_defaults=False):
+    ticks: list[Tick]  # Those that are too close to tell apart are summed under the first.
+    folds: list[Stretch]
+    endless: tuple[int, int, float] | None  # The first cycle, the period and the time of what goes on for ever.
+
+
+class Cursor(Record, frozen=True, omit_defaults=False):
+    """Where a cycle is, and where one can step from it."""
+
+    cycle: int
+    at: float
+    previous: int | None
+    next: int | None
+    previous_decision: int | None
+    next_decision: int | None
+    actor: str  # A workload to bring into sight.
+
+
+def activity(timeline: Timeline, window: Window) -> Activity:
+    ticks = []
+    for bucket in window.buckets(timeline.ticks, pixels=3, key=_time):
+        run = timeline.ticks[bucket.start : bucket.stop]
+        admitted, evicted = sum(tick.admitted for tick in run), sum(tick.evicted for tick in run)
+        ticks.append(Tick(run[0].cycle, run[0].at, admitted, evicted))
+    narrowest = window.seconds(NARROWEST_FOLD)
+    folds = [fold for fold in timeline.folds if min(fold.end, window.end) - max(fold.start, window.start) > narrowest]
+    repeat = timeline.endless
+    since = _time_of(timeline, repeat.cycle) if repeat else None
+    return Activity(ticks, folds, (repeat.cycle, repeat.period, since) if repeat and since is not None else None)
+
+
+def cycle_near(timeline: Timeline, at: float) -> int | None:
+    for fold in timeline.folds:
+        if fold.start <= at <= fold.end and fold.start < fold.end:
+            cycles = fold.through - fold.cycle + 1
+            return cycle_from(timeline, fold.cycle - 1 + round((at - fold.start) / (fold.end - fold.start) * cycles))
+    after = bisect_left(timeline.ticks, at, key=_time)
+    neighbours = timeline.ticks[max(after - 1, 0) : after + 1]
+    return min(neighbours, key=lambda tick: abs(tick.at - at)).cycle if neighbours else None
+
+
+def cursor(timeline: Timeline, cycle: int) -> Cursor | None:
+    at = _time_of(timeline, cycle)
+    if at is None:
+        return None
+    return Cursor(
+        cycle,
+        at,
+        cycle_until(timeline, cycle - 1),
+        cycle_from(timeline, cycle + 1) if cycle < timeline.last_cycle else None,
+        _first_decision(timeline, range(bisect_left(timeline.ticks, cycle, key=_number))[::-1]),
+        next_decision(timeline, cycle),
+        tick.actor if (tick := _tick_of(timeline, cycle)) else "",
+    )
+
+
+def cycle_from(timeline: Timeline, number: int) -> int:
+    """The first cycle with at least this number, or else the last. A recording's numbers have gaps."""
+    if not timeline.recorded or fold_of(timeline, number):
+        return min(number, timeline.last_cycle)
+    index = bisect_left(timeline.ticks, number, key=_number)
+    return timeline.ticks[index].cycle if index < len(timeline.ticks) else timeline.last_cycle
+
+
+def cycle_until(timeline: Timeline, number: int) -> int | None:
+    """The last cycle with at most this number."""
+    index = bisect_right(timeline.ticks, number, key=_number)
+    if not index:
+        return None
+    folded = (min(fold.through, number) for fold in timeline.folds if fold.cycle <= number)
+    return max([timeline.ticks[index - 1].cycle, *folded])
+
+
+def next_decision(timeline: Timeline, cycle: int) -> int | None:
+    """The first later cycle that admitted, placed or evicted something."""
+    return _first_decision(timeline, range(bisect_right(timeline.ticks, cycle, key=_number), len(timeline.ticks)))
+
+
+def fold_of(timeline: Timeline, cycle: int) -> Stretch | None:
+    index = bisect_right(timeline.folds, cycle, key=_number) - 1
+    return timeline.folds[index] if index >= 0 and cycle <= timeline.folds[index].through else None
+
+
+def _time_of(timeline: Timeline, cycle: int) -> float | None:
+    if fold := fold_of(timeline, cycle):
+        turns = (cycle - fold.cycle) // fold.period + 1
+        original = _time_of(timeline, cycle - turns * fold.period)
+        seconds = (fold.end - fold.start) * fold.period / (fold.through - fold.cycle + 1)
+        return (fold.start if original is None else original) + turns * seconds
+    return tick.at if (tick := _tick_of(timeline, cycle)) else None
+
+
+def _tick_of(timeline: Timeline, cycle: int) -> Tick | None:
+    index = bisect_left(timeline.ticks, cycle, key=_number)
+    return timeline.ticks[index] if index < len(timeline.ticks) and timeline.ticks[index].cycle == cycle else None
+
+
+def _first_decision(timeline: Timeline, indexes: range) -> int | None:
+    ticks = (timeline.ticks[index] for index in indexes)
+    return next((tick.cycle for tick in ticks if tick.admitted or tick.evicted), None)

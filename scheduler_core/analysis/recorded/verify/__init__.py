@@ -1,0 +1,1 @@
+"""Checks each recorded decision against the engine's."""

@@ -1,0 +1,1 @@
+"""The clock that drives both layers. `step.frames` is the way in."""

@@ -1,0 +1,1 @@
+"""The kinds of job, and the Workloads that Kueue makes for them."""

@@ -1,0 +1,1 @@
+"""The kinds of object that need more than decoding."""

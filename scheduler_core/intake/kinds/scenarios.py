@@ -1,0 +1,160 @@
+"""Reading a Scenario. Its events can hold as many Workloads as a dump, so they are read one by one."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Raw, Struct
+from msgspec.structs import replace
+
+from scheduler_core.intake import limits
+from scheduler_core.intake.documents import UNDECODABLE, Document, decoded, opens
+from scheduler_core.intake.files.json_reader import elements
+from scheduler_core.intake.problems import Place, Remarks, too_much
+from scheduler_core.intake.schema.checking import check
+from scheduler_core.intake.schema.decoding import directly
+from scheduler_core.intake.schema.spelling import did_you_mean
+from scheduler_core.intake.schema.stripping import stripped
+from scheduler_core.objects import Object
+from scheduler_core.objects.meta import Part, Seconds
+from scheduler_core.objects.scenario import Event, ScenarioSpec
+from scheduler_core.objects.workloads import Workload
+
+V = TypeVar("V")
+
+_MOST_SUGGESTIONS = 5
+_CURRENT_VERSION = msgspec.json.encode(Workload.API_VERSION)
+
+
+class _Sections(Struct, forbid_unknown_fields=True, rename="camel"):
+    api_version: str = ""
+    kind: str = ""
+    metadata: Raw = Raw()
+    spec: dict[str, Raw] = {}
+
+
+class _Whole(Part, kw_only=True, frozen=True):
+    metadata: Any = None
+    spec: dict[str, Any] = {}
+
+
+class _Arrival(Struct, forbid_unknown_fields=True, gc=False):
+    """The commonest event."""
+
+    apply: Workload
+    at: Seconds = 0
+    inflight: bool = False
+
+
+class WrittenEvent(Part, kw_only=True, frozen=True):
+    at: Seconds = 0
+    apply: dict[str, Any] | None = None
+    finish: str | None = None
+    delete: str | None = None
+    inflight: bool = False
+
+
+def decode_scenario(
+    document: Document, objects_of: Callable[[Document], list[Object]], remarks: Remarks
+) -> ScenarioSpec:
+    """`objects_of` reads what an event applies: a Deployment, for one, stands for several Workloads."""
+    place = document.place.about("Scenario")
+    sections = directly(document.body, _Sections) if isinstance(document.body, Raw) else None
+    given: Any
+    if sections is None:
+        whole = check(document.values(), _Whole, place, remarks)
+        spec = dict(whole.spec) if whole else {}
+        given = spec.pop("events", [])
+    else:
+        raw = sections.spec.pop("events", Raw(b"[]"))
+        spec = {name: decoded(value, place) for name, value in sections.spec.items()}
+        given = elements(raw, place) if opens(raw, b"[") else decoded(raw, place) or []
+    if not isinstance(given, list):
+        spec["events"], given = given, []
+    if len(given) > limits.MAX_OBJECTS:
+        raise too_much(place, "the number of events", limits.MAX_OBJECTS)
+    scenario = check(spec, ScenarioSpec, place, remarks, "spec") or ScenarioSpec()
+    return replace(scenario, events=tuple(_events(given, place, objects_of, remarks)))
+
+
+def _events(
+    given: list[Any], place: Place, objects_of: Callable[[Document], list[Object]], remarks: Remarks
+) -> Iterator[Event]:
+    decode = msgspec.json.Decoder(_Arrival).decode
+    for index, each in enumerate(given):
+        if type(each) is Raw:
+            try:
+                arrival = decode(each)
+            except UNDECODABLE:
+                pass
+            else:
+                meta = arrival.apply.metadata
+                if meta.uid and meta.name and meta.namespace and _CURRENT_VERSION in bytes(each):
+                    yield Event(at=arrival.at, apply=stripped(arrival.apply), inflight=arrival.inflight)
+                    continue
+            each = decoded(each, place)
+        path = f"spec.events[{index}]"
+        event = check(each, WrittenEvent, place, remarks, path)
+        if event is None:
+            continue
+        if [event.apply, event.finish, event.delete].count(None) != 2:
+            remarks.problem(place, f"{path} must have exactly one of apply, finish and delete.")
+        elif event.apply is None:
+            yield Event(at=event.at, finish=event.finish, delete=event.delete, inflight=event.inflight)
+        else:
+            for item in objects_of(Document(event.apply, Place(f"{place.file}, {path}"))):
+                yield Event(at=event.at, apply=item, inflight=event.inflight)
+
+
+def with_workload_keys(scenario: ScenarioSpec, objects: Iterable[Object], remarks: Remarks) -> ScenarioSpec:
+    """A Scenario may name a workload by its job, and may leave the namespace out."""
+    named = {*scenario.run_seconds, *scenario.never_ready, *scenario.check_answers, *scenario.submit_at}
+    known: dict[str, Object] = {}
+    for event in scenario.events:
+        if event.apply is None:
+            named.add(event.finish or event.delete or "")
+        else:
+            known[event.apply.key] = event.apply
+    if named:
+        known = {item.key: item for item in objects if item.metadata.namespace and item.kind != "LocalQueue"} | known
+    unknown = named - known.keys()
+    if not unknown:
+        return scenario
+    meanings = _meanings(known.values())
+    # The names of a Workflow's pods are known only once it runs.
+    has_workflows = any("Workflow" in item.kind for item in known.values())
+    for count, name in enumerate(() if has_workflows else sorted(unknown - meanings.keys())):
+        hint = did_you_mean(name, known) if count < _MOST_SUGGESTIONS else ""
+        remarks.notice("misconfiguration", "The Scenario names {}, which is no workload in the input." + hint, name)
+
+    def keys(name: str) -> list[str]:
+        return meanings.get(name, [name]) if name in unknown else [name]
+
+    def rekeyed(values: dict[str, V]) -> dict[str, V]:
+        exact = {name: value for name, value in values.items() if name not in unknown}
+        return {key: value for name, value in values.items() for key in keys(name)} | exact
+
+    def copies(event: Event) -> list[Event]:
+        if event.finish is not None:
+            return [replace(event, finish=key) for key in keys(event.finish)]
+        return [event] if event.delete is None else [replace(event, delete=key) for key in keys(event.delete)]
+
+    return replace(
+        scenario,
+        run_seconds=rekeyed(scenario.run_seconds),
+        check_answers=rekeyed(scenario.check_answers),
+        submit_at=rekeyed(scenario.submit_at),
+        never_ready=tuple(key for name in scenario.never_ready for key in keys(name)),
+        events=tuple(copy for event in scenario.events for copy in copies(event)),
+    )
+
+
+def _meanings(objects: Iterable[Object]) -> dict[str, list[str]]:
+    meanings: dict[str, list[str]] = defaultdict(list)
+    for item in objects:
+        meta = item.metadata
+        for name in {meta.name, *(owner.name for owner in meta.owner_references if isinstance(item, Workload))}:
+            meanings[name].append(item.key)
+            meanings[f"{meta.namespace}/{name}"].append(item.key)
+    return {name: sorted(keys) for name, keys in meanings.items()}

@@ -1,0 +1,90 @@
+"""The past that a Workload's own conditions tell, in a dump or in a watch stream."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from scheduler_core.intake.logs import notes
+from scheduler_core.intake.logs.grants import granted
+from scheduler_core.objects.meta import Condition
+from scheduler_core.objects.times import parse_time
+from scheduler_core.objects.workloads import Workload
+from scheduler_core.trace.history import Account, Sighting, Span
+
+
+def told_by(workload: Workload) -> Iterator[Sighting]:
+    """Its creation and the latest change of each condition, in the order in which those follow each other."""
+    conditions = {each.type: each for each in workload.status.conditions if each.last_transition_time}
+    base = Sighting(at=0, workload=workload.key, state="created", local_queue=workload.spec.queue_name)
+    if workload.metadata.creation_timestamp:
+        yield replace(base, at=parse_time(workload.metadata.creation_timestamp))
+
+    def when(kind: str, status: str) -> float | None:
+        condition = conditions.get(kind)
+        matches = condition is not None and condition.status == status
+        return parse_time(condition.last_transition_time or "") if condition and matches else None
+
+    admission = workload.status.admission
+    if admission and (at := when("QuotaReserved", "True")):
+        base = replace(base, cluster_queue=admission.cluster_queue)
+        yield replace(base, at=at, state="reserved", pod_sets=granted(admission.pod_set_assignments))
+        if at := when("Admitted", "True"):
+            yield replace(base, at=at, state="admitted")
+    if at := when("Evicted", "True"):
+        yield _evicted(replace(base, at=at), conditions["Evicted"])
+    if at := when("QuotaReserved", "False"):
+        waiting = conditions["QuotaReserved"]
+        held = when("Evicted", "True") and (
+            "Admitted" in conditions or "Deactivated" not in conditions["Evicted"].reason
+        )
+        was = "admitted" if held else ""
+        message = waiting.message[: notes.MAX_MESSAGE]
+        yield replace(base, at=at, state="pending", was=was, reason=notes.word(waiting.reason), message=message)
+    if at := when("Finished", "True"):
+        yield replace(base, at=at, state="finished")
+
+
+def _evicted(base: Sighting, condition: Condition) -> Sighting:
+    if condition.reason == "Preempted":
+        uid, cause, _ = notes.preempted(condition.message)
+        return replace(base, state="evicted", reason="Preempted", cause=cause, by=uid)
+    reason = notes.eviction_reason(f"EvictedDueTo{condition.reason}")
+    return replace(base, state="evicted", reason=reason, message=condition.message[: notes.MAX_MESSAGE])
+
+
+class WatchReader:
+    """Turns the versions of each Workload into what changed from one to the next.
+
+    A watch carries no times but the conditions' own, which are whole seconds. Its order is
+    exact, though, so the changes of each second are spread over it in that order.
+    """
+
+    def __init__(self) -> None:
+        self.latest: dict[str, Workload] = {}
+        self._told: dict[str, set[Sighting]] = {}
+        self._listed: list[Sighting] = []  # The watch opens by listing what there is.
+        self._changes: dict[float, list[Sighting]] = {}  # By second.
+        self._now = 0.0
+
+    def add(self, change: str, workload: Workload) -> None:
+        key = workload.key
+        told, before = list(told_by(workload)), self._told.get(key)
+        self.latest[key], self._told[key] = workload, set(told)
+        news = [seen for seen in told if before is None or seen not in before]
+        if change == "DELETED":
+            deleted = workload.metadata.deletion_timestamp
+            news.append(Sighting(at=parse_time(deleted) if deleted else self._now, workload=key, state="deleted"))
+            del self._told[key]
+        is_listing = before is None and not self._changes and change != "DELETED"
+        for seen in news:
+            self._now = max(self._now, seen.at // 1)
+            (self._listed if is_listing else self._changes.setdefault(self._now, [])).append(seen)
+
+    def account(self) -> Account:
+        changes = [
+            replace(seen, at=round(second + place / len(some), 6))
+            for second, some in self._changes.items()
+            for place, seen in enumerate(some)
+        ]
+        spans = (Span(changes[0].at, self._now + 1),) if changes else ()
+        return Account(spans=spans, sightings=(*sorted(self._listed, key=lambda seen: seen.at), *changes))

@@ -1,0 +1,1 @@
+"""Replaces the names in a cluster, so that it can be posted in public."""

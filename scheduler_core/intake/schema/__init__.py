@@ -1,0 +1,1 @@
+"""From one document to one checked and stripped object."""

@@ -1,0 +1,1 @@
+"""Queues, quota and who holds it, after Kueue's `pkg/cache/scheduler`."""

@@ -1,0 +1,1 @@
+"""What happens between cycles, after Kueue's `pkg/controller/core`."""

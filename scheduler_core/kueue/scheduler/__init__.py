@@ -1,0 +1,1 @@
+"""One scheduling cycle, after Kueue's `pkg/scheduler`."""

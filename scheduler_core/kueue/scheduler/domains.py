@@ -1,0 +1,104 @@
+"""Where flavor assignment meets topology: which pod sets need domains, and what finding none means."""
+
+from scheduler_core.kueue.cache.model import Model
+from scheduler_core.kueue.cache.queues import Queue
+from scheduler_core.kueue.charging import pod_amounts
+from scheduler_core.kueue.queueing.heads import FIT, NO_FIT, PREEMPT, Assignment
+from scheduler_core.kueue.scheduler.plans import PodSetPlan
+from scheduler_core.kueue.topology import Placement, Request, TopologyUsage
+from scheduler_core.kueue.workloads import WorkloadState
+from scheduler_core.trace.evidence import Attempt, TopologyTrial
+from scheduler_core.trace.frames import PodSetGrant
+
+
+def place(model: Model, queue: Queue, members: list[PodSetPlan], assignment: Assignment, note: Attempt | None) -> None:
+    """Find domains for an assignment that has its flavors. Failing that, lower its mode."""
+    requests = _requests(model, queue, members, assignment)
+    if assignment.mode == NO_FIT or not requests:
+        return
+    assignment.requests = requests
+    if assignment.mode == FIT:
+        now = model.topologies.place(requests)
+        if note is not None:
+            note.topology.append(TopologyTrial("now", now))
+        if now.failure is None:
+            _accept(assignment, now)
+            return
+        assignment.mode = PREEMPT
+        assignment.complain(now.failure.pod_set, [now.failure.message])
+    emptied = model.topologies.place(requests, True)
+    if note is not None:
+        note.topology.append(TopologyTrial("empty", emptied))
+    if emptied.failure is not None:
+        assignment.mode = NO_FIT
+        return
+    # The quota may be free and the nodes not, so every resource of these pod sets counts as short.
+    names = {request.pod_set.name for request in requests}
+    short = set(assignment.short)
+    for grant in assignment.grants:
+        if grant.name in names:
+            short.update([model.slot(flavor, resource) for resource, flavor in grant.flavors.items()])
+    assignment.short = sorted(short)
+
+
+def place_after_preemption(model: Model, assignment: Assignment, note: Attempt | None) -> None:
+    """Choose the domains that a preemptor keeps from later entries. With no victims, as if nothing ran."""
+    requests, victims = assignment.requests or [], assignment.victims
+    if victims is None:
+        _accept(assignment, model.topologies.place(requests, True))
+        return
+    for holding in victims.holdings:
+        model.take_away(holding, True)
+    placement = model.topologies.place(requests)
+    for holding in victims.holdings:
+        model.put_back(holding, True)
+    if note is not None:
+        note.topology.append(TopologyTrial("after-preemption", placement))
+    _accept(assignment, placement)
+
+
+def held_by(model: Model, workload: WorkloadState) -> list[TopologyUsage]:
+    """The room on nodes that a workload's reservation takes."""
+    held: list[TopologyUsage] = []
+    for grant in workload.grants or ():
+        if grant.topology is not None and model.settings.topology_aware:
+            specs = [each.template.spec for each in workload.adjusted.spec.pod_sets if each.name == grant.name]
+            per_pod = (
+                pod_amounts(specs[0])
+                if specs
+                else {name: total // max(1, grant.count) for name, total in grant.requests.items()}
+            )
+            flavors = sorted({flavor for flavor in grant.flavors.values() if model.is_topology_flavor(flavor)})
+            held += [TopologyUsage(flavor, grant.topology, per_pod) for flavor in flavors]
+    return held
+
+
+def _requests(model: Model, queue: Queue, members: list[PodSetPlan], assignment: Assignment) -> list[Request]:
+    by_index: dict[int, Request] = {}
+    for member, grant in zip(members, assignment.grants, strict=True):
+        if not member.wants_topology or grant.count == 0:
+            continue
+        flavors = sorted({flavor for flavor in grant.flavors.values() if model.topologies.is_ready(flavor)})
+        if len(flavors) == 1:
+            if flavors[0] not in queue.delays_topology:
+                by_index[member.index] = Request(member.pod_set, grant.count, flavors[0], member.pod_requests)
+            continue
+        if flavors:
+            error = f"more than one TAS flavor assigned: {', '.join(flavors)}"
+        elif any([model.topologies.is_ready(flavor) for flavor in queue.flavors()]):
+            error = "no TAS flavor assigned"
+        else:
+            error = "workload requires Topology, but there is no TAS cache information"
+        assignment.mode = NO_FIT
+        assignment.message = assignment.message or f"failed to assign flavors to pod set {grant.name}: {error}"
+    return [by_index[index] for index in sorted(by_index)]
+
+
+def _accept(assignment: Assignment, placement: Placement) -> None:
+    assignment.domains = placement.usage or None
+    assignment.grants = tuple(
+        [
+            PodSetGrant(grant.name, grant.count, grant.flavors, grant.requests, placement.domains.get(grant.name))
+            for grant in assignment.grants
+        ]
+    )

@@ -1,0 +1,209 @@
+"""What can be known about a demand in a queue before any usage is looked at.
+
+A plan lists, in Kueue's order, the scans that flavor assignment makes and the flavors that
+each may try, with taints, selectors and topology already judged. It holds until the objects change.
+"""
+
+from functools import lru_cache
+
+from scheduler_core.kueue.cache.model import Model
+from scheduler_core.kueue.cache.queues import Queue
+from scheduler_core.kueue.cache.quota import Usage
+from scheduler_core.kueue.charging.demand import Demand
+from scheduler_core.kueue.queueing.heads import Assignment
+from scheduler_core.kueue.topology import asks_for_topology
+from scheduler_core.objects.pods import NodeSelectorTerm, PodSpec
+from scheduler_core.objects.queues import ResourceGroup
+from scheduler_core.objects.selectors import term_matches, untolerated
+from scheduler_core.objects.workloads import PodSet
+from scheduler_core.trace.frames import PodSetGrant
+
+
+class Option:
+    """One flavor of one scan."""
+
+    def __init__(self, index: int, flavor: str, slots: list[int], mismatch: str) -> None:
+        self.index = index
+        self.flavor = flavor
+        self.slots = slots  # One for each of the scan's resources.
+        self.mismatch = mismatch  # Why it is out whatever the quota, in Kueue's words.
+
+
+class FlavorScan:
+    """The choice of one flavor for all the requested resources of one resource group."""
+
+    def __init__(self, resources: list[str], amounts: list[int], options: list[Option], is_covered: bool) -> None:
+        self.resources = resources
+        self.amounts = amounts
+        self.options = options
+        self.is_covered = is_covered
+
+
+class Pick:
+    """What one pod set is given by one combination of options."""
+
+    def __init__(self, grant: PodSetGrant, usage: Usage, need: Usage) -> None:
+        self.grant = grant
+        self.alone = (grant,)
+        self.flavors: dict[str, str] = grant.flavors
+        self.usage = usage
+        self.need = need  # What preemption makes room for: Kueue leaves out `pods` and zeros there.
+
+
+class PodSetPlan:
+    def __init__(
+        self, index: int, pod_set: PodSet, count: int, asked: dict[str, int], pod_requests: dict[str, int]
+    ) -> None:
+        self.index = index
+        self.pod_set = pod_set
+        self.name: str = pod_set.name
+        self.count = count
+        self.asked = asked
+        self.requests = asked  # With `pods`, where the queue counts them.
+        self.pod_requests = pod_requests
+        self.group: str | None = pod_set.topology_request.pod_set_group_name if pod_set.topology_request else None
+        self.wants_topology = False
+        self._picks: dict[int, Pick] = {}
+
+    def pick(self, model: Model, scans: list[FlavorScan], chosen: list[Option]) -> Pick:
+        """`chosen` has an option for each scan, or none at all if one of them failed."""
+        combination = 0 if chosen else -1
+        for index in range(len(chosen)):
+            combination = combination * len(scans[index].options) + chosen[index].index
+        pick = self._picks.get(combination)
+        if pick is None:
+            pick = self._picks[combination] = self._new_pick(model, scans, chosen)
+        return pick
+
+    def _new_pick(self, model: Model, scans: list[FlavorScan], chosen: list[Option]) -> Pick:
+        flavors: dict[str, str] = {}
+        usage, need = Usage(), Usage()
+        for scan, option in zip(scans, chosen, strict=False):
+            # A group's leader may ask for nothing, and still has to be placed with its workers.
+            follows_group = not self.requests and self.group is not None and model.is_topology_flavor(option.flavor)
+            for resource, slot in zip(scan.resources, option.slots, strict=True):
+                if resource in self.requests or follows_group:
+                    flavors[resource] = option.flavor
+                    usage.add(slot, self.requests.get(resource, 0))
+                    if self.asked.get(resource, 0):
+                        need.add(slot, self.asked[resource])
+        flavors = dict(sorted(flavors.items()))
+        totals = dict(sorted(self.requests.items()))
+        return Pick(PodSetGrant(self.name, self.count, flavors, totals), usage, need)
+
+
+class GroupPlan:
+    """Pod sets that must get the same flavors. Most are alone in theirs."""
+
+    def __init__(self, members: list[PodSetPlan], scans: list[FlavorScan]) -> None:
+        self.members = members
+        self.scans = scans
+
+
+class Probe:
+    """A question to the quota tree whose answer was that there is room, at this borrowing height."""
+
+    def __init__(self, slot: int, wanted: int, borrowing: int) -> None:
+        self.slot = slot
+        self.wanted = wanted
+        self.borrowing = borrowing
+
+
+class Plan:
+    def __init__(self, groups: list[GroupPlan]) -> None:
+        self.groups = groups
+        # The last assignment that found room wherever it looked. It holds while the probes' answers do.
+        self.easy: Assignment | None = None
+        self.probes: list[Probe] = []
+        self.wants_topology = any([member.wants_topology for group in groups for member in group.members])
+
+
+def make_plan(model: Model, queue: Queue, demand: Demand, counts: list[int] | None) -> Plan:
+    """With `counts`, for that many pods of each pod set in place of all."""
+    covering: dict[str, ResourceGroup] = {}
+    for group in reversed(queue.spec.resource_groups):
+        covering.update(dict.fromkeys(group.covered_resources, group))
+    together: dict[str, list[PodSetPlan]] = {}
+    for index, total in enumerate(demand.charge.pod_sets):
+        count, asked = total.count, total.requests
+        if counts is not None and count not in (0, counts[index]):
+            asked = {resource: size // count * counts[index] for resource, size in asked.items()}
+            count = counts[index]
+        member = PodSetPlan(index, demand.pod_sets[index], count, asked, total.pod_requests)
+        if "pods" in covering:
+            member.requests = {**asked, "pods": count}
+        member.wants_topology = model.settings.topology_aware and (
+            queue.topology_only or asks_for_topology(member.pod_set)
+        )
+        together.setdefault(str(index) if member.group is None else member.group, []).append(member)
+    return Plan([GroupPlan(members, _scans(model, queue, members, covering)) for members in together.values()])
+
+
+def _scans(
+    model: Model, queue: Queue, members: list[PodSetPlan], covering: dict[str, ResourceGroup]
+) -> list[FlavorScan]:
+    totals: dict[str, int] = {}
+    for member in members:
+        for resource, size in member.requests.items():
+            totals[resource] = totals.get(resource, 0) + size
+    in_order = sorted(totals, key=_fnv)
+    scans: list[FlavorScan] = []
+    for resource in in_order:
+        group = covering.get(resource)
+        if group is None:
+            if totals[resource] and not model.settings.ignore_undeclared:
+                scans.append(FlavorScan([resource], [totals[resource]], [], False))
+        elif not any([resource in scan.resources for scan in scans]):
+            resources = [each for each in in_order if covering.get(each) is group]
+            options = [
+                Option(
+                    index,
+                    each.name,
+                    [model.slot(each.name, name) for name in resources],
+                    _mismatch(model, queue, members, each.name, group),
+                )
+                for index, each in enumerate(group.flavors)
+            ]
+            scans.append(FlavorScan(resources, [totals[each] for each in resources], options, True))
+    return scans
+
+
+@lru_cache(maxsize=1024)
+def _fnv(resource: str) -> int:
+    """Kueue keeps requests sorted by this hash of their names, which decides the one that fails first."""
+    value = 0xCBF29CE484222325
+    for byte in resource.encode():
+        value = (value ^ byte) * 0x100000001B3 % 2**64
+    return value
+
+
+def _mismatch(model: Model, queue: Queue, members: list[PodSetPlan], name: str, group: ResourceGroup) -> str:
+    flavor = model.flavors.get(name)
+    if flavor is None:
+        return f"flavor {name} not found"
+    for member in members:
+        pod = member.pod_set.template.spec
+        if model.settings.topology_aware:
+            refusal = model.topologies.mismatch(member.pod_set, flavor, queue.topology_only, group.covered_resources)
+            if refusal:
+                return refusal
+        taint = untolerated(flavor.spec.node_taints, pod.tolerations + flavor.spec.tolerations)
+        if taint is not None:
+            return f"untolerated taint {{{taint.key} {taint.value} {taint.effect} <nil>}} in flavor {name}"
+        if not _suits(pod, flavor.spec.node_labels):
+            return f"flavor {name} doesn't match node affinity"
+    return ""
+
+
+def _suits(pod: PodSpec, labels: dict[str, str]) -> bool:
+    """Only what the pod says about the flavor's own label keys counts."""
+    if any([labels.get(key, value) != value for key, value in pod.node_selector.items()]):
+        return False
+    affinity = pod.affinity.node_affinity if pod.affinity else None
+    if affinity is None or affinity.required is None or not affinity.required.node_selector_terms:
+        return True
+    for term in affinity.required.node_selector_terms:
+        relevant = tuple([each for each in term.match_expressions if each.key in labels])
+        if not relevant or term_matches(NodeSelectorTerm(match_expressions=relevant), "", labels):
+            return True
+    return False

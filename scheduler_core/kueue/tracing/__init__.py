@@ -1,0 +1,1 @@
+"""Turns the engine's state into the records of the trace."""

@@ -1,0 +1,68 @@
+"""Turns decided heads into the trace's entries."""
+
+from scheduler_core.kueue.cache.model import Model
+from scheduler_core.kueue.queueing.heads import Head
+from scheduler_core.trace.frames import Entry, HeadMemory, PodSetGrant
+
+
+def entry_for(head: Head, model: Model, was_blocked: bool) -> Entry:
+    key, queue, outcome = head.workload.key, head.queue.name, head.outcome
+    memory = _memory(head, model, was_blocked)
+    if outcome == "no-fit" or outcome == "rejected":
+        return Entry(key, queue, outcome, None, None, None, None, None, head.message, memory)
+    assignment = head.assignment
+    victims, grants = assignment.victims, assignment.grants
+    if outcome != "admitted" and assignment.domains is not None:
+        grants = tuple([PodSetGrant(each.name, each.count, each.flavors, each.requests) for each in grants])
+    if outcome != "preempting" or victims is None:
+        return Entry(
+            key,
+            queue,
+            outcome,
+            head.order,
+            assignment.borrowing,
+            grants,
+            None,
+            None,
+            head.message,
+            memory,
+            None,
+            head.tie,
+        )
+    targets = {holding.workload.key: victims.reasons[index] for index, holding in enumerate(victims.holdings)}
+    spared = sorted([holding.workload.key for holding in victims.spared])
+    unjustified = tuple(victims.unjustified) if victims.unjustified else None
+    return Entry(
+        key,
+        queue,
+        outcome,
+        head.order,
+        assignment.borrowing,
+        grants,
+        targets,
+        spared,
+        head.message,
+        memory,
+        unjustified,
+        head.tie or victims.tie,
+    )
+
+
+def _memory(head: Head, model: Model, was_blocked: bool) -> HeadMemory | None:
+    workload, queue = head.workload, head.queue
+    true_demand = workload.true_demand
+    is_preemptor = head.is_preemptor and model.settings.preemptors_first
+    if head.resume is None and true_demand is None and not (is_preemptor or was_blocked or queue.shares_by_usage):
+        return None
+    usage: dict[str, float] | None = None
+    if queue.shares_by_usage:
+        # JSON has no infinity.
+        usage = {key: min(model.local_usage.get(key, 0.0), 1e300) for key in queue.local_queues}
+    return HeadMemory(
+        None if head.resume is None else tuple(head.resume),
+        None if true_demand is None else workload.demand.totals,
+        None if true_demand is None else true_demand.totals,
+        is_preemptor,
+        was_blocked,
+        usage,
+    )

@@ -1,0 +1,1 @@
+"""kube-scheduler. Volcano and the autoscaler use its filters and scores too."""

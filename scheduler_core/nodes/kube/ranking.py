@@ -1,0 +1,205 @@
+"""Which nodes fit a shape, and which is best: kube-scheduler's `schedulePod`, kept up to date.
+
+A node's total has two parts. One depends on the node alone (room, balance, images) and
+changes only when a pod comes or goes there. The other is normalised over all feasible
+nodes, but is the same for nodes that agree in soft taints, preferred terms and the
+topology labels in play. Such nodes form a tier, kept sorted by the first part. A bind
+then costs one node's scores, and a decision one look at each tier.
+"""
+
+from bisect import bisect_left, insort
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from scheduler_core.nodes.kube.filters import NAMES_CONFLICT, NodeFilters, invalid_values
+from scheduler_core.nodes.kube.inter_pod import POD_AFFINITY, SPREAD, Neighbours
+from scheduler_core.nodes.kube.scores import (
+    NODE_AFFINITY,
+    TAINTS,
+    NodeScores,
+    Profile,
+    preference,
+    share_of_highest,
+    soft_taints,
+)
+from scheduler_core.nodes.state.fleet import Fleet, Host
+from scheduler_core.nodes.state.shapes import HOSTNAME, Shape
+from scheduler_core.trace.nodes import Failure, NodeResult, Rejection
+
+# How many nodes all the cached rankings may hold between them.
+_CACHED_NODES = 400_000
+
+
+@dataclass(slots=True, eq=False)
+class Tier:
+    sample: Host
+    soft_taints: int
+    preference: int
+    members: list[tuple[int, str]] = field(default_factory=list)  # Minus the node's own score, and its name.
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    node: str | None  # Of those that tie, the first by name.
+    feasible: int = 0
+    tied: int = 0
+    failure: Failure = ""
+    message: str = ""
+
+
+class Ranking:
+    def __init__(self, shape: Shape, profile: Profile, fleet: Fleet) -> None:
+        self.shape, self._profile, self._fleet = shape, profile, fleet
+        self.filters = NodeFilters(shape)
+        self._error = _prescore_error(shape) if NODE_AFFINITY in profile.weights else ""
+        self._verdict: Verdict | None = None
+        self._rebuild()
+
+    def verdict(self) -> Verdict:
+        self._catch_up()
+        if self._verdict is None:
+            self._verdict = self._decide()
+        return self._verdict
+
+    def table(self, among: set[str] | None = None) -> dict[str, NodeResult]:
+        """Every node's rejection or scores, or those of some nodes as if there were no others."""
+        self._catch_up()
+        hosts = [host for name, host in sorted(self._fleet.hosts.items()) if among is None or name in among]
+        rejections = {h.name: self._rejections.get(h.name) or self._neighbours.reject(h) for h in hosts}
+        tiers = list(dict.fromkeys(self._tier_of[name] for name, rejection in rejections.items() if not rejection))
+        columns = self._shared_scores(tiers)
+        shared = {tier: {name: column[row] for name, column in columns.items()} for row, tier in enumerate(tiers)}
+        table = {}
+        for host in hosts:
+            if rejections[host.name] or self._error:
+                table[host.name] = NodeResult(filter=rejections[host.name], scores={}, total=None)
+            else:
+                scores = shared[self._tier_of[host.name]] | self._scores.by_plugin(host)
+                table[host.name] = NodeResult(filter=None, scores=scores, total=sum(scores.values()))
+        return table
+
+    def _rebuild(self) -> None:
+        fleet = self._fleet
+        self._epoch, self._read = fleet.epoch, len(fleet.journal)
+        self._neighbours = Neighbours(self.shape, fleet, self._profile.hard_pod_affinity_weight)
+        self._scores = NodeScores(self.shape, self._profile, fleet)
+        self._keys = sorted(self._neighbours.keys)
+        self._rejections: dict[str, Rejection] = {}
+        self._rejected: Counter[Rejection] = Counter()
+        self._tier_of: dict[str, Tier] = {}
+        self._entries: dict[str, tuple[int, str]] = {}
+        self._verdict = None
+        tiers: dict[tuple[object, ...], Tier] = {}
+        for host in fleet.hosts.values():
+            if rejection := self.filters.by_node(host):
+                self._rejections[host.name] = rejection
+                self._rejected[rejection] += 1
+                continue
+            raw = soft_taints(self.shape, host), preference(self.shape, host.name, host.labels)
+            alike = (*raw, HOSTNAME in self._keys and host.name, *[host.labels.get(key) for key in self._keys])
+            if alike not in tiers:
+                tiers[alike] = Tier(host, *raw)
+            self._tier_of[host.name] = tiers[alike]
+            self._rate(host)
+        self._tiers = list(tiers.values())
+
+    def _catch_up(self) -> None:
+        fleet = self._fleet
+        news = fleet.journal[self._read :]
+        if self._epoch != fleet.epoch or any(shape is None for _, shape, _ in news):
+            self._rebuild()
+        elif news:
+            self._read, self._verdict = len(fleet.journal), None
+            self._neighbours.catch_up()
+            if len(self._neighbours.keys) > len(self._keys):
+                self._rebuild()
+                return
+            for host in {host.name: host for host, _, _ in news if host.name in self._tier_of}.values():
+                self._rate(host)
+
+    def _rate(self, host: Host) -> None:
+        members = self._tier_of[host.name].members
+        if entry := self._entries.pop(host.name, None):
+            del members[bisect_left(members, entry)]
+        elif before := self._rejections.pop(host.name, None):
+            self._rejected[before] -= 1
+        if rejection := self.filters.by_ports(host) or self.filters.by_room(host):
+            self._rejections[host.name] = rejection
+            self._rejected[rejection] += 1
+        else:
+            entry = self._entries[host.name] = (-self._scores.total(host), host.name)
+            insort(members, entry)
+
+    def _decide(self) -> Verdict:
+        reject = self._neighbours.reject
+        tiers = [tier for tier in self._tiers if tier.members and not reject(tier.sample)]
+        if not tiers:
+            return Verdict(None, failure="unschedulable", message=self._why_none())
+        feasible = sum([len(tier.members) for tier in tiers])
+        if self._error and feasible > 1:  # A lone node is never scored, so the bad term goes unnoticed.
+            return Verdict(None, feasible, failure="error", message=self._error)
+        own = [-tier.members[0][0] for tier in tiers]
+        totals = list(map(sum, zip(own, *self._shared_scores(tiers).values(), strict=True)))
+        top = max(totals)
+        leaders = [tier.members for tier, total in zip(tiers, totals, strict=True) if total == top]
+        tied = sum([bisect_left(members, (members[0][0] + 1, "")) for members in leaders])
+        return Verdict(min([members[0][1] for members in leaders]), feasible, tied)
+
+    def _shared_scores(self, tiers: list[Tier]) -> dict[str, list[int]]:
+        if not tiers:
+            return {}
+        samples, prefers = [tier.sample for tier in tiers], bool(self.shape.node_affinity.preferred)
+        columns = {
+            TAINTS: [100 - share for share in share_of_highest([tier.soft_taints for tier in tiers])],
+            NODE_AFFINITY: share_of_highest([tier.preference for tier in tiers]) if prefers else None,
+            SPREAD: self._neighbours.spread_scores(samples),
+            POD_AFFINITY: self._neighbours.affinity_scores(samples),
+        }
+        return {
+            name: [score * weight for score in column]
+            for name, weight in self._profile.weights.items()
+            if (column := columns.get(name)) is not None
+        }
+
+    def _why_none(self) -> str:
+        size = len(self._fleet.hosts)
+        if not size:
+            return "no nodes available to schedule pods"
+        if self._rejected[NAMES_CONFLICT]:
+            return f"0/{size} nodes are available: {NAMES_CONFLICT.reasons[0]}."
+        rejected = self._rejected.copy()
+        for tier in self._tiers:
+            if tier.members and (rejection := self._neighbours.reject(tier.sample)):
+                rejected[rejection] += len(tier.members)
+        return f"0/{size} nodes are available: {count_reasons(rejected.items())}."
+
+
+class Rankings:
+    """The rankings of the shapes that were asked about last."""
+
+    def __init__(self, fleet: Fleet) -> None:
+        self._fleet = fleet
+        self._kept: dict[tuple[Shape, Profile], Ranking] = {}
+
+    def of(self, shape: Shape, profile: Profile) -> Ranking:
+        ranking = self._kept.pop((shape, profile), None) or Ranking(shape, profile, self._fleet)
+        self._kept[shape, profile] = ranking
+        if len(self._kept) > max(8, _CACHED_NODES // (len(self._fleet.hosts) + 100)):
+            del self._kept[next(iter(self._kept))]
+        return ranking
+
+
+def count_reasons(rejections: Iterable[tuple[Rejection, int]]) -> str:
+    """`1 Insufficient cpu, 9 Insufficient memory`, sorted as text as in a FailedScheduling event."""
+    counts: Counter[str] = Counter()
+    for rejection, nodes in rejections:
+        for reason in rejection.reasons:
+            counts[reason] += nodes
+    return ", ".join(sorted(f"{nodes} {reason}" for reason, nodes in counts.items() if nodes))
+
+
+def _prescore_error(shape: Shape) -> str:
+    values = [value for term in shape.node_affinity.preferred for value in invalid_values(term.preference)]
+    listed = ", ".join(f'Invalid value: "{value}"' for value in values)
+    return f'running PreScore plugin "NodeAffinity": {listed}: not a valid label value' if values else ""

@@ -1,0 +1,120 @@
+"""kube-scheduler's scores that look at one node alone, each from 0 to 100, and their weights."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from scheduler_core.nodes.kube.filters import BASIC_RESOURCES, FIT
+from scheduler_core.nodes.kube.inter_pod import POD_AFFINITY, SPREAD
+from scheduler_core.nodes.state.fleet import Fleet, Host
+from scheduler_core.nodes.state.shapes import Shape
+from scheduler_core.objects.selectors import term_matches, tolerates
+
+TAINTS, NODE_AFFINITY = "TaintToleration", "NodeAffinity"
+BALANCE, IMAGES, DEVICES = "NodeResourcesBalancedAllocation", "ImageLocality", "DynamicResources"
+PACKING = "MostAllocated"  # Volcano can run this beside the least-allocated score.
+DEFAULT_WEIGHTS = {TAINTS: 3, NODE_AFFINITY: 2, FIT: 1, SPREAD: 2, POD_AFFINITY: 2, BALANCE: 1, IMAGES: 1, DEVICES: 2}
+
+_SMALLEST_IMAGES, _LARGEST_IMAGE = 23 * 2**20, 1000 * 2**20
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """How one scheduler scores. A plugin with no weight does not run."""
+
+    weights: dict[str, int] = field(default_factory=DEFAULT_WEIGHTS.copy)
+    most_allocated: bool = False
+    fit_resources: tuple[tuple[str, int], ...] = (("cpu", 1), ("memory", 1))
+    balance_resources: tuple[str, ...] = ("cpu", "memory")
+    hard_pod_affinity_weight: int = 1
+
+
+class NodeScores:
+    """The scores for one shape that need no comparison between nodes."""
+
+    def __init__(self, shape: Shape, profile: Profile, fleet: Fleet) -> None:
+        self._shape, self._profile, self._fleet = shape, profile, fleet
+        self._fitted = [(name, weight) for name, weight in profile.fit_resources if self._counts(name)]
+        self._balanced = [name for name in profile.balance_resources if self._counts(name)]
+        self._has_images = any(image in fleet.image_sizes for image in shape.images)
+        scorers: dict[str, Callable[[Host], int]]
+        scorers = {FIT: self._fit, PACKING: self._packing, IMAGES: self._images, DEVICES: lambda host: 0}
+        if any(name in shape.requests for name in self._balanced):
+            scorers[BALANCE] = self._balance
+        self._scorers = [(name, scorers[name], weight) for name, weight in profile.weights.items() if name in scorers]
+
+    def by_plugin(self, host: Host) -> dict[str, int]:
+        return {name: scorer(host) * weight for name, scorer, weight in self._scorers}
+
+    def total(self, host: Host) -> int:
+        total = 0
+        for _, scorer, weight in self._scorers:
+            total += scorer(host) * weight
+        return total
+
+    def _counts(self, resource: str) -> bool:
+        return resource in BASIC_RESOURCES or resource in self._shape.requests
+
+    def _packing(self, host: Host) -> int:
+        return self._allocation(host, most=True)
+
+    def _fit(self, host: Host) -> int:
+        return self._allocation(host, self._profile.most_allocated)
+
+    def _allocation(self, host: Host, most: bool) -> int:
+        total = weights = 0
+        for resource, weight in self._fitted:
+            if size := host.allocatable.get(resource, 0):
+                asked = host.floored_requested.get(resource, 0) + self._shape.floored_requests.get(resource, 0)
+                used = asked if asked < size else size
+                total += (used if most else size - used) * 100 // size * weight
+                weights += weight
+        return total // weights if weights else 0
+
+    def _balance(self, host: Host) -> int:
+        before, after = [], []
+        for resource in self._balanced:
+            if size := host.allocatable.get(resource, 0):
+                used = host.requested.get(resource, 0)
+                before.append(min(used / size, 1))
+                after.append(min((used + self._shape.requests.get(resource, 0)) / size, 1))
+        return 50 + (50 + _evenness(after) - _evenness(before)) // 2
+
+    def _images(self, host: Host) -> int:
+        if not self._has_images:
+            return 0
+        total = 0
+        for image in self._shape.images:
+            sizes = self._fleet.image_sizes.get(image, {})
+            if host.name in sizes:
+                # The scheduler's cache keeps the size that the first node reported.
+                total += int(next(iter(sizes.values())) * (len(sizes) / len(self._fleet.hosts)))
+        largest = _LARGEST_IMAGE * len(self._shape.images)
+        return 100 * (min(max(total, _SMALLEST_IMAGES), largest) - _SMALLEST_IMAGES) // (largest - _SMALLEST_IMAGES)
+
+
+def _evenness(fractions: list[float]) -> int:
+    if len(fractions) == 2:
+        return int((1 - abs(fractions[0] - fractions[1]) / 2) * 100)
+    if len(fractions) < 2:
+        return 100
+    mean = sum(fractions) / len(fractions)
+    return int((1 - math.sqrt(sum((each - mean) ** 2 for each in fractions) / len(fractions))) * 100)
+
+
+def soft_taints(shape: Shape, host: Host) -> int:
+    return len(host.node.spec.taints) and sum(
+        taint.effect == "PreferNoSchedule" and not any(tolerates(each, taint) for each in shape.spec.tolerations)
+        for taint in host.node.spec.taints
+    )
+
+
+def preference(shape: Shape, name: str, labels: dict[str, str]) -> int:
+    """The summed weights of the pod's preferred terms that a node matches."""
+    terms = shape.node_affinity.preferred
+    return len(terms) and sum(term.weight for term in terms if term_matches(term.preference, name, labels))
+
+
+def share_of_highest(raw: list[int]) -> list[int]:
+    highest = max(raw)
+    return [100 * value // highest if highest else 0 for value in raw]

@@ -1,0 +1,1 @@
+"""The nodes, the pods on them, and the pods that wait."""

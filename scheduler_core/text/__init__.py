@@ -1,0 +1,1 @@
+"""The words and documents in which every answer is given."""

@@ -1,0 +1,45 @@
+"""Asks for explanations, and reads them as a person would."""
+
+from functools import cache
+
+from replay.cli.files import read_paths
+from scheduler_core.analysis.explain import explain
+from scheduler_core.analysis.explain.finished import FinishedReplay
+from scheduler_core.analysis.explain.lookup import find
+from scheduler_core.text.document import Items, Table, plain
+
+
+@cache
+def replayed(path):
+    return FinishedReplay(read_paths([str(path)]))
+
+
+def ask(replay, name, cycle=None):
+    if not isinstance(replay, FinishedReplay):
+        replay = FinishedReplay(replay)
+    [key] = find(replay.cluster, replay.timeline, name)
+    return explain(replay, key, cycle)
+
+
+def lead(explanation):
+    return plain(explanation.lead)
+
+
+def notes(explanation):
+    return " ".join(map(plain, explanation.notes))
+
+
+def section(explanation, title):
+    """Its lines. A table's rows are joined with bars."""
+    [found] = [each for each in explanation.sections if each.title.startswith(title)]
+    lines = []
+    for block in found.blocks:
+        if isinstance(block, Table):
+            lines += [" | ".join(row) for row in block.rows]
+        else:
+            lines += block.items if isinstance(block, Items) else [block.text]
+    return list(map(plain, lines))
+
+
+def ways(explanation):
+    return section(explanation, "What would admit it")[:-1]

@@ -1,8 +1,0 @@
-"""A sample of generated clusters, each with what Kueue v0.19.2's own scheduler did with it."""
-
-import gzip
-import json
-from pathlib import Path
-
-with gzip.open(Path(__file__).parent.parent / "samples" / "kueue-answers.jsonl.gz", "rt") as lines:
-    CASES = {case["name"]: case for case in map(json.loads, lines)}
