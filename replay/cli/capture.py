@@ -20,6 +20,7 @@ from typing import IO, Any, BinaryIO, cast
 
 import msgspec
 
+from replay.cli.output import add_force_option, new_file, refuse_to_overwrite
 from scheduler_core.intake import Refused, Source, read
 from scheduler_core.intake.commands import KUEUE_RESOURCES
 from scheduler_core.intake.documents import dig
@@ -51,14 +52,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--context", help="the kubeconfig context; default: the current one")
     parser.add_argument("--kueue-namespace", default="kueue-system", metavar="NAME", help="default: kueue-system")
     parser.add_argument("--since", metavar="DURATION", help="only this much of the log, such as 2h; default: all")
+    add_force_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     if not shutil.which("kubectl"):
         raise Refused("kubectl is not on the PATH. `cyclescope capture` runs it to read the cluster.")
     output = args.output or Path(f"cyclescope-{datetime.now(UTC):%Y%m%d-%H%M%S}.tar.gz")
-    if output.exists():
-        raise Refused(f"{output} exists already. Name another file with --output.")
+    refuse_to_overwrite(output, args.force)
     kubectl = Kubectl(args.context, args.kueue_namespace)
     served = kubectl.served()
     try:
@@ -74,7 +75,7 @@ def run(args: argparse.Namespace) -> int:
     for notice in cluster.reading.notices:
         _say(f"Warning: {notice.summary}")
     events = kubectl.events()
-    with _archive(output) as archive:
+    with new_file(output, args.force, private=True) as file, tarfile.open("", "w:gz", file) as archive:
         _add(archive, "dump.yaml", io.BytesIO(to_yaml(kept).encode()))
         if events:
             _add(archive, "events.yaml", io.BytesIO(to_yaml(events).encode()))
@@ -153,21 +154,6 @@ class Kubectl:
                         yield f"{pod.rpartition('/')[2]}{'-previous' * len(earlier)}.log", log
                     elif error and not earlier:
                         _say(f"Warning: {error}")
-
-
-@contextmanager
-def _archive(path: Path) -> Iterator[tarfile.TarFile]:
-    """Half an archive is never left behind."""
-    try:
-        archive = tarfile.open(path, "x:gz")  # noqa: SIM115
-    except OSError as error:
-        raise Refused(f"{path}: {error.strerror}.") from None
-    try:
-        with archive:
-            yield archive
-    except BaseException:
-        path.unlink()
-        raise
 
 
 def _add(archive: tarfile.TarFile, name: str, content: IO[bytes]) -> None:

@@ -3,12 +3,14 @@
 import argparse
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from replay.cli.files import read_paths
+from replay.cli.output import add_force_option, new_file, refuse_to_overwrite
 from scheduler_core.clock.step import frames
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Refused
@@ -24,9 +26,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE", help="dumps, manifests or folders; - is standard input")
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="write here, not to standard output")
     parser.add_argument("--key", type=Path, metavar="FILE", help="also write each alias with its real name, to keep")
+    add_force_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.key and args.output and args.key.resolve() == args.output.resolve():
+        raise Refused(f"--key and --output both name {args.key}. The key must be a file of its own.")
+    for path in (args.output, args.key):
+        refuse_to_overwrite(path, args.force)
     given = read_paths(args.files)
     if given.history is not None and all(isinstance(each, Configuration) for each in given.objects):
         raise Refused("A log has no redacted form as a file. Upload it with the switch that replaces names.")
@@ -39,14 +46,21 @@ def run(args: argparse.Namespace) -> int:
             "Warning: with the new names, the replay decides differently. Check it before you share.", file=sys.stderr
         )
     text = to_yaml(documents(redaction.cluster))
-    if args.key:
-        pairs = sorted((alias, name) for name, alias in redaction.names.items() if alias != name)
-        _write(args.key, "".join(f"{printable(alias)}\t{printable(name)}\n" for alias, name in pairs))
-    if args.output:
-        _write(args.output, text)
-    else:
-        sys.stdout.buffer.write(text.encode())
+    with ExitStack() as files:
+        if args.key:
+            pairs = sorted((alias, name) for name, alias in redaction.names.items() if alias != name)
+            key = files.enter_context(new_file(args.key, args.force, private=True))
+            key.write("".join(f"{_cell(alias)}\t{_cell(name)}\n" for alias, name in pairs).encode())
+            key.flush()
+        output = files.enter_context(new_file(args.output, args.force)) if args.output else sys.stdout.buffer
+        output.write(text.encode())
     return 0
+
+
+def _cell(text: str) -> str:
+    """A spreadsheet runs a cell that starts like a formula, even inside quotes, unless an apostrophe comes first."""
+    text = printable(text)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@", '"', "'")) else text
 
 
 def _losses(given: Cluster) -> Iterator[str]:
@@ -72,10 +86,3 @@ def _decisions(cluster: Cluster, rename: Callable[[str], str]) -> list[object]:
             if frame.nodes.scan:
                 decided.append([(each.nodes, each.priority, each.lost_to) for each in frame.nodes.scan.options])
     return decided
-
-
-def _write(path: Path, text: str) -> None:
-    try:
-        path.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise Refused(f"{path}: {error.strerror}.") from None

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from replay.cli.files import read_paths
+from replay.cli.output import add_force_option, new_file, refuse_to_overwrite
 from scheduler_core.analysis.experiments.shrink.attachment import FILE_NAME, attachment_for
 from scheduler_core.analysis.experiments.shrink.shrinking import CannotShrink, is_shrinkable
 from scheduler_core.analysis.report import Finding
@@ -24,9 +25,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="write the dump here and print the summary; default: print the dump, and the summary on standard error",
     )
     parser.add_argument("--redact", action="store_true", help="replace the names in both")
+    add_force_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    refuse_to_overwrite(args.output, args.force)
     cluster = read_paths(args.files)
     findings = [each for each in replay(cluster).findings if is_shrinkable(each)]
     file_name = args.output.name if args.output else FILE_NAME
@@ -37,10 +40,8 @@ def run(args: argparse.Namespace) -> int:
     if args.output is None:
         print(attachment.dump, end="")
     else:
-        try:
-            args.output.write_text(attachment.dump, encoding="utf-8")
-        except OSError as error:
-            raise Refused(f"{args.output}: {error.strerror}") from None
+        with new_file(args.output, args.force) as file:
+            file.write(attachment.dump.encode())
     print(printable_lines(attachment.summary), end="", file=sys.stdout if args.output else sys.stderr)
     return 0
 
