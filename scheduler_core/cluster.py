@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from scheduler_core.objects import Object
 from scheduler_core.objects.configuration import Configuration
-from scheduler_core.objects.meta import Part, Resource
+from scheduler_core.objects.meta import Part, Resource, Word
 from scheduler_core.objects.scenario import ScenarioSpec
 from scheduler_core.trace.history import History
 
@@ -27,6 +27,7 @@ class Reading(Part, kw_only=True, frozen=True):
     read: dict[str, int] = {}  # Objects by kind.
     ignored: dict[str, int] = {}
     configuration: str = "given"  # Or log, or assumed.
+    kueue_version: Word | None = None  # The Scenario's, if that was detected and not given.
     assumptions: tuple[str, ...] = ()
     notices: tuple[Notice, ...] = ()
 

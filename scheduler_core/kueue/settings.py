@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Final
 
-from scheduler_core.kueue.gates import DEFAULT_GATES
+from scheduler_core.kueue.gates import gate_values
+from scheduler_core.kueue.releases import release_of
+from scheduler_core.kueue.versions import ASSUMED
 from scheduler_core.objects.configuration import Configuration, WaitForPodsReady
 from scheduler_core.objects.scenario import ScenarioSpec
 from scheduler_core.objects.times import parse_duration
@@ -75,7 +77,9 @@ class Settings:
 
 
 def settings_for(configuration: Configuration, scenario: ScenarioSpec) -> Settings:
-    gates = DEFAULT_GATES | configuration.feature_gates
+    gates = dict.fromkeys(gate_values(ASSUMED, {}), False) | gate_values(
+        release_of(scenario), configuration.feature_gates
+    )
     fair = configuration.fair_sharing
     pods_ready = configuration.wait_for_pods_ready or WaitForPodsReady()
     waits_for_pods = not gates["DisableWaitForPodsReady"]

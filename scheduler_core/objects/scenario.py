@@ -16,6 +16,7 @@ class Event(Part, kw_only=True, frozen=True):
 
 
 class ScenarioSpec(NodeScenario, kw_only=True, frozen=True):
+    kueue_version: Word | None = None  # Read it through `scheduler_core.kueue.releases`.
     start: Time | None = None
     max_cycles: Count | None = None
     cycle_cap: Count | None = None  # The safety net for a replay with no `max_cycles`.

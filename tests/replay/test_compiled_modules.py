@@ -6,7 +6,7 @@ LEFT_PLAIN = {
     "clock": "assumptions",
     "kueue/charging": "cel devices limits messages requests",
     "kueue/controller": "edits",
-    "kueue": "gates rerun settings",
+    "kueue": "gates releases rerun settings versions",
     "kueue/topology": "failures",
 }
 

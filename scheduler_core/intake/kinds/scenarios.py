@@ -16,6 +16,7 @@ from scheduler_core.intake.schema.checking import check
 from scheduler_core.intake.schema.decoding import directly
 from scheduler_core.intake.schema.spelling import did_you_mean
 from scheduler_core.intake.schema.stripping import stripped
+from scheduler_core.kueue.versions import UnreadableVersion, parse_version
 from scheduler_core.objects import Object
 from scheduler_core.objects.meta import Part, Seconds
 from scheduler_core.objects.scenario import Event, ScenarioSpec
@@ -74,8 +75,19 @@ def decode_scenario(
         spec["events"], given = given, []
     if len(given) > limits.MAX_OBJECTS:
         raise too_much(place, "the number of events", limits.MAX_OBJECTS)
+    if spec.get("kueueVersion") is not None:
+        spec["kueueVersion"] = _version(spec["kueueVersion"], place, remarks)
     scenario = check(spec, ScenarioSpec, place, remarks, "spec") or ScenarioSpec()
     return replace(scenario, events=tuple(_events(given, place, objects_of, remarks)))
+
+
+def _version(written: Any, place: Place, remarks: Remarks) -> str | None:
+    try:
+        # YAML reads 0.17 as a number, and 0.20 as 0.2.
+        return parse_version(f"{written:.2f}" if isinstance(written, float) else str(written)).name
+    except UnreadableVersion as error:
+        remarks.problem(place, f"spec.kueueVersion: {error}")
+        return None
 
 
 def _events(
