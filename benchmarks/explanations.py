@@ -13,14 +13,14 @@ from pathlib import Path
 
 from benchmarks.pages import show
 from replay.cli.files import read_paths
-from scheduler_core.analysis.explain.finished import FinishedReplay
+from scheduler_core.analysis.run import run
 from tests.kit.servers import Up
 
 CYCLES = 25
 
 
 def questions(dump: Path) -> list[tuple[str, str, int]]:
-    replay, chance, asked = FinishedReplay(read_paths([str(dump)])), random.Random(1), []
+    replay, chance, asked = run(read_paths([str(dump)])), random.Random(1), []
     for cycle in chance.choices(range(1, replay.timeline.last_cycle + 1), k=CYCLES):
         playhead, frame = replay.moment(cycle)
         assert frame.cycle is not None

@@ -4,8 +4,9 @@ A replay is a function of its input, so an interrupted run resumes by running ag
 over the frames that are already stored.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from io import BytesIO
+from typing import TypeVar
 
 import msgspec
 
@@ -18,9 +19,11 @@ from replay.storage.indexes import INDEXES
 from replay.storage.packing import pack
 from replay.work import leases, wakeups
 from replay.work.jobs import Failure, Running
-from scheduler_core.analysis.run import Run
+from scheduler_core.analysis import run as runs
 from scheduler_core.cluster import Cluster
 from scheduler_core.trace.frames import Frame, Options
+
+T = TypeVar("T")
 
 
 def run(job: Running) -> None:
@@ -28,25 +31,29 @@ def run(job: Running) -> None:
     if job.replay.blobs.filter(name=IMPORTED_FRAMES).exists():
         _restore(job, cluster)
         return
-    replay_run = Run(cluster, Options(detail=True))
-    indexes = _record(job, cluster, replay_run.frames())
-    _publish(job, msgspec.json.encode(replay_run.report(probes=False)), indexes)
-    _publish(job, msgspec.json.encode(replay_run.report(probes=True)), {})
+    replayed, indexes = _record(job, cluster, lambda watch: runs.run(cluster, Options(detail=True), watch))
+    _publish(job, msgspec.json.encode(replayed.report), indexes)
+    _publish(job, msgspec.json.encode(runs.probed(replayed)), {})
 
 
 def _restore(job: Running, cluster: Cluster) -> None:
     """Store an imported replay's own frames in place of a run's."""
     lines, report = store.blob(job.replay, IMPORTED_FRAMES), store.report_json(job.replay)
     assert lines and report
-    _publish(job, report, _record(job, cluster, map(msgspec.json.Decoder(Frame).decode, BytesIO(lines))))
+
+    def play(watch: runs.Watcher) -> None:
+        for frame in map(msgspec.json.Decoder(Frame).decode, BytesIO(lines)):
+            watch(frame)
+
+    _publish(job, report, _record(job, cluster, play)[1])
     # Together, or a crash between the two would have the cluster run afresh.
     with job.lease.held():
         put_packed(job.replay, IMPORTED_FRAMES, pack(b""))
         leases.move(job.lease.row, "done")
 
 
-def _record(job: Running, cluster: Cluster, frames: Iterable[Frame]) -> dict[str, bytes]:
-    """Store the frames as they come, and return the indexes built from them."""
+def _record(job: Running, cluster: Cluster, play: Callable[[runs.Watcher], T]) -> tuple[T, dict[str, bytes]]:
+    """Store the frames as `play` makes them. Returns its result, and the indexes built from the frames."""
 
     def save(batch: Batch, count: int, checksum: int) -> None:
         with job.lease.held(tries=1):
@@ -56,18 +63,21 @@ def _record(job: Running, cluster: Cluster, frames: Iterable[Frame]) -> dict[str
 
     builders = {name: builder(cluster) for name, builder in INDEXES.items()}
     recording = tape.Tape(job.replay, save)
+
+    def watch(frame: Frame) -> None:
+        recording.add(frame)
+        for builder in builders.values():
+            builder.see(frame)
+
     try:
-        for frame in frames:
-            recording.add(frame)
-            for builder in builders.values():
-                builder.see(frame)
+        result = play(watch)
         recording.flush()
     except tape.Diverged:
         raise Failure(
             "The run was interrupted, and the release of Cyclescope that resumed it decides differently. "
             "Upload the files again."
         ) from None
-    return {name: builder.encode() for name, builder in builders.items()}
+    return result, {name: builder.encode() for name, builder in builders.items()}
 
 
 def _publish(job: Running, report: bytes, indexes: dict[str, bytes]) -> None:

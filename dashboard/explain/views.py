@@ -11,22 +11,6 @@ from scheduler_core.analysis import recorded
 from scheduler_core.analysis.explain import explain, remedies
 from scheduler_core.analysis.indexes.cycles import cursor
 from scheduler_core.analysis.indexes.index import Timeline
-from scheduler_core.trace.frames import Frame
-from scheduler_core.trace.playhead import Playhead
-
-
-class StoredReplay:
-    def __init__(self, replay: Replay, timeline: Timeline) -> None:
-        self._replay = replay
-        self.cluster = recorded.stage(store.cluster(replay))
-        self.timeline = timeline
-        self.findings = store.findings(replay)
-
-    def moment(self, cycle: int) -> tuple[Playhead, Frame]:
-        return store.moment(self._replay, cycle)
-
-    def end(self) -> Playhead:
-        return store.last_playhead(self._replay)
 
 
 @timeline_view
@@ -38,7 +22,7 @@ def why(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpRespons
         raise Problem(f"This replay has no workload {key}{'' if replay.finished else ' yet'}.", 404)
     if cycle is not None and cursor(timeline, cycle) is None:
         raise store.NoSuchCycle(cycle)
-    explanation = explain(StoredReplay(replay, timeline), key, cycle)
+    explanation = explain(store.replayed(replay, timeline), key, cycle)
     stays_waiting = replay.has_report and not timeline.recorded and timeline.lanes[key].steps[-1].phase == "waiting"
     context = {
         "replay": replay,

@@ -14,8 +14,9 @@ from dashboard.whatif.overlays import share_overlay, strip
 from replay.models import Replay
 from replay.storage import store
 from replay.whatif.forks import changes_of
-from scheduler_core.analysis.experiments.compare.comparison import Comparison, Fate, Side, compare
+from scheduler_core.analysis.experiments.compare.comparison import Comparison, Fate, compare
 from scheduler_core.analysis.indexes.index import Timeline
+from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.text.wording import duration
 
 MOST_ROWS = 40
@@ -72,9 +73,10 @@ def page(request: HttpRequest, b: Replay, other_id: str | None = None) -> HttpRe
 def _comparison(a: Replay, b: Replay) -> Comparison:
     """Without the probes' findings, which come later and are about other replays."""
 
-    def side(replay: Replay) -> Side:
-        findings = [each for each in store.findings(replay) if each.kind not in ("tie", "timing-dependent")]
-        return Side(store.cluster(replay), store.frames(replay), findings)
+    def side(replay: Replay) -> Replayed:
+        replayed = store.replayed(replay)
+        replayed.findings = [each for each in replayed.findings if each.kind not in ("tie", "timing-dependent")]
+        return replayed
 
     return compare(side(a), side(b))
 

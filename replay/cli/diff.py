@@ -8,9 +8,10 @@ from pathlib import Path
 import msgspec
 
 from replay.cli.files import read_paths
-from scheduler_core.analysis.experiments.compare.comparison import Comparison, Fate, Side, compare
+from scheduler_core.analysis.experiments.compare.comparison import Comparison, Fate, compare
 from scheduler_core.analysis.experiments.edits import ApplyYaml, CannotEdit
 from scheduler_core.analysis.experiments.forking import fork
+from scheduler_core.analysis.run import simulate
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Refused
 from scheduler_core.text.wording import duration, printable_lines
@@ -28,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     a = _read(args.a)
     b = _applied(a, args.b) if args.apply else _read(args.b)
-    comparison = compare(Side.of(a), Side.of(b))
+    comparison = compare(simulate(a), simulate(b))
     if args.json:
         print(msgspec.json.encode(comparison).decode())
     else:

@@ -8,10 +8,11 @@ import sys
 from replay.cli.files import read_paths
 from scheduler_core import nodes
 from scheduler_core.analysis import recorded
+from scheduler_core.analysis import run as runs
 from scheduler_core.analysis.explain import Explanation, explain
-from scheduler_core.analysis.explain.finished import FinishedReplay
 from scheduler_core.analysis.explain.lookup import find
 from scheduler_core.analysis.indexes.cycles import cursor
+from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Refused
 from scheduler_core.intake.schema.spelling import did_you_mean
@@ -37,7 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     cluster = read_paths(args.files)
-    replay = FinishedReplay(cluster)
+    replay = runs.run(cluster)
     timeline = replay.timeline
     if args.cycle is not None and cursor(timeline, args.cycle) is None:
         has = f"cycles {timeline.first_cycle:,} to {timeline.last_cycle:,}" if timeline.last_cycle else "no cycles"
@@ -59,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _explanations(replay: FinishedReplay, key: str, cycle: int | None) -> list[Explanation]:
+def _explanations(replay: Replayed, key: str, cycle: int | None) -> list[Explanation]:
     """A terminal has no link to follow, so an earlier preemption is explained too."""
     first = explain(replay, key, cycle)
     if first.preempted_in is None or cycle is not None:
@@ -80,7 +81,7 @@ def _fixes(cluster: Cluster, key: str) -> list[str]:
     return [f"  {line}" for line in [*(fix_lines(found.fixes) or ["No fix was found."]), found.note] if line]
 
 
-def _with_pods(replay: FinishedReplay, args: argparse.Namespace, explanations: list[Explanation]) -> list[Explanation]:
+def _with_pods(replay: Replayed, args: argparse.Namespace, explanations: list[Explanation]) -> list[Explanation]:
     from scheduler_core.analysis.placement.explaining import explain_pod, gang_section  # Most inputs do without.
     from scheduler_core.analysis.placement.history import PodHistory
 
@@ -93,7 +94,7 @@ def _with_pods(replay: FinishedReplay, args: argparse.Namespace, explanations: l
     return explanations or [explain_pod(history, key, args.cycle) for key in history.find(args.name)[:1]]
 
 
-def _not_found(cluster: Cluster, replay: FinishedReplay, name: str) -> str:
+def _not_found(cluster: Cluster, replay: Replayed, name: str) -> str:
     wanted = name.rpartition("/")[2]
     for item in cluster.all(Workload):
         names = item.metadata.name, *(owner.name for owner in item.metadata.owner_references)

@@ -7,9 +7,9 @@ import sys
 import msgspec
 from msgspec.structs import replace
 
+from scheduler_core.analysis import run as runs
 from scheduler_core.analysis.findings.ranking import KINDS
 from scheduler_core.analysis.report import Report
-from scheduler_core.analysis.run import Run
 from scheduler_core.clock.step import DEFAULT_CYCLE_CAP
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Refused, read_json
@@ -56,12 +56,13 @@ def run(args: argparse.Namespace) -> int:
     with Progress() as progress:
         progress.say("Reading")
         cluster = _prepare(read_paths(args.files), args)
-        replay = Run(cluster, Options(full=args.full))
-        for frame in replay.frames():
-            if frame.cycle is not None:
-                progress.count("Replaying: cycle", frame.cycle.cycle)
+        replayed = runs.run(
+            cluster,
+            Options(full=args.full),
+            lambda frame: frame.cycle and progress.count("Replaying: cycle", frame.cycle.cycle),
+        )
         progress.say("Trying other ties and delays")
-        report = replay.report(probes=True)
+        report = runs.probed(replayed)
         if args.suggest:
             progress.say("Searching for fixes")
             report = _with_fixes(cluster, report)
@@ -88,10 +89,9 @@ def _run_batch(args: argparse.Namespace) -> int:
 
 
 def _replay_quietly(cluster: Cluster, args: argparse.Namespace) -> int:
-    replay = Run(cluster, Options(full=args.full))
-    for _ in replay.frames():
-        pass
-    report = _with_fixes(cluster, replay.report()) if args.suggest else replay.report()
+    report = runs.replay(cluster, Options(full=args.full))
+    if args.suggest:
+        report = _with_fixes(cluster, report)
     _print_report(report)
     return _status(report, args)
 

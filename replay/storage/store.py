@@ -13,7 +13,10 @@ from replay.models import MAIN_JOB, NAME_LENGTH, Batch, Replay
 from replay.storage.blobs import blob, put_blob, put_packed
 from replay.storage.packing import pack, unpack
 from replay.work import jobs
+from scheduler_core.analysis import recorded
 from scheduler_core.analysis.folds import cycle_span, unfold
+from scheduler_core.analysis.indexes.index import Timeline
+from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
 from scheduler_core.cluster import Cluster
 from scheduler_core.trace.frames import Fold, Frame
@@ -38,6 +41,7 @@ __all__ = [
     "moment",
     "play",
     "put_blob",
+    "replayed",
     "report_json",
     "summaries",
     "summary",
@@ -166,6 +170,26 @@ def play(replay: Replay, playhead: Playhead, frame: Frame) -> None:
 
 def _unfolded(replay: Replay, fold: Fold, number: int) -> list[Frame]:
     return unfold(fold, list(frames_between(replay, fold.cycle - fold.period - 1, fold.cycle - 1)), number)
+
+
+class _StoredFrames:
+    def __init__(self, replay: Replay) -> None:
+        self._replay = replay
+
+    def __iter__(self) -> Iterator[Frame]:
+        return frames(self._replay)
+
+    def moment(self, cycle: int) -> tuple[Playhead, Frame]:
+        return moment(self._replay, cycle)
+
+    def end(self) -> Playhead:
+        return last_playhead(self._replay)
+
+
+def replayed(replay: Replay, timeline: Timeline | None = None) -> Replayed:
+    """The replay as the analysis reads it. Frames are fetched only when they are needed."""
+    given = cluster(replay)
+    return Replayed(given, _StoredFrames(replay), findings(replay), timeline, recorded.stage(given))
 
 
 def summaries(replay: Replay, after: int) -> tuple[list[dict[str, Any]], int]:

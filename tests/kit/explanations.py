@@ -4,19 +4,20 @@ from functools import cache
 
 from replay.cli.files import read_paths
 from scheduler_core.analysis.explain import explain
-from scheduler_core.analysis.explain.finished import FinishedReplay
 from scheduler_core.analysis.explain.lookup import find
+from scheduler_core.analysis.replayed import Replayed
+from scheduler_core.analysis.run import run
 from scheduler_core.text.document import Items, Table, plain
 
 
 @cache
 def replayed(path):
-    return FinishedReplay(read_paths([str(path)]))
+    return run(read_paths([str(path)]))
 
 
 def ask(replay, name, cycle=None):
-    if not isinstance(replay, FinishedReplay):
-        replay = FinishedReplay(replay)
+    if not isinstance(replay, Replayed):
+        replay = run(replay)
     [key] = find(replay.cluster, replay.timeline, name)
     return explain(replay, key, cycle)
 

@@ -6,7 +6,7 @@ import pytest
 from replay.models import Replay
 from replay.storage import store, tape
 from replay.work import jobs, leases
-from scheduler_core.analysis.run import Run
+from scheduler_core.analysis.run import run
 from scheduler_core.trace.frames import Options
 from scheduler_core.trace.playhead import Playhead
 from tests.kit.reading import read_files
@@ -19,7 +19,9 @@ def small_batches(monkeypatch):
 
 
 def frames_of(cluster, **options):
-    return list(Run(cluster, Options(detail=True, **options)).frames())
+    seen = []
+    run(cluster, Options(detail=True, **options), seen.append)
+    return seen
 
 
 def moments(frames):

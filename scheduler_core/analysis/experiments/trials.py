@@ -11,8 +11,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from scheduler_core.analysis.report import Finding, Report
-from scheduler_core.analysis.run import Run
+from scheduler_core.analysis.run import simulate
 from scheduler_core.cluster import Cluster
+from scheduler_core.trace.frames import Frame
 from scheduler_core.trace.playhead import Playhead
 
 LOOP = "preemption-loop"
@@ -50,12 +51,13 @@ class TooCostly(Exception):
 
 def try_out(cluster: Cluster, allowance: int | None = None) -> Outcome:
     """Simulates even a cluster that has a history. Raises TooCostly beyond the allowance."""
-    cluster = replace(cluster, history=None)
-    run, end, figures = Run(cluster), Playhead(), node_figures(cluster)
+    end, figures = Playhead(), node_figures(cluster)
     cost, cycles = len(cluster.objects) + len(cluster.scenario.events), 0
     admitted: dict[str, tuple[int, float]] = {}
     evictions: Counter[str] = Counter()
-    for frame in run.frames():
+
+    def watch(frame: Frame) -> None:
+        nonlocal cost, cycles
         end.play(frame)
         if figures is not None:
             figures.see(frame)
@@ -71,7 +73,8 @@ def try_out(cluster: Cluster, allowance: int | None = None) -> Outcome:
             cycles = frame.ending.cycles
         if allowance is not None and cost > allowance:
             raise TooCostly
-    report = replace(run.report(), cycles=[])
+
+    report = replace(simulate(cluster, watch).report, cycles=[])
     return Outcome(report, cost, cycles, end, admitted, evictions, figures.figures() if figures else {})
 
 

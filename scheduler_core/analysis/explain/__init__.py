@@ -4,7 +4,7 @@ Nothing here decides anything. The scheduler's own code decides a cycle again wi
 (`case`), and the other modules put what it noted into words. `answers` is the way in.
 """
 
-from scheduler_core.analysis.explain.answers import Replay, explain
+from scheduler_core.analysis.explain.answers import explain
 from scheduler_core.text.document import Explanation
 
-__all__ = ["Explanation", "Replay", "explain"]
+__all__ = ["Explanation", "explain"]

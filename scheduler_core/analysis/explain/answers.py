@@ -6,17 +6,15 @@ was no head is left to `waiting`. The stored trace stays the truth: where the se
 differs from it, the answer says so.
 """
 
-from typing import Protocol
-
 from scheduler_core.analysis.explain import domains, order, quota, story, verdicts, victims
 from scheduler_core.analysis.explain.case import Case, Scene
 from scheduler_core.analysis.explain.waiting import as_head_that_waits, waiting
 from scheduler_core.analysis.explain.words import Names, cycle_link, held, in_flavors, queue_link, sentence
 from scheduler_core.analysis.indexes.cycles import cycle_from
-from scheduler_core.analysis.indexes.index import ALWAYS, Step, Timeline
+from scheduler_core.analysis.indexes.index import ALWAYS, Step
 from scheduler_core.analysis.indexes.strokes import eviction_in_words
+from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
-from scheduler_core.cluster import Cluster
 from scheduler_core.kueue.rerun import Situation
 from scheduler_core.text.document import PENDING, Answer, Explanation, Items, Quote, Section, State
 from scheduler_core.text.wording import counted, duration, listed
@@ -36,26 +34,13 @@ PREEMPTED: State = ("Preempted", "bad")
 EVICTED: State = ("Evicted", "bad")
 
 
-class Replay(Protocol):
-    """A replay, in memory or in a store."""
-
-    cluster: Cluster  # The one that its frames play on.
-    timeline: Timeline
-    findings: list[Finding]
-
-    def moment(self, cycle: int) -> tuple[Playhead, Frame]:
-        """A cycle's frame, and a new playhead that has entered it."""
-
-    def end(self) -> Playhead: ...
-
-
-def explain(replay: Replay, key: str, cycle: int | None = None) -> Explanation:
+def explain(replay: Replayed, key: str, cycle: int | None = None) -> Explanation:
     """Without `cycle`, at the end. The workload must have a lane in the timeline."""
     return _Explainer(replay, key, cycle).explanation()
 
 
 class _Explainer:
-    def __init__(self, replay: Replay, key: str, cycle: int | None) -> None:
+    def __init__(self, replay: Replayed, key: str, cycle: int | None) -> None:
         self.replay, self.key, self.asked = replay, key, cycle
         self.timeline = timeline = replay.timeline
         self.lane = timeline.lanes[key]
@@ -102,7 +87,7 @@ class _Explainer:
     def _answer(self) -> Answer:
         heads: list[Entry] = []
         if self.is_after_cycles:
-            playhead = self.replay.end()
+            playhead = self.replay.end
         else:
             playhead, frame = self.replay.moment(self.cycle)
             heads = frame.cycle.entries if frame.cycle else []

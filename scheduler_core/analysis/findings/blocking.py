@@ -9,8 +9,8 @@ the only head of the same moment.
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from scheduler_core.analysis.findings.replayed import Decision, Replayed
 from scheduler_core.analysis.quotas import totals
+from scheduler_core.analysis.replayed import Decision, Replayed
 from scheduler_core.analysis.report import Finding
 from scheduler_core.kueue.rerun import Situation
 from scheduler_core.objects.queues import ClusterQueue

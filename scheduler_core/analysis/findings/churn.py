@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from scheduler_core.analysis.findings.replayed import Replayed
+from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
 from scheduler_core.text.wording import first_few, times, verb
 
@@ -11,7 +11,7 @@ OFTEN = 10
 
 
 def find(replayed: Replayed) -> Iterator[Finding]:
-    looping = {key for finding in replayed.found if finding.kind == "preemption-loop" for key in finding.workloads}
+    looping = {key for finding in replayed.findings if finding.kind == "preemption-loop" for key in finding.workloads}
     counts = Counter(change.workload for _, change in replayed.evictions if change.reason == "Preempted")
     keys = [key for key, count in counts.most_common() if count >= OFTEN and key not in looping]
     if not keys:

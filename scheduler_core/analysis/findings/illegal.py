@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from scheduler_core.analysis.findings.replayed import Decision, Replayed
+from scheduler_core.analysis.replayed import Decision, Replayed
 from scheduler_core.analysis.report import Finding
 from scheduler_core.text.wording import counted, share, verb
 from scheduler_core.trace.frames import Unjustified

@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from scheduler_core.analysis.findings.illegal import how_it_happened
-from scheduler_core.analysis.findings.replayed import Eviction, Replayed
 from scheduler_core.analysis.quotas import totals
+from scheduler_core.analysis.replayed import Eviction, Replayed
 from scheduler_core.analysis.report import Finding
 from scheduler_core.text.wording import amounts, duration, first_few, times, verb
 from scheduler_core.trace.frames import Repeat

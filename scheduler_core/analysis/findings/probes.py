@@ -12,7 +12,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from scheduler_core.analysis.findings import loops
-from scheduler_core.analysis.findings.replayed import Replayed
+from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding, Report
 from scheduler_core.clock.step import frames
 from scheduler_core.cluster import Cluster

@@ -7,8 +7,8 @@ keep passing it, or when it fits in its queue's own quota and cannot take that b
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from scheduler_core.analysis.findings.replayed import Decision, Replayed
 from scheduler_core.analysis.quotas import Usage, by_slot, nominal, totals
+from scheduler_core.analysis.replayed import Decision, Replayed
 from scheduler_core.analysis.report import Finding
 from scheduler_core.objects.quantity import in_words
 from scheduler_core.objects.queues import ClusterQueue

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from scheduler_core.analysis.findings.replayed import Replayed
+from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
 from scheduler_core.intake.schema.spelling import did_you_mean
 from scheduler_core.kueue.cache.model import MULTIKUEUE, PROVISIONING

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from scheduler_core.analysis.findings import illegal, loops, notices, same_problem
 from scheduler_core.analysis.findings.ranking import ranked, shortened
-from scheduler_core.analysis.findings.replayed import Replayed
 from scheduler_core.analysis.recorded import wording
 from scheduler_core.analysis.recorded.reconstruct.staging import Staging, has_dump
 from scheduler_core.analysis.recorded.reconstruct.timeline import Timeline
 from scheduler_core.analysis.recorded.rewinding import rewind
 from scheduler_core.analysis.recorded.verify.comparison import Comparison
+from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.queues import ClusterQueue

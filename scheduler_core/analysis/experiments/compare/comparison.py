@@ -5,21 +5,16 @@ because a settled run stays as it is and an endless repeat goes on. But nothing 
 run after it was cut short, and then the span stops there.
 """
 
-from collections.abc import Iterable
-
-from msgspec.structs import replace
-
 from scheduler_core.analysis.experiments.compare.divergence import Divergence, first_divergence
 from scheduler_core.analysis.experiments.compare.tally import Life, Tally
 from scheduler_core.analysis.experiments.trials import LOOP, node_figures
 from scheduler_core.analysis.findings import same_problem
 from scheduler_core.analysis.inventory import every_version, job_name
+from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
-from scheduler_core.analysis.run import Run
-from scheduler_core.cluster import Cluster
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.text.wording import counted, duration
-from scheduler_core.trace.frames import Ending, Final, Frame, Record
+from scheduler_core.trace.frames import Record
 
 MOST_WORKLOADS = 100
 MOST_SLOTS = 8
@@ -70,46 +65,9 @@ class Comparison(Record, frozen=True, omit_defaults=False):
     more_workloads: int
 
 
-class Side:
-    """One finished, simulated run."""
-
-    def __init__(self, cluster: Cluster, frames: Iterable[Frame], findings: list[Finding] | None = None) -> None:
-        self.cluster = cluster
-        self.findings = findings or []
-        self.frames: list[Frame] = []
-        watcher = node_figures(cluster)
-        for frame in frames:
-            if watcher is not None:
-                watcher.see(frame)
-            # These are most of a frame's size, and are not compared.
-            self.frames.append(replace(frame, balances=[], balances_before=[], tree=None))
-        self.pod_figures: dict[str, str] = watcher.figures() if watcher else {}
-        self.ending = self.frames[-1].ending or Ending("cap", 0, Final([], [], []))
-
-    @classmethod
-    def of(cls, cluster: Cluster) -> "Side":
-        run = Run(replace(cluster, history=None))
-        side = cls(cluster, run.frames())
-        side.findings = run.report().findings
-        return side
-
-    @property
-    def is_cut(self) -> bool:
-        return self.ending.reason not in ("settled", "repeats")
-
-    @property
-    def end(self) -> float:
-        """A cycle takes a second."""
-        return self.frames[-1].at + 1
-
-    @property
-    def looping(self) -> set[str]:
-        loops = [each for each in self.findings if each.kind == LOOP and self.ending.reason != "settled"]
-        return {key for loop in loops for key in loop.facts.get("victims", ())}
-
-
-def compare(a: Side, b: Side) -> Comparison:
-    span = min((side.end for side in (a, b) if side.is_cut), default=max(a.end, b.end))
+def compare(a: Replayed, b: Replayed) -> Comparison:
+    """Both are finished, simulated runs."""
+    span = min((_end(side) for side in (a, b) if not side.is_complete), default=max(_end(a), _end(b)))
     tallies = Tally(a.cluster, a.frames, span), Tally(b.cluster, b.frames, span)
     items = every_version(a.cluster) + every_version(b.cluster)
     sources = {item.key: item for item in items if isinstance(item, Workload)}
@@ -117,7 +75,8 @@ def compare(a: Side, b: Side) -> Comparison:
     def name(key: str) -> str:
         return job_name(sources[key]) if key in sources else key
 
-    looping = a.looping, b.looping
+    looping = _looping(a), _looping(b)
+    pods_a, pods_b = _pod_figures(a), _pod_figures(b)
     changed = []
     for key in sorted(tallies[0].lives.keys() | tallies[1].lives.keys()):
         one, other = (_fate(tally.lives.get(key), key in loop) for tally, loop in zip(tallies, looping, strict=True))
@@ -128,14 +87,30 @@ def compare(a: Side, b: Side) -> Comparison:
     figures = [
         Figure("The run", *(_ending(side) for side in (a, b))),
         *(_kueue_figures(*tallies) if tallies[0].lives or tallies[1].lives else ()),
-        *(
-            Figure(label, a.pod_figures.get(label, "none"), b.pod_figures.get(label, "none"))
-            for label in a.pod_figures | b.pod_figures
-        ),
+        *(Figure(label, pods_a.get(label, "none"), pods_b.get(label, "none")) for label in pods_a | pods_b),
     ]
     headline, detail = _headline(b, problems, bool(divergence or changed)), _detail(divergence, changed)
     more = max(0, len(changed) - MOST_WORKLOADS)
     return Comparison(headline, detail, span, divergence, problems, figures, changed[:MOST_WORKLOADS], more)
+
+
+def _end(side: Replayed) -> float:
+    """A cycle takes a second."""
+    return side.frames[-1].at + 1
+
+
+def _looping(side: Replayed) -> set[str]:
+    if side.ending and side.ending.reason == "settled":
+        return set()
+    return {key for each in side.findings if each.kind == LOOP for key in each.facts.get("victims", ())}
+
+
+def _pod_figures(side: Replayed) -> dict[str, str]:
+    if (watcher := node_figures(side.cluster)) is None:
+        return {}
+    for frame in side.frames:
+        watcher.see(frame)
+    return dict(watcher.figures())
 
 
 def _fate(life: Life | None, is_looping: bool) -> Fate:
@@ -149,8 +124,9 @@ def _by_size(each: Changed) -> tuple[bool, int, float]:
     return a.phase == b.phase, -abs(a.evictions - b.evictions), -abs(a.waited - b.waited)
 
 
-def _ending(side: Side) -> str:
-    return _ENDINGS[side.ending.reason].format(counted(side.ending.cycles, "cycle"))
+def _ending(side: Replayed) -> str:
+    reason, cycles = (side.ending.reason, side.ending.cycles) if side.ending else ("cap", 0)
+    return _ENDINGS[reason].format(counted(cycles, "cycle"))
 
 
 def _kueue_figures(a: Tally, b: Tally) -> list[Figure]:
@@ -190,7 +166,7 @@ def _problems(a: list[Finding], b: list[Finding]) -> list[Problem]:
     ]
 
 
-def _headline(b: Side, problems: list[Problem], differs: bool) -> str:
+def _headline(b: Replayed, problems: list[Problem], differs: bool) -> str:
     serious = [each for each in problems if each.severity != "note"]
     gone, new = ([each.title for each in serious if each.status == status] for status in ("gone", "new"))
     loops = {each.status for each in serious if each.kind == LOOP}

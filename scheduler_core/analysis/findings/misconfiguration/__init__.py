@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from scheduler_core.analysis.findings.misconfiguration import never_fits, references, topology, validation
-from scheduler_core.analysis.findings.replayed import Replayed
+from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
 from scheduler_core.objects.queues import ClusterQueue, LocalQueue
 

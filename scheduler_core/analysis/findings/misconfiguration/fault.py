@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from scheduler_core.analysis.findings.replayed import Replayed
+from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
 from scheduler_core.text.wording import verb
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from scheduler_core.analysis.findings.misconfiguration.fault import first_refusal
-from scheduler_core.analysis.findings.replayed import Replayed
 from scheduler_core.analysis.refusals import in_plain_words, topic
+from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
 from scheduler_core.kueue.rerun import Situation
 from scheduler_core.text.wording import first_few, verb

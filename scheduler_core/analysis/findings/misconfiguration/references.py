@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from scheduler_core.analysis.findings.misconfiguration.fault import fault
-from scheduler_core.analysis.findings.replayed import Replayed
 from scheduler_core.analysis.inventory import Inventory, local_queue_of
+from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
 from scheduler_core.intake.schema.spelling import did_you_mean, near
 from scheduler_core.kueue.rerun import Situation

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from scheduler_core.analysis.findings.misconfiguration.fault import fault
-from scheduler_core.analysis.findings.replayed import Replayed
+from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
 from scheduler_core.intake.schema.spelling import did_you_mean
 from scheduler_core.objects.pods import Node

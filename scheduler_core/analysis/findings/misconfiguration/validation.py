@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 
-from scheduler_core.analysis.findings.replayed import Replayed
+from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
 from scheduler_core.kueue.topology.tree import HOSTNAME
 from scheduler_core.objects.configuration import Configuration

@@ -4,11 +4,12 @@ import pytest
 
 from dashboard.viewer.examples import EXAMPLES
 from replay.cli import main
-from scheduler_core.analysis.experiments.compare.comparison import Fate, Side, compare
+from scheduler_core.analysis.experiments.compare.comparison import Fate, compare
 from scheduler_core.analysis.experiments.compare.tally import Tally
 from scheduler_core.analysis.experiments.fixes.presets import presets
 from scheduler_core.analysis.experiments.forking import fork
 from scheduler_core.analysis.experiments.trials import with_scenario
+from scheduler_core.analysis.run import simulate
 from scheduler_core.clock.step import frames
 from scheduler_core.intake.writing import to_yaml
 from scheduler_core.trace.frames import Options
@@ -16,7 +17,7 @@ from tests.kit.kueue import GPU, cluster, cluster_queue, dump, fair_sharing_loop
 
 
 def compared(a, b):
-    return compare(Side.of(a), Side.of(b))
+    return compare(simulate(a), simulate(b))
 
 
 def figures(comparison):

@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from scheduler_core.analysis.explain import explain
-from scheduler_core.analysis.explain.finished import FinishedReplay
+from scheduler_core.analysis.run import run
 from scheduler_core.text.document import plain
 from tests.kit.explanations import ask, lead, notes, section, ways
 from tests.kit.kueue import (
@@ -71,7 +71,7 @@ def test_a_skipped_head_is_shown_the_shares_that_were_compared():
 
 
 def test_a_folded_cycle_is_explained_like_the_one_that_it_repeats():
-    replay = FinishedReplay(fair_sharing_loop(evictionSeconds=0, requeueSeconds=0, maxCycles=100_000))
+    replay = run(fair_sharing_loop(evictionSeconds=0, requeueSeconds=0, maxCycles=100_000))
 
     assert replay.timeline.folds
     assert lead(ask(replay, "pretrain", 90_001)) == lead(ask(replay, "pretrain", 1))
@@ -189,7 +189,7 @@ def test_a_running_workload_is_told_why_it_got_its_flavor():
 
 def test_the_story_runs_from_submission_to_the_end():
     arrival = {"at": 5, "apply": workload("a/urgent", 4, priority=9)}
-    replay = FinishedReplay(
+    replay = run(
         cluster(
             queue("a", 4, within="LowerPriority"), workload("a/job", 4), events=[arrival], runSeconds={"a/urgent": 10}
         )
@@ -214,7 +214,7 @@ def test_a_replay_with_no_cycles_still_has_answers():
 
 
 def test_a_stored_decision_that_the_engine_no_longer_makes_is_kept_and_flagged():
-    replay = FinishedReplay(cluster(queue("a", 4), workload("a/job", 4)))
+    replay = run(cluster(queue("a", 4), workload("a/job", 4)))
     replay.cluster = cluster(queue("a", 2), workload("a/job", 4))
 
     explanation = ask(replay, "job", 1)
@@ -224,7 +224,7 @@ def test_a_stored_decision_that_the_engine_no_longer_makes_is_kept_and_flagged()
 
 
 def test_a_replay_without_its_objects_says_that_it_has_no_evidence():
-    replay = FinishedReplay(cluster(queue("a", 4), workload("a/job", 4)))
+    replay = run(cluster(queue("a", 4), workload("a/job", 4)))
     replay.cluster = replace(replay.cluster, objects=())
 
     assert "no evidence" in ask(replay, "job", 1).warnings[0]
@@ -234,7 +234,7 @@ def test_a_replay_without_its_objects_says_that_it_has_no_evidence():
 def test_deciding_again_agrees_with_the_trace_on_generated_clusters(seed):
     chance = random.Random(seed)
     for line in chance.sample(gzip.decompress((SAMPLES / "kueue-answers.jsonl.gz").read_bytes()).splitlines(), 12):
-        replay = FinishedReplay(read_dump(json.loads(line)["dump"]))
+        replay = run(read_dump(json.loads(line)["dump"]))
         heads = [
             (entry.workload, frame.cycle.cycle)
             for frame in replay.frames

@@ -1,6 +1,7 @@
 from msgspec.structs import replace
 
-from scheduler_core.analysis.findings import Detectors, same_problem
+from scheduler_core.analysis.findings import detect, same_problem
+from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.clock.step import frames
 from tests.kit.findings import fill_back_loop, findings_of, kinds
 from tests.kit.kueue import GPU, configuration, queue, written
@@ -82,11 +83,12 @@ def test_pods_that_never_become_ready_loop_unless_the_retries_are_limited():
 
 def test_a_recorded_loop_is_labelled_as_recorded():
     cluster = cluster_of(fill_back_loop(), maxCycles=14)
-    detectors = Detectors(cluster)
-    for frame in frames(cluster):
-        detectors.see(replace(frame, repeat=None, ending=frame.ending and replace(frame.ending, reason="recorded")))
+    recorded = [
+        replace(frame, repeat=None, ending=frame.ending and replace(frame.ending, reason="recorded"))
+        for frame in frames(cluster)
+    ]
 
-    loop = detectors.findings()[0]
+    loop = detect(Replayed(cluster, recorded))[0]
 
     assert (loop.kind, loop.source, loop.facts["proven"]) == ("preemption-loop", "recorded", False)
 

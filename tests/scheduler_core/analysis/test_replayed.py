@@ -1,6 +1,6 @@
 import pytest
 
-from scheduler_core.analysis.explain.finished import FinishedReplay
+from scheduler_core.analysis.run import run
 from scheduler_core.clock.step import frames
 from scheduler_core.trace.frames import Options
 from scheduler_core.trace.playhead import Playhead
@@ -18,7 +18,7 @@ RETRIES = configuration(waitForPodsReady={"timeout": "10s", "requeuingStrategy":
     ids=["evictions between cycles", "cycles after the fold"],
 )
 def test_the_state_in_and_after_a_fold_is_that_of_a_full_replay(looping):
-    replay, playhead = FinishedReplay(looping), Playhead()
+    replay, playhead = run(looping), Playhead()
     assert any(frame.fold for frame in replay.frames)
 
     for frame in frames(looping, Options(full=True)):
@@ -27,4 +27,4 @@ def test_the_state_in_and_after_a_fold_is_that_of_a_full_replay(looping):
             assert replay.moment(frame.cycle.cycle)[0] == playhead
         playhead.leave(frame)
 
-    assert replay.end() == playhead
+    assert replay.end == playhead
