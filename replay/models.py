@@ -9,8 +9,8 @@ from django.db.models.functions import Now
 
 FINAL = ("done", "failed", "cancelled")
 NAME_LENGTH = 200
-# The function of the job that runs the replay itself. Every other job is a side job.
-MAIN_JOB = "replay.runner.run"
+# The kind of the job that runs the replay itself. Every other job is a side job.
+MAIN_JOB = "replay"
 
 
 def new_id() -> str:
@@ -40,6 +40,7 @@ class Replay(models.Model):
     cycles = models.BigIntegerField(default=0)  # The number of the last stored cycle.
     frames = models.BigIntegerField(default=0)
     checksum = models.BigIntegerField(default=0)  # CRC-32 of the stored frames.
+    restarts = models.IntegerField(default=0)  # How often the stored frames were discarded.
     size = models.BigIntegerField(default=0)  # Bytes stored, for the owner's quota.
 
     class Meta:
@@ -84,9 +85,9 @@ class Job(models.Model):
 
     replay = models.ForeignKey(Replay, models.CASCADE, related_name="jobs")
     parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="children")
-    function = models.CharField(max_length=200)
+    kind = models.CharField(max_length=200)  # See `replay.work.jobs.kind`.
     params = models.JSONField(default=dict)
-    key = models.CharField(max_length=64)  # A digest of the function, the params and the parent.
+    key = models.CharField(max_length=64)  # A digest of the kind, the params and the parent.
 
     status = models.CharField(max_length=10, default="queued", db_index=True)
     error = models.TextField(default="")

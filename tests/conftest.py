@@ -29,11 +29,10 @@ def team():
 @pytest.fixture
 def stored(db):
     """Store a cluster and run it in this process: `replay = stored(cluster)`."""
-    from replay.storage import store
-    from replay.work import jobs
+    from replay.work import jobs, replays
 
     def create(cluster, owner=None, name="test"):
-        replay = store.create(cluster, name, owner)
+        replay = replays.create(cluster, name, owner)
         jobs.drain()
         replay.refresh_from_db()
         assert replay.status == "done", replay.error

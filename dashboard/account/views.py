@@ -9,9 +9,9 @@ from django.views.decorators.cache import never_cache
 from dashboard.responses import Problem
 from dashboard.security import identity
 from dashboard.security.access import View, allow_methods, owner_of
-from replay import quotas
 from replay.models import Token
-from replay.storage import store
+from replay.storage import quotas
+from replay.work import replays
 
 
 def in_browser(view: View, passwords: bool = False) -> View:
@@ -45,7 +45,7 @@ def account(request: HttpRequest) -> HttpResponse:
         "password_changed": "changed" in request.GET,
     }
     if request.method == "POST":
-        context["secret"] = identity.new_token(user, store.clean_name(request.POST.get("name", "")) or "Token")
+        context["secret"] = identity.new_token(user, replays.clean_name(request.POST.get("name", "")) or "Token")
     return render(request, "account/account.html", context)
 
 

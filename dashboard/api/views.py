@@ -10,11 +10,11 @@ from msgspec import Struct
 
 from dashboard.responses import Problem, json_body, json_response
 from dashboard.security.access import allow_methods, may, owner_of, replay_view, visible_replays
-from replay import quotas
 from replay.models import Replay
-from replay.storage import store
+from replay.storage import quotas, store
 from replay.uploads import create
 from replay.work import jobs
+from replay.work.replays import clean_name, delete
 
 Status = Literal["queued", "running", "done", "failed", "cancelled"]
 PAGE_SIZE = 100
@@ -58,10 +58,10 @@ def detail(request: HttpRequest, replay: Replay) -> HttpResponse:
     if request.method in ("PATCH", "DELETE") and not may(request, replay, "own"):
         raise Problem("Only the replay's owner can do this.", 403)
     if request.method == "DELETE":
-        store.delete(replay)
+        delete(replay)
         return HttpResponse(status=204)
     if request.method == "PATCH":
-        replay.name = store.clean_name(json_body(request, Rename).name)
+        replay.name = clean_name(json_body(request, Rename).name)
         if not replay.name:
             raise Problem("The name cannot be empty.")
         Replay.objects.filter(id=replay.id).update(name=replay.name)
@@ -122,7 +122,7 @@ def _upload(request: HttpRequest) -> HttpResponse:
             files.append(("pasted text", pasted))
         if not files:
             raise Problem("Nothing was sent. Send one or more `files`, or `text`: curl -F files=@dump.yaml ...")
-        replay = Replay(owner=owner, name=store.clean_name(request.POST.get("name", "")))
+        replay = Replay(owner=owner, name=clean_name(request.POST.get("name", "")))
         create.create(replay, files, redact=_switch(request, "redact"))
     return json_response(Accepted(replay.id, replay.get_absolute_url()), 202)
 

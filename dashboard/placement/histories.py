@@ -29,7 +29,7 @@ class _Follower:
 
 
 @lru_cache(maxsize=KEPT)
-def _follower(replay_id: str) -> _Follower:
+def _follower(replay_id: str, restarts: int) -> _Follower:
     return _Follower()
 
 
@@ -38,7 +38,7 @@ def history_view(view: Callable[..., HttpResponse]) -> Callable[..., HttpRespons
 
     @replay_view()
     def holding(request: HttpRequest, replay: Replay, **parameters: object) -> HttpResponse:
-        follower = _follower(replay.id)
+        follower = _follower(replay.id, replay.restarts)
         with follower.lock:
             return view(request, replay, follower.catch_up(replay), **parameters)
 

@@ -11,7 +11,7 @@ from dashboard.responses import Problem, json_response
 from dashboard.security.access import may, owner_of, replay_view
 from replay.models import Replay
 from replay.storage import store
-from replay.whatif.forks import create_fork
+from replay.work.forks import create_fork
 from scheduler_core import nodes
 from scheduler_core.analysis.experiments.edits import CannotEdit, SetScenario
 from scheduler_core.cluster import Cluster

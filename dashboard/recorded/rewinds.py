@@ -11,6 +11,7 @@ from dashboard.responses import Problem, json_response
 from dashboard.security.access import owner_of, replay_view, visible_replays
 from replay.models import Replay
 from replay.storage import store
+from replay.work import replays
 from scheduler_core.analysis import recorded
 from scheduler_core.analysis.recorded.rewinding import reach
 from scheduler_core.cluster import Cluster
@@ -36,7 +37,7 @@ def rewind(request: HttpRequest, replay: Replay) -> HttpResponse:
         child = _earlier_child(request, replay, origin)
         if child is None:
             name = f"{replay.name}, {origin['words']}"
-            child = store.create(
+            child = replays.create(
                 _start(replay, cluster, wish), name, owner_of(request), replay, details={"rewind": origin}
             )
     except msgspec.MsgspecError as error:

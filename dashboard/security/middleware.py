@@ -15,8 +15,8 @@ from dashboard.responses import Problem, error_response, wants_page
 from dashboard.security import identity, origins
 from dashboard.security.access import SIGN_IN, View, owner_of
 from replay.models import Replay
-from replay.outages import OUTAGES
-from replay.quotas import OverQuota
+from replay.storage.outages import OUTAGES
+from replay.storage.quotas import OverQuota
 from replay.storage.store import NoSuchCycle
 from scheduler_core.intake import Refused
 

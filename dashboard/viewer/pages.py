@@ -16,6 +16,7 @@ from dashboard.viewer.timelines import timeline_view
 from dashboard.viewer.words import branch_label
 from replay.models import Replay
 from replay.storage import store
+from replay.work import replays
 from scheduler_core.analysis.indexes.cycles import cursor, next_decision
 from scheduler_core.analysis.indexes.index import Timeline
 from scheduler_core.intake.commands import GET_CONFIGURATION, GET_DUMP
@@ -38,7 +39,7 @@ def start_example(request: HttpRequest, name: str) -> HttpResponse:
     if name not in EXAMPLES:
         raise Problem("There is no such example.", 404)
     example = EXAMPLES[name]
-    return redirect(store.create(example.cluster(), example.title, owner_of(request), details={"example": name}))
+    return redirect(replays.create(example.cluster(), example.title, owner_of(request), details={"example": name}))
 
 
 @timeline_view

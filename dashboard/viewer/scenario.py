@@ -14,6 +14,7 @@ from dashboard.security.access import owner_of, replay_view
 from dashboard.viewer.timelines import timeline_of
 from replay.models import Replay
 from replay.storage import store
+from replay.work import replays
 from scheduler_core.clock.step import DEFAULT_CYCLE_CAP
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.configuration import Configuration, FairSharingConfig
@@ -119,5 +120,5 @@ def edit(request: HttpRequest, replay: Replay) -> HttpResponse:
     if not form.is_valid():
         raise Problem(form.problems(), 400)
     name = f"{replay.name.removesuffix(', changed')}, changed"
-    started = store.create(form.changed_cluster(), name, owner_of(request), parent=replay)
+    started = replays.create(form.changed_cluster(), name, owner_of(request), parent=replay)
     return json_response({"id": started.id, "url": started.get_absolute_url()}, status=202)

@@ -42,14 +42,14 @@ class _Follower:
 
 
 @lru_cache(maxsize=KEPT)
-def _follower(replay_id: str) -> _Follower:
+def _follower(replay_id: str, restarts: int) -> _Follower:
     return _Follower()
 
 
 @contextmanager
 def timeline_of(replay: Replay) -> Iterator[Timeline]:
     """The index, which does not grow while it is held."""
-    follower = _follower(replay.id)
+    follower = _follower(replay.id, replay.restarts)
     with follower.lock:
         yield follower.catch_up(replay)
 

@@ -13,7 +13,7 @@ from dashboard.viewer.timelines import timeline_of
 from dashboard.whatif.overlays import share_overlay, strip
 from replay.models import Replay
 from replay.storage import store
-from replay.whatif.forks import changes_of
+from replay.work.forks import changes_of
 from scheduler_core.analysis.experiments.compare.comparison import Comparison, Fate, compare
 from scheduler_core.analysis.indexes.index import Timeline
 from scheduler_core.analysis.replayed import Replayed

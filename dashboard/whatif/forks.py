@@ -9,12 +9,11 @@ from django.urls import reverse
 from dashboard.responses import Problem, json_body, json_response
 from dashboard.security.access import owner_of, replay_view
 from dashboard.whatif.searches import subject_of
-from replay import quotas
 from replay.models import Replay
-from replay.storage import store
-from replay.whatif.forks import create_fork
-from replay.whatif.searches import find_fixes
+from replay.storage import quotas, store
 from replay.work import jobs
+from replay.work.forks import create_fork
+from replay.work.searches import find_fixes
 from scheduler_core.analysis.experiments.edits import ApplyYaml, CannotEdit, Edit, Replace, Requested
 from scheduler_core.analysis.experiments.fixes.presets import presets
 from scheduler_core.analysis.experiments.fixes.search import Found

@@ -8,9 +8,9 @@ from dashboard.responses import Problem, json_response
 from dashboard.security.access import find_replay, may, replay_view
 from replay.models import FINAL, Replay
 from replay.storage import store
-from replay.whatif.forks import changes_of
-from replay.whatif.searches import about, find_fixes, shrink_dump
 from replay.work import jobs
+from replay.work.forks import changes_of
+from replay.work.searches import about, find_fixes, shrink_dump
 from scheduler_core.analysis.experiments.fixes.goals import is_fixable
 from scheduler_core.analysis.experiments.shrink.shrinking import is_shrinkable
 from scheduler_core.analysis.recorded import has_dump

@@ -1,18 +1,15 @@
-"""Creating a replay, and reading what its run stored. `replay.storage.tape` does the writing."""
+"""Reading what the run of a replay stored. `replay.storage.tape` does the writing."""
 
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
-from django.db import transaction
 from django.db.models import QuerySet
 
-from replay import quotas
-from replay.models import MAIN_JOB, NAME_LENGTH, Batch, Replay
-from replay.storage.blobs import blob, put_blob, put_packed
-from replay.storage.packing import pack, unpack
-from replay.work import jobs
+from replay.models import Batch, Replay
+from replay.storage.blobs import blob, put_blob
+from replay.storage.packing import unpack
 from scheduler_core.analysis import recorded
 from scheduler_core.analysis.folds import cycle_span, unfold
 from scheduler_core.analysis.indexes.index import Timeline
@@ -22,17 +19,10 @@ from scheduler_core.cluster import Cluster
 from scheduler_core.trace.frames import Fold, Frame
 from scheduler_core.trace.playhead import Playhead
 
-if TYPE_CHECKING:
-    from django.contrib.auth.models import User
-
 __all__ = [
     "NoSuchCycle",
     "blob",
-    "clean_name",
     "cluster",
-    "create",
-    "create_packed",
-    "delete",
     "encoded_frames",
     "findings",
     "frames",
@@ -54,43 +44,6 @@ _PAGE = 8  # Batches fetched by one query.
 class NoSuchCycle(LookupError):
     def __init__(self, number: int) -> None:
         super().__init__(f"This replay has no cycle {number}.")
-
-
-def create(
-    cluster: Cluster,
-    name: str,
-    owner: "User | None",
-    parent: Replay | None = None,
-    fork_cycle: int | None = None,
-    details: dict[str, Any] | None = None,
-) -> Replay:
-    """Store a cluster and queue its run. Raises `quotas.OverQuota`."""
-    replay = Replay(name=name, owner=owner, parent=parent, fork_cycle=fork_cycle, details=details or {})
-    return create_packed(replay, {"cluster": pack(msgspec.json.encode(cluster))})
-
-
-@transaction.atomic
-def create_packed(replay: Replay, blobs: dict[str, bytes]) -> Replay:
-    quotas.check_storage(replay.owner, sum(map(len, blobs.values())))
-    replay.name = clean_name(replay.name) or "Replay"
-    replay.save(force_insert=True)
-    for name, packed in blobs.items():
-        put_packed(replay, name, packed)
-    jobs.submit(replay, MAIN_JOB)
-    return replay
-
-
-def clean_name(name: str) -> str:
-    """One printable line that fits its column."""
-    return " ".join("".join(letter if letter.isprintable() else " " for letter in name).split())[:NAME_LENGTH]
-
-
-@transaction.atomic
-def delete(replay: Replay) -> None:
-    """Delete a replay, even a running one. Its forks hold their own data, and stay."""
-    jobs.cancel_all(replay)
-    Replay.objects.select_for_update().filter(id=replay.id).exists()  # Or a blob could be added meanwhile.
-    replay.delete()
 
 
 def cluster(replay: Replay) -> Cluster:

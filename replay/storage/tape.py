@@ -53,7 +53,12 @@ class Tape:
         if not stored and not self._lines and self._until_checkpoint <= 0:
             state = msgspec.json.encode(self._playhead)
             self._checkpoint, self._until_checkpoint = pack(state), len(state)
-        play(self._replay, self._playhead, frame)
+        try:
+            play(self._replay, self._playhead, frame)
+        except ValueError:
+            if stored:  # A fold repeats the stored frames, which may be those of another release.
+                raise Diverged from None
+            raise
         self._frames += 1
         self._checksum = zlib.crc32(line, self._checksum)
         previous, span = self._cycle, cycle_span(frame)
@@ -100,6 +105,17 @@ def append(batch: Batch, frames: int, checksum: int) -> None:
         frames=frames, cycles=batch.last_cycle, checksum=checksum, size=F("size") + batch_size(batch)
     )
     batch.save(force_insert=True)
+
+
+def erase(replay: Replay) -> None:
+    """Discard the stored frames. The report is hidden until the next run replaces it. Call it in a transaction."""
+    batches = Batch.objects.filter(replay=replay)
+    freed = sum(map(batch_size, batches.iterator()))
+    Replay.objects.filter(id=replay.id).update(
+        frames=0, cycles=0, checksum=0, has_report=False, size=F("size") - freed, restarts=F("restarts") + 1
+    )
+    batches.delete()
+    replay.refresh_from_db()
 
 
 def _summary(frame: Frame) -> dict[str, Any]:

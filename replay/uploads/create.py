@@ -13,8 +13,8 @@ from django.db import connection
 
 from replay.models import Replay
 from replay.processes import LIFELINE, python_module
-from replay.storage import store
 from replay.uploads import reader
+from replay.work import replays
 from scheduler_core.intake import Refused
 
 log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ def create(replay: Replay, files: list[tuple[str, IO[bytes]]], redact: bool) -> 
     result = msgspec.msgpack.decode(_read(order, names), type=reader.Result)
     # The names of files can tell as much as the names in them.
     replay.name = replay.name or result.name or ("Redacted replay" if redact else names)
-    return store.create_packed(replay, result.blobs)
+    return replays.create_packed(replay, result.blobs)
 
 
 def _read(order: reader.Order, names: str) -> bytes:

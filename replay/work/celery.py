@@ -3,7 +3,8 @@
 from celery import Celery
 from kombu.transport import virtual
 
-TAKE_JOBS = "replay.work.tasks.take_jobs"
+# A broker keeps messages across an upgrade, so this name never changes. It is not the path of a module.
+TAKE_JOBS = "replay.tasks.take_jobs"
 
 app = Celery("cyclescope", include=["replay.work.tasks"])
 app.config_from_object("django.conf:settings", namespace="CELERY")

@@ -8,24 +8,29 @@ import hashlib
 import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from importlib import import_module
+from typing import Any, TypeVar
 
 import msgspec
 from django.conf import settings
 from django.db import transaction
 from django.db.models.functions import Now
-from django.utils.module_loading import import_string
 
-from replay import quotas
 from replay.models import FINAL, Job, Replay
-from replay.outages import OUTAGES
+from replay.storage import quotas
 from replay.storage.blobs import blob, put_packed
+from replay.storage.outages import OUTAGES
 from replay.storage.packing import pack
 from replay.work import leases, wakeups
 from replay.work.leases import Lease, LeaseLost
 
 Params = dict[str, Any]
-Function = Callable[["Running"], object] | str  # A function of a module, or its dotted path.
+Function = Callable[["Running"], object]
+F = TypeVar("F", bound=Function)
+
+# The modules that define kinds of job.
+MODULES = ("replay.work.runner", "replay.work.searches")
+_functions: dict[str, Function] = {}
 
 log = logging.getLogger(__name__)
 
@@ -66,9 +71,28 @@ class Running:
         raise _Waiting
 
 
+def kind(name: str) -> Callable[[F], F]:
+    """Make a function a kind of job.
+
+    The name is stored, and is part of each job's key and so of its result's name. The function may be renamed or
+    moved freely, but a new name needs a data migration.
+    """
+
+    def register(function: F) -> F:
+        _functions[name] = function
+        return function
+
+    return register
+
+
+def load_kinds() -> None:
+    for module in MODULES:
+        import_module(module)
+
+
 @transaction.atomic
-def submit(replay: Replay, function: Function, params: Params | None = None) -> Job:
-    """Queue a job, unless the same one is under way or done. Raises `quotas.OverQuota`."""
+def submit(replay: Replay, function: Function | str, params: Params | None = None) -> Job:
+    """Queue a job, by its function or kind, unless the same one is under way or done. Raises `quotas.OverQuota`."""
     wanted = _job(replay, function, params or {})
     same = Job.objects.filter(replay=replay, key=wanted.key)
     stopped = ("failed", "cancelled")
@@ -106,9 +130,10 @@ def execute(lease: Lease) -> None:
     job = lease.row.select_related("replay__owner").first()
     if job is None:
         return
+    load_kinds()
     error = ""
     try:
-        value = import_string(job.function)(Running(job.replay, job.params, lease))
+        value = _functions[job.kind](Running(job.replay, job.params, lease))
         packed = pack(msgspec.json.encode(value))
         with lease.held():
             put_packed(job.replay, f"job/{job.key}", packed)
@@ -136,8 +161,8 @@ def drain() -> None:
         leases.resume_parents()
 
 
-def _job(replay: Replay, function: Function, params: Params, parent_id: int | None = None) -> Job:
-    path = function if isinstance(function, str) else f"{function.__module__}.{function.__qualname__}"
+def _job(replay: Replay, function: Function | str, params: Params, parent_id: int | None = None) -> Job:
+    name = function if isinstance(function, str) else {each: name for name, each in _functions.items()}[function]
     params = msgspec.to_builtins(params)
-    key = hashlib.sha256(msgspec.json.encode([path, params, parent_id], order="sorted")).hexdigest()
-    return Job(replay=replay, function=path, params=params, key=key, parent_id=parent_id)
+    key = hashlib.sha256(msgspec.json.encode([name, params, parent_id], order="sorted")).hexdigest()
+    return Job(replay=replay, kind=name, params=params, key=key, parent_id=parent_id)

@@ -71,7 +71,7 @@ def ready() -> QuerySet[Job]:
 def claim(excluding: Iterable[Q] = ()) -> Lease | None:
     """Take the most urgent job: short ones first, and among them the replays, which somebody is watching."""
     jobs = ready().filter(*(~kind for kind in excluding))
-    side_job = Case(When(function=MAIN_JOB, then=0), default=1)
+    side_job = Case(When(kind=MAIN_JOB, then=0), default=1)
     while best := jobs.order_by("long", side_job, "id").values_list("id", "epoch").first():
         job_id, epoch = best
         unclaimed = ready().filter(id=job_id, epoch=epoch)
@@ -107,12 +107,12 @@ def resume_parents() -> None:
 @transaction.atomic
 def move(jobs: QuerySet[Job], status: str, error: str = "", **fields: Any) -> bool:
     """Change the status of jobs, and that of their replays with it. False if there were none."""
-    moved = list(jobs.select_for_update().order_by("id").values_list("id", "replay_id", "function"))
+    moved = list(jobs.select_for_update().order_by("id").values_list("id", "replay_id", "kind"))
     error = error.replace("\0", " ")  # PostgreSQL stores no NUL.
     Job.objects.filter(id__in=[job_id for job_id, _, _ in moved]).update(status=status, error=error, **fields)
-    for job_id, replay_id, function in moved:
-        log.info("job %s", status, extra={"job": job_id, "replay": replay_id, "function": function, "error": error})
-        if function == MAIN_JOB:
+    for job_id, replay_id, kind in moved:
+        log.info("job %s", status, extra={"job": job_id, "replay": replay_id, "kind": kind, "error": error})
+        if kind == MAIN_JOB:
             Replay.objects.filter(id=replay_id).update(status=status, error=error)
             wakeups.wake_viewers(replay_id)
     if status == "queued":

@@ -9,7 +9,6 @@ from replay.processes import collect_rarely
 
 django.setup()
 import_module("replay.work.child")
-import_module("replay.runner")
-import_module("replay.whatif.searches")
+import_module("replay.work.jobs").load_kinds()
 import_module("kombu.transport.redis" if settings.REDIS_URL else "kombu.transport.sqlalchemy")
 collect_rarely()

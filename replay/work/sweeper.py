@@ -9,10 +9,9 @@ from django.contrib.sessions.models import Session
 from django.db import Error, connection
 from django.utils import timezone
 
-from replay import quotas
 from replay.models import FINAL, Replay, Upload
-from replay.storage import store
-from replay.work import leases, wakeups
+from replay.storage import quotas
+from replay.work import leases, replays, wakeups
 
 SWEEP_SECONDS = 2
 TIDY_SECONDS = 600
@@ -33,7 +32,7 @@ def tidy() -> None:
     if settings.RETENTION_DAYS:
         for replay in Replay.objects.filter(status__in=FINAL, created__lt=now - timedelta(settings.RETENTION_DAYS)):
             log.info("replay expired", extra={"replay": replay.id})
-            store.delete(replay)
+            replays.delete(replay)
 
 
 def sweep_for_ever() -> None:

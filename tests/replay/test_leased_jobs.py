@@ -5,21 +5,23 @@ import pytest
 from django.utils import timezone
 
 from replay.models import Job, Replay
-from replay.storage import store
-from replay.work import jobs, leases, sweeper, tasks
+from replay.work import jobs, leases, replays, sweeper, tasks
 from scheduler_core.cluster import Cluster
 
 
+@jobs.kind("square")
 def square(job):
     if job.params["n"] < 0:
         raise jobs.Failure("No negative numbers.")
     return job.params["n"] ** 2
 
 
+@jobs.kind("squares")
 def squares(job):
     return job.gather(square, [{"n": n} for n in job.params["numbers"]])
 
 
+@jobs.kind("broken")
 def broken(job):
     raise KeyError("gpu")
 
@@ -71,7 +73,7 @@ def test_the_sweeper_leaves_a_live_lease_alone(replay):
 
 
 def test_a_replay_that_keeps_killing_its_worker_fails_after_its_tries(db):
-    replay = store.create(Cluster(), "poison", None)
+    replay = replays.create(Cluster(), "poison", None)
     tries = 0
     while leases.claim():
         tries += 1
@@ -114,10 +116,10 @@ def test_a_bug_in_a_side_job_fails_that_job_and_not_the_replay(replay):
 
 
 def test_a_new_replay_goes_ahead_of_side_jobs_and_long_ones(replay):
-    long = store.create(Cluster(), "long", None).jobs.get()
+    long = replays.create(Cluster(), "long", None).jobs.get()
     Job.objects.update(long=True)
     side = jobs.submit(replay, square, {"n": 1})
-    new = store.create(Cluster(), "new", None).jobs.get()
+    new = replays.create(Cluster(), "new", None).jobs.get()
 
     assert [leases.claim().job_id for _ in range(3)] == [new.id, side.id, long.id]
 
@@ -149,6 +151,7 @@ def test_old_replays_are_deleted_only_if_retention_is_on(db, settings, days, lef
     assert set(Replay.objects.values_list("name", flat=True)) == left
 
 
+@jobs.kind("outage")
 def outage(job):
     raise getattr(django.db, job.params["error"])("could not extend file: Disk quota exceeded")
 

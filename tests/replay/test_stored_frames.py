@@ -5,7 +5,7 @@ import pytest
 
 from replay.models import Replay
 from replay.storage import store, tape
-from replay.work import jobs, leases
+from replay.work import jobs, leases, replays
 from scheduler_core.analysis.run import run
 from scheduler_core.trace.frames import Options
 from scheduler_core.trace.playhead import Playhead
@@ -80,7 +80,7 @@ def test_frames_are_read_from_any_position_and_by_cycle(stored):
 
 def interrupt(cluster, frames):
     """A replay whose worker died after storing these frames."""
-    replay = store.create(cluster, "test", None)
+    replay = replays.create(cluster, "test", None)
     recording = tape.Tape(replay, tape.append)
     for frame in frames:
         recording.add(frame)
@@ -99,11 +99,20 @@ def test_an_interrupted_run_resumes_with_no_frame_lost_or_repeated(db):
     assert plain(list(store.frames(replay))) == plain(frames)
 
 
-def test_a_run_is_not_resumed_by_an_engine_that_decides_differently(db):
-    replay = interrupt(read_files(busy(20)[1]), frames_of(read_files(busy(21)[1]))[:7])
+@pytest.mark.parametrize(
+    ("now", "then", "count"),
+    [(busy(20), busy(21), 7), (busy(2), busy(21), 20), (stuck(cycles=40), busy(40), 30), (busy(20), stuck(40), 99)],
+    ids=["other frames", "more frames", "a new fold", "a lost fold"],
+)
+def test_a_run_that_another_release_began_differently_starts_again(stored, now, then, count):
+    cluster = read_files(now[1])
+    replay = interrupt(cluster, frames_of(read_files(then[1]))[:count])
 
-    assert replay.status == "failed"
-    assert "decides differently" in replay.error
+    assert (replay.status, replay.restarts) == ("done", 1)
+    assert plain(list(store.frames(replay))) == plain(frames_of(cluster))
+    assert store.report_json(replay) == store.report_json(stored(cluster))
+    blobs = sum(len(blob.data) for blob in replay.blobs.all())
+    assert replay.size == blobs + sum(map(tape.batch_size, replay.batches.all()))
 
 
 def test_a_replays_size_is_what_it_stores(stored):

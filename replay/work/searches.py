@@ -28,6 +28,7 @@ def about(finding: Finding) -> jobs.Params:
     return {"finding": hashlib.sha256(msgspec.json.encode([finding.kind, finding.summary])).hexdigest()[:16]}
 
 
+@jobs.kind("fix-search")
 def find_fixes(job: jobs.Running) -> Found:
     try:
         search = _search(job)
@@ -44,10 +45,12 @@ def find_fixes(job: jobs.Running) -> Found:
     return search.run(gather)
 
 
+@jobs.kind("fix-search-batch")
 def run_errands(job: jobs.Running) -> list[Attempt]:
     return _search(job).attempt(msgspec.convert(job.params["errands"], list[Errand]))
 
 
+@jobs.kind("shrink")
 def shrink_dump(job: jobs.Running) -> Attachment:
     try:
         return attachment_for(

@@ -1,7 +1,7 @@
 """The main job of a replay: run it, and store its frames and its report.
 
 A replay is a function of its input, so an interrupted run resumes by running again. The tape passes
-over the frames that are already stored.
+over the frames that are already stored. If another release stored them and they differ, the run starts again.
 """
 
 from collections.abc import Callable
@@ -10,15 +10,14 @@ from typing import TypeVar
 
 import msgspec
 
-from replay import quotas
-from replay.models import Batch, Replay
-from replay.storage import store, tape
+from replay.models import MAIN_JOB, Batch, Replay
+from replay.storage import quotas, store, tape
 from replay.storage.archive import IMPORTED_FRAMES
 from replay.storage.blobs import put_packed
 from replay.storage.indexes import INDEXES
 from replay.storage.packing import pack
-from replay.work import leases, wakeups
-from replay.work.jobs import Failure, Running
+from replay.work import jobs, leases, wakeups
+from replay.work.jobs import Running
 from scheduler_core.analysis import run as runs
 from scheduler_core.cluster import Cluster
 from scheduler_core.trace.frames import Frame, Options
@@ -26,7 +25,18 @@ from scheduler_core.trace.frames import Frame, Options
 T = TypeVar("T")
 
 
+@jobs.kind(MAIN_JOB)
 def run(job: Running) -> None:
+    try:
+        _run(job)
+    except tape.Diverged:
+        with job.lease.held():
+            tape.erase(job.replay)
+            wakeups.wake_viewers(job.replay.id)
+        _run(job)
+
+
+def _run(job: Running) -> None:
     cluster = store.cluster(job.replay)
     if job.replay.blobs.filter(name=IMPORTED_FRAMES).exists():
         _restore(job, cluster)
@@ -69,14 +79,8 @@ def _record(job: Running, cluster: Cluster, play: Callable[[runs.Watcher], T]) -
         for builder in builders.values():
             builder.see(frame)
 
-    try:
-        result = play(watch)
-        recording.flush()
-    except tape.Diverged:
-        raise Failure(
-            "The run was interrupted, and the release of Cyclescope that resumed it decides differently. "
-            "Upload the files again."
-        ) from None
+    result = play(watch)
+    recording.flush()
     return result, {name: builder.encode() for name, builder in builders.items()}
 
 

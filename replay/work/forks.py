@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from replay.models import Replay
 from replay.storage import store
+from replay.work import replays
 from scheduler_core.analysis.experiments.edits import CannotEdit, Edit
 from scheduler_core.analysis.experiments.forking import fork
 
@@ -24,7 +25,7 @@ def create_fork(
     changes = [change.removesuffix(".") for change in forked.changes]
     more = f", and {len(changes) - 1} more" if len(changes) > 1 else ""
     name = f"What if: {title.removesuffix('.') or changes[0] + more}"
-    return store.create(forked.cluster, name, owner, parent, cycle, {"whatif": {"changes": changes}})
+    return replays.create(forked.cluster, name, owner, parent, cycle, {"whatif": {"changes": changes}})
 
 
 def changes_of(replay: Replay) -> list[str]:

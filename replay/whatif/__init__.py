@@ -1,1 +1,0 @@
-"""Forks, fix searches and shrinking, for stored replays."""
