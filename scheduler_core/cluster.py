@@ -2,10 +2,14 @@
 
 from typing import TypeVar
 
+from msgspec import field
+from msgspec.structs import force_setattr
+
 from scheduler_core.objects import Object
 from scheduler_core.objects.configuration import Configuration
 from scheduler_core.objects.meta import Part, Resource, Word
 from scheduler_core.objects.scenario import ScenarioSpec
+from scheduler_core.trace.assumptions import Assumption, from_sentences
 from scheduler_core.trace.history import History
 
 R = TypeVar("R", bound=Resource)
@@ -18,6 +22,7 @@ class Notice(Part, kw_only=True, frozen=True):
     summary: str
     workloads: tuple[str, ...] = ()
     title: str = ""
+    topic: str = ""  # The sort of problem, in lowercase words with dashes. Release 0.1.0 stored none.
 
 
 class Reading(Part, kw_only=True, frozen=True):
@@ -28,8 +33,14 @@ class Reading(Part, kw_only=True, frozen=True):
     ignored: dict[str, int] = {}
     configuration: str = "given"  # Or log, or assumed.
     kueue_version: Word | None = None  # The Scenario's, if that was detected and not given.
-    assumptions: tuple[str, ...] = ()
+    assumptions: tuple[Assumption, ...] = field(default=(), name="assumed")
     notices: tuple[Notice, ...] = ()
+    sentences: tuple[str, ...] = field(default=(), name="assumptions")  # As release 0.1.0 stored them.
+
+    def __post_init__(self) -> None:
+        if self.sentences:
+            force_setattr(self, "assumptions", from_sentences(self.sentences))
+            force_setattr(self, "sentences", ())
 
 
 class Cluster(Part, kw_only=True, frozen=True):

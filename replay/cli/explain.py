@@ -101,7 +101,7 @@ def _not_found(cluster: Cluster, replay: Replayed, name: str) -> str:
         if wanted in names and is_finished(item):
             return f"{item.key} had finished when the dump was taken, so the replay decides nothing about it."
     about_it = re.compile(rf"/{re.escape(wanted)}(?![\w-])")
-    remarks = [*(each.summary for each in cluster.reading.notices), *cluster.reading.assumptions]
+    remarks = [*(each.summary for each in cluster.reading.notices), *map(str, cluster.reading.assumptions)]
     if said := list(filter(about_it.search, remarks)):
         return " ".join([f"{name} has no workload in the replay.", *said])
     known = {lane.name for lane in replay.timeline.lanes.values()}

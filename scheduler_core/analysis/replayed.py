@@ -91,9 +91,9 @@ class Replayed:
             [placement for frame in self.frames if frame.nodes is not None for placement in frame.nodes.placements],
             ending.final,
             self.findings,
-            [*self.input.reading.assumptions, *ending.assumptions],
+            [],
             ending.reason,
-        )
+        ).assuming([*self.input.reading.assumptions, *ending.assumptions])
 
     @property
     def timeline(self) -> "Timeline":

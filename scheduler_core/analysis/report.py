@@ -1,7 +1,14 @@
 """The report, as `cyclescope replay --json` prints it."""
 
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+import msgspec
+from msgspec.structs import force_setattr, replace
+
+from scheduler_core.trace.assumptions import Assumption
 from scheduler_core.trace.frames import Cycle, Final, Fold, Record
 from scheduler_core.trace.nodes import Placement
 
@@ -29,6 +36,31 @@ class Finding(Record, frozen=True, omit_defaults=False):
     facts: dict[str, Any] = {}  # The same numbers, for programs.
     source: str = "simulated"  # Or recorded, or input.
     fixes: list[Fix] = []
+    topic: str = ""  # Tells apart findings of one kind and cause that name no object or workload.
+    id: str = ""  # Set by itself. `with_unique_ids` numbers those that would share one.
+
+    def __post_init__(self) -> None:
+        if not self.id:
+            force_setattr(self, "id", _id_of(self))
+
+
+def _id_of(finding: Finding) -> str:
+    """From what the finding is about, and only from fields that release 0.1.0 stored too. Never from its words."""
+    about = [finding.facts.get("cause", ""), sorted(finding.facts.get("objects", ())), sorted(finding.workloads)]
+    return f"{finding.kind}-{zlib.crc32(msgspec.json.encode(about)):08x}"
+
+
+def with_unique_ids(findings: list[Finding]) -> list[Finding]:
+    ids = _numbered(map(_id_of, findings))
+    return [each if each.id == id else replace(each, id=id) for each, id in zip(findings, ids, strict=True)]
+
+
+def _numbered(names: Iterable[str]) -> Iterator[str]:
+    """`a`, `b`, `a-2`."""
+    seen: Counter[str] = Counter()
+    for name in names:
+        seen[name] += 1
+        yield name if seen[name] == 1 else f"{name}-{seen[name]}"
 
 
 class Report(Record, frozen=True):
@@ -37,6 +69,13 @@ class Report(Record, frozen=True):
     placements: list[Placement]
     final: Final
     findings: list[Finding]
-    assumptions: list[str]
+    assumptions: list[str]  # The texts of `assumed`.
     ending: str  # See `Ending.reason`.
     recorded: dict[str, Any] | None = None
+    assumed: list[Assumption] = []
+
+    def assuming(self, more: Iterable[Assumption]) -> "Report":
+        every = [*self.assumed, *more]
+        ids = _numbered(each.kind for each in every)
+        assumed = [replace(each, id=id) for each, id in zip(every, ids, strict=True)]
+        return replace(self, assumptions=[each.text for each in every], assumed=assumed)

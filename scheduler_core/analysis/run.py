@@ -33,11 +33,8 @@ def probed(replayed: Replayed) -> Report:
     cluster, report = replayed.input, replayed.report
     if report.ending == "recorded":
         return report
-    return replace(
-        report,
-        findings=findings.ranked(report.findings + findings.probe(cluster, report)),
-        assumptions=report.assumptions + findings.unprobed(cluster, report),
-    )
+    found = findings.ranked(report.findings + findings.probe(cluster, report))
+    return replace(report, findings=found).assuming(findings.unprobed(cluster, report))
 
 
 def replay(cluster: Cluster, options: Options = _BARE, probes: bool = False) -> Report:
@@ -76,13 +73,13 @@ def _recall(cluster: Cluster, options: Options, watch: Watcher | None) -> Replay
     if recorded.has_dump(cluster):
         forward = _simulate(replace(cluster, history=None), Options(full=options.full), None).report
     else:
-        forward = Report(FORMAT, [], [], recording.final, [], list(cluster.reading.assumptions), "recorded")
+        forward = Report(FORMAT, [], [], recording.final, [], [], "recorded").assuming(cluster.reading.assumptions)
     replayed, read = Replayed(cluster, kept, stage=recorded.stage(cluster)), len(cluster.reading.assumptions)
     replayed.findings = findings.ranked(recording.findings(forward.findings))
     replayed.report = replace(
         forward,
         findings=replayed.findings,
-        assumptions=[*forward.assumptions[:read], *recording.assumptions(), *forward.assumptions[read:]],
+        assumed=forward.assumed[:read],
         recorded=recording.section(),
-    )
+    ).assuming([*recording.assumptions(), *forward.assumed[read:]])
     return replayed

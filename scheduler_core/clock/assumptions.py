@@ -6,54 +6,82 @@ from scheduler_core.kueue.settings import REMEDIES, Settings
 from scheduler_core.objects.queues import AdmissionCheck, ClusterQueue
 from scheduler_core.objects.times import format_time
 from scheduler_core.objects.workloads import REPLACED_ON_EVICTION, Workload
+from scheduler_core.trace.assumptions import Assumption
 
 
-def clock_assumptions(cluster: Cluster, start: float, settings: Settings, cap_hit: int | None) -> list[str]:
+def clock_assumptions(cluster: Cluster, start: float, settings: Settings, cap_hit: int | None) -> list[Assumption]:
     scenario = cluster.scenario
-    found = [f"This is a simulation, starting at {format_time(start)}."]
+    found = [Assumption("simulation", f"This is a simulation, starting at {format_time(start)}.")]
     if cap_hit is not None:
         found.append(
-            f"The replay was stopped at its cap of {cap_hit:,} cycles, and more would have happened. "
-            "The Scenario's cycleCap raises it."
+            Assumption(
+                "cap",
+                f"The replay was stopped at its cap of {cap_hit:,} cycles, and more would have happened. "
+                "The Scenario's cycleCap raises it.",
+            )
         )
     if not cluster.all(ClusterQueue):
         return found
     found.append(
-        f"Kueue v0.19.2 runs one cycle a second. An evicted workload keeps its quota "
-        f"for {scenario.eviction_seconds} s, and "
-        f"inadmissible workloads are tried again {scenario.requeue_seconds} s after quota is freed."
+        Assumption(
+            "delays",
+            f"Kueue v0.19.2 runs one cycle a second. An evicted workload keeps its quota "
+            f"for {scenario.eviction_seconds} s, and "
+            f"inadmissible workloads are tried again {scenario.requeue_seconds} s after quota is freed.",
+        )
     )
     timed = len(scenario.run_seconds)
     found.append(
-        f"Run times are given for {timed:,} of the workloads; any others run for ever."
-        if timed
-        else "Workloads run for ever once they are admitted."
+        Assumption(
+            "run-times",
+            f"Run times are given for {timed:,} of the workloads; any others run for ever."
+            if timed
+            else "Workloads run for ever once they are admitted.",
+        )
     )
     if not scenario.place_pods:
         found += nodes.left_out(cluster)
         found.append(
-            "Pods are ready as soon as their workload is admitted"
-            + (", except those named as never ready." if scenario.never_ready else ".")
+            Assumption(
+                "pods-ready",
+                "Pods are ready as soon as their workload is admitted"
+                + (", except those named as never ready." if scenario.never_ready else "."),
+            )
         )
     if cluster.all(AdmissionCheck):
         found.append(
-            f"Admission checks answer {scenario.check_seconds} s after quota is reserved: "
-            "Ready, unless the Scenario says otherwise."
+            Assumption(
+                "admission-checks",
+                f"Admission checks answer {scenario.check_seconds} s after quota is reserved: "
+                "Ready, unless the Scenario says otherwise.",
+            )
         )
     if settings.block_admission:
         found.append(
-            "While blockAdmission holds the scheduler, no cycle runs. "
-            "The heads are then judged afresh, where Kueue resumes its earlier decision."
+            Assumption(
+                "block-admission",
+                "While blockAdmission holds the scheduler, no cycle runs. "
+                "The heads are then judged afresh, where Kueue resumes its earlier decision.",
+            )
         )
     if any(REPLACED_ON_EVICTION in workload.metadata.annotations for workload in cluster.all(Workload)):
         found.append(
-            "An evicted Deployment pod comes back as a new workload when its quota is freed. "
-            "It is shown under the same name."
+            Assumption(
+                "replaced-pods",
+                "An evicted Deployment pod comes back as a new workload when its quota is freed. "
+                "It is shown under the same name.",
+            )
         )
     if scenario.tie_order:
         found.append(
-            f"Where Kueue's choice depends on map order, "
-            f"this replay uses tie order {scenario.tie_order}, not the order of names."
+            Assumption(
+                "tie-order",
+                f"Where Kueue's choice depends on map order, "
+                f"this replay uses tie order {scenario.tie_order}, not the order of names.",
+            )
         )
-    found += [f"Not Kueue's behaviour, but a candidate fix: {REMEDIES.get(name, name)}." for name in scenario.remedies]
+    found += [
+        Assumption("candidate-fix", f"Not Kueue's behaviour, but a candidate fix: {REMEDIES.get(name, name)}.")
+        for name in scenario.remedies
+    ]
     return found

@@ -19,6 +19,7 @@ from scheduler_core.intake.inventory import Inventory
 from scheduler_core.intake.problems import Place, Refused, Remarks, too_much
 from scheduler_core.objects import Object
 from scheduler_core.objects.scenario import ScenarioSpec
+from scheduler_core.trace.assumptions import Assumption
 
 __all__ = ["Edits", "Refused", "Source", "read", "read_edits", "read_json", "read_object"]
 
@@ -32,7 +33,7 @@ class Source(NamedTuple):
 class Edits(NamedTuple):
     objects: list[Object]
     scenario: ScenarioSpec | None
-    assumptions: list[str]
+    assumptions: list[Assumption]
 
 
 def read(sources: Iterable[Source]) -> Cluster:
@@ -65,7 +66,7 @@ def read_edits(text: str, cluster: Cluster, name: str = "the edit") -> Edits:
         _take_in([Source(name, BytesIO(text.encode(errors="replace")))], inventory)
         found = gather(inventory, cluster.objects)
     remarks = inventory.remarks
-    said = [*(notice.summary for notice in remarks.notices()), *remarks.assumptions()]
+    said = [*(Assumption(notice.topic, notice.summary) for notice in remarks.notices()), *remarks.assumptions()]
     if not found.objects and inventory.scenario is None:
         raise Refused("\n".join([f"{name}: it holds no object that a replay uses.", *said]))
     return Edits(list(found.objects), found.scenario if inventory.scenario else None, said)

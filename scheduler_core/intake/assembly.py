@@ -30,7 +30,7 @@ def assemble(inventory: Inventory, files: Sequence[str]) -> Cluster:
     if source == "assumed" and inventory.logs and (logged := inventory.logs.configuration()):
         inventory.add(Document(logged, Place("the configuration in the log")))
         source = "log"
-        remarks.assume("Kueue's configuration and feature gates were taken from the log.")
+        remarks.assume("configuration-from-log", "Kueue's configuration and feature gates were taken from the log.")
     cluster = gather(inventory, ())
     if not cluster.objects and not cluster.scenario.events and inventory.logs is None:
         raise _nothing_to_replay(inventory, files)
@@ -72,7 +72,9 @@ def gather(inventory: Inventory, existing: Sequence[Object]) -> Cluster:
         scenario = with_workload_keys(scenario, known, remarks)
     remarks.refuse_if_any()
     if not existing and submission.submit_at.keys() - scenario.submit_at.keys():
-        remarks.assume(f"Manifests were submitted in the order of the files, {SECONDS_APART} seconds apart.")
+        remarks.assume(
+            "submission-order", f"Manifests were submitted in the order of the files, {SECONDS_APART} seconds apart."
+        )
     scenario = replace(scenario, submit_at=submission.submit_at | scenario.submit_at)
     return Cluster(objects=objects, scenario=scenario, reading=Reading(read=dict(sorted(counts.items()))))
 
@@ -89,7 +91,7 @@ def _applied(document: Document, workshop: Workshop, existing: Sequence[Object])
     workshop.remember_owners(objects)
     if not objects and len(remarks.problems) == before:
         sentence = "The Scenario applies {}, which has no effect on a replay."
-        remarks.notice("not-modelled", sentence, place_of(document).subject)
+        remarks.notice("not-modelled", "ineffective-event", sentence, place_of(document).subject)
     return objects
 
 
@@ -102,10 +104,10 @@ def _node_layer_objects(inventory: Inventory, existing: Sequence[Object]) -> lis
     found = read_documents([document.body for document in inventory.for_nodes], existing)
     for index, cause in found.problems:
         remarks.problem(place_of(inventory.for_nodes[index]), cause)
-    for sentence in found.assumptions:
-        remarks.assume(sentence)
+    for assumption in found.assumptions:
+        remarks.assume(assumption.kind, assumption.text)
     for notice in found.notices:
-        remarks.notice(notice.kind, notice.summary, workloads=notice.workloads)
+        remarks.notice(notice.kind, notice.topic, notice.summary, workloads=notice.workloads)
     return list({(item.kind, item.key): cast(Object, item) for item in found.objects}.values())
 
 
@@ -116,4 +118,6 @@ def _nothing_to_replay(inventory: Inventory, files: Sequence[str]) -> Refused:
         return Refused("\n".join(inventory.passed_over[:10]))
     seen = f"only {some_names(found)}" if found else "no objects"
     cause = f"{some_names(files) or 'The input'}: there is nothing to replay ({seen}). A dump comes from: {GET_DUMP}"
-    return Refused("\n".join([printable(cause), *(each.summary for each in remarks.notices()), *remarks.assumptions()]))
+    return Refused(
+        "\n".join([printable(cause), *(each.summary for each in remarks.notices()), *map(str, remarks.assumptions())])
+    )

@@ -20,9 +20,13 @@ def notice_gaps(cluster: Cluster, remarks: Remarks) -> None:
         sentence = (
             f"The input has workloads but no ClusterQueue, so nothing can be admitted. Get it all with: {GET_DUMP}"
         )
-        remarks.notice("misconfiguration", sentence, title=PARTIAL)
+        remarks.notice("misconfiguration", "no-queues", sentence, title=PARTIAL)
     elif not queues and not cluster.scenario.events and not any(item.kind in _ACTIVE for item in cluster.objects):
-        remarks.notice("misconfiguration", f"The input has no queue, workload or pod. Get them with: {GET_DUMP}")
+        remarks.notice(
+            "misconfiguration",
+            "nothing-to-replay",
+            f"The input has no queue, workload or pod. Get them with: {GET_DUMP}",
+        )
     feeds = {queue.key: queue.spec.cluster_queue for queue in cluster.all(LocalQueue)}
     present: Counter[str] = Counter()
     for workload in workloads:
@@ -43,13 +47,15 @@ def notice_gaps(cluster: Cluster, remarks: Remarks) -> None:
             )
             remarks.notice(
                 "misconfiguration",
+                "missing-workloads",
                 sentence,
                 f"{queue.key} ({present[queue.key]:,} of {counted:,} given)",
                 title=PARTIAL,
             )
     if queues and not workloads and not short and not cluster.scenario.events:
         remarks.assume(
-            f"The input has no workload, so nothing is scheduled. Add jobs, or the output of: {GET_WORKLOADS}"
+            "no-workloads",
+            f"The input has no workload, so nothing is scheduled. Add jobs, or the output of: {GET_WORKLOADS}",
         )
 
 
@@ -68,10 +74,11 @@ def assumed_configuration(cluster: Cluster, remarks: Remarks) -> Configuration |
     closing = f"Add the real one with: {GET_CONFIGURATION}"
     if evidence:
         remarks.assume(
-            f"{opening}, except that fair sharing is on, with both strategies, because {evidence}. {closing}"
+            "no-configuration",
+            f"{opening}, except that fair sharing is on, with both strategies, because {evidence}. {closing}",
         )
         return Configuration(fair_sharing=FairSharingConfig())
     weighted = any(parse_quantity(each.spec.fair_sharing.weight) != FairSharing().weight for each in sharers)
     weights = ", and the weights that queues have do nothing" if weighted else ""
-    remarks.assume(f"{opening}: fair sharing is off{weights}. {closing}")
+    remarks.assume("no-configuration", f"{opening}: fair sharing is off{weights}. {closing}")
     return None

@@ -70,7 +70,7 @@ class Inventory:
                 self.frameworks = listed
         elif document.kind == "Scenario" and group_of(document.api_version) in ("", "cyclescope"):
             if self.scenario is not None:
-                self.remarks.assume("There is more than one Scenario. Only the last was used.")
+                self.remarks.assume("last-scenario", "There is more than one Scenario. Only the last was used.")
             self.scenario = document
         elif document.kind == "Secret":
             self.remarks.ignored["Secret"] += 1
@@ -90,7 +90,9 @@ class Inventory:
             self.remarks.problem(place, cause)
         else:
             self.passed_over.append(printable(f"{place}: {cause}"))
-            self.remarks.assume("Nothing was read from {}: no Kubernetes object or Kueue log is there.", str(place))
+            self.remarks.assume(
+                "skipped-file", "Nothing was read from {}: no Kubernetes object or Kueue log is there.", str(place)
+            )
 
     def end_file(self) -> None:
         """`kubectl get --watch` prints each version of an object, which makes the file a history too."""
@@ -115,7 +117,7 @@ class Inventory:
                 "Given more than once, with differences: {}. The copy with the highest resourceVersion was used, "
                 "or else the last one."
             )
-            self.remarks.assume(sentence, " ".join(identity).strip())
+            self.remarks.assume("duplicate-object", sentence, " ".join(identity).strip())
 
     def _collector(self) -> "Collector":
         if self.logs is None:
@@ -129,7 +131,9 @@ class Inventory:
         if isinstance(body, list):
             self._add_items(document, {}, body)
         elif not isinstance(body, dict):
-            self.remarks.assume("Text that is no Kubernetes object was left out: {}.", str(document.place))
+            self.remarks.assume(
+                "skipped-text", "Text that is no Kubernetes object was left out: {}.", str(document.place)
+            )
         elif not isinstance(body.get("kind"), str | None):
             self.remarks.problem(place_of(document), "kind must be text, such as ClusterQueue.")
         elif "items" in body and (document.kind.endswith("List") or not document.kind):
@@ -140,7 +144,7 @@ class Inventory:
             self._collector().add_event(body)
         elif document.kind == "Status" and body.get("status") == "Failure":
             message = f"'{clipped(str(body.get('message')), 200)}'"
-            self.remarks.assume("kubectl reported errors, so objects may be missing: {}.", message)
+            self.remarks.assume("kubectl-errors", "kubectl reported errors, so objects may be missing: {}.", message)
         elif not self._add_configuration(document) and not self._add_job(document):
             self.offer_to_nodes(document)
 
@@ -157,7 +161,7 @@ class Inventory:
         self._add_items(document, body, body["items"] or [])
         if not document.kind and "apiVersion" in body:
             sentence = "{} ends before the `kind: List` that kubectl prints last, so it may be cut off. Save it again."
-            self.remarks.notice("misconfiguration", sentence, document.place.file, title=PARTIAL)
+            self.remarks.notice("misconfiguration", "partial-list", sentence, document.place.file, title=PARTIAL)
 
     def _add_watched(self, change: str, document: Document) -> None:
         if document.kind == "Event":
@@ -171,7 +175,9 @@ class Inventory:
         """From Kueue's ConfigMap, from the values of its Helm chart, or from a few of its sections."""
         sections = document.body.keys()
         if sections and sections <= _CONFIGURATION_SECTIONS and not dig(document.body, "fairSharing", "weight"):
-            self.remarks.assume("{} has no kind, and was read as Kueue's Configuration.", str(document.place))
+            self.remarks.assume(
+                "kindless-configuration", "{} has no kind, and was read as Kueue's Configuration.", str(document.place)
+            )
             self.add(Document(document.body, document.place, kind="Configuration"))
             return True
         text = dig(document.body, "data", _CONFIGURATION_KEY) if document.kind == "ConfigMap" else None
@@ -205,7 +211,7 @@ class Inventory:
             self._note_release(document.body)
             if document.kind and not dig(metadata, "uid") and _labels_pods_for_a_queue(document.body.get("spec")):
                 sentence = f"{{}} names a queue for its pods, which the replay does not queue. Add: {GET_WORKLOADS}"
-                self.remarks.notice("not-modelled", sentence, place_of(document).subject)
+                self.remarks.notice("not-modelled", "unread-job", sentence, place_of(document).subject)
             return False
         # A cluster's job seldom matters, since its Workload is there too: it is never a reason to refuse.
         job = None
@@ -222,7 +228,7 @@ class Inventory:
             release = _KUEUE_IMAGE.search(str(dig(container, "image")))
             if release and release[1] != _MODELLED_RELEASE:
                 sentence = "The cluster runs Kueue {}, and the replay follows v0.19.2. Some decisions may differ."
-                self.remarks.notice("not-modelled", sentence, release[1])
+                self.remarks.notice("not-modelled", "other-release", sentence, release[1])
 
     def offer_to_nodes(self, document: Document) -> None:
         from scheduler_core.intake.kinds.node_layer import claims

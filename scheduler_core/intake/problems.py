@@ -8,6 +8,7 @@ from scheduler_core.cluster import Notice
 from scheduler_core.intake import limits
 from scheduler_core.intake.field_lines import FieldLines
 from scheduler_core.text.wording import printable, some_names
+from scheduler_core.trace.assumptions import Assumption
 
 PARTIAL = "The dump is partial"
 
@@ -41,9 +42,9 @@ class Remarks:
         self.problems: list[str] = []
         self.ignored: Counter[str] = Counter()
         # A sentence with `{}` in it, and the names that go there: one remark serves many objects.
-        self._assumed: dict[str, list[str]] = {}
-        self._noticed: dict[tuple[str, str, str], list[str]] = {}
-        self._workloads: dict[tuple[str, str, str], list[str]] = {}
+        self._assumed: dict[tuple[str, str], list[str]] = {}
+        self._noticed: dict[tuple[str, str, str, str], list[str]] = {}
+        self._workloads: dict[tuple[str, str, str, str], list[str]] = {}
 
     def problem(self, place: Place, cause: str) -> None:
         self.problems.append(printable(f"{place}: {cause}"))
@@ -54,25 +55,28 @@ class Remarks:
         if self.problems:
             raise Refused("\n".join(self.problems))
 
-    def assume(self, sentence: str, name: str = "") -> None:
-        self._assumed.setdefault(sentence, []).append(name)
+    def assume(self, kind: str, sentence: str, name: str = "") -> None:
+        self._assumed.setdefault((kind, sentence), []).append(name)
 
-    def notice(self, kind: str, sentence: str, name: str = "", workloads: Sequence[str] = (), title: str = "") -> None:
-        self._noticed.setdefault((kind, sentence, title), []).append(name)
-        self._workloads.setdefault((kind, sentence, title), []).extend(workloads)
+    def notice(
+        self, kind: str, topic: str, sentence: str, name: str = "", workloads: Sequence[str] = (), title: str = ""
+    ) -> None:
+        self._noticed.setdefault((kind, sentence, title, topic), []).append(name)
+        self._workloads.setdefault((kind, sentence, title, topic), []).extend(workloads)
 
-    def assumptions(self) -> tuple[str, ...]:
-        return tuple(_filled(sentence, names) for sentence, names in self._assumed.items())
+    def assumptions(self) -> tuple[Assumption, ...]:
+        return tuple(Assumption(kind, _filled(sentence, names)) for (kind, sentence), names in self._assumed.items())
 
     def notices(self) -> tuple[Notice, ...]:
         return tuple(
             Notice(
                 kind=kind,
                 summary=_filled(sentence, names),
-                workloads=tuple(sorted(self._workloads[kind, sentence, title])),
+                workloads=tuple(sorted(self._workloads[kind, sentence, title, topic])),
                 title=title,
+                topic=topic,
             )
-            for (kind, sentence, title), names in sorted(self._noticed.items())
+            for (kind, sentence, title, topic), names in sorted(self._noticed.items())
         )
 
 

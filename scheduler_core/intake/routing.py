@@ -45,7 +45,7 @@ def read_file(file: Plain, unpacker: Unpacker, inventory: Inventory) -> None:
     for place, cause in unused:
         if found and cause == _ONLY_PART:
             sentence = "Part of an object, with no kind or name, was left out: {}. Give the whole manifest."
-            inventory.remarks.notice("misconfiguration", sentence, str(place))
+            inventory.remarks.notice("misconfiguration", "partial-object", sentence, str(place))
         else:
             inventory.pass_over(place, cause, needed=not found and not file.optional and bool(file.head.strip()))
 
@@ -66,7 +66,9 @@ def _read_text(file: Plain, unpacker: Unpacker, inventory: Inventory, unused: li
         raise too_much(file.name, "the number of objects", limits.MAX_OBJECTS)
     data = pasted.tidied(data)
     for command in pasted.changes_by_command(data):
-        inventory.remarks.assume("Only manifests are read, so what {} would change is left out.", command)
+        inventory.remarks.assume(
+            "skipped-command", "Only manifests are read, so what {} would change is left out.", command
+        )
     found = False
     for count, piece in enumerate(pasted.pieces(data)):
         if count > limits.MAX_PIECES:
@@ -85,7 +87,9 @@ def _read_piece(whole: pasted.Piece, name: str, inventory: Inventory, unused: li
     """Whether it held anything."""
     piece, errors = pasted.without_complaints(whole)
     for error in errors:
-        inventory.remarks.assume("kubectl reported errors, so objects may be missing: {}.", f"'{clipped(error, 200)}'")
+        inventory.remarks.assume(
+            "kubectl-errors", "kubectl reported errors, so objects may be missing: {}.", f"'{clipped(error, 200)}'"
+        )
     head = piece.text[:HEAD_BYTES]
     if _is_log(head):
         inventory.add_log(name, io.BytesIO(whole.text))
@@ -100,7 +104,9 @@ def _read_piece(whole: pasted.Piece, name: str, inventory: Inventory, unused: li
         return False
     piece, is_cut = pasted.without_elisions(piece)
     if is_cut:
-        inventory.remarks.assume("Lines such as ... in {} were taken to stand for nothing that scheduling needs.", name)
+        inventory.remarks.assume(
+            "abridged", "Lines such as ... in {} were taken to stand for nothing that scheduling needs.", name
+        )
     for document in _documents(pasted.without_title(piece), name, inventory):
         document.namespace = piece.namespace
         inventory.add(document)

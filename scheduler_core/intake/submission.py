@@ -114,31 +114,37 @@ class Submission:
             self._submit(self._workshop.workloads(job, queue, place))
         if job.kind == "Pod" and not meta.owner_references:
             sentence = "An evicted pod is deleted. The replay supposes that {} would then be created again."
-            self._remarks.assume(sentence, f"Pod {job.key}")
+            self._remarks.assume("owned-pod", sentence, f"Pod {job.key}")
         return True
 
     def _rebuild(self, job: Job, queue: str, place: Place) -> None:
         """For a job from a cluster, whose Workload is not in the input."""
         subject = job.subject
         if job.started and self._has_dumped_workloads:
-            self._remarks.assume("Left out, as running with no Workload and so outside any quota: {}.", subject)
+            self._remarks.assume(
+                "outside-quota", "Left out, as running with no Workload and so outside any quota: {}.", subject
+            )
             return
         if self._has_dumped_workloads and (missing := self._workshop.missing_class(job)):
             sentence = f"Kueue makes no Workload for {{}}, because the {missing} does not exist."
-            self._remarks.notice("misconfiguration", sentence, subject)
+            self._remarks.notice("misconfiguration", "missing-priority-class", sentence, subject)
             return
         workloads = self._workshop.workloads(job, queue, place)
         if any(owner.kind == "ReplicaSet" for owner in job.metadata.owner_references):
             workloads = [replaced_on_eviction(each) for each in workloads]
         self.objects += workloads
         if workloads and self._has_dumped_workloads:
-            self._remarks.assume("Kueue had made no Workload for {} yet. The replay makes it.", subject)
+            self._remarks.assume(
+                "workload-made", "Kueue had made no Workload for {} yet. The replay makes it.", subject
+            )
         elif workloads:
             sentence = (
                 "The input has {} from a cluster, but no Workloads, and only those say what holds quota. Every job "
                 f"was queued afresh, so the replay may differ from the cluster. Add the output of: {GET_WORKLOADS}"
             )
-            self._remarks.notice("misconfiguration", sentence, subject, [each.key for each in workloads], PARTIAL)
+            self._remarks.notice(
+                "misconfiguration", "missing-workloads", sentence, subject, [each.key for each in workloads], PARTIAL
+            )
 
     def _take_pod(self, pod: Pod, place: Place) -> bool:
         """Whether a Workload stands in for it. A pod from a cluster is also kept, as it may be on a node."""
@@ -171,7 +177,7 @@ class Submission:
             if not self._owners.claim(job_of_pods(pods, group_name(pods[0]), size)):
                 sentence = "Fewer pods were given than the total count of the pod group {}, so Kueue makes no Workload."
                 name = f"{meta.namespace}/{group_name(pods[0])} ({len(pods)} of {size})"
-                self._remarks.notice("misconfiguration", sentence, name)
+                self._remarks.notice("misconfiguration", "pod-group-size", sentence, name)
             return 0
         return size
 
@@ -184,7 +190,7 @@ class Submission:
                 f"The Configuration's integrations.frameworks lacks {needed}, so Kueue would let {{}} run outside any "
                 "queue. The replay queues it."
             )
-            self._remarks.notice("misconfiguration", sentence, job.subject)
+            self._remarks.notice("misconfiguration", "framework-off", sentence, job.subject)
 
     def _leave_alone(self, job: Job) -> None:
         self._inventory.offer_to_nodes(job.unqueued)
@@ -192,9 +198,11 @@ class Submission:
             sentence = f"With no {QUEUE_NAME} label, {{}} would run outside Kueue, and so is in no queue here."
             # Services run beside the queues as a matter of course. A batch job there has lost its label.
             if job.kind in _AS_PODS:
-                self._remarks.assume(sentence, job.subject)
+                self._remarks.assume("unmanaged-job", sentence, job.subject)
             else:
-                self._remarks.notice("misconfiguration", sentence, job.subject, title="A job names no queue")
+                self._remarks.notice(
+                    "misconfiguration", "no-queue-name", sentence, job.subject, title="A job names no queue"
+                )
 
     def _report_unmodelled(self) -> None:
         for document in self._inventory.unmodelled:
@@ -206,4 +214,4 @@ class Submission:
                     "{} names a queue, but is not modelled, so the replay leaves it out. Its Workload would do: "
                     f"{GET_WORKLOADS}"
                 )
-                self._remarks.notice("not-modelled", sentence, document.place.subject)
+                self._remarks.notice("not-modelled", "job-kind", sentence, document.place.subject)

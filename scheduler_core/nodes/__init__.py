@@ -5,6 +5,7 @@ from scheduler_core.objects.argo import ArgoResource
 from scheduler_core.objects.pods import Pod
 from scheduler_core.objects.queues import ClusterQueue
 from scheduler_core.objects.workloads import Workload
+from scheduler_core.trace.assumptions import Assumption
 
 
 def wanted(cluster: Cluster) -> bool:
@@ -17,13 +18,17 @@ def wanted(cluster: Cluster) -> bool:
     return any(isinstance(item, ArgoResource) or (isinstance(item, Pod) and _waits(item)) for item in objects)
 
 
-def left_out(cluster: Cluster) -> list[str]:
+def left_out(cluster: Cluster) -> list[Assumption]:
     """What to tell the user of a replay that does not want this layer."""
     kinds = cluster.reading.read.keys()
     if "Node" not in kinds and "Workflow" not in kinds:
         return []
     argo = ", and Argo's workflows are not run" if "Workflow" in kinds else ""
-    return [f"Pods are not placed on nodes{argo}. Set placePods in the Scenario to replay that too."]
+    return [
+        Assumption(
+            "pods-not-placed", f"Pods are not placed on nodes{argo}. Set placePods in the Scenario to replay that too."
+        )
+    ]
 
 
 def is_over(pod: Pod) -> bool:

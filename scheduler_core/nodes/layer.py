@@ -31,6 +31,7 @@ from scheduler_core.objects.pods import Namespace, Node, Pod
 from scheduler_core.objects.queues import ResourceFlavor
 from scheduler_core.objects.times import parse_time
 from scheduler_core.objects.workloads import Workload
+from scheduler_core.trace.assumptions import Assumption
 from scheduler_core.trace.frames import Options, PodSetGrant
 from scheduler_core.trace.nodes import (
     Configured,
@@ -211,7 +212,7 @@ class NodeLayer:
             self._autoscaler.scans,
         )
 
-    def assumptions(self) -> list[str]:
+    def assumptions(self) -> list[Assumption]:
         plans = [run.plan for run in self._runs]
         return assumptions(self._ledger, self._autoscaler, plans)
 

@@ -11,8 +11,10 @@ otherwise. Frames are stored as JSON, so a field may be added but never renamed.
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
+from msgspec.structs import force_setattr
 
+from scheduler_core.trace.assumptions import Assumption, from_sentences
 from scheduler_core.trace.nodes import NodeStep
 
 Outcome = Literal["admitted", "preempting", "no-candidates", "no-fit", "skipped", "deferred", "rejected"]
@@ -171,7 +173,13 @@ class Ending(Record, frozen=True):
     reason: Literal["settled", "repeats", "max-cycles", "cap", "recorded"]
     cycles: int
     final: Final
-    assumptions: tuple[str, ...] = ()
+    assumptions: tuple[Assumption, ...] = field(default=(), name="assumed")
+    sentences: tuple[str, ...] = field(default=(), name="assumptions")  # As release 0.1.0 stored them.
+
+    def __post_init__(self) -> None:
+        if self.sentences:
+            force_setattr(self, "assumptions", from_sentences(self.sentences))
+            force_setattr(self, "sentences", ())
 
 
 class Frame(Record, frozen=True):

@@ -104,7 +104,7 @@ def notices(cluster):
 
 
 def assumptions(cluster):
-    return "\n".join(cluster.reading.assumptions)
+    return "\n".join(map(str, cluster.reading.assumptions))
 
 
 def one_of_each_job():

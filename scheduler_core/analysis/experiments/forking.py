@@ -43,6 +43,7 @@ from scheduler_core.objects.scenario import Event, ScenarioSpec
 from scheduler_core.objects.times import format_time
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.text.wording import amounts, counted, listed
+from scheduler_core.trace.assumptions import Assumption
 from scheduler_core.trace.playhead import Playhead
 
 NOT_KUEUE = "not Kueue's behaviour"
@@ -97,7 +98,7 @@ class _Draft:
         self._events = list(cluster.scenario.events)
         self._landed = list(playhead.applied) if playhead else []
         self._added: list[Event] = []
-        self._said: list[str] = []
+        self._said: list[Assumption] = []
 
     def cluster(self) -> Cluster:
         original = self._original

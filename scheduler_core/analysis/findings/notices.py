@@ -17,4 +17,5 @@ def find(replayed: Replayed) -> Iterator[Finding]:
             notice.title or usual,
             facts={"cause": "input"},
             source="input",
+            topic=notice.topic,
         )

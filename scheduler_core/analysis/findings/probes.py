@@ -18,6 +18,7 @@ from scheduler_core.clock.step import frames
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.scenario import ScenarioSpec
 from scheduler_core.text.wording import counted
+from scheduler_core.trace.assumptions import Assumption
 from scheduler_core.trace.frames import Cycle, Frame
 
 BUDGET = 5_000  # For each extra replay.
@@ -33,11 +34,16 @@ class Outcome:
     preempted: frozenset[str]
 
 
-def unprobed(cluster: Cluster, report: Report) -> list[str]:
+def unprobed(cluster: Cluster, report: Report) -> list[Assumption]:
     """What to tell the user, if the replay is too big to probe."""
     if _fits_budget(cluster, report):
         return []
-    return ["This replay is too big to repeat with other tie orders and delays, so its dependence on them is unknown."]
+    return [
+        Assumption(
+            "not-probed",
+            "This replay is too big to repeat with other tie orders and delays, so its dependence on them is unknown.",
+        )
+    ]
 
 
 def probe(cluster: Cluster, report: Report) -> list[Finding]:

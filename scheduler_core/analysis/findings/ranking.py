@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from scheduler_core.analysis.report import Finding
+from scheduler_core.analysis.report import Finding, with_unique_ids
 from scheduler_core.text.wording import counted, first_few
 
 SEVERITIES = ("critical", "warning", "note")
@@ -42,7 +42,7 @@ def ranked(findings: Iterable[Finding]) -> list[Finding]:
             finding.summary,
         )
 
-    return sorted(findings, key=harm)
+    return with_unique_ids(sorted(findings, key=harm))
 
 
 def _place(name: str, order: tuple[str, ...]) -> int:
@@ -61,7 +61,7 @@ def shortened(findings: list[Finding]) -> list[Finding]:
             short.append(finding)
         elif finding is group[MOST_ALIKE - 1]:
             short.append(_gathered(group[MOST_ALIKE - 1 :]))
-    return short
+    return with_unique_ids(short)
 
 
 def _sort_of(finding: Finding) -> tuple[str, str, str]:
@@ -95,4 +95,4 @@ def same_problem(one: Finding, other: Finding) -> bool:
         return not set(one.facts["objects"]).isdisjoint(other.facts["objects"])
     if one.workloads or other.workloads:
         return not set(one.workloads).isdisjoint(other.workloads)
-    return one.summary == other.summary
+    return one.topic == other.topic if one.topic and other.topic else one.id == other.id

@@ -18,6 +18,7 @@ from scheduler_core.analysis.report import Finding
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.queues import ClusterQueue
 from scheduler_core.objects.times import format_time
+from scheduler_core.trace.assumptions import Assumption
 from scheduler_core.trace.frames import Cycle, Entry, Final, Fold, Frame, Options
 
 
@@ -77,9 +78,10 @@ class Recording:
                 found[place] = _also_simulated(found[place], finding)
         return found + others
 
-    def assumptions(self) -> list[str]:
+    def assumptions(self) -> list[Assumption]:
         compared = self._comparison.assumptions() if self._comparison else []
-        return [*wording.limits_of(self._past), *self._unrecovered, *compared]
+        texts = {"recording": wording.limits_of(self._past), "unrecovered": self._unrecovered, "not-compared": compared}
+        return [Assumption(kind, text) for kind in texts for text in texts[kind]]
 
 
 def scene_of(cluster: Cluster, finding: Finding) -> Cluster:

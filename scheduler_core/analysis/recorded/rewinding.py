@@ -21,6 +21,7 @@ from scheduler_core.objects.queues import ClusterQueue
 from scheduler_core.objects.scenario import Event, ScenarioSpec
 from scheduler_core.objects.times import format_time, parse_duration, parse_time
 from scheduler_core.objects.workloads import Workload
+from scheduler_core.trace.assumptions import Assumption
 
 MOMENTS = "`start`, the number of a recorded cycle, a time such as 2026-01-01T03:00:00Z, or a span such as 10m"
 
@@ -53,13 +54,14 @@ def rewind(cluster: Cluster, to: str, what_follows: bool = True) -> Cluster:
     when = format_time(math.floor(moment.at)) + (f", just before cycle {moment.cycle}" if moment.cycle else "")
     sequel = "Workloads then arrive and leave as recorded" if what_follows else "No workload then arrives or leaves"
     opening = f"The cluster is rewound to {when}. {sequel}, and every decision is simulated."
+    assumed = [Assumption("rewound", opening), *(Assumption("unrecovered", text) for text in restored.unrecovered)]
     others = (
         before_stop(item) if isinstance(item, ClusterQueue) and item.key in stops else item for item in restored.others
     )
     return Cluster(
         objects=(*others, *(workload for key, workload in restored.workloads.items() if key in divide.then)),
         scenario=_with_settings_of(cluster.scenario, scenario, max(round(start_of(cluster) - start), 0)),
-        reading=replace(cluster.reading, assumptions=(opening, *restored.unrecovered, *cluster.reading.assumptions)),
+        reading=replace(cluster.reading, assumptions=(*assumed, *cluster.reading.assumptions)),
     )
 
 

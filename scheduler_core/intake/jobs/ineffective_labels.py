@@ -21,7 +21,10 @@ def check_marks(job: Job, remarks: Remarks) -> None:
     for label in job.metadata.labels:
         if "ueue" in label and label not in _LABELS and label not in _HOMES and (meant := near(label, _LABELS, 0.9)):
             remarks.notice(
-                "misconfiguration", f"The label {label} of {{}} has no effect. Did you mean {meant}?", subject
+                "misconfiguration",
+                "misspelt-label",
+                f"The label {label} of {{}} has no effect. Did you mean {meant}?",
+                subject,
             )
     places = {
         _LABEL: set(job.metadata.labels),
@@ -34,4 +37,9 @@ def check_marks(job: Job, remarks: Remarks) -> None:
     for key, home in _HOMES.items():
         wrong = next((place for place, keys in places.items() if key in keys), None)
         if wrong and key not in places[home]:
-            remarks.notice("misconfiguration", f"{key} has no effect on {{}} as {wrong}. Make it {home}.", subject)
+            remarks.notice(
+                "misconfiguration",
+                "misplaced-label",
+                f"{key} has no effect on {{}} as {wrong}. Make it {home}.",
+                subject,
+            )

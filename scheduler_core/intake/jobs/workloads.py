@@ -70,7 +70,7 @@ class Workshop:
                 f"{QUEUE_NAME} is an annotation on {{}}. Kueue v0.19 reads it only as a label, and would let the job "
                 "run outside any queue. The replay honours the annotation, as older releases did."
             )
-            self.remarks.assume(sentence, subject)
+            self.remarks.assume("queue-annotation", sentence, subject)
             return queue
         if queue := next(filter(None, (role.template.metadata.labels.get(QUEUE_NAME) for role in job.roles)), None):
             if job.kind != "Deployment":
@@ -78,13 +78,15 @@ class Workshop:
                     f"{QUEUE_NAME} is on the pod template of {{}}, so Kueue would not queue the job as a whole. "
                     "The replay does. Move the label to the job's own metadata."
                 )
-                self.remarks.notice("misconfiguration", sentence, subject)
+                self.remarks.notice("misconfiguration", "queue-on-template", sentence, subject)
             return queue
         labels = self._namespaces.get(meta.namespace, {}) | {_NAME_LABEL: meta.namespace}
         if not selects(self._configuration.managed_jobs_namespace_selector or _USER_NAMESPACES, labels):
             return None
         if meta.namespace in self._default_queues:
-            self.remarks.assume("With no queue name, {} went to the LocalQueue named default.", subject)
+            self.remarks.assume(
+                "default-queue", "With no queue name, {} went to the LocalQueue named default.", subject
+            )
             return "default"
         return "" if self._configuration.manage_jobs_without_queue_name else None
 
@@ -186,6 +188,6 @@ class Workshop:
                 f"The {kind} {name}, which {{}} asks for, is not in the input. Without it Kueue makes no Workload; "
                 f"the replay uses priority 0.{did_you_mean(name, self._classes[kind])}"
             )
-            self.remarks.notice("misconfiguration", sentence, subject)
+            self.remarks.notice("misconfiguration", "missing-priority-class", sentence, subject)
         reference = PriorityClassRef(group=_GROUPS[kind], kind=kind, name=name)
         return replace(workload, spec=replace(spec, priority=value or 0, priority_class_ref=reference))

@@ -17,6 +17,7 @@ from scheduler_core.objects.argo import ArgoResource, ClusterWorkflowTemplate, W
 from scheduler_core.objects.meta import Resource
 from scheduler_core.objects.nodes import CAPI_CAPACITY, CAPI_SIZE, MachineGroup
 from scheduler_core.objects.quantity import parse_quantity
+from scheduler_core.trace.assumptions import Assumption
 
 Document = dict[str, Any]
 
@@ -37,7 +38,7 @@ KINDS = frozenset([*_STRUCTS, *_VOLCANO_BATCH])
 class Read:
     objects: list[Resource] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
-    assumptions: list[str] = field(default_factory=list)
+    assumptions: list[Assumption] = field(default_factory=list)
     problems: list[tuple[int, str]] = field(default_factory=list)  # A document's index, and what is wrong with it.
 
 
@@ -72,7 +73,7 @@ def read_documents(documents: list[Document], existing: Iterable[Resource] = ())
     if batch:
         counts = ", ".join(f"{count} {kind}{'s' * (count > 1)}" for kind, count in sorted(batch.items()))
         summary = f"Volcano's batch scheduler is not modelled, so its objects play no part in the replay: {counts}."
-        read.notices.append(Notice(kind="not-modelled", summary=summary))
+        read.notices.append(Notice(kind="not-modelled", topic="volcano-batch", summary=summary))
     if workflows := [item for item in read.objects if isinstance(item, ArgoResource)]:
         from scheduler_core.intake.kinds.argo import without_secrets
 
@@ -83,14 +84,20 @@ def read_documents(documents: list[Document], existing: Iterable[Resource] = ())
 
 def _read(document: Document, read: Read) -> Resource:
     if document.get("kind") == "CronWorkflow":
-        read.assumptions.append("A CronWorkflow was read as one run of its workflow, submitted at the start.")
+        read.assumptions.append(
+            Assumption("cron-workflow", "A CronWorkflow was read as one run of its workflow, submitted at the start.")
+        )
         document = document | {"kind": "Workflow", "spec": document["spec"]["workflowSpec"]}
     struct = _STRUCTS[document.get("kind") or "Workflow"]
     if issubclass(struct, ArgoResource):
         from scheduler_core.intake.kinds.argo import read_argo
 
         if not document.get("kind"):
-            read.assumptions.append("A manifest without a kind was read as an Argo Workflow, submitted once.")
+            read.assumptions.append(
+                Assumption(
+                    "kindless-workflow", "A manifest without a kind was read as an Argo Workflow, submitted once."
+                )
+            )
         return read_argo(document, struct)
     if struct is nodes.Deployment:
         document = document | {"spec": {"template": {"spec": {"containers": programs(document)}}}}
@@ -100,7 +107,10 @@ def _read(document: Document, read: Read) -> Resource:
         faults: list[str] = []
         document = document | {"data": config_data(document, faults)}
         name = dig(document, "metadata", "name")
-        read.notices += [Notice(kind="misconfiguration", summary=f"The ConfigMap {name} {each}.") for each in faults]
+        read.notices += [
+            Notice(kind="misconfiguration", topic="node-settings", summary=f"The ConfigMap {name} {each}.")
+            for each in faults
+        ]
     item = decode(document, struct)
     if isinstance(item, MachineGroup):
         return replace(item, metadata=replace(item.metadata, annotations=_machine_annotations(document)))

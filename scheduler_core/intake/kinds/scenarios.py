@@ -138,7 +138,12 @@ def with_workload_keys(scenario: ScenarioSpec, objects: Iterable[Object], remark
     has_workflows = any("Workflow" in item.kind for item in known.values())
     for count, name in enumerate(() if has_workflows else sorted(unknown - meanings.keys())):
         hint = did_you_mean(name, known) if count < _MOST_SUGGESTIONS else ""
-        remarks.notice("misconfiguration", "The Scenario names {}, which is no workload in the input." + hint, name)
+        remarks.notice(
+            "misconfiguration",
+            "unknown-workload",
+            "The Scenario names {}, which is no workload in the input." + hint,
+            name,
+        )
 
     def keys(name: str) -> list[str]:
         return meanings.get(name, [name]) if name in unknown else [name]

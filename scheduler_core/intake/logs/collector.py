@@ -15,6 +15,7 @@ from scheduler_core.intake.logs.merging import account_of
 from scheduler_core.objects.configuration import Configuration
 from scheduler_core.objects.meta import Resource
 from scheduler_core.objects.workloads import Workload
+from scheduler_core.trace.assumptions import Assumption
 from scheduler_core.trace.history import History
 
 __all__ = ["Collector", "is_log"]
@@ -30,7 +31,7 @@ class Collector:
         self._watch = WatchReader()
         self._read: Counter[str] = Counter()
         self._ignored: Counter[str] = Counter()
-        self._assumptions: list[str] = []
+        self._assumptions: list[Assumption] = []
         self._empty: list[str] = []
 
     def read_log(self, name: str, stream: BinaryIO) -> None:
@@ -39,7 +40,9 @@ class Collector:
         self._read["log lines"] += scanner.lines
         if scanner.damaged:
             lines = "1 line was" if scanner.damaged == 1 else f"{scanner.damaged:,} lines were"
-            self._assumptions.append(f"In {name}, {lines} cut off or could not be read, and left out.")
+            self._assumptions.append(
+                Assumption("damaged-log", f"In {name}, {lines} cut off or could not be read, and left out.")
+            )
         if len(self._logs.witnesses) == witnesses:
             self._empty.append(name)
 
@@ -82,7 +85,11 @@ class Collector:
             reading,
             read={**reading.read, **self._read + Counter(Event=self._events.used)},
             ignored={**reading.ignored, **self._ignored + Counter(Event=self._events.others)},
-            assumptions=(*reading.assumptions, *self._assumptions, *(empty if self._empty else ())),
+            assumptions=(
+                *reading.assumptions,
+                *self._assumptions,
+                *(Assumption("empty-log", text) for text in empty if self._empty),
+            ),
             notices=(*reading.notices, *self._other_version()),
         )
         return replace(cluster, history=history, reading=reading)
@@ -110,4 +117,4 @@ class Collector:
             f"The log is from Kueue {version}, and the engine follows v0.19.2. "
             "Some of its lines may go unread, and some of its decisions may not be reproduced."
         )
-        return [Notice(kind="not-modelled", summary=summary)]
+        return [Notice(kind="not-modelled", topic="other-release", summary=summary)]

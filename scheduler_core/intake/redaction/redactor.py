@@ -141,10 +141,13 @@ def _reading(original: Reading, cluster: Cluster) -> Reading:
     """Remarks may name files and objects that are not in the cluster, so they are made anew."""
     remarks = Remarks()
     remarks.assume(
-        "Names were replaced. The remarks on how the original files were read are left out, as they had names."
+        "redacted",
+        "Names were replaced. The remarks on how the original files were read are left out, as they had names.",
     )
     if original.configuration == "assumed":
-        remarks.assume("The input had no Kueue Configuration, so one was assumed wherever it was needed.")
+        remarks.assume(
+            "no-configuration", "The input had no Kueue Configuration, so one was assumed wherever it was needed."
+        )
     if original.notices:
         notice_gaps(cluster, remarks)
     return replace(original, files=(), assumptions=remarks.assumptions(), notices=remarks.notices())

@@ -132,14 +132,16 @@ class _Walk:
         # At the top of a document, people keep anchors under keys of their own.
         if complete and meant is None and given[name] is not None and not field.startswith(("x-", ".")):
             sentence = f"{field} in {{}} is not a field that is known there, so it had no effect."
-            self.remarks.notice("misconfiguration", sentence + _belongs(name, struct), self.place.subject)
+            self.remarks.notice(
+                "misconfiguration", "unknown-field", sentence + _belongs(name, struct), self.place.subject
+            )
         return None
 
     def annotations(self, given: dict[str, Any]) -> dict[str, Any]:
         for key in given:
             if key.startswith("kueue") and key not in KEPT_ANNOTATIONS and (meant := near(key, KEPT_ANNOTATIONS, 0.96)):
                 sentence = f"The annotation {clipped(key)} of {{}} has no effect. Did you mean {meant}?"
-                self.remarks.notice("misconfiguration", sentence, self.place.subject)
+                self.remarks.notice("misconfiguration", "misspelt-annotation", sentence, self.place.subject)
         return kept_annotations(given)
 
     def list(self, value: Any, item: Shape, path: str) -> Any:

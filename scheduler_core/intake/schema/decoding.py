@@ -78,7 +78,7 @@ def decode_object(document: Document, kind: type[Object], remarks: Remarks) -> O
     version = document.api_version.rpartition("/")[2]
     if KUEUE_GROUP in kind.API_VERSION and version not in _KUEUE_VERSIONS:
         sentence = f"Version {clipped(version)} of Kueue's API is not known. {{}} was read as v1beta2."
-        remarks.notice("not-modelled", sentence, place.subject)
+        remarks.notice("not-modelled", "api-version", sentence, place.subject)
     current = upgraded(kind.__name__, version, body)
     if document.api_version == f"{KUEUE_GROUP}/v1beta2" and isinstance(body.get("spec"), dict):
         for field in body["spec"].keys() - current["spec"].keys():
@@ -86,7 +86,7 @@ def decode_object(document: Document, kind: type[Object], remarks: Remarks) -> O
                 f"spec.{field} of {{}} is not a field of v1beta2, so a cluster would refuse it or drop it. "
                 "The replay reads it as older versions did."
             )
-            remarks.notice("misconfiguration", sentence, place.subject)
+            remarks.notice("misconfiguration", "field-of-other-version", sentence, place.subject)
     found = check({**current, "kind": kind.__name__}, kind, place, remarks)
     if found is None:
         return None

@@ -168,7 +168,7 @@ def test_a_log_cut_off_at_both_ends_keeps_its_real_numbers_and_knows_who_was_run
 def test_a_line_that_is_cut_off_is_reported():
     cluster = read_files(bytes(Log().create("a").admit("a"))[:-10])
 
-    assert "In file1, 1 line was cut off or could not be read, and left out." in cluster.reading.assumptions
+    assert "In file1, 1 line was cut off or could not be read, and left out." in map(str, cluster.reading.assumptions)
 
 
 def test_evictions_that_are_no_preemptions_have_their_reasons():

@@ -12,6 +12,7 @@ from scheduler_core.analysis.findings import same_problem
 from scheduler_core.analysis.inventory import job_name
 from scheduler_core.analysis.report import Finding, Fix, Report
 from scheduler_core.cluster import Cluster
+from scheduler_core.trace.assumptions import Assumption
 
 REPORT_BUDGET = 3 * BUDGET  # For all the findings of a report, of which the worst go first.
 
@@ -41,7 +42,7 @@ def suggest(cluster: Cluster, report: Report) -> Report:
             if not found.fixes:
                 notes.append(f'No fix was found for "{finding.title or finding.kind}". {found.note}')
         findings.append(replace(finding, fixes=found.fixes) if found else finding)
-    return replace(report, findings=findings, assumptions=[*report.assumptions, *notes])
+    return replace(report, findings=findings).assuming(Assumption("no-fix", text) for text in notes)
 
 
 def search_to_admit(cluster: Cluster, name: str) -> Search:

@@ -52,7 +52,7 @@ def test_a_dump_alone_rewinds_by_its_conditions_and_says_what_is_lost():
     rewound = rewind(capture("classic-reclaim", "after"), "2026-12-25T05:19:20Z")
 
     assert holders(rewound) == holders(capture("classic-reclaim", "before"))
-    assert "Any that were deleted before the dump are missing." in " ".join(rewound.reading.assumptions)
+    assert "Any that were deleted before the dump are missing." in " ".join(map(str, rewound.reading.assumptions))
 
 
 def test_arrivals_finishes_and_deletions_follow_as_they_did():
@@ -65,8 +65,8 @@ def test_arrivals_finishes_and_deletions_follow_as_they_did():
     assert [workload.key for workload in rewound.all(Workload)] == ["team/first"]
     assert rewound.scenario.run_seconds == {"team/first": 15, "team/second": 30}
     assert [(event.at, event.apply.key) for event in rewound.scenario.events] == [(6, "team/second")]
-    assert (
-        "Left out, since the dump lacks them and nothing tells their size: team/third." in rewound.reading.assumptions
+    assert "Left out, since the dump lacks them and nothing tells their size: team/third." in map(
+        str, rewound.reading.assumptions
     )
     assert replay(rewound).final.finished == ["team/first", "team/second"]
 
