@@ -19,6 +19,7 @@ from scheduler_core.clock.step import DEFAULT_CYCLE_CAP
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.configuration import Configuration, FairSharingConfig
 from scheduler_core.objects.workloads import Workload
+from scheduler_core.trace.assumptions import Assumption
 
 MOST_ROWS = 200
 LARGEST = 1_000_000_000
@@ -93,15 +94,15 @@ def _with_fair_sharing(cluster: Cluster, on: bool) -> Cluster:
     cluster = replace(cluster, objects=(*others, replace(cluster.configuration, fair_sharing=fair_sharing)))
     state = "on, with both strategies," if on else "off"
     if cluster.reading.configuration == "assumed":
-        rest = f"so the defaults were assumed. Fair sharing was switched {state} in the form."
-        return _assuming(cluster, "The input has no Kueue Configuration,", rest)
-    return _assuming(cluster, "Fair sharing was switched", f"{state} in the form.")
+        opening = "The input has no Kueue Configuration, so the defaults were assumed."
+        return _assuming(cluster, "no-configuration", f"{opening} Fair sharing was switched {state} in the form.")
+    return _assuming(cluster, "fair-sharing-switched", f"Fair sharing was switched {state} in the form.")
 
 
-def _assuming(cluster: Cluster, opening: str, rest: str) -> Cluster:
-    """With a new assumption in place of the one that opens in the same way, which no longer holds."""
-    kept = [sentence for sentence in cluster.reading.assumptions if not sentence.startswith(opening)]
-    return replace(cluster, reading=replace(cluster.reading, assumptions=(*kept, f"{opening} {rest}")))
+def _assuming(cluster: Cluster, kind: str, text: str) -> Cluster:
+    """With a new assumption in place of the one of its kind, which no longer holds."""
+    kept = [each for each in cluster.reading.assumptions if each.kind != kind]
+    return replace(cluster, reading=replace(cluster.reading, assumptions=(*kept, Assumption(kind, text))))
 
 
 @replay_view("work", "GET", "POST")

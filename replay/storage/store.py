@@ -14,7 +14,7 @@ from scheduler_core.analysis import recorded
 from scheduler_core.analysis.folds import cycle_span, unfold
 from scheduler_core.analysis.indexes.index import Timeline
 from scheduler_core.analysis.replayed import Replayed
-from scheduler_core.analysis.report import Finding
+from scheduler_core.analysis.report import Finding, with_unique_ids
 from scheduler_core.cluster import Cluster
 from scheduler_core.trace.frames import Fold, Frame
 from scheduler_core.trace.playhead import Playhead
@@ -170,7 +170,7 @@ def summary(replay: Replay) -> dict[str, Any] | None:
 
 def findings(replay: Replay) -> list[Finding]:
     data = blob(replay, "summary")
-    return [] if data is None else msgspec.json.decode(data, type=_Findings).findings
+    return [] if data is None else with_unique_ids(msgspec.json.decode(data, type=_Findings).findings)
 
 
 class _Findings(msgspec.Struct):

@@ -37,7 +37,7 @@ class Played:
         self.frames = list(recording.frames(Options(**options)))
         self.section = recording.section()
         self.findings = recording.findings()
-        self.assumptions = " ".join(recording.assumptions())
+        self.assumptions = " ".join(map(str, recording.assumptions()))
         self.final = recording.final
         self.evictions = self.section["evictions"]
         self.agreement = self.section.get("agreement")
