@@ -1,10 +1,13 @@
 """JSON answers, and errors in the form that the caller can use."""
 
+from io import BytesIO
 from typing import TypeVar
 
 import msgspec
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+
+from scheduler_core.intake.files.encoding import as_text
 
 T = TypeVar("T")
 
@@ -24,8 +27,8 @@ def json_response(value: object, status: int = 200) -> HttpResponse:
 
 def json_body(request: HttpRequest, shape: type[T]) -> T:
     try:
-        return msgspec.json.decode(request.body, type=shape)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        return msgspec.json.decode(as_text(BytesIO(request.body)).read(), type=shape)
+    except msgspec.DecodeError as error:
         raise Problem(f"The request's body is not the JSON that was expected: {error}") from None
 
 

@@ -1,13 +1,11 @@
 """`cyclescope diff A B`: replay two inputs, and say how they differ."""
 
 import argparse
-import sys
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import msgspec
 
-from replay.cli.files import read_paths
+from replay.cli.files import read_paths, read_text
 from scheduler_core.analysis.experiments.compare.comparison import Comparison, Fate, compare
 from scheduler_core.analysis.experiments.edits import ApplyYaml, CannotEdit
 from scheduler_core.analysis.experiments.forking import fork
@@ -48,11 +46,9 @@ def _read(path: str) -> Cluster:
 
 
 def _applied(cluster: Cluster, path: str) -> Cluster:
+    text = read_text(path)
     try:
-        text = sys.stdin.read() if path == "-" else Path(path).read_text(encoding="utf-8-sig", errors="replace")
         return fork(cluster, (ApplyYaml(text),)).cluster
-    except OSError as error:
-        raise Refused(f"{path}: {error.strerror}") from None
     except (CannotEdit, Refused) as error:
         raise Refused(f"{path}: {error}") from None
 

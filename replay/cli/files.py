@@ -2,16 +2,26 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from replay.storage import archive
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Refused, Source, read
+from scheduler_core.intake.files.encoding import as_text
 
 
 def read_paths(paths: list[str]) -> Cluster:
     return _exported(paths) or read(source for path in paths for source in _sources(path))
+
+
+def read_text(path: str) -> str:
+    """Of one file, or of standard input."""
+    try:
+        with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as stream:
+            return as_text(stream).read()
+    except OSError as error:
+        raise Refused(f"{path}: {error.strerror}.") from None
 
 
 def _exported(paths: list[str]) -> Cluster | None:

@@ -13,6 +13,7 @@ from scheduler_core.analysis.report import Report
 from scheduler_core.clock.step import DEFAULT_CYCLE_CAP
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Refused, read_json
+from scheduler_core.intake.files.encoding import as_text
 from scheduler_core.trace.frames import Options
 
 _CYCLES_PER_WRITE = 100
@@ -75,11 +76,11 @@ def run(args: argparse.Namespace) -> int:
 
 def _run_batch(args: argparse.Namespace) -> int:
     status = 0
-    for number, line in enumerate(sys.stdin.buffer, 1):
+    for number, line in enumerate(as_text(sys.stdin.buffer), 1):
         if line.isspace():
             continue
         try:
-            cluster = _prepare(read_json(line, f"line {number}"), args)
+            cluster = _prepare(read_json(line.encode(), f"line {number}"), args)
         except Refused as refusal:
             sys.stdout.buffer.write(msgspec.json.encode({"error": str(refusal)}) + b"\n")
         else:

@@ -5,7 +5,6 @@ of prose. Only lines that start in the first column count as any of these, becau
 may hold a script or a README in one of its strings. Every piece knows the line that it starts on.
 """
 
-import codecs
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -62,6 +61,10 @@ _UNQUOTED = re.compile(rb"\n[^>\n]")
 _QUOTATION = re.compile(rb"\n>[^\n]*+(?:\n>[^\n]*+)*+")
 _QUOTE_MARKS = re.compile(rb"\n(?:> ?)+")
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*[mK]")
+_INVISIBLE = re.compile("\N{ZERO WIDTH NO-BREAK SPACE}|\N{ZERO WIDTH SPACE}".encode())
+# Pages and mail indent with no-break spaces, which are not UTF-8 once they are saved as Windows-1252.
+_UNREADABLE = "\N{REPLACEMENT CHARACTER}".encode()
+_GARBLED_INDENT = re.compile(rb"(?:\A|\n)[ -]*+%b(?:[ -]|%b)*+|:(?:%b)++" % ((_UNREADABLE,) * 3))
 _NAMESPACE = re.compile(rb"""\s(?:-n|--namespace)[= ]*["']?([a-z0-9][a-z0-9-]*)""")
 _DESCRIBED = re.compile(rb"\nName: +\S+ *\n(?:[A-Z][A-Za-z ]*:[^\n]*\n)")
 _TABLE = re.compile(rb"\n(?:NAMESPACE|NAME|LAST SEEN)(?:[ \t]+[A-Z][A-Z()/%_-]*)+ *\n")
@@ -79,12 +82,10 @@ class Piece(NamedTuple):
 
 
 def tidied(data: bytes) -> bytes:
-    """UTF-8 with plain newlines and spaces, and a newline at each end."""
+    """With plain newlines and spaces, and a newline at each end."""
     if not data.isascii():
-        data = data.replace(codecs.BOM_UTF8, b"")
-        if not _is_utf8(data):
-            data = data.decode("cp1252", errors="replace").encode()
-        data = data.replace("\N{NO-BREAK SPACE}".encode(), b" ").replace("\N{ZERO WIDTH SPACE}".encode(), b"")
+        data = _INVISIBLE.sub(b"", data).replace("\N{NO-BREAK SPACE}".encode(), b" ")
+        data = _GARBLED_INDENT.sub(lambda gap: gap[0].replace(_UNREADABLE, b" "), data)
     if b"\r" in data:
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if b"\x1b" in data:
@@ -97,16 +98,6 @@ def _unquoted(quotation: re.Match[bytes]) -> bytes:
     """Lines after `>` are Markdown's quoting if they hold an object, and otherwise a shell's prompts."""
     plain = _QUOTE_MARKS.sub(b"\n", quotation[0])
     return plain if holds_objects(plain) else quotation[0]
-
-
-def _is_utf8(data: bytes) -> bool:
-    decoder = codecs.getincrementaldecoder("utf-8")()
-    try:
-        for start in range(0, len(data), _BLOCK):
-            decoder.decode(data[start : start + _BLOCK])
-    except UnicodeDecodeError:
-        return False
-    return True
 
 
 def pieces(text: bytes) -> Iterator[Piece]:

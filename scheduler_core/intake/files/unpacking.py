@@ -4,19 +4,18 @@ What a file is comes from its first bytes, never from its name. Everything is st
 and a member's path serves only as its name in messages.
 """
 
-import codecs
-import io
 import tarfile
 import tempfile
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from typing import Any, BinaryIO, NamedTuple, cast
+from typing import BinaryIO, NamedTuple, cast
 
 from scheduler_core.intake import limits
+from scheduler_core.intake.files.encoding import as_text, stream_of
 from scheduler_core.intake.problems import Refused, too_much
 from scheduler_core.text.wording import clipped, printable
 
@@ -25,41 +24,14 @@ _BLOCK = 1024**2
 _STEP = 128 * 1024  # Small, since what is read ahead counts as packed bytes.
 _SPOOL_IN_MEMORY = 32 * 1024**2
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ\0": "lzma"}
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 _DAMAGE = (OSError, EOFError, zlib.error, tarfile.TarError, zipfile.BadZipFile, NotImplementedError, ValueError)
 
 
 class Plain(NamedTuple):
     name: str
     head: bytes
-    stream: BinaryIO  # From its first byte.
+    stream: BinaryIO  # Valid UTF-8, from its first byte.
     optional: bool  # It came along in a folder or an archive, so it may be about something else.
-
-
-class _Stream(io.RawIOBase):
-    def __init__(self, first: bytes, more: Callable[[], bytes]) -> None:
-        self._block = memoryview(first)
-        self._more = more
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        if not self._block:
-            self._block = memoryview(self._more())
-        size = min(len(buffer), len(self._block))
-        buffer[:size] = self._block[:size]
-        self._block = self._block[size:]
-        return size
-
-
-def _stream(first: bytes, more: Callable[[], bytes]) -> BinaryIO:
-    return cast(BinaryIO, io.BufferedReader(_Stream(first, more)))
 
 
 @contextmanager
@@ -89,7 +61,7 @@ class Unpacker:
         if depth > limits.MAX_ARCHIVE_DEPTH:
             raise too_much(name, "the nesting of archives", limits.MAX_ARCHIVE_DEPTH, "levels")
         head = self._read(name, stream, HEAD_BYTES, depth)
-        whole = _stream(head, lambda: self._read(name, stream, _STEP, depth))
+        whole = stream_of(head, lambda: self._read(name, stream, _STEP, depth))
         module = next((module for magic, module in _COMPRESSIONS.items() if head.startswith(magic)), None)
         with _naming_damage(name):
             if module:
@@ -98,11 +70,10 @@ class Unpacker:
                 yield from self._zip(name, whole, depth)
             elif head[257:262] == b"ustar":
                 yield from self._tar(name, whole, depth)
-            elif encoding := _wide_encoding(head):
-                text = io.TextIOWrapper(whole, encoding, newline="")
-                yield from self.files(name, _stream(b"", lambda: text.read(_BLOCK).encode()), optional, depth + 1)
             else:
-                yield Plain(name, head, whole, optional)
+                text = as_text(whole)
+                head = text.read(HEAD_BYTES).encode()
+                yield Plain(name, head, stream_of(head, lambda: text.read(_STEP).encode()), optional)
 
     def load(self, file: Plain) -> bytes:
         self._is_loading = True
@@ -194,14 +165,3 @@ def is_litter(path: str) -> bool:
 
 def _inside(archive: str, member: str) -> str:
     return f"{archive}:{clipped(member.removeprefix('./'), 200)}".encode(errors="replace").decode()
-
-
-def _wide_encoding(head: bytes) -> str | None:
-    """PowerShell's `>` writes UTF-16."""
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if head.startswith(mark):
-            return encoding
-    even, odd = head[0:16:2], head[1:16:2]
-    if len(odd) == 8 and all(even) and not any(odd):
-        return "utf-16-le"
-    return "utf-16-be" if len(odd) == 8 and all(odd) and not any(even) else None
