@@ -27,7 +27,6 @@ def why(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpRespons
     context = {
         "replay": replay,
         "explanation": explanation,
-        "recorded": timeline.recorded,
         "offers_search_under": remedies.TITLE if stays_waiting and may(request, replay, "work") else None,
     }
     return render(request, "explain/why.html", context)

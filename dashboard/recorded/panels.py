@@ -9,7 +9,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from dashboard.security.access import may, replay_view
-from dashboard.viewer.panels.cycle import share_in_words
 from dashboard.viewer.timelines import timeline_view
 from replay.models import Replay
 from replay.storage import store
@@ -17,8 +16,9 @@ from scheduler_core.analysis.indexes.index import Timeline
 from scheduler_core.analysis.recorded.verify.comparison import actors
 from scheduler_core.analysis.recorded.verify.shares import shares_at
 from scheduler_core.analysis.recorded.verify.verdicts import Agreement, Difference, ShareCheck
-from scheduler_core.analysis.recorded.wording import SOURCES, agreement_in_words, decision
-from scheduler_core.text.wording import listed
+from scheduler_core.analysis.recorded.wording import SOURCES, agreement_in_words
+from scheduler_core.text.outcomes import decision
+from scheduler_core.text.wording import listed, share
 
 MOST_CYCLES = 20
 MOST_SHARES = 40
@@ -132,7 +132,7 @@ def _share_row(timeline: Timeline, check: ShareCheck) -> ShareRow:
         "without": f"The side of {check.node}, without {name}",
     }
     logged, replayed = (
-        ", ".join(share_in_words("inf" if value is None else value) for value in values)
+        ", ".join(share("inf" if value is None else value) for value in values)
         for values in (check.logged, check.replayed)
     )
     return ShareRow(subjects[check.role], logged, replayed, check.is_equal)

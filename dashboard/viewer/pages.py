@@ -12,14 +12,15 @@ from django.views.decorators.http import require_POST, require_safe
 from dashboard.responses import Problem, json_response
 from dashboard.security.access import may, owner_of, visible_replays
 from dashboard.viewer.examples import EXAMPLES
+from dashboard.viewer.labels import branch_label
 from dashboard.viewer.timelines import timeline_view
-from dashboard.viewer.words import branch_label
 from replay.models import Replay
 from replay.storage import store
 from replay.work import replays
 from scheduler_core.analysis.indexes.cycles import cursor, next_decision
 from scheduler_core.analysis.indexes.index import Timeline
 from scheduler_core.intake.commands import GET_CONFIGURATION, GET_DUMP
+from scheduler_core.text.outcomes import PHASES
 
 REPLAYS_PER_PAGE = 10
 NAMED_WORKLOADS = 20  # For each finding.
@@ -83,6 +84,7 @@ def _state(request: HttpRequest, replay: Replay, timeline: Timeline) -> dict[str
         "owned": may(request, replay, "own"),
         "accounts": settings.ACCOUNTS,
         "branches": [(name, branch_label(name)) for name in sorted(timeline.branches)],
+        "phases": {name: phase.label for name, phase in PHASES.items()},
         "findings": findings,
         "names": {key: timeline.name_of(key) for key in named if key in timeline.lanes},
     }

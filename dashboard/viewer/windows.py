@@ -5,8 +5,8 @@ from django.http import HttpRequest, HttpResponse
 
 from dashboard.responses import json_response
 from dashboard.viewer import query
+from dashboard.viewer.labels import resource_label, standing_in_words, telling_cycle
 from dashboard.viewer.timelines import timeline_view
-from dashboard.viewer.words import resource_label, standing_in_words, telling_cycle
 from replay.models import Replay
 from scheduler_core.analysis.indexes import charts, cycles
 from scheduler_core.analysis.indexes.index import Timeline, plain_name

@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
     if not explanations:
         raise Refused(_not_found(cluster, replay, args.name))
     width = min(shutil.get_terminal_size().columns, 110) if sys.stdout.isatty() else 110
-    texts = ["\n".join(terminal.lines(each, width)) for each in explanations]
+    texts = [terminal.render(each.document, width) for each in explanations]
     print(printable_lines(f"\n\n{'-' * width}\n\n".join(texts)), flush=True)
     for key in keys if args.suggest else ():
         print(printable_lines("\n".join(["", f"Fixes for {key}", *_fixes(cluster, key)])))

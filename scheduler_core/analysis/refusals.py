@@ -4,9 +4,9 @@ import re
 
 from scheduler_core.analysis.inventory import Inventory
 from scheduler_core.intake.schema.spelling import did_you_mean
-from scheduler_core.objects.quantity import amount, in_words
+from scheduler_core.objects.quantity import amount
 from scheduler_core.objects.queues import ClusterQueue
-from scheduler_core.text.wording import devices_first, listed
+from scheduler_core.text.wording import devices_first, in_words, listed
 from scheduler_core.trace.frames import Entry
 
 _TOO_BIG = re.compile(

@@ -59,23 +59,3 @@ def _shortest(value: int, base: int, suffixes: list[str]) -> str:
         value //= base
         step += 1
     return f"{value}{suffixes[step]}"
-
-
-def in_words(resource: str, value: int) -> str:
-    """An amount in the units that people use: `2 GPUs`, `1.5 cores`, `16 GiB of memory`."""
-    if resource == "cpu":
-        return _counted(value / 1000, "core")
-    if resource.endswith(("memory", "storage")) or resource.startswith("hugepages-"):
-        power = min(max(abs(value).bit_length() - 1, 0) // 10, 5)
-        return f"{_number(value / 1024**power)} {['bytes', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB'][power]} of {resource}"
-    if resource.rpartition("/")[2] in ("gpu", "gpus"):
-        return _counted(value, "GPU")
-    return _counted(value, "pod") if resource == "pods" else f"{value:,} {resource}"
-
-
-def _counted(value: float, noun: str) -> str:
-    return f"{_number(value)} {noun}{'' if value == 1 else 's'}"
-
-
-def _number(value: float) -> str:
-    return f"{value:,.3f}".rstrip("0").rstrip(".")

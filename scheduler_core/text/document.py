@@ -1,46 +1,23 @@
-"""An explanation, in a form that both the page and the terminal can show.
+"""An answer, in a form that the page, the terminal, Markdown and JSON all render.
 
-Every text is a plain string in which some stretches are marked as links. `pieces` takes
-one apart, and `plain` drops the marks. No markup is ever made from the input's own text.
+Every string is text and never markup, so a name from the input is safe anywhere in a document.
+Sentences may hold the marks of `links`. A `Quote` and a `Command` are shown exactly as they are.
 """
 
 import re
-from typing import Literal, NamedTuple
+from typing import Any, Literal
 
+import msgspec
 from msgspec import Struct
 
+from scheduler_core.text.links import plain
+
 Tone = Literal["", "good", "warn", "bad"]
-LinkKind = Literal["workload", "queue", "cohort", "cycle", "pod"]
-State = tuple[str, Tone]
 
-PENDING: State = ("Pending", "warn")
-
-_LINK = re.compile("\x01(workload|queue|cohort|cycle|pod)\x02([^\x01-\x03]*)\x02([^\x01-\x03]*)\x03")
+_TRAILING_COMMAND = re.compile(r"(?<=:) ((?:kubectl|cyclescope) (?:(?!\. )[^\n])*)$")
 
 
-class Piece(NamedTuple):
-    text: str
-    kind: str = ""  # Empty for plain text.
-    target: str = ""
-
-
-def link(kind: LinkKind, target: str | int, text: str) -> str:
-    return f"\x01{kind}\x02{target}\x02{text}\x03"
-
-
-def pieces(line: str) -> list[Piece]:
-    found, done = [], 0
-    for match in _LINK.finditer(line):
-        found += [Piece(line[done : match.start()]), Piece(match[3], match[1], match[2])]
-        done = match.end()
-    return [piece for piece in [*found, Piece(line[done:])] if piece.text]
-
-
-def plain(line: str) -> str:
-    return _LINK.sub(r"\3", line)
-
-
-class Block(Struct, tag_field="block", tag=str.lower, omit_defaults=True):
+class Block(Struct, tag_field="block", tag=str.lower, omit_defaults=True, rename="camel"):
     @property
     def block(self) -> str:
         return type(self).__name__.lower()
@@ -49,6 +26,12 @@ class Block(Struct, tag_field="block", tag=str.lower, omit_defaults=True):
 class Text(Block):
     text: str
     quiet: bool = False
+
+
+class Caution(Block):
+    """A warning that the reader must not miss."""
+
+    text: str
 
 
 class Heading(Block):
@@ -63,7 +46,13 @@ class Items(Block):
 
 
 class Quote(Block):
-    """Kueue's own words."""
+    """Kueue's or a scheduler's own words."""
+
+    text: str
+
+
+class Command(Block):
+    """A command or a piece of YAML that people copy. It is never wrapped."""
 
     text: str
 
@@ -75,32 +64,62 @@ class Table(Block):
     marked: list[int] = []  # The rows that decided.
 
 
+class Counts(Block):
+    """A few figures side by side, by label: `{"running": 94, "waiting": 188}`."""
+
+    counts: dict[str, int]
+
+
+class WorkloadRow(Struct, omit_defaults=True):
+    workload: str
+    name: str
+    note: str
+    cycle: int | None = None  # The cycle at which to ask why.
+    message: str = ""  # Kueue's.
+
+
+class WorkloadList(Block):
+    """On the page, each row leads to the workload's explanation."""
+
+    rows: list[WorkloadRow]
+    more: int = 0  # How many were left out.
+
+
 class Section(Struct, omit_defaults=True):
     title: str
     blocks: list[Block]
     folded: bool = False  # Of lesser interest: the page shows the title alone until asked.
+    id: str = ""  # For code and links that look for this section.
 
 
-class Answer(Struct):
-    """The part of an explanation that depends on where the workload stands."""
+class Document(Struct, omit_defaults=True):
+    """Its fields are shown in this order, but for the title and its labels, which come first."""
 
-    state: State
-    clause: str  # Follows the workload's name.
-    notes: list[str] = []
+    headline: str  # The answer, in a sentence or two.
+    blocks: list[Block] = []
+    parts: "list[Document]" = []  # Answers within this one, such as a summary's findings.
     sections: list[Section] = []
-    message: str = ""  # Kueue's.
+    title: str = ""
+    badge: str = ""  # A word or two beside the title, such as a state or a severity.
+    tone: Tone = ""
+    subtitle: str = ""
+
+    def as_data(self) -> dict[str, Any]:
+        """Ready for JSON. Each block names its type under `block`."""
+        data: dict[str, Any] = _without_marks(msgspec.to_builtins(self))
+        return data
 
 
-class Explanation(Struct, omit_defaults=True, rename="camel"):
-    workload: str
-    name: str
-    cluster_queue: str
-    cycle: int | None  # The cycle that was asked about. None for the end of the replay.
-    state: str
-    tone: Tone
-    lead: str  # The answer, in one sentence.
-    notes: list[str] = []
-    warnings: list[str] = []  # What makes the evidence less than certain.
-    sections: list[Section] = []
-    priority: int | None = None
-    preempted_in: int | None = None  # The cycle of an earlier preemption, which has its own explanation.
+def split_command(sentence: str) -> tuple[str, str]:
+    """A sentence that ends in `: kubectl ...`, as its words and that command. The command may be empty."""
+    match = _TRAILING_COMMAND.search(sentence)
+    return (sentence[: match.start()], match[1]) if match else (sentence, "")
+
+
+def _without_marks(value: Any) -> Any:
+    if isinstance(value, dict):
+        is_verbatim = value.get("block") in ("quote", "command")
+        return value if is_verbatim else {key: _without_marks(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_marks, value))
+    return plain(value) if isinstance(value, str) else value

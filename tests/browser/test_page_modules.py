@@ -60,7 +60,17 @@ def test_a_damaged_link_opens_the_default_view(run, query):
 
 def test_durations_read_as_people_say_them(run):
     written = run("lib/format", "[0, 0.002, 1.5, 60, 75, 7500, 90000, -3, 59.99999].map(m.seconds)")
-    assert written == ["0s", "2ms", "1.5s", "1m", "1m 15s", "2h 5m", "1d 1h", "\N{MINUS SIGN}3s", "1m"]
+    assert written == [
+        "0 s",
+        "2 ms",
+        "1.5 s",
+        "1 min",
+        "1 min 15 s",
+        "2 h 5 min",
+        "1 d 1 h",
+        "\N{MINUS SIGN}3 s",
+        "1 min",
+    ]
 
 
 def test_a_step_line_holds_its_latest_value(run):

@@ -70,7 +70,7 @@ def test_run_times_and_the_expander_can_be_changed_in_a_form(page, open_example)
     page.get_by_role("button", name="Start a new replay").click()
 
     expect(findings(page)).to_contain_text("added 16 nodes to pool-var (weight 49)")
-    expect(page.locator("#panel")).to_contain_text("48m 10s")
+    expect(page.locator("#panel")).to_contain_text("48 min 10 s")
 
 
 def test_the_volcano_example_shows_each_attempt_conflict_and_bind(page, open_example, new_page, check_accessibility):

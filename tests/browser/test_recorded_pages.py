@@ -57,8 +57,8 @@ def test_a_disagreement_shows_both_sides_and_its_cause_and_rewinds(page, upload,
 
     differences = page.locator("#differences")
     expect(differences).to_contain_text("before it had loaded its Cohorts")
-    expect(differences).to_contain_text("Kueue admitted it with 1 pod on h100.")
-    expect(differences).to_contain_text("The engine preempted synth-data-3 and synth-data-4 for it.")
+    expect(differences).to_contain_text(re.compile(r"Recorded\s*It is admitted with .* on h100\."))
+    expect(differences).to_contain_text("It preempts synth-data-3 and synth-data-4")
 
     page.get_by_role("button", name="Rewind…").click()
     expect(page.get_by_label("Just before cycle 1")).to_be_checked()

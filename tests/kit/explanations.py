@@ -7,7 +7,8 @@ from scheduler_core.analysis.explain import explain
 from scheduler_core.analysis.explain.lookup import find
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.run import run
-from scheduler_core.text.document import Items, Table, plain
+from scheduler_core.text.document import Items, Table
+from scheduler_core.text.links import plain
 
 
 @cache

@@ -8,53 +8,20 @@ from django.shortcuts import render
 
 from dashboard.viewer import query
 from dashboard.viewer.timelines import timeline_view
-from dashboard.viewer.words import duration
 from replay.models import Replay
 from replay.storage import store
 from scheduler_core.analysis.indexes.builder import is_eviction
 from scheduler_core.analysis.indexes.cycles import fold_of
 from scheduler_core.analysis.indexes.index import Timeline, plain_name
-from scheduler_core.analysis.indexes.strokes import eviction_in_words
-from scheduler_core.objects.quantity import in_words
 from scheduler_core.text import wording
-from scheduler_core.text.wording import counted, listed
-from scheduler_core.trace.frames import Change, Entry, Frame, PodSetGrant, Share
+from scheduler_core.text.outcomes import OUTCOMES, phase_change, why_preempted
+from scheduler_core.text.wording import counted, in_words, listed
+from scheduler_core.trace.frames import Change, Entry, Frame, PodSetGrant
 from scheduler_core.trace.playhead import Playhead
 
 MOST_HEADS = 30
 MOST_CHANGES = 30
 MOST_SHARES = 24
-
-# Each outcome's label, tone and meaning, from the most eventful down.
-OUTCOMES = {
-    "preempting": ("Preempting", "bad", ""),
-    "admitted": ("Admitted", "good", ""),
-    "deferred": ("Deferred", "warn", "It fits once another head's victims are gone."),
-    "skipped": ("Skipped", "warn", "It lost to an earlier head of this cycle."),
-    "no-candidates": ("No victims", "", "No legal set of victims would make room."),
-    "no-fit": ("No fit", "", "No flavor can take it, even by preemption."),
-    "rejected": ("Rejected", "", "It never reached flavor assignment."),
-}
-PREEMPTIONS = {
-    "InClusterQueue": "by priority, within the queue",
-    "InCohortReclamation": "to reclaim lent quota",
-    "InCohortFairSharing": "for fair sharing",
-    "InCohortReclaimWhileBorrowing": "by priority, while borrowing",
-}
-CHANGES = {
-    "Submitted": "was submitted",
-    "Requeued": "is back in its queue",
-    "Replaced": "came back as a new pod",
-    "Edited": "was edited",
-    "Backoff": "waits out a backoff",
-    "Deactivated": "is deactivated",
-    "Inadmissible": "is inadmissible",
-    "waiting": "is waiting",
-    "reserved": "holds quota",
-    "running": "is running",
-    "finished": "finished",
-    "deleted": "was deleted",
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,7 +74,7 @@ def inspect(request: HttpRequest, replay: Replay, timeline: Timeline, number: in
         "replay": replay,
         "cycle": frame.cycle,
         "recorded": timeline.recorded,
-        "at": duration(frame.at),
+        "at": wording.exact_duration(frame.at),
         "clock": _clock(playhead.start, frame.at),
         "fold": fold,
         "original": fold and fold.cycle - fold.period + (number - fold.cycle) % fold.period,
@@ -123,10 +90,6 @@ def inspect(request: HttpRequest, replay: Replay, timeline: Timeline, number: in
         "more_shares": len(shares[MOST_SHARES:]),
     }
     return render(request, "viewer/panels/cycle.html", context)
-
-
-def share_in_words(share: Share) -> str:
-    return "∞" if share == "inf" else wording.share(share)
 
 
 def _most_telling(entries: list[Entry], selected: str) -> list[Entry]:
@@ -166,15 +129,16 @@ def _headline(timeline: Timeline, frame: Frame) -> str:
 
 def _head(timeline: Timeline, entry: Entry) -> Head:
     victims = [
-        Mention(key, timeline.name_of(key), PREEMPTIONS.get(reason, reason))
-        for key, reason in (entry.targets or {}).items()
+        Mention(key, timeline.name_of(key), why_preempted(reason)) for key, reason in (entry.targets or {}).items()
     ]
-    pod_sets = entry.pod_sets or ()
+    pod_sets, outcome = entry.pod_sets or (), OUTCOMES[entry.outcome]
     return Head(
         entry,
         timeline.name_of(entry.workload).rpartition("/")[2],  # Its queue follows.
         _root(timeline, entry),
-        *OUTCOMES[entry.outcome],
+        outcome.label,
+        outcome.tone,
+        "" if entry.outcome in ("admitted", "preempting") else f"It {outcome.clause}.",
         [_grant(pod_set, named=len(pod_sets) > 1) for pod_set in pod_sets],
         listed(map(wording.amounts, entry.memory.current_requests or ())) if entry.memory else "",
         victims,
@@ -195,11 +159,7 @@ def _grant(pod_set: PodSetGrant, named: bool) -> str:
 
 
 def _mention(timeline: Timeline, change: Change) -> Mention:
-    if change.phase == "evicting":
-        cause = eviction_in_words(timeline, change.reason, change.by)
-        words = f"was {cause[0].lower()}{cause[1:]}"
-    else:
-        words = CHANGES.get(change.reason if change.phase == "waiting" else "", CHANGES[change.phase])
+    words = phase_change(change.phase, change.reason, change.by and timeline.name_of(change.by))
     return Mention(change.workload, timeline.name_of(change.workload), words)
 
 
@@ -213,7 +173,7 @@ def _shares(playhead: Playhead, frame: Frame) -> list[ShareRow]:
         if was or balance.share:
             dominant = balance.dominant if balance.share or before is None else before.dominant
             kind = name.partition("/")[0]
-            rows.append(ShareRow(kind, plain_name(name), share_in_words(was), share_in_words(balance.share), dominant))
+            rows.append(ShareRow(kind, plain_name(name), wording.share(was), wording.share(balance.share), dominant))
     return sorted(rows, key=lambda row: row.before == row.after)
 
 

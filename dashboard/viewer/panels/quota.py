@@ -6,16 +6,15 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from dashboard.viewer import query
-from dashboard.viewer.panels.cycle import Mention, share_in_words
+from dashboard.viewer.labels import resource_label
+from dashboard.viewer.panels.cycle import Mention
 from dashboard.viewer.timelines import timeline_view
-from dashboard.viewer.words import resource_label
 from replay.models import Replay
 from replay.storage import store
 from scheduler_core.analysis.indexes import charts
 from scheduler_core.analysis.indexes.index import Timeline, plain_name
 from scheduler_core.analysis.indexes.loans import Holding, borrowers, holders, holdings, lenders
-from scheduler_core.objects.quantity import in_words
-from scheduler_core.text.wording import listed
+from scheduler_core.text.wording import in_words, listed, share
 
 MOST_ROWS = 120
 MOST_HOLDERS = 12
@@ -120,7 +119,7 @@ class _Tree:
     def _limits(self, holding: Holding) -> str:
         parts = []
         if holding.share:
-            parts.append(f"share {share_in_words(holding.share)}")
+            parts.append(f"share {share(holding.share)}")
         if holding.weight != 1:
             parts.append(f"weight {holding.weight:g}")
         if holding.members and holding.own:

@@ -7,14 +7,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from dashboard.viewer.examples import EXAMPLES
-from dashboard.viewer.panels.cycle import OUTCOMES
+from dashboard.viewer.labels import telling_cycle
 from dashboard.viewer.timelines import timeline_view
-from dashboard.viewer.words import duration, telling_cycle
 from replay.models import Replay
 from scheduler_core.analysis.indexes.cycles import cycle_from, next_decision
 from scheduler_core.analysis.indexes.index import ALWAYS, Lane, Timeline
 from scheduler_core.analysis.indexes.strokes import eviction_in_words
-from scheduler_core.text.wording import counted
+from scheduler_core.text.outcomes import OUTCOMES
+from scheduler_core.text.wording import counted, duration
 
 MOST_WAITING = 20
 MOST_EVICTED = 8

@@ -5,6 +5,6 @@ Nothing here decides anything. The scheduler's own code decides a cycle again wi
 """
 
 from scheduler_core.analysis.explain.answers import explain
-from scheduler_core.text.document import Explanation
+from scheduler_core.analysis.explain.explanation import Explanation
 
 __all__ = ["Explanation", "explain"]

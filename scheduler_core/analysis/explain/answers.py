@@ -6,18 +6,21 @@ was no head is left to `waiting`. The stored trace stays the truth: where the se
 differs from it, the answer says so.
 """
 
-from scheduler_core.analysis.explain import domains, order, quota, story, verdicts, victims
+from scheduler_core.analysis.explain import domains, quota, story, verdicts, victims
 from scheduler_core.analysis.explain.case import Case, Scene
+from scheduler_core.analysis.explain.explanation import PENDING, Answer, Explanation, State
+from scheduler_core.analysis.explain.names import Names
 from scheduler_core.analysis.explain.waiting import as_head_that_waits, waiting
-from scheduler_core.analysis.explain.words import Names, cycle_link, held, in_flavors, queue_link, sentence
 from scheduler_core.analysis.indexes.cycles import cycle_from
 from scheduler_core.analysis.indexes.index import ALWAYS, Step
-from scheduler_core.analysis.indexes.strokes import eviction_in_words
+from scheduler_core.analysis.quotas import by_slot
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
 from scheduler_core.kueue.rerun import Situation
-from scheduler_core.text.document import PENDING, Answer, Explanation, Items, Quote, Section, State
-from scheduler_core.text.wording import counted, duration, listed
+from scheduler_core.text.document import Items, Quote, Section
+from scheduler_core.text.links import cycle_link, queue_link
+from scheduler_core.text.outcomes import OUTCOMES, PHASES, eviction
+from scheduler_core.text.wording import counted, duration, in_flavors, listed, sentence
 from scheduler_core.trace.frames import Entry, Frame
 from scheduler_core.trace.playhead import Playhead, Standing
 
@@ -28,8 +31,8 @@ CHECKS_ASSUMED = (
     "A replay cannot ask a check's controller. Checks pass as the Scenario says, "
     "and by default at once; in the real cluster it may still be waiting."
 )
-RUNNING: State = ("Running", "good")
-RESERVED: State = ("Awaiting checks", "warn")
+RUNNING: State = PHASES["running"][:2]
+RESERVED: State = PHASES["reserved"][:2]
 PREEMPTED: State = ("Preempted", "bad")
 EVICTED: State = ("Evicted", "bad")
 
@@ -82,6 +85,7 @@ class _Explainer:
             sections=sections,
             priority=self.priority,
             preempted_in=preempted_in,
+            is_recorded=self.timeline.recorded,
         )
 
     def _answer(self) -> Answer:
@@ -136,8 +140,8 @@ class _Explainer:
 
     def _decision(self, entry: Entry) -> str:
         if entry.outcome == "admitted" and entry.pod_sets:
-            return f"admitted with {in_flavors(held(entry.pod_sets))}"
-        return f"{order.OUTCOMES[entry.outcome]} {self.names.listed(entry.targets or ())}".strip()
+            return f"admitted with {in_flavors(by_slot(entry.pod_sets))}"
+        return f"{OUTCOMES[entry.outcome].label.lower()} {self.names.listed(entry.targets or ())}".strip()
 
     def _as_head(self, playhead: Playhead, frame: Frame, stored: Entry, is_past_checks: bool = False) -> Answer:
         assert frame.cycle is not None
@@ -182,7 +186,7 @@ class _Explainer:
         since = "before the replay began" if admission is None or admission.at == ALWAYS else duration(admission.at)
         grants, scene = standing.pod_sets or (), self._scene(playhead)
         clause = (
-            f"has held {in_flavors(held(grants))} of ClusterQueue {queue_link(standing.cluster_queue)} since {since}"
+            f"has held {in_flavors(by_slot(grants))} of ClusterQueue {queue_link(standing.cluster_queue)} since {since}"
         )
         answer = Answer(RUNNING if is_running else RESERVED, clause, [], domains.placed(grants))
         if not is_running:
@@ -207,8 +211,7 @@ class _Explainer:
                 message=standing.message,
             )
         if not step.by:
-            cause = eviction_in_words(self.timeline, step.reason, "")
-            return Answer(EVICTED, f"was {cause[0].lower()}{cause[1:]}", message=standing.message)
+            return Answer(EVICTED, f"was {eviction(step.reason)}", message=standing.message)
         number = cycle_from(self.timeline, step.cycle)
         playhead, frame = self.replay.moment(number)
         stored = _entry(frame, step.by)

@@ -4,13 +4,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from scheduler_core.analysis.explain.words import Names, held, queue_link
+from scheduler_core.analysis.explain.names import Names
+from scheduler_core.analysis.quotas import by_slot
 from scheduler_core.kueue.cache.queues import Queue
 from scheduler_core.kueue.rerun import Situation
 from scheduler_core.kueue.topology import NoRoom
 from scheduler_core.kueue.workloads import WorkloadState
 from scheduler_core.objects.meta import Resource
 from scheduler_core.objects.pods import Limit, LimitRange
+from scheduler_core.text.links import queue_link
 from scheduler_core.trace.evidence import Attempt, FlavorTrial, HeadNote, Recorder
 from scheduler_core.trace.frames import Entry
 from scheduler_core.trace.playhead import Playhead
@@ -39,7 +41,7 @@ class Scene:
 
     def holds(self, key: str) -> dict[tuple[str, str], int]:
         standing = self.playhead.workloads.get(key)
-        return held(standing.pod_sets or ()) if standing else {}
+        return by_slot(standing.pod_sets or ()) if standing else {}
 
     def decide(self, key: str, heads: list[Entry]) -> "Case | None":
         """The cycle with these heads, as it concerns one of them. None if that one is unknown."""

@@ -4,9 +4,8 @@ from scheduler_core.analysis.explain.case import Case
 from scheduler_core.kueue.topology import NoRoom
 from scheduler_core.kueue.topology.records import Exclusion
 from scheduler_core.kueue.topology.tree import HOSTNAME
-from scheduler_core.objects.quantity import in_words
 from scheduler_core.text.document import Block, Items, Section, Table, Text
-from scheduler_core.text.wording import amounts, counted, listed, scarce_first
+from scheduler_core.text.wording import amounts, counted, in_words, listed, scarce_first
 from scheduler_core.trace.frames import PodSetGrant
 
 MOST_DOMAINS = 12

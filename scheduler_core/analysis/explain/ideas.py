@@ -7,15 +7,15 @@ from msgspec.structs import replace
 from scheduler_core.analysis.explain import domains, quota, verdicts, victims
 from scheduler_core.analysis.explain.case import Case
 from scheduler_core.analysis.explain.trials import Trials
-from scheduler_core.analysis.explain.words import figure, node_title
 from scheduler_core.kueue import messages
 from scheduler_core.objects.meta import LabelSelector, Resource, ResourceList
 from scheduler_core.objects.pods import Container, Node, Toleration
-from scheduler_core.objects.quantity import amount, in_words, spell
+from scheduler_core.objects.quantity import amount, spell
 from scheduler_core.objects.queues import BorrowWithinCohort, ClusterQueue, Cohort, ResourceFlavor, ResourceQuota
 from scheduler_core.objects.selectors import has_labels
 from scheduler_core.objects.workloads import PodSet, Workload
-from scheduler_core.text.wording import counted, listed
+from scheduler_core.text.links import node_title
+from scheduler_core.text.wording import counted, figure, in_words, listed
 from scheduler_core.trace.evidence import FlavorTrial
 
 MOST_FLAVORS = 2

@@ -4,11 +4,10 @@ import math
 
 from scheduler_core.analysis.explain.case import Scene
 from scheduler_core.analysis.explain.obstacles import is_queued
-from scheduler_core.analysis.explain.words import queue_link
 from scheduler_core.kueue.workloads import WorkloadState
-from scheduler_core.objects.quantity import in_words
 from scheduler_core.text.document import Block, Section, Table, Text
-from scheduler_core.text.wording import counted, scarce_first
+from scheduler_core.text.links import queue_link
+from scheduler_core.text.wording import counted, in_words, scarce_first
 
 MOST_SHOWN = 6
 

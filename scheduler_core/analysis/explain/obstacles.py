@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from scheduler_core.analysis.explain.case import Scene
-from scheduler_core.analysis.explain.words import queue_link
 from scheduler_core.analysis.refusals import refusal
 from scheduler_core.intake.schema.spelling import did_you_mean, near
 from scheduler_core.kueue.workloads import WorkloadState
 from scheduler_core.objects.meta import Metadata, Resource
 from scheduler_core.objects.queues import ClusterQueue, LocalQueue, ResourceFlavor
 from scheduler_core.objects.workloads import Workload
+from scheduler_core.text.links import queue_link
 from scheduler_core.text.wording import listed
 
 _DEACTIVATIONS = {

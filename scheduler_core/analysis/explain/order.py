@@ -1,23 +1,15 @@
 """The order of a cycle's heads, and what was compared to settle it."""
 
 from scheduler_core.analysis.explain.case import Case
-from scheduler_core.analysis.explain.words import held, node_link, node_title
+from scheduler_core.analysis.quotas import by_slot
 from scheduler_core.text.document import Block, Section, Table, Text
+from scheduler_core.text.links import node_link, node_title
+from scheduler_core.text.outcomes import OUTCOMES
 from scheduler_core.text.wording import counted, share
 from scheduler_core.trace.evidence import Contender, Round
 from scheduler_core.trace.frames import Entry
 
 MOST_ROWS = 10
-
-OUTCOMES = {
-    "admitted": "admitted",
-    "preempting": "preempting",
-    "deferred": "deferred",
-    "skipped": "skipped",
-    "no-candidates": "no victims",
-    "no-fit": "no fit",
-    "rejected": "rejected",
-}
 
 
 def rivals(case: Case) -> list[Entry]:
@@ -33,7 +25,7 @@ def takers(case: Case, slots: set[tuple[str, str]]) -> list[Entry]:
     earlier = [
         each for each in rivals(case) if (each.order or 0) < (case.entry.order or 0) and each.outcome != "skipped"
     ]
-    found = [each for each in earlier if not slots.isdisjoint(held(each.pod_sets or ()))]
+    found = [each for each in earlier if not slots.isdisjoint(by_slot(each.pod_sets or ()))]
     return [each for each in found if each.outcome != "no-candidates"] or found
 
 
@@ -76,7 +68,7 @@ def order_section(case: Case, folded: bool) -> list[Section]:
     rows = [
         [
             f"{each.order}. {case.names(each.workload)}",
-            OUTCOMES[each.outcome],
+            OUTCOMES[each.outcome].label.lower(),
             "yes" if each.borrowing else "no",
             f"{case.scene.workload(each.workload).priority:,}",
         ]

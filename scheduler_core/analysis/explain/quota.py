@@ -3,15 +3,14 @@
 import re
 
 from scheduler_core.analysis.explain.case import Case
-from scheduler_core.analysis.explain.words import figure, node_link, node_title, sentence, unit
 from scheduler_core.intake.schema.spelling import did_you_mean
 from scheduler_core.kueue.cache.quota import Node
 from scheduler_core.kueue.topology import named_levels
-from scheduler_core.objects.quantity import in_words
 from scheduler_core.objects.queues import ResourceFlavor
 from scheduler_core.objects.selectors import untolerated
 from scheduler_core.text.document import Block, Heading, Section, Table, Text, Tone
-from scheduler_core.text.wording import counted, listed, scarce_first
+from scheduler_core.text.links import node_link, node_title
+from scheduler_core.text.wording import counted, figure, in_words, listed, scarce_first, sentence, unit
 from scheduler_core.trace.evidence import FlavorTrial, Level, ResourceTrial
 
 MOST_HOLDERS = 8

@@ -10,10 +10,10 @@ from scheduler_core.analysis.explain import quota, verdicts
 from scheduler_core.analysis.explain.case import Case
 from scheduler_core.analysis.explain.ideas import Idea, ideas, short_trials, shortfall, with_more
 from scheduler_core.analysis.explain.trials import Trials
-from scheduler_core.analysis.explain.words import in_flavors, more, sentence
 from scheduler_core.kueue.cache.queues import Holding
 from scheduler_core.objects.queues import ClusterQueue
 from scheduler_core.text.document import Block, Items, Section, Text
+from scheduler_core.text.wording import in_flavors, more, sentence
 
 TITLE = "What would admit it"
 METHOD = "Each was checked by running the scheduler again, with that change, for this workload alone."

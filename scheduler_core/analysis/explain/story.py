@@ -2,34 +2,15 @@
 
 from msgspec.structs import replace
 
-from scheduler_core.analysis.explain.words import Names, cycle_link
+from scheduler_core.analysis.explain.names import Names
 from scheduler_core.analysis.indexes.cycles import cycle_from, fold_of
 from scheduler_core.analysis.indexes.index import ALWAYS, Lane, Step, Timeline, Tries
-from scheduler_core.analysis.indexes.strokes import eviction_in_words
-from scheduler_core.text.document import Items, Section, link
+from scheduler_core.text.document import Items, Section
+from scheduler_core.text.links import cycle_link
+from scheduler_core.text.outcomes import OUTCOMES, PHASES, phase_change
 from scheduler_core.text.wording import counted, duration, times
 
 FIRST_SHOWN, LAST_SHOWN = 8, 6
-
-_AT_START = {
-    "waiting": "Waiting",
-    "reserved": "Holding quota, and waiting for admission checks",
-    "running": "Running",
-    "evicting": "Being evicted",
-}
-_RETURNS = {
-    "Submitted": "Submitted",
-    "Backoff": "Released its quota, and waits out a backoff",
-    "Deactivated": "Deactivated",
-    "Replaced": "Its pod was replaced, and the new one queues",
-}
-_TRIED = {
-    "no-fit": "it did not fit",
-    "no-candidates": "no room, and nobody that it could preempt",
-    "skipped": "an earlier head went first",
-    "deferred": "it waited for another head's victims",
-    "rejected": "it was turned away",
-}
 
 
 def story(timeline: Timeline, key: str) -> Section:
@@ -39,7 +20,7 @@ def story(timeline: Timeline, key: str) -> Section:
         victims.setdefault(strike.cycle, []).append(strike.victim)
     events: list[tuple[tuple[int, int], Step | Tries | list[str]]] = [
         *(((step.cycle if step.at != ALWAYS else -1, 0), step) for step in lane.steps),
-        *(((tries.first, 1), tries) for tries in lane.tries if tries.outcome in _TRIED),
+        *(((tries.first, 1), tries) for tries in lane.tries if tries.outcome not in ("admitted", "preempting")),
         *(((cycle, 1), keys) for cycle, keys in victims.items()),
     ]
     events.sort(key=lambda event: event[0])
@@ -53,7 +34,7 @@ def story(timeline: Timeline, key: str) -> Section:
         elif isinstance(event, Tries):
             lines.append(_tries(timeline, lane, event))
         else:
-            lines.append(f"{_when(timeline, cycle)}: Preempted {names.listed(event)}.")
+            lines.append(f"{_when(timeline, cycle)}: it preempts {names.listed(event)}.")
     if skipped > 1:
         lines.insert(FIRST_SHOWN, f"{skipped:,} more events.")
     return Section("Its story", [Items([*lines, _ending(timeline, lane)], ordered=True)])
@@ -93,29 +74,18 @@ def admissions(steps: list[Step]) -> list[Step]:
 
 
 def _when(timeline: Timeline, cycle: int) -> str:
-    number = cycle_from(timeline, cycle)
-    return link("cycle", number, f"Cycle {number:,}")
+    return cycle_link(cycle_from(timeline, cycle), "Cycle")
 
 
 def _step(timeline: Timeline, names: Names, lane: Lane, step: Step) -> str:
     if step.at == ALWAYS:
-        return f"At the start: {_AT_START.get(step.phase, step.phase)}."
-    if step.phase == "evicting" and step.by:
-        return f"{_when(timeline, step.cycle)}: Preempted by {names(step.by)}."
-    if step.phase in ("reserved", "running") and step in admissions(lane.steps):
-        return (
-            f"{_when(timeline, step.cycle)}: "
-            f"{'Admitted' if step.phase == 'running' else 'Got quota, and waits for admission checks'}."
-        )
-    what = {
-        "waiting": _RETURNS.get(
-            step.reason, "Submitted" if step is lane.steps[0] else "Released its quota, and queues again"
-        ),
-        "evicting": eviction_in_words(timeline, step.reason, ""),
-        "running": "Running",
-        "repeating": "The same goes on repeating",
-    }
-    return f"At {duration(step.at)}: {what.get(step.phase, step.phase.capitalize())}."
+        return f"At the start: it {PHASES[step.phase].clause}."
+    is_admission = step.phase in ("reserved", "running") and step in admissions(lane.steps)
+    when = _when(timeline, step.cycle) if is_admission or step.by else f"At {duration(step.at)}"
+    if is_admission and step.phase == "running":
+        return f"{when}: it {OUTCOMES['admitted'].clause}."
+    reason = step.reason or ("Submitted" if step is lane.steps[0] else "Requeued" if step.phase == "waiting" else "")
+    return f"{when}: it {phase_change(step.phase, reason, step.by and names(step.by))}."
 
 
 def _tries(timeline: Timeline, lane: Lane, tries: Tries) -> str:
@@ -125,10 +95,11 @@ def _tries(timeline: Timeline, lane: Lane, tries: Tries) -> str:
         is_in_period = fold.cycle - fold.period <= last < fold.cycle
         if is_in_period and not any(last < other.first <= fold.through for other in lane.tries):
             last = fold.through
+    what = OUTCOMES[tries.outcome].clause
     if last == tries.first:
-        return f"{_when(timeline, tries.first)}: Tried; {_TRIED[tries.outcome]}."
+        return f"{_when(timeline, tries.first)}: it {what}."
     often = times(tries.count) if last == tries.last else "again and again"
-    return f"{_when(timeline, tries.first)}: Tried {often}, until {cycle_link(last)}; {_TRIED[tries.outcome]}."
+    return f"{_when(timeline, tries.first)}: it is tried {often} until {cycle_link(last)}, and {what}."
 
 
 def _ending(timeline: Timeline, lane: Lane) -> str:
@@ -136,7 +107,7 @@ def _ending(timeline: Timeline, lane: Lane) -> str:
     if lane.strikes:
         facts.append(f"caused {counted(len(lane.strikes), 'eviction')}")
     if not lane.tries and lane.steps[-1].phase == "waiting":
-        facts.append("never a head")
+        facts.append("never tried")
     reason = timeline.ending.reason if timeline.ending else ""
     end = {
         "settled": " Then nothing more happens.",

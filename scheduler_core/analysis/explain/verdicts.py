@@ -4,14 +4,14 @@ from dataclasses import dataclass, field
 
 from scheduler_core.analysis.explain import domains, order, quota, victims
 from scheduler_core.analysis.explain.case import Case
-from scheduler_core.analysis.explain.words import figure, held, in_flavors, node_title, queue_link, sentence
-from scheduler_core.analysis.quotas import totals
+from scheduler_core.analysis.quotas import by_slot, totals
 from scheduler_core.analysis.refusals import refusal
 from scheduler_core.kueue import messages
 from scheduler_core.objects.meta import LabelSelector
-from scheduler_core.objects.quantity import amount, in_words
+from scheduler_core.objects.quantity import amount
 from scheduler_core.text.document import Section
-from scheduler_core.text.wording import amounts, is_device, listed, scarce_first
+from scheduler_core.text.links import node_title, queue_link
+from scheduler_core.text.wording import amounts, figure, in_flavors, in_words, is_device, listed, scarce_first, sentence
 from scheduler_core.trace.evidence import VERDICTS, FlavorTrial
 
 TIE = (
@@ -78,7 +78,7 @@ def need(case: Case) -> str:
 def _admitted(case: Case) -> Verdict:
     """Its clause has no verb: it follows "with" or "holds"."""
     grants = case.entry.pod_sets or ()
-    clause = in_flavors(held(grants))
+    clause = in_flavors(by_slot(grants))
     borrowed = {each.resource: quota.to_borrow(each) for trial in case.chosen for each in trial.resources}
     if any(borrowed.values()) and case.queue.parent is not None:
         clause += f", borrowing {amounts(borrowed)} from {node_title(case.queue.parent.id)}"

@@ -4,12 +4,23 @@ from itertools import groupby
 
 from scheduler_core.analysis.explain.case import Case
 from scheduler_core.analysis.explain.quota import lacking, to_borrow
-from scheduler_core.analysis.explain.words import figure, node_link, node_title, queue_link, sentence, unit
 from scheduler_core.kueue.cache.queues import Holding
 from scheduler_core.kueue.settings import FINAL_SHARE
-from scheduler_core.objects.quantity import in_words
 from scheduler_core.text.document import Block, Items, Section, Text
-from scheduler_core.text.wording import amounts, counted, duration, listed, scarce_first, share, verb
+from scheduler_core.text.links import node_link, node_title, queue_link
+from scheduler_core.text.wording import (
+    amounts,
+    counted,
+    duration,
+    figure,
+    in_words,
+    listed,
+    scarce_first,
+    sentence,
+    share,
+    unit,
+    verb,
+)
 from scheduler_core.trace.evidence import SearchNote, Step
 
 MOST_STEPS = 60

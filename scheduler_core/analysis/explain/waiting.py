@@ -6,12 +6,14 @@ it now, as the only head. If it would get in, then its place in line is what hol
 
 from scheduler_core.analysis.explain import line, quota, remedies, verdicts
 from scheduler_core.analysis.explain.case import Case, Scene
+from scheduler_core.analysis.explain.explanation import PENDING, Answer
 from scheduler_core.analysis.explain.obstacles import Obstacle, obstacle
 from scheduler_core.analysis.explain.trials import Trials
-from scheduler_core.analysis.explain.words import cycle_link, held, in_flavors, sentence
+from scheduler_core.analysis.quotas import by_slot
 from scheduler_core.kueue.workloads import WorkloadState
-from scheduler_core.text.document import PENDING, Answer, Section
-from scheduler_core.text.wording import counted
+from scheduler_core.text.document import Section
+from scheduler_core.text.links import cycle_link
+from scheduler_core.text.wording import counted, in_flavors, sentence
 from scheduler_core.trace.frames import Entry
 
 _GOES_AHEAD = ("admitted", "preempting")
@@ -107,7 +109,7 @@ def _in_line(case: Case, ahead: list[WorkloadState]) -> list[Section]:
 
 def _would(case: Case) -> str:
     if case.entry.outcome == "admitted":
-        return f"would fit now ({in_flavors(held(case.entry.pod_sets or ()))})"
+        return f"would fit now ({in_flavors(by_slot(case.entry.pod_sets or ()))})"
     return f"could preempt {case.names.listed(case.entry.targets or ())}"
 
 

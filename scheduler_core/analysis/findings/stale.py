@@ -9,9 +9,9 @@ from scheduler_core.analysis.inventory import Inventory
 from scheduler_core.analysis.quotas import Slot, Usage, by_slot, nominal, quota_of, totals
 from scheduler_core.analysis.replayed import Decision, Replayed
 from scheduler_core.analysis.report import Finding
-from scheduler_core.objects.quantity import amount, in_words
+from scheduler_core.objects.quantity import amount
 from scheduler_core.objects.queues import ClusterQueue, Cohort
-from scheduler_core.text.wording import amounts
+from scheduler_core.text.wording import amounts, in_words
 from scheduler_core.trace.frames import Entry
 
 CAUSE = (

@@ -10,10 +10,9 @@ from typing import NamedTuple
 from scheduler_core.analysis.quotas import Usage, by_slot, nominal, totals
 from scheduler_core.analysis.replayed import Decision, Replayed
 from scheduler_core.analysis.report import Finding
-from scheduler_core.objects.quantity import in_words
 from scheduler_core.objects.queues import ClusterQueue
 from scheduler_core.objects.workloads import Workload
-from scheduler_core.text.wording import amounts, counted, duration, verb
+from scheduler_core.text.wording import amounts, counted, duration, in_words, verb
 
 PASSED_BY = 10
 LONG_WAIT = 600  # Seconds. A wait that never ends needs no minimum.

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from scheduler_core.analysis.indexes.index import Account, Series, Timeline, plain_name
 from scheduler_core.analysis.indexes.window import Window, extremes
+from scheduler_core.text.wording import unit_of
 from scheduler_core.trace.frames import Record
 
 COLOURS = 10
@@ -104,15 +105,6 @@ def slots_by_pressure(timeline: Timeline, holder: str) -> list[str]:
     """A branch's flavors and resources, with the one that ran shortest first."""
     accounts = timeline.branches[holder].accounts
     return sorted(accounts, key=lambda name: (-_pressure(accounts[name]), name))
-
-
-def unit_of(resource: str) -> tuple[str, int]:
-    """The unit that people count a resource in, and the amount that makes one."""
-    if resource == "cpu":
-        return "cores", 1000
-    if resource.endswith(("memory", "storage")) or resource.startswith("hugepages-"):
-        return "GiB", 2**30
-    return "GPUs" if resource.rpartition("/")[2] in ("gpu", "gpus") else resource, 1
 
 
 def _pressure(account: Account) -> float:

@@ -8,7 +8,8 @@ from typing import TypeVar
 from scheduler_core.analysis.indexes.cycles import cycle_from
 from scheduler_core.analysis.indexes.index import Lane, Step, Strike, Timeline
 from scheduler_core.analysis.indexes.window import Window
-from scheduler_core.text.wording import listed
+from scheduler_core.text import outcomes
+from scheduler_core.text.wording import capitalised, listed
 
 Span = tuple[float, float | None, str]  # From, to (None if it lasts), style.
 Mark = tuple[float, str, int, str]  # At, shape, cycle, words.
@@ -18,14 +19,6 @@ PIXELS_PER_MARK = 12
 ENDED = ("finished", "deleted")
 # When marks would overlap, the first of these is the one that shows.
 _SHAPES = ("evicted", "preempting", "admitted", "finished", "requeued")
-_EVICTIONS = {
-    "PodsReadyTimeout": "its pods were not ready in time",
-    "AdmissionCheck": "an admission check did not pass",
-    "Deactivated": "it was deactivated",
-    "ClusterQueueStopped": "its ClusterQueue was stopped",
-    "LocalQueueStopped": "its LocalQueue was stopped",
-    "MaximumExecutionTimeExceeded": "it ran past its maximum execution time",
-}
 
 _time = attrgetter("at")
 
@@ -84,18 +77,14 @@ def thinned(found: list[Mark], window: Window) -> list[Mark]:
 
 
 def eviction_in_words(timeline: Timeline, reason: str, preemptor: str) -> str:
-    if preemptor:
-        return f"Preempted by {timeline.name_of(preemptor)}"
-    if reason in ("Preempted", ""):
-        return reason or "Evicted"
-    return f"Evicted: {_EVICTIONS.get(reason, reason)}"
+    return outcomes.eviction(reason, preemptor and timeline.name_of(preemptor))
 
 
 def _event(timeline: Timeline, previous: Step, step: Step) -> tuple[str, str] | None:
     if "repeating" in (previous.phase, step.phase):
         return None
     if step.phase == "evicting":
-        return "evicted", eviction_in_words(timeline, step.reason, step.by)
+        return "evicted", capitalised(eviction_in_words(timeline, step.reason, step.by))
     if step.phase in ENDED:
         return "finished", step.phase.capitalize()
     if step.phase == "waiting":

@@ -4,12 +4,11 @@ from collections import Counter
 from itertools import accumulate, pairwise
 
 from scheduler_core.analysis.placement.history import Life, PodHistory
-from scheduler_core.analysis.placement.words import when
 from scheduler_core.analysis.report import Finding
 from scheduler_core.nodes.kube.ledger import Ledger
 from scheduler_core.nodes.kube.profiles import config_with
 from scheduler_core.objects.quantity import spell
-from scheduler_core.text.wording import counted, listed
+from scheduler_core.text.wording import counted, exact_duration, listed
 from scheduler_core.trace.nodes import Placement
 
 _FEWEST_CONFLICTS = 2
@@ -145,7 +144,8 @@ def missed_deadline(history: PodHistory) -> list[Finding]:
     cycle = late[0].bound.cycle if late[0].bound else history.last.cycle
     facts = {"cause": scenario.deadline_for, "bound": len(lives) - len(late), "pods": len(lives)}
     evidence = [
-        f"The last pod that is bound at all takes {when(max((w for w in waits if w < float('inf')), default=0))}."
+        "The last pod that is bound at all takes "
+        f"{exact_duration(max((w for w in waits if w < float('inf')), default=0))}."
     ]
     keys, title = sorted(life.key for life in late), f"{len(lives) - len(late)} of {len(lives)} pods are bound in time"
     return [Finding("missed-deadline", cycle, keys, summary, title, "critical", evidence, facts)]

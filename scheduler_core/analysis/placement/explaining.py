@@ -1,23 +1,18 @@
 """Why a pod is where it is, or is nowhere."""
 
-from scheduler_core.analysis.explain.words import cycle_link
+from scheduler_core.analysis.explain.explanation import Explanation
 from scheduler_core.analysis.placement.history import Life, PodHistory
 from scheduler_core.analysis.placement.inspecting import binder_verdict, scan_blocks
 from scheduler_core.analysis.placement.pending import bad_values
 from scheduler_core.analysis.placement.table import NodeRow, NodeTable, attempt_by, node_table, table_of_attempt
-from scheduler_core.analysis.placement.words import PLUGINS, needs, pod_link, tally, when
-from scheduler_core.text.document import Block, Explanation, Items, Quote, Section, Table, Text, Tone
-from scheduler_core.text.wording import counted, first_few, listed
+from scheduler_core.analysis.placement.words import PLUGINS, needs, pod_link, tally
+from scheduler_core.text.document import Block, Items, Quote, Section, Table, Text
+from scheduler_core.text.links import cycle_link
+from scheduler_core.text.outcomes import POD_OUTCOMES
+from scheduler_core.text.wording import counted, exact_duration, first_few, listed
 from scheduler_core.trace.nodes import Placement
 
 _ROWS = 10
-_STATES: dict[str, tuple[str, Tone]] = {
-    "": ("Running", "good"),
-    "unschedulable": ("Unschedulable", "bad"),
-    "error": ("SchedulerError", "bad"),
-    "conflict": ("Bind conflict", "warn"),
-    "already-on-node": ("Bind failed", "bad"),
-}
 
 
 def explain_pod(history: PodHistory, key: str, cycle: int | None = None) -> Explanation:
@@ -28,9 +23,9 @@ def explain_pod(history: PodHistory, key: str, cycle: int | None = None) -> Expl
         _explain_attempt(told, history, life, *found)
     elif cycle is not None and life.created.cycle > cycle:
         told.state, told.tone = "Not created yet", ""
-        told.lead = f"{life.name} is created in {cycle_link(life.created.cycle)}, at {when(life.created.at)}."
+        told.lead = f"{life.name} is created in {cycle_link(life.created.cycle)}, at {exact_duration(life.created.at)}."
     elif life.pod.node:
-        told.state, told.tone = _STATES[""]
+        told.state, told.tone = POD_OUTCOMES[""][:2]
         told.lead = f"{life.name} is already on {life.node} in the input."
     else:
         told.lead = f"{life.name} is not tried: {life.pod.held or 'it is still in the queue'}."
@@ -42,7 +37,7 @@ def explain_pod(history: PodHistory, key: str, cycle: int | None = None) -> Expl
 
 def _explain_attempt(told: Explanation, history: PodHistory, life: Life, cycle: int, attempt: Placement) -> None:
     table = table_of_attempt(history, life, cycle, attempt)
-    told.state, told.tone = _STATES[attempt.failure]
+    told.state, told.tone = POD_OUTCOMES[attempt.failure][:2]
     told.lead = _lead(life, attempt, table)
     if not table.agrees_with(attempt):
         told.warnings.append("This release decides the attempt differently. The table is its own, the outcome stored.")
@@ -139,14 +134,19 @@ def _marked(table: NodeTable, attempt: Placement) -> list[int]:
 def _story(history: PodHistory, life: Life) -> list[str]:
     events = [(life.created.cycle, life.created.at, f"created, asking for {needs(life)}")]
     for cycle, attempt in life.attempts:
-        events.append((cycle, attempt.at, f"bound to {attempt.node}" if attempt.node else _STATES[attempt.failure][0]))
+        events.append(
+            (cycle, attempt.at, f"bound to {attempt.node}" if attempt.node else POD_OUTCOMES[attempt.failure].label)
+        )
     for moment, scan in history.scans:
         if life.key in scan.pods and life.created.cycle <= moment.cycle <= (life.ended or history.last).cycle:
             grown = f"adds {counted(scan.added, 'node')} to {scan.chosen}" if scan.chosen else "finds no group to grow"
             events.append((moment.cycle, moment.at, f"the autoscaler {grown}"))
     if life.ended:
         events.append((life.ended.cycle, life.ended.at, life.ending))
-    return [f"At {when(at)}, in {cycle_link(cycle)}: {what}." for cycle, at, what in sorted(events, key=lambda e: e[0])]
+    return [
+        f"At {exact_duration(at)}, in {cycle_link(cycle)}: {what}."
+        for cycle, at, what in sorted(events, key=lambda e: e[0])
+    ]
 
 
 def _gang(history: PodHistory, workload: str, cycle: int | None) -> tuple[list[Life], list[Life]]:

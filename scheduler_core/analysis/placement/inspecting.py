@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from scheduler_core.analysis.placement.history import Life, PodHistory
 from scheduler_core.analysis.placement.pending import grouped
 from scheduler_core.analysis.placement.preferences import wish_of
-from scheduler_core.analysis.placement.words import needs, obstacle, pod_link, tally, when, why_chosen
+from scheduler_core.analysis.placement.words import needs, obstacle, pod_link, tally, why_chosen
 from scheduler_core.text.document import Block, Items, Quote, Section, Table, Text
-from scheduler_core.text.wording import counted, first_few, listed
+from scheduler_core.text.wording import counted, exact_duration, first_few, listed
 from scheduler_core.trace.nodes import (
     Configured,
     NodeAdded,
@@ -139,7 +139,8 @@ def scan_blocks(history: PodHistory, scan: Scan) -> list[Block]:
         blocks = [
             Text(
                 f"For {pods}, {scan.chosen} grows by {counted(scan.added, 'node')}, because {why_chosen(scan)}. "
-                f"The expander is {', then '.join(scan.expanders)}. The nodes are ready at {when(scan.ready_at or 0)}."
+                f"The expander is {', then '.join(scan.expanders)}. "
+                f"The nodes are ready at {exact_duration(scan.ready_at or 0)}."
             ),
             Table(list(shown), [list(row) for row in zip(*shown.values(), strict=True)], 1, winner),
         ]
@@ -166,7 +167,7 @@ def overview(history: PodHistory) -> list[Section]:
     if len(kinds) > _MOST_GROUPS:
         blocks.append(Text(f"And {len(kinds) - _MOST_GROUPS:,} more, which the search finds.", quiet=True))
     ends = [
-        f"Workflow {name} {'finishes' if succeeded else 'fails'} at {when(moment.at)}."
+        f"Workflow {name} {'finishes' if succeeded else 'fails'} at {exact_duration(moment.at)}."
         for name, (moment, succeeded) in history.workflows_ended.items()
     ]
     blocks += [Text(line) for line in first_few(ends, 5)]

@@ -4,12 +4,12 @@ from collections.abc import Callable, Hashable, Iterable
 
 from scheduler_core.analysis.placement.history import Life, PodHistory
 from scheduler_core.analysis.placement.table import node_table
-from scheduler_core.analysis.placement.words import needs, obstacle, pods_of, when
+from scheduler_core.analysis.placement.words import needs, obstacle, pods_of
 from scheduler_core.analysis.report import Finding
 from scheduler_core.nodes.autoscaler.scale_up import AT_MAXIMUM
 from scheduler_core.nodes.kube.filters import invalid_values
 from scheduler_core.nodes.state.shapes import Shape
-from scheduler_core.text.wording import counted, first_few, listed, times, verb
+from scheduler_core.text.wording import counted, exact_duration, first_few, listed, times, verb
 from scheduler_core.trace.nodes import ScaleOption
 
 
@@ -70,7 +70,9 @@ def unplaceable_gangs(history: PodHistory) -> list[Finding]:
             f"The next needs {needs(missing[0])}: {attempt.message} "
         )
         if timeouts:
-            summary += f"It hits the pods-ready timeout {times(len(timeouts))}, first at {when(timeouts[0].at)}."
+            summary += (
+                f"It hits the pods-ready timeout {times(len(timeouts))}, first at {exact_duration(timeouts[0].at)}."
+            )
         else:
             summary += "No pods-ready timeout takes the quota back" + (
                 " before the replay stops." if history.cut_short else "."

@@ -2,9 +2,8 @@
 
 from collections import Counter
 
-from scheduler_core.analysis.placement.words import when
 from scheduler_core.analysis.report import Report
-from scheduler_core.text.wording import counted, listed
+from scheduler_core.text.wording import counted, exact_duration, listed
 
 _MOST_CAUSES = 3
 _FAILURES = {
@@ -23,7 +22,8 @@ def summary_lines(report: Report) -> list[str]:
     line = f"Pods: {len(bound):,} of {len(last):,} placed"
     if bound:
         line += (
-            f" on {counted(len({each.node for each in bound}), 'node')}, the last at {when(max(e.at for e in bound))}"
+            f" on {counted(len({each.node for each in bound}), 'node')}, "
+            f"the last at {exact_duration(max(e.at for e in bound))}"
         )
     failed = Counter(_FAILURES[each.failure] for each in report.placements if each.failure)
     reasons = f" ({listed(f'{count:,} {reason}' for reason, count in failed.most_common())})" if failed else ""

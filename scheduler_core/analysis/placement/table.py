@@ -8,8 +8,8 @@ from scheduler_core.nodes.kube.ledger import Ledger
 from scheduler_core.nodes.state.fleet import Host
 from scheduler_core.nodes.state.shapes import Shape
 from scheduler_core.nodes.volcano.scheduler import agent_table
-from scheduler_core.objects.quantity import in_words
 from scheduler_core.objects.selectors import untolerated
+from scheduler_core.text.wording import in_words
 from scheduler_core.trace.nodes import NodeResult, Placement
 
 

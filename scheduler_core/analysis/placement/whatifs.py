@@ -12,7 +12,7 @@ from scheduler_core.analysis.placement.binds import USUAL_DEADLINE, missed_deadl
 from scheduler_core.analysis.placement.fixes import change
 from scheduler_core.analysis.placement.history import PodHistory
 from scheduler_core.analysis.placement.preferences import ignored_preferences
-from scheduler_core.analysis.placement.words import when, why_chosen
+from scheduler_core.analysis.placement.words import why_chosen
 from scheduler_core.clock.step import frames
 from scheduler_core.cluster import Cluster
 from scheduler_core.nodes.autoscaler.expanders import expanders_of
@@ -30,7 +30,7 @@ from scheduler_core.objects.nodes import (
     VolcanoTier,
 )
 from scheduler_core.objects.pods import Container, NodeAffinity, Pod, PodSpec, Resources
-from scheduler_core.text.wording import listed
+from scheduler_core.text.wording import exact_duration, listed
 
 _FRAMES_TO_LOOK_AT = 50
 _PROPOSED_DEADLINE = 180
@@ -136,7 +136,7 @@ class Figures(PodHistory):
         bound = [life.bound.at for life in lives if life.bound]
         found = {
             "Pods placed": f"{len(bound):,} of {len(lives):,}",
-            "Last pod placed": f"at {when(max(bound))}" if bound else "never",
+            "Last pod placed": f"at {exact_duration(max(bound))}" if bound else "never",
             "Nodes used": f"{len({life.node for life in lives if life.bound}):,}",
             "Attempts": f"{failures.total():,}",
         }
@@ -159,5 +159,5 @@ class Figures(PodHistory):
             )
         if self.cluster.all(ArgoResource):
             ends = [moment.at for moment, _ in self.workflows_ended.values()]
-            found["Last workflow finishes"] = f"at {when(max(ends))}" if ends else "never"
+            found["Last workflow finishes"] = f"at {exact_duration(max(ends))}" if ends else "never"
         return found

@@ -8,7 +8,7 @@ from scheduler_core.nodes.autoscaler.scale_up import AT_MAXIMUM
 from scheduler_core.nodes.kube import scores
 from scheduler_core.nodes.kube.filters import FIT
 from scheduler_core.nodes.kube.inter_pod import POD_AFFINITY, SPREAD
-from scheduler_core.text.document import link
+from scheduler_core.text.links import link
 from scheduler_core.text.wording import amounts, counted, listed
 from scheduler_core.trace.nodes import ScaleOption, Scan
 
@@ -27,14 +27,6 @@ PLUGINS = {
 
 def pod_link(life: Life, text: str = "") -> str:
     return link("pod", life.key, text or life.name)
-
-
-def when(seconds: float) -> str:
-    """`36 ms`, `14.004 s` or `3 min 10 s`: exact, unlike a duration."""
-    if 0 < seconds < 1:
-        return f"{seconds * 1000:g} ms"
-    parts = ((seconds // 3600, "h"), (seconds % 3600 // 60, "min"), (round(seconds % 60, 3), "s"))
-    return " ".join(f"{size:g} {unit}" for size, unit in parts if size) or "0 s"
 
 
 def pods_of(lives: list[Life]) -> str:

@@ -1,6 +1,6 @@
 """The recorded past in sentences, for findings, assumptions and the terminal."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import pairwise
 
 import msgspec
@@ -11,41 +11,18 @@ from scheduler_core.analysis.recorded.verify.verdicts import Agreement, Differen
 from scheduler_core.analysis.report import Finding, Report
 from scheduler_core.objects.queues import ClusterQueue
 from scheduler_core.objects.times import format_time, parse_time
+from scheduler_core.text.outcomes import decision
 from scheduler_core.text.wording import counted, duration, first_few, listed, times
-from scheduler_core.trace.frames import Entry, Fold
+from scheduler_core.trace.frames import Fold
 
 SOURCES = {"log": "the controller log", "watch": "a watch stream", "events": "Events", "dump": "the dump"}
 _MOST_NAMED = 5
-_OUTCOMES = {
-    "no-candidates": "found no victims for it",
-    "no-fit": "found that it does not fit",
-    "skipped": "skipped it for an earlier head",
-    "deferred": "deferred it until another head's victims are gone",
-    "rejected": "rejected it",
-}
-
-
-def decision(entry: Entry | None, name: Callable[[str], str] = str) -> str:
-    """What was done with a head: `admitted it on h100`."""
-    if entry is None:
-        return "could not take it as a head"
-    if entry.outcome == "admitted":
-        pod_sets = entry.pod_sets or ()
-        flavors = dict.fromkeys(flavor for grant in pod_sets for flavor in grant.flavors.values())
-        nodes = [domain.values[-1] for grant in pod_sets for domain in grant.topology or () if domain.values]
-        where = (
-            f" with {counted(sum(grant.count for grant in pod_sets), 'pod')} on {listed(flavors)}" if flavors else ""
-        )
-        return f"admitted it{where}" + (f" ({listed(nodes)})" if nodes else "")
-    if entry.outcome == "preempting":
-        return f"preempted {listed(map(name, sorted(entry.targets or ())), _MOST_NAMED) or 'others'} for it"
-    return _OUTCOMES[entry.outcome]
 
 
 def both_sides(difference: Difference) -> str:
     return (
-        f"Cycle {difference.cycle}, {difference.workload}: Kueue {decision(difference.recorded)}, "
-        f"and the engine {decision(difference.replayed)}."
+        f"Cycle {difference.cycle}, {difference.workload}: in the record it {decision(difference.recorded)}, "
+        f"and in the replay it {decision(difference.replayed)}."
     )
 
 

@@ -3,7 +3,7 @@
 const UNITS = [
   ["d", 86400],
   ["h", 3600],
-  ["m", 60],
+  ["min", 60],
 ];
 
 /** Halves round to even, as they do on the server. */
@@ -15,17 +15,17 @@ export function counted(count, noun, plural = `${noun}s`) {
   return `${number(count)} ${count === 1 ? noun : plural}`;
 }
 
-/** A duration: "250ms", "1.5s", "1m 15s", "2h 5m". */
+/** A duration: "250 ms", "1.5 s", "1 min 15 s", as `exact_duration` spells it on the server. */
 export function seconds(value) {
   let rest = Math.round(Math.abs(value) * 1e4) / 1e4;
   const sign = value < 0 && rest ? "−" : "";
-  if (rest > 0 && rest < 1) return `${sign}${number(rest * 1000)}ms`;
+  if (rest > 0 && rest < 1) return `${sign}${number(rest * 1000)} ms`;
   const parts = [];
   for (const [unit, size] of UNITS) {
-    if (rest >= size) parts.push(`${Math.floor(rest / size)}${unit}`);
+    if (rest >= size) parts.push(`${Math.floor(rest / size)} ${unit}`);
     rest %= size;
   }
-  if (rest || !parts.length) parts.push(`${number(rest, 4)}s`);
+  if (rest || !parts.length) parts.push(`${number(rest, 4)} s`);
   return sign + parts.join(" ");
 }
 

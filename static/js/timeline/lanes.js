@@ -11,11 +11,6 @@ import { MARK_SPACING, paintArrow, paintMark, paintSpan, prepare, swatch } from 
 
 const SPARE_ROWS = 20;
 const MOST_ARROWS = 60; // Beyond this, only those of the cursor and the selection show.
-const PHASES = {
-  evicting: "being evicted",
-  reserved: "waiting for admission checks",
-  repeating: "changing too often to show",
-};
 
 export class LaneTrack {
   #window = { total: 0, offset: 0, rows: [], arrows: [] };
@@ -123,7 +118,7 @@ export class LaneTrack {
     }
     const time = viewport.seconds(x);
     const span = row.spans?.find(([from, to]) => from <= time && time < (to ?? Infinity));
-    return { selected: row.id, lines: [name, span && spanInWords(span)].filter(Boolean) };
+    return { selected: row.id, lines: [name, span && spanInWords(span, this.page.replay.phases)].filter(Boolean) };
   }
 
   /** What to keep in sight: the selection, or else the workload that the inspected cycle acted on. */
@@ -178,8 +173,8 @@ function placed(row, viewport) {
   );
 }
 
-function spanInWords([, to, style, text]) {
-  const words = text || (PHASES[style] ?? style);
+function spanInWords([, to, style, text], phases) {
+  const words = text || (phases[style] ?? style);
   return `${words[0].toUpperCase()}${words.slice(1)}${to === null ? "" : `, until ${seconds(to)}`}`;
 }
 

@@ -73,7 +73,7 @@ def test_a_log_alone_gives_the_story_and_says_what_is_missing(explain):
 
     assert status == 0
     assert "Add a dump of the cluster." in text
-    assert "Preempted by moe-16b" in text
+    assert "preempted by moe-16b" in text
 
 
 def test_a_job_that_names_no_queue_is_told_so(explain):

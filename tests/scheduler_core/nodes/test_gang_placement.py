@@ -1,6 +1,6 @@
 from scheduler_core.analysis.placement.explaining import gang_section
 from scheduler_core.analysis.run import replay
-from scheduler_core.text.document import plain
+from scheduler_core.text.links import plain
 from tests.kit.nodes import attempts, finding, findings, gang, play, pod
 from tests.kit.reading import cluster_of, item
 

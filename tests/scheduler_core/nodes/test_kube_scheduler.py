@@ -14,7 +14,7 @@ from scheduler_core.nodes.kube.ledger import Ledger
 from scheduler_core.nodes.kube.ranking import Ranking
 from scheduler_core.nodes.kube.scores import Profile
 from scheduler_core.objects.pods import Pod
-from scheduler_core.text.document import plain
+from scheduler_core.text.links import plain
 from scheduler_core.trace.frames import Options
 from tests.kit.nodes import attempts, config_map, finding, findings, node, play, pod, pods
 from tests.kit.paths import SAMPLES

@@ -15,7 +15,7 @@ from scheduler_core.analysis.run import replay
 from scheduler_core.intake import read_object
 from scheduler_core.intake.redaction.redactor import redact
 from scheduler_core.objects import to_document
-from scheduler_core.text.document import plain
+from scheduler_core.text.links import plain
 from tests.kit.nodes import attempts, deployment, example, finding, findings, node, play, played, pods, scale_ups
 
 ARGO, VOLCANO = "argo-preferred-affinity", "volcano-serial-binds"

@@ -7,17 +7,11 @@ from typing import NamedTuple
 
 from scheduler_core.analysis import folds
 from scheduler_core.analysis.quotas import totals
-from scheduler_core.text.wording import amounts, counted, listed
+from scheduler_core.text.outcomes import POD_OUTCOMES, decision
+from scheduler_core.text.wording import counted
 from scheduler_core.trace.frames import Entry, Frame, Record
 
 MOST_DECISIONS = 8
-_OUTCOMES = {
-    "no-candidates": "finds nobody that it may preempt",
-    "no-fit": "does not fit",
-    "skipped": "loses to an earlier entry of the cycle",
-    "deferred": "waits for another entry's victims to go",
-    "rejected": "is rejected before any flavor is tried",
-}
 
 
 class Decision(Record, frozen=True, omit_defaults=False):
@@ -139,7 +133,7 @@ def _in_words(frame: Frame | None, sort: str, key: str, name: Callable[[str], st
         return "is left as it is: the run has settled"
     if sort == "workload":
         entry = next((each for each in frame.cycle.entries if each.workload == key), None)
-        return entry_in_words(entry, frame, name) if entry else "is not a head"
+        return entry_in_words(entry, frame, name) if entry else decision(None)
     step = frame.nodes
     if sort == "autoscaler":
         scan = step.scan if step else None
@@ -147,20 +141,8 @@ def _in_words(frame: Frame | None, sort: str, key: str, name: Callable[[str], st
     placement = {each.pod: each for each in (step.placements if step else ())}.get(key)
     if placement is None:
         return "is not tried"
-    return f"goes to {placement.node}" if placement.node else f"is not placed ({placement.failure or 'no node fits'})"
+    return f"goes to {placement.node}" if placement.node else POD_OUTCOMES[placement.failure or "unschedulable"].clause
 
 
 def entry_in_words(entry: Entry, frame: Frame, name: Callable[[str], str]) -> str:
-    grants = entry.pod_sets or ()
-    needs = amounts(totals(each.requests for each in grants))
-    if entry.outcome == "preempting":
-        victims = listed(map(name, sorted(entry.targets or ())), 5)
-        # A preemptor names its victims in every cycle until they are gone.
-        if not any(change.by == entry.workload for change in frame.after):
-            return f"waits for {victims} to stop"
-        return f"preempts {victims}, for {needs}"
-    if entry.outcome != "admitted":
-        return f"{_OUTCOMES[entry.outcome]} (it is charged {needs})" if grants else _OUTCOMES[entry.outcome]
-    flavors = listed(dict.fromkeys(flavor for each in grants for flavor in each.flavors.values()))
-    domains = listed(dict.fromkeys(domain.values[-1] for each in grants for domain in each.topology or ()))
-    return f"is admitted with {needs}" + (f" on {flavors}" if flavors else "") + (f", in {domains}" if domains else "")
+    return decision(entry, name, evicts=any(change.by == entry.workload for change in frame.after))

@@ -40,7 +40,7 @@ def test_more_quota_shortens_a_wait():
 
     (decision,) = comparison.divergence.decisions
     assert (comparison.divergence.cycle, comparison.seconds) == (1, 11)
-    assert decision.a == "finds nobody that it may preempt (it is charged 4 GPUs)"
+    assert decision.a == "does not fit, and cannot preempt enough to make room (it is charged 4 GPUs)"
     assert decision.b == "is admitted with 4 GPUs on default"
     assert [(each.name, each.a, each.b) for each in comparison.workloads] == [
         ("team/new", Fate("running", 10, 0), Fate("running", 0, 0))

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from scheduler_core.analysis.explain import explain
 from scheduler_core.analysis.run import run
-from scheduler_core.text.document import plain
+from scheduler_core.text.links import plain
 from tests.kit.explanations import ask, lead, notes, section, ways
 from tests.kit.kueue import (
     admissions,
@@ -196,12 +196,12 @@ def test_the_story_runs_from_submission_to_the_end():
     )
 
     assert [line.partition(": ")[2] for line in section(ask(replay, "job"), "Its story")] == [
-        "Waiting.",
-        "Admitted.",
-        "Preempted by urgent.",
-        "Released its quota, and queues again.",
-        "Tried; no room, and nobody that it could preempt.",
-        "Admitted.",
+        "it is waiting.",
+        "it is admitted.",
+        "it is preempted by urgent.",
+        "it is back in its queue.",
+        "it does not fit, and cannot preempt enough to make room.",
+        "it is admitted.",
         "evicted once. Then nothing more happens.",
     ]
     assert lead(ask(replay, "urgent", 1)) == "urgent does not exist yet: it is submitted at 5 s."

@@ -137,7 +137,7 @@ def test_an_eviction_between_cycles_counts_for_the_next_one():
     timeline = build(start(change("a/x", "running", "Initial")), timed_out, cycle(1, 9))
 
     assert [(tick.cycle, tick.evicted) for tick in timeline.ticks] == [(1, 1)]
-    assert lanes(timeline).rows[1].marks == [(5, "evicted", 1, "Evicted: its pods were not ready in time")]
+    assert lanes(timeline).rows[1].marks == [(5, "evicted", 1, "Evicted because its pods were not ready in time")]
 
 
 def test_workloads_of_one_name_are_told_apart_by_namespace():

@@ -1,21 +1,23 @@
-"""Turns the marked stretches of an explanation's text into links."""
+"""Turns the marked stretches of a document's text into links."""
 
 from django import template
 from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 
 from replay.models import Replay
-from scheduler_core.text.document import Piece, pieces
+from scheduler_core.text.links import Piece, pieces
 
 register = template.Library()
 
 
 @register.filter
-def linked(text: str, replay: Replay) -> str:
+def linked(text: str, replay: Replay | None) -> str:
     return format_html_join("", "{}", ((_as_html(piece, replay),) for piece in pieces(text)))
 
 
-def _as_html(piece: Piece, replay: Replay) -> str:
+def _as_html(piece: Piece, replay: Replay | None) -> str:
+    if not replay:
+        return piece.text
     if piece.kind == "cycle" and piece.target.isascii() and piece.target.isdigit():
         address = reverse("cycle", args=[replay.id, piece.target])
         return format_html('<a href="{}" data-cycle="{}" data-tab="why">{}</a>', address, piece.target, piece.text)
