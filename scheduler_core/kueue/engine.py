@@ -149,7 +149,7 @@ class Kueue:
         if head.outcome == "preempting" and victims is not None:
             for index, holding in enumerate(victims.holdings):
                 controller.evict(holding.workload, PREEMPTED, workload.key, victims.reasons[index])
-        elif head.outcome == "skipped" and head.message == messages.WAITING_FOR_PODS:
+        elif head.outcome == "skipped" and head.status is messages.WAITING_FOR_PODS:
             self.is_stalled = True
         if self.waiting.take_back(head, disturbed):
             self._written.append(workload)

@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from scheduler_core.causes import Cause
 from scheduler_core.kueue.charging.demand import Demand
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.trace.frames import PodSetGrant
@@ -47,7 +48,7 @@ class WorkloadState:
         self.generation: int = source.metadata.generation or 1
         self.local_queue = f"{self.namespace}/{source.spec.queue_name}"
         self.active: bool = source.spec.active
-        self.gate = ""  # Why it may not queue yet: an admission gate, or a hold.
+        self.gate: Cause | None = None  # Why it may not queue yet: an admission gate, or a hold.
         self.done = False  # Finished or deleted.
 
         # Its status.
@@ -65,8 +66,8 @@ class WorkloadState:
         self.not_requeued = ""  # The reason of a false `Requeued` condition.
         self.deactivated_for = ""
         self.condemned_for = ""  # The reason of a `DeactivationTarget` condition.
-        self.refusal = ""  # Of its DRA claims.
-        self.obstacle = ""  # What the trace last said keeps it out of the cycle.
+        self.refusal: Cause | None = None  # Of its DRA claims.
+        self.obstacle: Cause | None = None  # What the trace last said keeps it out of the cycle.
         self.backoffs = 0
         self.message = ""  # Of a false `QuotaReserved` condition, with what else that write held:
         self.message_generation = 0
@@ -99,7 +100,7 @@ class WorkloadState:
         self.release_at = NEVER
 
     def can_queue(self) -> bool:
-        return self.active and not self.gate and not self.done and self.grants is None
+        return self.active and self.gate is None and not self.done and self.grants is None
 
     def backs_off(self) -> bool:
         # The controller's DRA step hides a false `Requeued` condition from the queue.

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from scheduler_core.causes import Cause
 from scheduler_core.trace.frames import Share
 
 Verdict = Literal["no-fit", "no-candidates", "preempt", "reclaim", "fit"]
@@ -94,7 +95,7 @@ class FlavorTrial(Note):
     pod_sets: list[str]
     flavor: str  # Empty if the queue covers no such resource.
     verdict: Verdict
-    mismatch: str = ""  # Kueue's words for a taint, selector, topology or missing resource.
+    mismatch: Cause | None = None  # A taint, selector, topology or missing resource.
     resources: list[ResourceTrial] = []
     chosen: bool = False
 

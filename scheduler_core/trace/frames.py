@@ -14,6 +14,7 @@ from typing import Literal
 from msgspec import Struct, field
 from msgspec.structs import force_setattr
 
+from scheduler_core.causes import Cause
 from scheduler_core.trace.assumptions import Assumption, from_sentences
 from scheduler_core.trace.nodes import NodeStep
 
@@ -73,6 +74,7 @@ class Entry(Record, frozen=True):
     # Victims that no longer meet the fair-sharing rule once `spared` is put back.
     unjustified: "tuple[Unjustified, ...] | None" = None
     tie: bool = False  # Kueue's map order had a say in this entry's order or victims.
+    cause: Cause | None = None  # What `message` was rendered from. Read it with `statuses.cause_of`.
 
 
 class Unjustified(Record, frozen=True):
@@ -122,6 +124,7 @@ class Change(Record, frozen=True):
     pod_sets: tuple[PodSetGrant, ...] | None = None  # When it comes to hold quota.
     by: str = ""  # The preemptor.
     message: str = ""  # waiting: what keeps it from being a head. evicting: Kueue's finer reason.
+    cause: Cause | None = None  # waiting: what `message` was rendered from.
 
 
 class Quota(Record, frozen=True):

@@ -6,6 +6,7 @@ reach any cycle from the nearest.
 
 from msgspec import Struct
 
+from scheduler_core.causes import Cause
 from scheduler_core.trace.frames import Balance, Change, Frame, PodSetGrant, TreeNode
 
 
@@ -24,6 +25,7 @@ class Standing(Struct, array_like=True, omit_defaults=True, gc=False):
     eviction_detail: str = ""
     replaced: bool = False  # It stands for a pod that was made anew at `created`.
     message: str = ""
+    cause: Cause | None = None
 
 
 class Playhead(Struct, rename="camel", omit_defaults=True):
@@ -70,7 +72,7 @@ class Playhead(Struct, rename="camel", omit_defaults=True):
         if change.phase != standing.phase:
             standing.since = self.at
         standing.phase, standing.reason = change.phase, change.reason
-        standing.cluster_queue, standing.message = change.cluster_queue, change.message
+        standing.cluster_queue, standing.message, standing.cause = change.cluster_queue, change.message, change.cause
         if change.phase == "waiting":
             standing.pod_sets = None
             if change.reason == "Replaced":

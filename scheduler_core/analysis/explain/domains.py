@@ -28,7 +28,7 @@ def missing_labels(failure: NoRoom) -> list[str]:
 def no_room(case: Case, failure: NoRoom) -> str:
     """What follows the workload's name."""
     if not failure.level:
-        return f"has a topology request that Kueue cannot follow: {failure.message}"
+        return f"has a topology request that Kueue cannot follow: {failure.cause.message()}"
     if not failure.leaf_count:
         return f"has no node to go to: {_no_nodes(case, failure)}"
     scarce = min((name for name, size in failure.per_pod.items() if size), key=scarce_first, default="")

@@ -7,7 +7,14 @@ from msgspec.structs import replace
 from scheduler_core.analysis.explain import domains, quota, verdicts, victims
 from scheduler_core.analysis.explain.case import Case
 from scheduler_core.analysis.explain.trials import Trials
-from scheduler_core.kueue import messages
+from scheduler_core.causes import (
+    AboveLimitRange,
+    AffinityMismatch,
+    LevelMissing,
+    NamespaceMismatch,
+    UntoleratedTaint,
+    parts_of,
+)
 from scheduler_core.objects.meta import LabelSelector, Resource, ResourceList
 from scheduler_core.objects.pods import Container, Node, Toleration
 from scheduler_core.objects.quantity import amount, spell
@@ -138,7 +145,7 @@ def _requests(case: Case) -> Iterator[Idea]:
     pod_sets = case.workload.source.spec.pod_sets
     for trial in ruled_out[:4]:
         flavor = case.scene.find(ResourceFlavor, trial.flavor)
-        if flavor is not None and trial.mismatch.startswith("untolerated"):
+        if flavor is not None and isinstance(trial.mismatch, UntoleratedTaint):
             keys = list(dict.fromkeys(taint.key for taint in flavor.spec.node_taints))
             had = tuple(each for pod_set in pod_sets for each in pod_set.template.spec.tolerations)
             tolerations = had + tuple(Toleration(key=key, operator="Exists") for key in keys)
@@ -146,9 +153,9 @@ def _requests(case: Case) -> Iterator[Idea]:
                 f"a toleration for the taint {listed(keys)} of flavor {flavor.key}",
                 _with_pod(case, tolerations=tolerations),
             )
-    if any(trial.mismatch.endswith("node affinity") for trial in ruled_out):
+    if any(isinstance(trial.mismatch, AffinityMismatch) for trial in ruled_out):
         yield "dropping its node selector and affinity", _with_pod(case, node_selector={}, affinity=None)
-    for trial in [each for each in ruled_out if each.mismatch.endswith("requested level")][:1]:
+    for trial in [each for each in ruled_out if isinstance(each.mismatch, LevelMissing)][:1]:
         for label in case.scene.situation.kueue.model.topologies.levels(trial.flavor)[:3]:
             yield f"asking for the level {label}", _edited(case, _requiring(label))
     failure = case.no_room("now") or case.no_room("empty")
@@ -165,9 +172,10 @@ def _requests(case: Case) -> Iterator[Idea]:
 def _sizes(case: Case) -> Iterator[Idea]:
     for resource in filter(None, map(quota.uncovered, case.failed_scan)):
         yield f"asking for no {resource}", _resized(case, resource, None)
-    for _, limit in case.limit_ranges if "limitRange max" in case.entry.message else ():
+    above = {name for each in parts_of(case.entry.cause, AboveLimitRange) for name in each.resources}
+    for _, limit in case.limit_ranges if above else ():
         for resource, size in limit.max.items():
-            if limit.type == "Container" and f'"{resource}"' in case.entry.message:
+            if limit.type == "Container" and resource in above:
                 most = amount(resource, size)
                 yield f"requests and limits of at most {in_words(resource, most)}", _resized(case, resource, most)
 
@@ -223,7 +231,7 @@ def _access(case: Case) -> Iterator[Idea]:
     """Changes that let it into the queue, or onto nodes."""
     scene = case.scene
     queue = scene.find(ClusterQueue, case.queue.name)
-    if queue is not None and case.entry.message == messages.NAMESPACE_MISMATCH:
+    if queue is not None and isinstance(case.entry.cause, NamespaceMismatch):
         opened = replace(queue, spec=replace(queue.spec, namespace_selector=LabelSelector()))
         yield (
             f"a namespaceSelector on {case.queue_title} that matches {case.workload.namespace}, such as {{}}",

@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from scheduler_core.analysis.explain.case import Scene
-from scheduler_core.analysis.refusals import refusal
+from scheduler_core.causes import Deactivated, DeactivatedFor
+from scheduler_core.intake.logs.statuses import cause_of, resolved
 from scheduler_core.intake.schema.spelling import did_you_mean, near
 from scheduler_core.kueue.workloads import WorkloadState
 from scheduler_core.objects.meta import Metadata, Resource
 from scheduler_core.objects.queues import ClusterQueue, LocalQueue, ResourceFlavor
 from scheduler_core.objects.workloads import Workload
+from scheduler_core.text import causes
 from scheduler_core.text.links import queue_link
 from scheduler_core.text.wording import listed
 
@@ -41,19 +43,19 @@ def is_queued(scene: Scene, key: str) -> bool:
 def obstacle(scene: Scene, key: str) -> Obstacle | None:
     """Read from the objects where they tell, since a recording may have no message."""
     standing, workload = scene.playhead.workloads[key], scene.workload(key)
-    message, queue = standing.message, standing.cluster_queue
-    if not workload.active or standing.reason == "Deactivated" or message.startswith("The workload is deactivated"):
-        cause = _DEACTIVATIONS.get(message.partition(" due to ")[2])
-        clause = f"was deactivated because {cause}" if cause else "is deactivated (spec.active: false)"
+    cause, queue = cause_of(standing), standing.cluster_queue
+    if not workload.active or standing.reason == "Deactivated" or isinstance(cause, Deactivated | DeactivatedFor):
+        why = _DEACTIVATIONS.get(cause.reason) if isinstance(cause, DeactivatedFor) else None
+        clause = f"was deactivated because {why}" if why else "is deactivated (spec.active: false)"
         return Obstacle("Deactivated", f"{clause}, so Kueue does not queue it", "setting spec.active: true", queue)
     if workload.gate:
-        return Obstacle("Gated", f"is held back from its queue: {workload.gate}", "lifting the hold", queue)
-    refused = workload.demand.charge.refusal
+        return Obstacle("Gated", f"is held back from its queue: {workload.gate.message()}", "lifting the hold", queue)
+    refused = resolved(workload.demand.charge.refusal)
     broken = None if refused else _broken_route(scene, workload)
     if broken is not None:
         return broken
-    if refused or (standing.reason == "Inadmissible" and message):
-        return Obstacle("Inadmissible", f"is never queued: it {refusal(refused or message)}")
+    if refused or (standing.reason == "Inadmissible" and cause):
+        return Obstacle("Inadmissible", f"is never queued: it {causes.clause(refused or cause)}")
     if standing.reason == "Backoff":
         return Obstacle("Backing off", "waits out a backoff after an eviction", "the end of the backoff", queue)
     return None
@@ -101,12 +103,10 @@ def _inactive(scene: Scene, queue: ClusterQueue) -> Obstacle:
     state = scene.situation.kueue.model.queues[queue.key]
     title = f"ClusterQueue {queue_link(queue.key)}"
     cures: dict[str, Resource] = {}
-    problems = state.inactive
     if queue.spec.stop_policy != "None":
-        problems = problems.replace("is stopped", f"is stopped (stopPolicy: {queue.spec.stop_policy})", 1)
         cures[f"setting stopPolicy: None on {title}"] = replace(queue, spec=replace(queue.spec, stop_policy="None"))
     for flavor in state.flavors():
         if scene.find(ResourceFlavor, flavor) is None:
             cures[f"creating the ResourceFlavor {flavor}"] = ResourceFlavor(metadata=Metadata(name=flavor))
-    clause = f"waits in {title}, which admits nothing because it {problems}"
+    clause = f"waits in {title}, which admits nothing because it {causes.inactivity(state.faults)}"
     return Obstacle("Queue inactive", clause, listed(cures), queue.key, list(cures.values()))

@@ -1,13 +1,12 @@
 """The flavors that were tried, and the limit that stopped each."""
 
-import re
-
 from scheduler_core.analysis.explain.case import Case
+from scheduler_core.causes import AffinityMismatch, LevelMissing, NotCovered, UntoleratedTaint
 from scheduler_core.intake.schema.spelling import did_you_mean
 from scheduler_core.kueue.cache.quota import Node
 from scheduler_core.kueue.topology import named_levels
 from scheduler_core.objects.queues import ResourceFlavor
-from scheduler_core.objects.selectors import untolerated
+from scheduler_core.text.causes import clause
 from scheduler_core.text.document import Block, Heading, Section, Table, Text, Tone
 from scheduler_core.text.links import node_link, node_title
 from scheduler_core.text.wording import counted, figure, in_words, listed, scarce_first, sentence, unit
@@ -15,7 +14,6 @@ from scheduler_core.trace.evidence import FlavorTrial, Level, ResourceTrial
 
 MOST_HOLDERS = 8
 
-_UNCOVERED = re.compile(r"resource (\S+) unavailable")
 _VERDICTS: dict[str, tuple[str, Tone]] = {
     "fit": ("Fits", "good"),
     "reclaim": ("Fits by preempting", "warn"),
@@ -60,8 +58,7 @@ def objection(case: Case, trial: FlavorTrial) -> str:
 
 def uncovered(trial: FlavorTrial) -> str:
     """The resource for which the queue has no flavor at all, if that is the trouble."""
-    match = _UNCOVERED.match(trial.mismatch)
-    return match[1] if match else ""
+    return trial.mismatch.resource if isinstance(trial.mismatch, NotCovered) else ""
 
 
 def _mismatch(case: Case, trial: FlavorTrial) -> str:
@@ -73,17 +70,14 @@ def _mismatch(case: Case, trial: FlavorTrial) -> str:
         return f"asks for {in_words(resource, size)}, and {case.queue_title} has no quota for {resource}{instead}"
     flavor = case.scene.find(ResourceFlavor, trial.flavor) or ResourceFlavor()
     pod_sets = [each for each in case.workload.demand.pod_sets if each.name in trial.pod_sets]
-    if trial.mismatch.startswith("untolerated taint"):
-        for pod_set in pod_sets:
-            if taint := untolerated(
-                flavor.spec.node_taints, pod_set.template.spec.tolerations + flavor.spec.tolerations
-            ):
-                value = f"={taint.value}" if taint.value else ""
-                return f"does not tolerate the taint {taint.key}{value}:{taint.effect} of flavor {trial.flavor}"
-    if trial.mismatch.endswith("match node affinity"):
+    cause = trial.mismatch
+    if isinstance(cause, UntoleratedTaint):
+        value = f"={cause.value}" if cause.value else ""
+        return f"does not tolerate the taint {cause.key}{value}:{cause.effect} of flavor {cause.flavor}"
+    if isinstance(cause, AffinityMismatch):
         labels = listed(f"{key}={value}" for key, value in flavor.spec.node_labels.items())
         return f"has a node selector or affinity that rules out flavor {trial.flavor} ({labels})"
-    if trial.mismatch.endswith("the requested level"):
+    if isinstance(cause, LevelMissing):
         levels = case.scene.situation.kueue.model.topologies.levels(trial.flavor)
         asked = [label for pod_set in pod_sets for label in named_levels(pod_set) if label not in levels]
         if asked:
@@ -91,13 +85,7 @@ def _mismatch(case: Case, trial: FlavorTrial) -> str:
                 f"asks for the topology level {asked[0]}, which flavor {trial.flavor} does not have: "
                 f"its levels are {listed(levels, 8)}"
             )
-    if "does not support Topology" in trial.mismatch:
-        return f"asks for topology, which flavor {trial.flavor} does not have"
-    if "supports only Topology" in trial.mismatch:
-        return f"asks for no topology, which flavor {trial.flavor} requires"
-    if trial.mismatch.startswith("skipping flavor"):
-        return f"was nominated for another flavor than {trial.flavor} earlier in the cycle, and may not change"
-    return f"cannot use flavor {trial.flavor} ({trial.mismatch})"
+    return clause(cause)
 
 
 def binding_level(resource: ResourceTrial) -> Level:

@@ -5,10 +5,17 @@ from dataclasses import dataclass, field
 from scheduler_core.analysis.explain import domains, order, quota, victims
 from scheduler_core.analysis.explain.case import Case
 from scheduler_core.analysis.quotas import by_slot, totals
-from scheduler_core.analysis.refusals import refusal
-from scheduler_core.kueue import messages
+from scheduler_core.causes import (
+    AboveLimitRange,
+    AdmissionBlocked,
+    BelowLimitRange,
+    NamespaceMismatch,
+    VictimsOverlap,
+    parts_of,
+)
 from scheduler_core.objects.meta import LabelSelector
 from scheduler_core.objects.quantity import amount
+from scheduler_core.text import causes
 from scheduler_core.text.document import Section
 from scheduler_core.text.links import node_title, queue_link
 from scheduler_core.text.wording import amounts, figure, in_flavors, in_words, is_device, listed, scarce_first, sentence
@@ -202,11 +209,11 @@ def _no_fit(case: Case) -> Verdict:
 
 
 def _skipped(case: Case) -> Verdict:
-    if case.entry.message == messages.WAITING_FOR_PODS:
+    if isinstance(case.entry.cause, AdmissionBlocked):
         return Verdict(
             "fits, but blockAdmission holds back every admission until the pods of all admitted workloads are ready"
         )
-    if case.entry.message == messages.OVERLAP:
+    if isinstance(case.entry.cause, VictimsOverlap):
         claimed = case.note.overlap
         earlier = [each.workload for each in case.entries if not set(each.targets or ()).isdisjoint(claimed)]
         return Verdict(
@@ -252,7 +259,7 @@ def _deferred(case: Case) -> Verdict:
 
 def _rejected(case: Case) -> Verdict:
     namespace = case.workload.namespace
-    if case.entry.message == messages.NAMESPACE_MISMATCH:
+    if isinstance(case.entry.cause, NamespaceMismatch):
         selector = case.queue.spec.namespace_selector
         if selector is None:
             return Verdict(
@@ -262,7 +269,7 @@ def _rejected(case: Case) -> Verdict:
             f"is in namespace {namespace}, which does not match the "
             f"namespaceSelector of {case.queue_title} ({_spelt(selector)})"
         )
-    return Verdict(refusal(case.entry.message), _limit_ranges(case))
+    return Verdict(causes.clause(case.entry.cause), _limit_ranges(case))
 
 
 def _spelt(selector: LabelSelector) -> str:
@@ -272,11 +279,12 @@ def _spelt(selector: LabelSelector) -> str:
 
 
 def _limit_ranges(case: Case) -> list[str]:
-    """The bounds that the message speaks of, and gives no numbers for."""
-    message, notes = case.entry.message, []
+    """The bounds that the cause speaks of, and gives no numbers for."""
+    notes = []
     for key, limit in case.limit_ranges:
-        for bound, sizes in (("max", limit.max), ("min", limit.min)):
-            for name in (name for name in sizes if f"limitRange {bound}" in message and f'"{name}"' in message):
+        for bound, sizes, kind in (("max", limit.max, AboveLimitRange), ("min", limit.min, BelowLimitRange)):
+            breached = {name for each in parts_of(case.entry.cause, kind) for name in each.resources}
+            for name in (name for name in sizes if name in breached):
                 allowed = in_words(name, amount(name, sizes[name]))
                 has = _extreme(case, name, bound == "max") if limit.type == "Container" else ""
                 notes.append(f"LimitRange {key} sets a {bound} of {allowed} for each {limit.type}{has}.")

@@ -10,6 +10,8 @@ from typing import NamedTuple
 from scheduler_core.analysis.quotas import Usage, by_slot, nominal, totals
 from scheduler_core.analysis.replayed import Decision, Replayed
 from scheduler_core.analysis.report import Finding
+from scheduler_core.causes import QuotaShort, parts_of
+from scheduler_core.intake.logs.statuses import cause_of
 from scheduler_core.objects.queues import ClusterQueue
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.text.wording import amounts, counted, duration, in_words, verb
@@ -62,7 +64,7 @@ def _long_waits(replayed: Replayed) -> tuple[list[Wait], dict[str, list[str]]]:
 def _could_fit(replayed: Replayed, key: str) -> bool:
     """Whether it lacks only quota that others hold. One that can never fit is a misconfiguration."""
     entry = replayed.last_decisions[key].entry
-    return entry.outcome != "no-fit" or "unused quota" in entry.message
+    return entry.outcome != "no-fit" or bool(parts_of(cause_of(entry), QuotaShort))
 
 
 def _overtaken(replayed: Replayed) -> Iterator[Finding]:
@@ -109,7 +111,7 @@ def _lent_out(replayed: Replayed) -> Iterator[Finding]:
     owed: dict[str, list[Decision]] = {}
     for _, decision in sorted(replayed.last_decisions.items()):
         entry, queue = decision.entry, queues.get(decision.entry.cluster_queue)
-        if queue is None or entry.outcome != "no-candidates" or "unused quota" not in entry.message:
+        if queue is None or entry.outcome != "no-candidates" or not parts_of(cause_of(entry), QuotaShort):
             continue
         needs = by_slot(entry.pod_sets or ())
         is_within_quota = all(usage.of(queue.key, slot) + size <= nominal(queue, slot) for slot, size in needs.items())

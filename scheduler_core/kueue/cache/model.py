@@ -3,6 +3,7 @@
 import zlib
 from typing import Final
 
+from scheduler_core.causes import QueueFault
 from scheduler_core.kueue.cache.queues import Holding, Queue, Tree
 from scheduler_core.kueue.cache.quota import Node, Slots, Usage
 from scheduler_core.kueue.settings import Settings
@@ -217,32 +218,32 @@ class Model:
         }
         problems = self._problems(queue, flavors)
         if in_loop:
-            problems.append(f"is in cohort {spec.cohort_name}, whose parents form a cycle")
-        queue.inactive = ", ".join(problems)
+            problems.append(QueueFault("cohort-cycle", spec.cohort_name))
+        queue.faults, queue.inactive = problems, len(problems) > 0
 
     def _controller(self, check: str) -> str:
         return self._checks[check].spec.controller_name if check in self._checks else ""
 
-    def _problems(self, queue: Queue, flavors: list[str]) -> list[str]:
-        problems = [] if queue.spec.stop_policy == "None" else ["is stopped"]
-        problems += ["is terminating"] if queue.is_terminating else []
-        problems += [f"references missing ResourceFlavor {name}" for name in flavors if name not in self.flavors]
+    def _problems(self, queue: Queue, flavors: list[str]) -> list[QueueFault]:
+        problems = [] if queue.spec.stop_policy == "None" else [QueueFault("stopped", queue.spec.stop_policy)]
+        problems += [QueueFault("terminating")] if queue.is_terminating else []
+        problems += [QueueFault("missing-flavor", name) for name in flavors if name not in self.flavors]
         for name, _ in queue.checks:
             check = self._checks.get(name)
             if check is None:
-                problems.append(f"references missing AdmissionCheck {name}")
+                problems.append(QueueFault("missing-check", name))
             elif any(each.type == "Active" and each.status != "True" for each in check.status.conditions) or (
                 check.metadata.uid and not check.status.conditions
             ):
-                problems.append(f"references inactive AdmissionCheck {name}")
+                problems.append(QueueFault("inactive-check", name))
         remote = [on for name, on in queue.checks if self._controller(name) == MULTIKUEUE]
         if len(remote) > 1 or any(set(on) != set(flavors) for on in remote):
-            problems.append("may have only one MultiKueue check, for all its flavors")
+            problems.append(QueueFault("multikueue-checks"))
         if remote and any(self._controller(name) == PROVISIONING for name, _ in queue.checks):
-            problems.append("has both a MultiKueue and a ProvisioningRequest check")
+            problems.append(QueueFault("multikueue-and-provisioning"))
         if self.uses_topology and not remote:
             problems += [
-                f"references missing Topology {self.flavors[name].spec.topology_name} through flavor {name}"
+                QueueFault("missing-topology", self.flavors[name].spec.topology_name or "", name)
                 for name in flavors
                 if self.is_topology_flavor(name) and not self.topologies.is_ready(name)
             ]

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 
+from scheduler_core.causes import QueueFault
 from scheduler_core.kueue.cache.pending import PendingQueue
 from scheduler_core.kueue.cache.quota import Node, Usage
 from scheduler_core.kueue.topology import TopologyUsage
@@ -26,7 +27,8 @@ class Queue(Node):
         self.spec = spec
         self.tree = Tree(self, 0)
         self.number = 0  # Its place where Kueue's map order decides.
-        self.inactive = ""  # Why it admits nothing.
+        self.faults: list[QueueFault] = []  # Why it admits nothing.
+        self.inactive = False
         self.is_terminating = False
         self.generation = 0  # Grows when what it can allocate may have changed.
         self.pending = PendingQueue()

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 import msgspec
 from msgspec.structs import replace
 
+from scheduler_core.causes import Cause, UnknownCause
 from scheduler_core.kueue.charging.devices import DeviceCharge, Devices, RefusedClaim
 from scheduler_core.kueue.charging.limits import Limits
 from scheduler_core.kueue.charging.requests import as_quota, exact, pod_amounts, pod_requests, rounded, summed
@@ -39,8 +40,8 @@ class PodSetCharge:
 @dataclass(frozen=True)
 class Charge:
     pod_sets: tuple[PodSetCharge, ...]
-    refusal: str = ""  # Why the workload controller refuses the DRA claims, in Kueue's words.
-    invalid: str = ""  # Why the scheduler rejects the requests, in Kueue's words.
+    refusal: Cause | None = None  # Why the workload controller refuses the DRA claims.
+    invalid: Cause | None = None  # Why the scheduler rejects the requests.
     gaps: tuple[str, ...] = ()  # What is not modelled about this charge.
 
 
@@ -165,12 +166,13 @@ class Charger:
 
     def _charge(self, workload: Workload, with_devices: bool) -> Charge:
         namespace, pod_sets = workload.metadata.namespace, workload.spec.pod_sets
-        devices, refusal = [DeviceCharge() for _ in pod_sets], ""
+        devices = [DeviceCharge() for _ in pod_sets]
+        refusal: Cause | None = None
         if with_devices:
             try:
                 devices = self._devices.charge(namespace, pod_sets)
             except RefusedClaim as refused:
-                refusal = str(refused)
+                refusal = refused.cause
         return Charge(
             tuple(self._total(workload, pod_set, devices[index]) for index, pod_set in enumerate(pod_sets)),
             refusal,
@@ -201,5 +203,5 @@ def _with_recorded_refusal(charge: Charge, workload: Workload) -> Charge:
             and condition.status == "False"
             and ".resourceClaims[" in condition.message
         ):
-            return Charge(charge.pod_sets, condition.message, charge.invalid, charge.gaps)
+            return Charge(charge.pod_sets, UnknownCause(condition.message), charge.invalid, charge.gaps)
     return charge

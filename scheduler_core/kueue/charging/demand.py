@@ -42,7 +42,7 @@ class Demands:
             return old
         key = (old.number, new.number)
         if key not in self._mixed:
-            self._mixed[key] = self._new(new.pod_sets, Charge(old.charge.pod_sets, "", new.charge.invalid))
+            self._mixed[key] = self._new(new.pod_sets, Charge(old.charge.pod_sets, None, new.charge.invalid))
         return self._mixed[key]
 
     def _new(self, pod_sets: tuple[PodSet, ...], charge: Charge) -> Demand:

@@ -7,9 +7,10 @@ DeviceClass backs. Either way the configuration maps the class to a quota resour
 from collections.abc import Mapping
 from fractions import Fraction
 
+from scheduler_core import causes
+from scheduler_core.causes import Cause
 from scheduler_core.kueue.charging import cel
-from scheduler_core.kueue.charging.limits import containers_of
-from scheduler_core.kueue.charging.messages import invalid, joined, pod_path
+from scheduler_core.kueue.charging.limits import containers_of, pod_path
 from scheduler_core.kueue.charging.requests import Exact, exact, highest, summed
 from scheduler_core.objects.configuration import DeviceClassMapping
 from scheduler_core.objects.devices import (
@@ -28,7 +29,10 @@ NO_SLICES = "the input has no ResourceSlices to match device selectors against"
 
 
 class RefusedClaim(Exception):
-    """The workload controller keeps the workload out of its queue. The text is Kueue's."""
+    """The workload controller keeps the workload out of its queue."""
+
+    def __init__(self, cause: Cause) -> None:
+        self.cause = cause
 
 
 class DeviceCharge:
@@ -65,17 +69,17 @@ class Devices:
     def charge(self, namespace: str, pod_sets: tuple[PodSet, ...]) -> list[DeviceCharge]:
         """One charge for each pod set. Raises RefusedClaim."""
         if not self.enabled:
-            raise RefusedClaim("Workload uses DRA resources but the KueueDRAIntegration feature gate is not enabled")
+            raise RefusedClaim(causes.DraDisabled())
         pods = [pod_set.template.spec for pod_set in pod_sets]
         if any(claim.resource_claim_name is not None for pod in pods for claim in pod.resource_claims):
-            raise RefusedClaim("KueueDRAIntegration feature does not support use of resource claims")
+            raise RefusedClaim(causes.DirectClaim())
         charges = [self._claimed(namespace, pod_set, pod_path(index)) for index, pod_set in enumerate(pod_sets)]
         if self._reads_extended:
-            errors: list[str] = []
+            errors: list[Cause] = []
             for index, pod in enumerate(pods):
                 errors += self._add_extended(pod, pod_path(index), charges[index])
             if errors:
-                raise RefusedClaim(joined(errors))
+                raise RefusedClaim(causes.FieldErrors("", tuple(errors)))
         return charges
 
     def _claimed(self, namespace: str, pod_set: PodSet, path: str) -> DeviceCharge:
@@ -86,10 +90,7 @@ class Devices:
                 continue
             template = self.templates.get(f"{namespace}/{name}")
             if template is None:
-                raise RefusedClaim(
-                    f"{place}: Internal error: failed to get claim spec for ResourceClaimTemplate {name} in podset "
-                    f'{pod_set.name}: ResourceClaimTemplate.resource.k8s.io "{name}" not found'
-                )
+                raise RefusedClaim(causes.MissingClaimTemplate(place, name, pod_set.name))
             requests = [
                 _exact_count(request, f"{place}.devices.requests[{number}]", name)
                 for number, request in enumerate(template.spec.spec.devices.requests)
@@ -108,10 +109,7 @@ class Devices:
             return
         mapping = self._mappings.get(name)
         if mapping is None:
-            raise RefusedClaim(
-                f"{place}.resourceClaimTemplateName: Not found: "
-                f'"DeviceClass {name} is not mapped in DRA configuration for podset {pod_set}"'
-            )
+            raise RefusedClaim(causes.UnmappedDeviceClass(f"{place}.resourceClaimTemplateName", name, pod_set))
         if mapping.sources:
             charge.gaps.append(f"DeviceClass {name} is charged by counters or capacity, which are left out")
         else:
@@ -125,39 +123,31 @@ class Devices:
         if not self.slices:
             raise cel.Unsupported(NO_SLICES)
         free = [(each.spec.driver, device) for _, each in sorted(self.slices.items()) for device in each.spec.devices]
-        errors: list[str] = []
+        errors: list[Cause] = []
         for number, request in selective:
             name, path = request.device_class_name, f"{place}.devices.requests[{number}]"
             device_class = self.classes.get(name)
             if device_class is None:
-                errors.append(
-                    f"{path}: Internal error: ResourceClaimTemplate {template}: failed to get DeviceClass {name}: "
-                    f'DeviceClass.resource.k8s.io "{name}" not found'
-                )
+                errors.append(causes.MissingDeviceClass(path, template, name))
                 continue
             expressions = _expressions(device_class.spec.selectors + request.selectors)
             try:
                 found, free = cel.take_matching(free, expressions, request.count)
             except cel.Failed as failure:
-                detail = f"ResourceClaimTemplate {template}: CEL evaluation failed for DeviceClass {name}: {failure}"
-                errors.append(invalid(f"{path}.exactly.selectors", None, detail))
+                errors.append(causes.SelectorFailed(f"{path}.exactly.selectors", template, name, str(failure)))
                 continue
             if found < request.count:
-                errors.append(
-                    f"{path}.exactly.selectors: Internal error: ResourceClaimTemplate {template}: insufficient "
-                    f"matching devices for CEL selector in DeviceClass {name}: {found} device(s) match in the "
-                    f"cluster but {request.count} requested"
-                )
+                errors.append(causes.TooFewDevices(f"{path}.exactly.selectors", template, name, found, request.count))
         if errors:
-            raise RefusedClaim(joined(errors))
+            raise RefusedClaim(causes.FieldErrors("", tuple(errors)))
 
-    def _add_extended(self, pod: PodSpec, path: str, charge: DeviceCharge) -> list[str]:
-        errors: list[str] = []
+    def _add_extended(self, pod: PodSpec, path: str, charge: DeviceCharge) -> list[Cause]:
+        errors: list[Cause] = []
         for place, container in containers_of(pod, path):
             for name, value in self._backed_requests(container).items():
                 if value.denominator != 1:
                     field, spelling = f"{place}.resources.requests.{name}", spell("cpu", int(value * 1000))
-                    errors.append(invalid(field, spelling, "extended resource quantity must be an integer"))
+                    errors.append(causes.FractionalDevices(field, spelling))
         # Kueue counts a sidecar as any other init container here.
         total: Exact = {}
         for container in pod.containers:
@@ -187,17 +177,18 @@ class Devices:
 
 def _exact_count(request: DeviceRequest, path: str, template: str) -> ExactRequest:
     """The request, if it is of the one form that Kueue can count."""
-    prefix, exactly = f"ResourceClaimTemplate {template}: ", request.exactly
+    exactly = request.exactly
     if request.first_available:
-        raise RefusedClaim(invalid(path, None, f"{prefix}FirstAvailable device selection is not supported"))
+        raise RefusedClaim(causes.FirstAvailableClaim(path, template))
     if exactly is None:
-        raise RefusedClaim(invalid(path, None, f"{prefix}Exactly must be set if FirstAvailable is nil"))
+        raise RefusedClaim(causes.EmptyClaim(path, template))
     if exactly.admin_access:
-        raise RefusedClaim(invalid(f"{path}.exactly.adminAccess", None, f"{prefix}AdminAccess is not supported"))
-    mode = exactly.allocation_mode
+        raise RefusedClaim(causes.AdminAccessClaim(f"{path}.exactly.adminAccess", template))
+    mode, field = exactly.allocation_mode, f"{path}.exactly.allocationMode"
+    if mode == "All":
+        raise RefusedClaim(causes.AllDevicesClaim(field, template))
     if mode != "ExactCount":
-        detail = "AllocationMode 'All' is not supported" if mode == "All" else f"unsupported allocation mode: {mode}"
-        raise RefusedClaim(invalid(f"{path}.exactly.allocationMode", mode, prefix + detail))
+        raise RefusedClaim(causes.UnknownAllocationMode(field, template, mode))
     return exactly
 
 

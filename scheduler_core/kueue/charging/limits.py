@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from scheduler_core.kueue.charging.messages import invalid, joined, pod_path
+from scheduler_core.causes import AboveLimitRange, BelowLimitRange, Cause, FieldErrors, OverOwnLimit
 from scheduler_core.kueue.charging.requests import Exact, exact, highest, lowest, pod_requests, rounded
 from scheduler_core.objects.meta import ResourceList
 from scheduler_core.objects.pods import Container, LimitRange, PodSpec, Resources
@@ -30,9 +30,9 @@ class Bounds:
         limits = self.default_limits | resources.limits
         return replace(resources, limits=limits, requests=limits | self.default_requests | resources.requests)
 
-    def breaches(self, path: str, smallest: Exact, largest: Exact) -> list[str]:
-        above = _exceeding(path, largest, self.most, "requests must not be above the limitRange max")
-        return above + _exceeding(path, self.least, smallest, "requests must not be below the limitRange min")
+    def breaches(self, path: str, smallest: Exact, largest: Exact) -> list[Cause]:
+        above = _exceeding(path, largest, self.most, AboveLimitRange)
+        return above + _exceeding(path, self.least, smallest, BelowLimitRange)
 
 
 class Limits:
@@ -52,10 +52,10 @@ class Limits:
     def _fill_each(self, containers: tuple[Container, ...]) -> tuple[Container, ...]:
         return tuple(replace(each, resources=self.container.fill(each.resources)) for each in containers)
 
-    def rejection(self, pod_sets: tuple[PodSet, ...]) -> str:
-        """Why the scheduler would reject these pod sets, in its words, or nothing."""
-        over_limits: list[str] = []
-        out_of_range: list[str] = []
+    def rejection(self, pod_sets: tuple[PodSet, ...]) -> Cause | None:
+        """Why the scheduler would reject these pod sets, if it would."""
+        over_limits: list[Cause] = []
+        out_of_range: list[Cause] = []
         for index, pod_set in enumerate(pod_sets):
             pod, path = pod_set.template.spec, pod_path(index)
             for place, container in containers_of(pod, path):
@@ -68,10 +68,14 @@ class Limits:
                 total = pod_requests(pod)
                 out_of_range += self.pod.breaches(path, total, total)
         if over_limits:
-            return f"resources validation failed: {joined(over_limits)}"
+            return FieldErrors(FieldErrors.INVALID, tuple(over_limits))
         if out_of_range:
-            return f"resources didn't satisfy LimitRange constraints: {joined(out_of_range)}"
-        return ""
+            return FieldErrors(FieldErrors.OUT_OF_RANGE, tuple(out_of_range))
+        return None
+
+
+def pod_path(index: int) -> str:
+    return f"spec.podSets[{index}].template.spec"
 
 
 def containers_of(pod: PodSpec, path: str) -> list[tuple[str, Container]]:
@@ -80,13 +84,15 @@ def containers_of(pod: PodSpec, path: str) -> list[tuple[str, Container]]:
     return first + [(f"{path}.containers[{index}]", each) for index, each in enumerate(pod.containers)]
 
 
-def _over_limits(path: str, resources: Resources) -> list[str]:
-    return _exceeding(path, exact(resources.requests), exact(resources.limits), "requests must not exceed its limits")
+def _over_limits(path: str, resources: Resources) -> list[Cause]:
+    return _exceeding(path, exact(resources.requests), exact(resources.limits), OverOwnLimit)
 
 
-def _exceeding(path: str, values: Exact, ceilings: Exact, detail: str) -> list[str]:
+def _exceeding(
+    path: str, values: Exact, ceilings: Exact, kind: type[AboveLimitRange | BelowLimitRange | OverOwnLimit]
+) -> list[Cause]:
     if not values or not ceilings:
         return []
     ceiling = rounded(ceilings)
     names = [name for name, value in rounded(values).items() if value > ceiling.get(name, value)]
-    return [invalid(path, names, detail)] if names else []
+    return [kind(path, tuple(names))] if names else []

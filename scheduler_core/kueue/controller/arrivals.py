@@ -2,6 +2,7 @@
 
 import math
 
+from scheduler_core.causes import AwaitsReplacementPods, OnHold
 from scheduler_core.kueue.controller.lifecycle import Controller
 from scheduler_core.kueue.queueing import obstacles
 from scheduler_core.kueue.topology import decode
@@ -65,9 +66,9 @@ class Arrivals:
         if reserved is not None and _holds(reserved):
             workload.reserved_at = self._seconds(reserved.last_transition_time)
         elif reserved is not None and reserved.reason == "OnHold":
-            workload.gate = reserved.message or "The workload is on hold"
+            workload.gate = OnHold(reserved.message) if reserved.message else OnHold()
         elif _holds(conditions.get("WaitingForReplacementPods")):
-            workload.gate = "The workload waits for replacement pods"
+            workload.gate = AwaitsReplacementPods()
         if evicted is not None and _holds(evicted):
             workload.eviction, workload.evicted_at = (
                 evicted.reason or "Evicted",

@@ -1,5 +1,6 @@
 """Changes to objects other than Workloads, and what Kueue's controllers do about each kind."""
 
+from scheduler_core.causes import is_retried
 from scheduler_core.kueue.cache import quota
 from scheduler_core.kueue.cache.queues import Queue
 from scheduler_core.kueue.charging import Charger
@@ -140,7 +141,7 @@ class Editor:
                     self._waiting.offer(workload, False)
                 workload.reconcile_at = controller.now + 1
                 controller.timeouts.set(workload.reconcile_at, workload)
-            elif "Internal error" in workload.refusal:  # Kueue keeps trying these.
+            elif is_retried(workload.refusal):
                 controller.reconcile(workload)
             elif workload.uses_dra and not workload.in_flight:
                 # Nothing tells the controller, so the queue goes on with the old charge.

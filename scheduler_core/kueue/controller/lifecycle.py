@@ -92,14 +92,15 @@ class Controller:
             self.waiting.offer(workload, False)
         self.reconcile(workload)
 
-    def show_waiting(self, workload: WorkloadState, reason: str, message: str = "") -> None:
+    def show_waiting(self, workload: WorkloadState, reason: str) -> None:
         workload.obstacle = obstacle = obstacles.obstacle(self.model, workload)
-        if obstacle:
-            workload.message = obstacle
+        message = ""
+        if obstacle is not None:
+            message = workload.message = obstacle.message()
         if reason != "Initial":
             if not workload.active:
                 reason = DEACTIVATED
-            elif obstacle:
+            elif obstacle is not None:
                 reason = "Inadmissible"
             elif workload.backoff_until != NEVER:
                 reason = "Backoff"
@@ -111,7 +112,8 @@ class Controller:
                 obstacles.queue_name(self.model, workload),
                 None,
                 "",
-                obstacle or message,
+                message,
+                obstacle,
             )
         )
 
@@ -123,7 +125,7 @@ class Controller:
         if workload.grants is None and workload.uses_dra:
             charger = self.waiting.charger
             workload.refusal = charger.charge(charger.adjust(workload.source)).refusal
-            if workload.refusal:
+            if workload.refusal is not None:
                 return
             workload.missed_update = workload.in_flight
             self.waiting.offer(workload, True)

@@ -4,6 +4,7 @@ from typing import Final
 
 from scheduler_core.kueue.cache.queues import Holding, Queue
 from scheduler_core.kueue.cache.quota import Usage
+from scheduler_core.kueue.messages import NO_STATUS, Status
 from scheduler_core.kueue.topology import Request, TopologyUsage
 from scheduler_core.kueue.workloads import WorkloadState
 from scheduler_core.trace.evidence import HeadNote
@@ -40,8 +41,8 @@ class Assignment:
         self.usage = NO_USAGE
         self.need = NO_USAGE
         self.short: list[int] = []  # The slots for which it has to preempt.
-        self.complaints: list[tuple[str, list[str]]] | None = None  # Kueue's reasons, by pod set.
-        self.message = ""
+        self.complaints: list[tuple[str, list[Status]]] | None = None  # Kueue's reasons, by pod set.
+        self.status = NO_STATUS
         self.resume: list[dict[str, int]] | None = None  # If flavors are left to try.
         self.requests: list[Request] | None = None  # Its pod sets that need topology domains.
         self.domains: list[TopologyUsage] | None = None
@@ -54,7 +55,7 @@ class Assignment:
         else:
             self.grants, self.usage, self.need = self.grants + grants, self.usage.plus(usage), self.need.plus(need)
 
-    def complain(self, pod_set: str, reasons: list[str]) -> None:
+    def complain(self, pod_set: str, reasons: list[Status]) -> None:
         if self.complaints is None:
             self.complaints = [(pod_set, reasons)]
         else:
@@ -84,7 +85,7 @@ class Head:
         self.invalid = workload.demand.charge.invalid
         self.assignment = UNASSIGNED
         self.outcome: Outcome = "rejected"
-        self.message = ""
+        self.status = NO_STATUS
         self.order = 0
         self.tie = False
         self.note: HeadNote | None = None

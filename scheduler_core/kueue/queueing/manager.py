@@ -140,7 +140,7 @@ class Waiting:
         workload = head.workload
         if not workload.can_queue():  # It was deleted or deactivated meanwhile.
             workload.in_flight = False
-            if not workload.done and workload.write_status(head.message) and not workload.active:
+            if not workload.done and workload.write_status(head.status.message) and not workload.active:
                 self.want_retry(self.model.routes.get(workload.local_queue))
             return False
         self.requeue(head, may_have_changed)
@@ -150,7 +150,7 @@ class Waiting:
             or workload.uses_dra
             or (workload.scan is not None and not self.model.settings.preserve_scan)
         )
-        return workload.write_status(head.message) and matters
+        return workload.write_status(head.status.message) and matters
 
     def requeue(self, head: Head, may_have_changed: bool) -> None:
         workload, outcome, settings = head.workload, head.outcome, self.model.settings
@@ -179,7 +179,7 @@ class Waiting:
         if waits_for_victims:
             pending.preemptor, pending.preemptor_generation = workload, workload.evaluated_generation
             pending.preemptor_is_sticky = not pending.strict
-        at_once = head.message != NAMESPACE_MISMATCH if pending.strict else waits_for_victims or outcome == "skipped"
+        at_once = head.status is not NAMESPACE_MISMATCH if pending.strict else waits_for_victims or outcome == "skipped"
         # The scheduler reads the object afresh, so it sees a false `Requeued` condition that the queue did not.
         is_held_back = workload.not_requeued != "" or workload.backoff_until != NEVER
         if is_held_back or (not at_once and workload.scan is None):

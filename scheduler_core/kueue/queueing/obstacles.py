@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from scheduler_core.causes import Cause, Deactivated, DeactivatedFor, Gated, InactiveQueue, MissingQueue, NotRequeued
 from scheduler_core.kueue.cache.model import Model
 from scheduler_core.kueue.cache.queues import Queue
 from scheduler_core.kueue.workloads import (
@@ -18,31 +19,29 @@ from scheduler_core.objects.workloads import Workload
 GATED_BY: Final = "kueue.x-k8s.io/admission-gated-by"
 
 
-def gate(model: Model, source: Workload) -> str:
+def gate(model: Model, source: Workload) -> Cause | None:
     annotations: dict[str, str] = source.metadata.annotations
     by = annotations.get(GATED_BY, "") if model.settings.admission_gates else ""
-    return f"Admission is gated by: {by}" if by else ""
+    return Gated(by) if by else None
 
 
-def obstacle(model: Model, workload: WorkloadState) -> str:
+def obstacle(model: Model, workload: WorkloadState) -> Cause | None:
     """What keeps it from ever being a head."""
     if not workload.active:
-        return "The workload is deactivated" + (
-            f" due to {workload.deactivated_for}" if workload.deactivated_for else ""
-        )
-    if workload.gate or workload.refusal:
+        return DeactivatedFor(workload.deactivated_for) if workload.deactivated_for else Deactivated()
+    if workload.gate is not None or workload.refusal is not None:
         return workload.gate or workload.refusal
     queue = model.routes.get(workload.local_queue)
     if workload.not_requeued and _is_stranded(workload, queue):
-        return f"Its Requeued condition is still false, with the reason {workload.not_requeued}"
+        return NotRequeued(workload.not_requeued)
     if queue is not None:
-        return f"ClusterQueue {queue.name} is inactive" if queue.inactive else ""
+        return InactiveQueue("ClusterQueue", queue.name) if queue.inactive else None
     local, name = model.local_queues.get(workload.local_queue), workload.source.spec.queue_name
     if local is None:
-        return f"LocalQueue {name} doesn't exist"
+        return MissingQueue("LocalQueue", name)
     if local.spec.stop_policy != "None":
-        return f"LocalQueue {name} is inactive"
-    return f"ClusterQueue {local.spec.cluster_queue} doesn't exist"
+        return InactiveQueue("LocalQueue", name)
+    return MissingQueue("ClusterQueue", local.spec.cluster_queue)
 
 
 def _is_stranded(workload: WorkloadState, queue: Queue | None) -> bool:

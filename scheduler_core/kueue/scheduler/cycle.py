@@ -5,6 +5,7 @@ holding its quota against the later ones. `decide` only sets each head's outcome
 returns, the usage is as it was, and the controller carries the outcomes out.
 """
 
+from scheduler_core.causes import InactiveQueue
 from scheduler_core.kueue import messages
 from scheduler_core.kueue.cache.model import Model
 from scheduler_core.kueue.cache.queues import Holding, Queue, Tree
@@ -68,11 +69,11 @@ class Scheduler:
         if self.recorder is not None and self.recorder.wants(workload.key):
             head.note = self.recorder.head(workload.key)
         if head.queue.inactive:
-            head.message = f"ClusterQueue {head.queue.name} is inactive"
+            head.status = messages.status_of(InactiveQueue("ClusterQueue", head.queue.name))
         elif head.queue.barred_namespaces and workload.namespace in head.queue.barred_namespaces:
-            head.message = messages.NAMESPACE_MISMATCH
-        elif head.invalid:
-            head.message = head.invalid
+            head.status = messages.NAMESPACE_MISMATCH
+        elif head.invalid is not None:
+            head.status = messages.status_of(head.invalid)
         else:
             head.assignment = self.assigner.nominate(head, None)
             return True
@@ -98,7 +99,8 @@ class Scheduler:
             self.recorder.order.append(head.workload.key)
         outcome = self._outcome(head)
         head.outcome = outcome
-        head.message = head.message or head.assignment.message
+        if head.status is messages.NO_STATUS:
+            head.status = head.assignment.status
         if outcome != "no-fit":
             rank = head.queue.tree.rank
             head.order = self._orders[rank] = self._orders.get(rank, 0) + 1
@@ -107,7 +109,7 @@ class Scheduler:
         if head.assignment.mode == NO_FIT:
             return "no-fit"
         if self._is_waiting:
-            head.message = messages.WAITING_FOR_PODS
+            head.status = messages.WAITING_FOR_PODS
             return "skipped"
         assignment = head.assignment
         deferred = (assignment.victims is not None or assignment.domains is not None) and self._recompute_if_needed(
@@ -123,22 +125,22 @@ class Scheduler:
             return "no-candidates"
         if deferred:
             self._hold(head.queue, assignment.usage, assignment)
-            head.message = messages.DEFERRED
+            head.status = messages.DEFERRED
             return "deferred"
         if victims is not None and self._overlaps(head):
-            head.message = messages.OVERLAP
+            head.status = messages.OVERLAP
             return "skipped"
         if not self._still_fits(head, True):
-            head.message = messages.NO_LONGER_FITS
+            head.status = messages.NO_LONGER_FITS
             return "skipped"
         self._hold(head.queue, assignment.usage, assignment)
         if victims is not None:
             for holding in victims.holdings:
                 self._claim(holding)
-            head.message = messages.pending_preemption(assignment.message, len(victims.holdings))
+            head.status = assignment.status.awaiting(len(victims.holdings))
             return "preempting"
         if self.is_blocked:
-            self._is_waiting, head.message = True, messages.WAITING_FOR_PODS
+            self._is_waiting, head.status = True, messages.WAITING_FOR_PODS
             return "skipped"
         if self.model.settings.block_admission:
             self.is_blocked = head.workload.slow_to_ready or head.queue.needs_checks(assignment.grants)

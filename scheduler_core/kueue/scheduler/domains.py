@@ -1,8 +1,10 @@
 """Where flavor assignment meets topology: which pod sets need domains, and what finding none means."""
 
+from scheduler_core.causes import NoTopologyFlavor
 from scheduler_core.kueue.cache.model import Model
 from scheduler_core.kueue.cache.queues import Queue
 from scheduler_core.kueue.charging import pod_amounts
+from scheduler_core.kueue.messages import NO_STATUS, status_of
 from scheduler_core.kueue.queueing.heads import FIT, NO_FIT, PREEMPT, Assignment
 from scheduler_core.kueue.scheduler.plans import PodSetPlan
 from scheduler_core.kueue.topology import Placement, Request, TopologyUsage
@@ -25,7 +27,7 @@ def place(model: Model, queue: Queue, members: list[PodSetPlan], assignment: Ass
             _accept(assignment, now)
             return
         assignment.mode = PREEMPT
-        assignment.complain(now.failure.pod_set, [now.failure.message])
+        assignment.complain(now.failure.pod_set, [status_of(now.failure.cause)])
     emptied = model.topologies.place(requests, True)
     if note is not None:
         note.topology.append(TopologyTrial("empty", emptied))
@@ -90,7 +92,8 @@ def _requests(model: Model, queue: Queue, members: list[PodSetPlan], assignment:
         else:
             error = "workload requires Topology, but there is no TAS cache information"
         assignment.mode = NO_FIT
-        assignment.message = assignment.message or f"failed to assign flavors to pod set {grant.name}: {error}"
+        if assignment.status is NO_STATUS:
+            assignment.status = status_of(NoTopologyFlavor(grant.name, error))
     return [by_index[index] for index in sorted(by_index)]
 
 

@@ -5,10 +5,11 @@ settles for, or else takes the best seen. A flavor is as good as its worst resou
 resource that is short, a trial search for victims tells whether preemption would help.
 """
 
+from scheduler_core.causes import NotCovered, NotNominated
 from scheduler_core.kueue.cache.model import Model
 from scheduler_core.kueue.cache.queues import Queue
 from scheduler_core.kueue.cache.quota import NO_LIMIT, Node, Usage
-from scheduler_core.kueue.messages import Messages
+from scheduler_core.kueue.messages import NO_STATUS, Shortages, Status, of_assignment, status_of
 from scheduler_core.kueue.preemption import Search, find_victims
 from scheduler_core.kueue.queueing.heads import (
     FIT,
@@ -67,11 +68,11 @@ def _answers_hold(queue: Queue, probes: list[Probe]) -> bool:
 class Assigner:
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.messages = Messages(model.slots)
+        self._shortages = Shortages(model.slots)
         self._plans: dict[int, Plan] = {}
         self._plans_version = -1
         # About the attempt under way.
-        self._reasons: list[str] = []
+        self._reasons: list[Status] = []
         self._probes: list[Probe] | None = None  # None once one has found no room.
         self._pinned: Assignment | None = None
         self._note: Attempt | None = None
@@ -112,8 +113,8 @@ class Assigner:
                     low = middle + 1
         if assignment.mode == PREEMPT and assignment.requests is not None:
             domains.place_after_preemption(self.model, assignment, chosen_note)
-        if assignment.complaints is not None and not assignment.message:
-            assignment.message = self.messages.of_assignment(assignment.complaints)
+        if assignment.complaints is not None and assignment.status is NO_STATUS:
+            assignment.status = of_assignment(assignment.complaints)
         if head.note is not None:
             for attempt in head.note.attempts:
                 attempt.chosen = attempt is chosen_note
@@ -157,7 +158,7 @@ class Assigner:
 
     def _assign_group(self, head: Head, group: GroupPlan, assignment: Assignment) -> bool:
         """Add the group's pod sets to the assignment. False if Kueue would look at no further ones."""
-        reasons: list[str] = []
+        reasons: list[Status] = []
         self._reasons = reasons
         offers: list[Offer] = []
         for scan in group.scans:
@@ -203,7 +204,7 @@ class Assigner:
     def _scan(self, head: Head, group: GroupPlan, scan: FlavorScan, earlier: Usage) -> Offer | None:
         queue, lead = head.queue, scan.resources[0]
         if not scan.is_covered:
-            self._turn_down(group, "", f"resource {lead} unavailable in ClusterQueue")
+            self._turn_down(group, "", status_of(NotCovered(lead)))
             return None
         fungible = self.model.settings.flavor_fungibility
         resume, first = head.resume, group.members[0].index
@@ -217,13 +218,9 @@ class Assigner:
             if self._pinned is not None and not self._pinned.gives(
                 [member.name for member in group.members], lead, option.flavor
             ):
-                self._turn_down(
-                    group,
-                    option.flavor,
-                    f"skipping flavor {option.flavor} as it is not found in the nomination mapping for resource {lead}",
-                )
+                self._turn_down(group, option.flavor, status_of(NotNominated(option.flavor, lead)))
                 continue
-            if option.mismatch:
+            if option.mismatch is not None:
                 self._turn_down(group, option.flavor, option.mismatch)
                 continue
             offer = self._weigh(head, group, scan, option, earlier)
@@ -245,10 +242,12 @@ class Assigner:
                 best.trial.chosen = True
         return best
 
-    def _turn_down(self, group: GroupPlan, flavor: str, reason: str) -> None:
+    def _turn_down(self, group: GroupPlan, flavor: str, reason: Status) -> None:
         self._reasons.append(reason)
         if self._note is not None:
-            self._note.flavors.append(FlavorTrial([member.name for member in group.members], flavor, "no-fit", reason))
+            self._note.flavors.append(
+                FlavorTrial([member.name for member in group.members], flavor, "no-fit", reason.cause)
+            )
 
     def _weigh(self, head: Head, group: GroupPlan, scan: FlavorScan, option: Option, earlier: Usage) -> Offer:
         queue, offer = head.queue, Offer(option)
@@ -262,7 +261,7 @@ class Assigner:
             verdict, borrowing = NO_FIT, 0
             search: Search | None = None
             if wanted > queue.capacity[slot]:
-                self._reasons.append(self.messages.over_capacity(slot, before, requested, queue.capacity[slot]))
+                self._reasons.append(self._shortages.over_capacity(slot, before, requested, queue.capacity[slot]))
             else:
                 lender = queue.lender(slot, wanted)
                 borrowing = lender.height
@@ -270,7 +269,7 @@ class Assigner:
                 if missing <= 0:
                     verdict = FIT
                 else:
-                    self._reasons.append(self.messages.short_of(slot, missing))
+                    self._reasons.append(self._shortages.short_of(slot, missing))
                     if self._may_preempt(queue, slot, wanted, lender) and (
                         offer.verdict != NO_FIT or offer.trial is not None
                     ):

@@ -6,10 +6,12 @@ each may try, with taints, selectors and topology already judged. It holds until
 
 from functools import lru_cache
 
+from scheduler_core.causes import AffinityMismatch, Cause, MissingFlavor, UntoleratedTaint
 from scheduler_core.kueue.cache.model import Model
 from scheduler_core.kueue.cache.queues import Queue
 from scheduler_core.kueue.cache.quota import Usage
 from scheduler_core.kueue.charging.demand import Demand
+from scheduler_core.kueue.messages import status_of
 from scheduler_core.kueue.queueing.heads import Assignment
 from scheduler_core.kueue.topology import asks_for_topology
 from scheduler_core.objects.pods import NodeSelectorTerm, PodSpec
@@ -22,11 +24,11 @@ from scheduler_core.trace.frames import PodSetGrant
 class Option:
     """One flavor of one scan."""
 
-    def __init__(self, index: int, flavor: str, slots: list[int], mismatch: str) -> None:
+    def __init__(self, index: int, flavor: str, slots: list[int], mismatch: Cause | None) -> None:
         self.index = index
         self.flavor = flavor
         self.slots = slots  # One for each of the scan's resources.
-        self.mismatch = mismatch  # Why it is out whatever the quota, in Kueue's words.
+        self.mismatch = None if mismatch is None else status_of(mismatch)  # Why it is out whatever the quota.
 
 
 class FlavorScan:
@@ -177,22 +179,22 @@ def _fnv(resource: str) -> int:
     return value
 
 
-def _mismatch(model: Model, queue: Queue, members: list[PodSetPlan], name: str, group: ResourceGroup) -> str:
+def _mismatch(model: Model, queue: Queue, members: list[PodSetPlan], name: str, group: ResourceGroup) -> Cause | None:
     flavor = model.flavors.get(name)
     if flavor is None:
-        return f"flavor {name} not found"
+        return MissingFlavor(name)
     for member in members:
         pod = member.pod_set.template.spec
         if model.settings.topology_aware:
             refusal = model.topologies.mismatch(member.pod_set, flavor, queue.topology_only, group.covered_resources)
-            if refusal:
+            if refusal is not None:
                 return refusal
         taint = untolerated(flavor.spec.node_taints, pod.tolerations + flavor.spec.tolerations)
         if taint is not None:
-            return f"untolerated taint {{{taint.key} {taint.value} {taint.effect} <nil>}} in flavor {name}"
+            return UntoleratedTaint(taint.key, taint.value, taint.effect, name)
         if not _suits(pod, flavor.spec.node_labels):
-            return f"flavor {name} doesn't match node affinity"
-    return ""
+            return AffinityMismatch(name)
+    return None
 
 
 def _suits(pod: PodSpec, labels: dict[str, str]) -> bool:

@@ -1,7 +1,8 @@
-"""Kueue's message for a pod set that found no room, and the numbers behind it."""
+"""Why a pod set found no room, and the numbers behind it."""
 
 from typing import Final
 
+from scheduler_core.causes import NodesExcluded, NoneFit, SlicesDoNotFit, TooFewFit
 from scheduler_core.kueue.topology.capacity import Survey
 from scheduler_core.kueue.topology.choice import Choice
 from scheduler_core.kueue.topology.records import Exclusion, NoRoom
@@ -19,20 +20,13 @@ def no_room(choice: Choice, request: Request, leader: Request | None) -> NoRoom:
     excluded = [
         Exclusion(cause, subject, count) for (cause, subject), count in sorted(survey.excluded.items()) if count
     ]
-    message = _layered(choice, request.count) if len(wish.layers) > 1 else _plain(choice)
-    if excluded:
-        listed = sorted(
-            [
-                f'{each.cause} "{each.subject}": {each.count}' if each.subject else f"{each.cause}: {each.count}"
-                for each in excluded
-            ]
-        )
-        message += f". Total nodes: {len(tree.leaf_of)}; excluded: {', '.join(listed)}"
+    lack = _layered(choice, request.count) if len(wish.layers) > 1 else _plain(choice)
+    counts = tuple([(each.cause, each.subject, each.count) for each in excluded])
     return NoRoom(
         pod_set=request.pod_set.name,
         flavor=request.flavor,
         topology=tree.name,
-        message=message,
+        cause=NodesExcluded(lack, len(tree.leaf_of), counts) if counts else lack,
         level=tree.levels[choice.level],
         required=wish.required,
         count=request.count,
@@ -51,13 +45,12 @@ def no_room(choice: Choice, request: Request, leader: Request | None) -> NoRoom:
     )
 
 
-def _plain(choice: Choice) -> str:
-    wanted = f"{choice.wanted} {'pod' if choice.wish.slice_size == 1 else 'slice'}(s)"
-    verdict = f"allows to fit only {choice.found} out of" if choice.found else "doesn't allow to fit any of"
-    return f'topology "{choice.survey.tree.name}" {verdict} {wanted}'
+def _plain(choice: Choice) -> TooFewFit | NoneFit:
+    name, unit = choice.survey.tree.name, "pod" if choice.wish.slice_size == 1 else "slice"
+    return TooFewFit(name, choice.found, choice.wanted, unit) if choice.found else NoneFit(name, choice.wanted, unit)
 
 
-def _layered(choice: Choice, count: int) -> str:
+def _layered(choice: Choice, count: int) -> SlicesDoNotFit:
     survey, tree = choice.survey, choice.survey.tree
     lowest = choice.level == len(tree.levels) - 1
     _, _, best = min(
@@ -70,11 +63,11 @@ def _layered(choice: Choice, count: int) -> str:
             for domain in tree.at_level[choice.level]
         ]
     )
-    parts = [f'topology "{tree.name}" doesn\'t allow to fit']
-    for label, size in choice.wish.layers:
-        found = _groups_under(survey, best, tree.levels.index(label) - choice.level, size)
-        parts.append(f"{found}/{count // size} slice(s) fit on level {label}")
-    return "; ".join(parts)
+    layers = [
+        (_groups_under(survey, best, tree.levels.index(label) - choice.level, size), count // size, label)
+        for label, size in choice.wish.layers
+    ]
+    return SlicesDoNotFit(tree.name, tuple(layers))
 
 
 def _groups_under(survey: Survey, domain: int, depth: int, size: int) -> int:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from scheduler_core.causes import Cause
 from scheduler_core.objects.workloads import LevelValues, TopologyAssignment
 from scheduler_core.trace.frames import Domain
 
@@ -31,7 +32,7 @@ class NoRoom:
     pod_set: str
     flavor: str
     topology: str
-    message: str  # Kueue's words.
+    cause: Cause
     level: str = ""  # Where the search gave up.
     required: bool = False  # All pods must share one domain of `level`.
     count: int = 0

@@ -8,6 +8,15 @@ in the one flavor alone, and must be undone before the next object is applied.
 from collections.abc import Hashable, Iterable
 from typing import Final
 
+from scheduler_core.causes import (
+    BadTopologyRequest,
+    Cause,
+    LevelMissing,
+    NoDomains,
+    TopologyNotReady,
+    TopologyRequired,
+    TopologyUnsupported,
+)
 from scheduler_core.kueue.charging.requests import pod_amounts
 from scheduler_core.kueue.topology.capacity import Survey
 from scheduler_core.kueue.topology.choice import Choice, Lot
@@ -103,20 +112,22 @@ class Topologies:
     def is_ready(self, flavor: str) -> bool:
         return len(self.levels(flavor)) > 0
 
-    def mismatch(self, pod_set: PodSet, flavor: ResourceFlavor, topology_only: bool, covered: Iterable[str]) -> str:
-        """Kueue's words if topology rules the flavor out. `covered` are the resources of its group."""
+    def mismatch(
+        self, pod_set: PodSet, flavor: ResourceFlavor, topology_only: bool, covered: Iterable[str]
+    ) -> Cause | None:
+        """Why topology rules the flavor out, if it does. `covered` are the resources of its group."""
         name, aware = flavor.metadata.name, flavor.spec.topology_name is not None
         if not asks_for_topology(pod_set):
-            return f'Flavor "{name}" supports only TopologyAwareScheduling' if aware and not topology_only else ""
+            return TopologyRequired(name) if aware and not topology_only else None
         if not aware:
             # It may still give quota for a resource that no container names, such as a transformed one.
             unrelated = pod_amounts(pod_set.template.spec).keys().isdisjoint(covered)
-            return "" if unrelated else f'Flavor "{name}" does not support TopologyAwareScheduling'
+            return None if unrelated else TopologyUnsupported(name)
         if not self.is_ready(name):
-            return f'Flavor "{name}" information missing in TAS cache'
+            return TopologyNotReady(name)
         if not Wish(pod_set, self.levels(name)).levels_exist:
-            return f'Flavor "{name}" does not contain the requested level'
-        return ""
+            return LevelMissing(name)
+        return None
 
     def hold(self, usage: TopologyUsage) -> None:
         self._keep(usage, 1)
@@ -207,9 +218,9 @@ class Topologies:
             request, leader = leader, request
         wish = Wish(request.pod_set, tree.levels)
         if wish.fault or not tree.leaf_of:
-            message = wish.fault or f"no topology domains at level: {tree.levels[wish.level]}"
+            cause: Cause = BadTopologyRequest(wish.fault) if wish.fault else NoDomains(tree.levels[wish.level])
             level = "" if wish.fault else tree.levels[wish.level]
-            return NoRoom(request.pod_set.name, request.flavor, tree.name, message, level, left_out=tree.left_out)
+            return NoRoom(request.pod_set.name, request.flavor, tree.name, cause, level, left_out=tree.left_out)
         survey = self._survey(tree, request, leader, wish, as_if_empty)
         choice = Choice(survey, wish, request.count, wish.anywhere and self._mixed_profile)
         lots = choice.make()

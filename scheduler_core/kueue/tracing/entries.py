@@ -7,9 +7,11 @@ from scheduler_core.trace.frames import Entry, HeadMemory, PodSetGrant
 
 def entry_for(head: Head, model: Model, was_blocked: bool) -> Entry:
     key, queue, outcome = head.workload.key, head.queue.name, head.outcome
-    memory = _memory(head, model, was_blocked)
+    memory, status = _memory(head, model, was_blocked), head.status
     if outcome == "no-fit" or outcome == "rejected":
-        return Entry(key, queue, outcome, None, None, None, None, None, head.message, memory)
+        return Entry(
+            key, queue, outcome, None, None, None, None, None, status.message, memory, None, False, status.cause
+        )
     assignment = head.assignment
     victims, grants = assignment.victims, assignment.grants
     if outcome != "admitted" and assignment.domains is not None:
@@ -24,10 +26,11 @@ def entry_for(head: Head, model: Model, was_blocked: bool) -> Entry:
             grants,
             None,
             None,
-            head.message,
+            status.message,
             memory,
             None,
             head.tie,
+            status.cause,
         )
     targets = {holding.workload.key: victims.reasons[index] for index, holding in enumerate(victims.holdings)}
     spared = sorted([holding.workload.key for holding in victims.spared])
@@ -41,10 +44,11 @@ def entry_for(head: Head, model: Model, was_blocked: bool) -> Entry:
         grants,
         targets,
         spared,
-        head.message,
+        status.message,
         memory,
         unjustified,
         head.tie or victims.tie,
+        status.cause,
     )
 
 

@@ -3,6 +3,7 @@
 from scheduler_core.kueue.cache.model import Model
 from scheduler_core.kueue.cache.queues import Queue
 from scheduler_core.kueue.cache.quota import NO_LIMIT, Node, as_share
+from scheduler_core.text.causes import inactivity
 from scheduler_core.trace.frames import Balance, Quota, Share, Shares, TreeNode
 
 
@@ -107,7 +108,7 @@ class Readout:
             None if parent is None else parent.id,
             node.weight,
             tuple(quotas),
-            node.inactive if isinstance(node, Queue) else "",
+            inactivity(node.faults) if isinstance(node, Queue) else "",
         )
 
 

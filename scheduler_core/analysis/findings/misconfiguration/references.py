@@ -12,7 +12,10 @@ from scheduler_core.intake.schema.spelling import did_you_mean, near
 from scheduler_core.kueue.rerun import Situation
 from scheduler_core.objects.meta import Resource
 from scheduler_core.objects.queues import AdmissionCheck, ClusterQueue, Cohort, LocalQueue, ResourceFlavor, Topology
+from scheduler_core.text.causes import inactivity
 from scheduler_core.text.wording import listed, verb
+
+_OF_CHECKS = ("inactive-check", "multikueue-checks", "multikueue-and-provisioning")
 
 
 class Waiters:
@@ -107,11 +110,11 @@ def _unusable_checks(replayed: Replayed, waiters: Waiters) -> Iterator[Finding]:
     """Admission checks that exist, and that still leave a queue inactive. The engine knows the rules."""
     if not replayed.objects.versions(AdmissionCheck):
         return
-    tree, _ = Situation(replayed.cluster, replace(replayed.end, workloads={})).tree()
+    model = Situation(replayed.cluster, replace(replayed.end, workloads={})).kueue.model
     by_reason: dict[str, list[str]] = {}
-    for node in tree:
-        if "inactive AdmissionCheck" in node.inactive or "MultiKueue" in node.inactive:
-            by_reason.setdefault(node.inactive, []).append(node.id.removeprefix("queue/"))
+    for queue in model.ordered:
+        if any(each.reason in _OF_CHECKS for each in queue.faults):
+            by_reason.setdefault(inactivity(queue.faults), []).append(queue.name)
     for reason, queues in by_reason.items():
         yield fault(
             replayed,

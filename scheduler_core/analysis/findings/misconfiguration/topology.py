@@ -5,11 +5,16 @@ from collections.abc import Iterator
 from scheduler_core.analysis.findings.misconfiguration.fault import fault
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
+from scheduler_core.causes import NoDomains, NoneFit, SlicesDoNotFit, TooFewFit, Worded, parts_of
+from scheduler_core.intake.logs.statuses import cause_of
 from scheduler_core.intake.schema.spelling import did_you_mean
 from scheduler_core.objects.pods import Node
 from scheduler_core.objects.queues import ClusterQueue, ResourceFlavor, Topology
 from scheduler_core.objects.selectors import has_labels
 from scheduler_core.text.wording import counted, listed
+from scheduler_core.trace.frames import Entry
+
+_NO_ROOM = NoDomains, NoneFit, TooFewFit, SlicesDoNotFit
 
 
 def find(replayed: Replayed) -> Iterator[Finding]:
@@ -43,11 +48,7 @@ def _check(replayed: Replayed, flavor: ResourceFlavor, topology: Topology) -> It
     else:
         summary = _lack(flavor, topology, nodes, lacking, len(left_out))
     is_unusable = len(left_out) == len(nodes)
-    stuck = [
-        key
-        for key, last in replayed.last_decisions.items()
-        if _has_no_domains(replayed, last.entry.cluster_queue, last.entry.message, flavor)
-    ]
+    stuck = [key for key, last in replayed.last_decisions.items() if _has_no_domains(replayed, last.entry, flavor)]
     evidence = [f"Without {label}: {listed(names, 10)}." for label, names in lacking.items()]
     if is_unusable and stuck:
         evidence.append(f"Kueue says: {replayed.last_decisions[stuck[0]].entry.message}")
@@ -82,7 +83,8 @@ def _lack(
     )
 
 
-def _has_no_domains(replayed: Replayed, queue_name: str, message: str, flavor: ResourceFlavor) -> bool:
-    queue = replayed.objects.of(ClusterQueue).get(queue_name)
-    groups = queue.spec.resource_groups if queue and "topology" in message else ()
+def _has_no_domains(replayed: Replayed, entry: Entry, flavor: ResourceFlavor) -> bool:
+    queue = replayed.objects.of(ClusterQueue).get(entry.cluster_queue)
+    lacks_room = any(isinstance(each, _NO_ROOM) for each in parts_of(cause_of(entry), Worded))
+    groups = queue.spec.resource_groups if queue and lacks_room else ()
     return any(each.name == flavor.key for group in groups for each in group.flavors)

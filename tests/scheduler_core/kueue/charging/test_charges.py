@@ -121,12 +121,12 @@ def test_reclaimable_pods_are_neither_charged_nor_held():
 def test_the_scheduler_rejects_requests_above_limits_and_outside_the_limit_range():
     place = "spec.podSets[0].template.spec.containers[0]: Invalid value:"
 
-    assert charge(workload(container({"cpu": 2}, {"cpu": 1}))).invalid == (
+    assert charge(workload(container({"cpu": 2}, {"cpu": 1}))).invalid.message() == (
         f'resources validation failed: {place} ["cpu"]: requests must not exceed its limits'
     )
     assert charge(
         workload(container({"cpu": 9, "memory": 1})), limit_range(max={"cpu": 8}, min={"memory": 2})
-    ).invalid == (
+    ).invalid.message() == (
         f'resources didn\'t satisfy LimitRange constraints: [{place} ["cpu"]: requests must not be above the '
         f'limitRange max, {place} ["memory"]: requests must not be below the limitRange min]'
     )
@@ -142,7 +142,7 @@ def test_an_extended_resource_is_charged_as_the_class_that_backs_it():
 
     assert requests(job, backing, resources=MAPPED) == {"gpu": 2}
     assert requests(job, backing, resources=MAPPED, KueueDRAIntegrationExtendedResource=False) == {"example.com/gpu": 2}
-    assert "must be an integer" in charge(workload(container({"example.com/gpu": "500m"})), backing).refusal
+    assert "must be an integer" in charge(workload(container({"example.com/gpu": "500m"})), backing).refusal.message()
 
 
 @pytest.mark.parametrize(
@@ -156,7 +156,7 @@ def test_an_extended_resource_is_charged_as_the_class_that_backs_it():
     ],
 )
 def test_kueue_refuses_claims_that_it_cannot_count(objects, words):
-    assert words in charge(claiming(), *objects, resources=MAPPED).refusal
+    assert words in charge(claiming(), *objects, resources=MAPPED).refusal.message()
 
 
 def test_a_selector_needs_enough_matching_devices():
@@ -169,7 +169,7 @@ def test_a_selector_needs_enough_matching_devices():
 
     assert not charge(claiming(), *cluster, template(count=2, selectors=selectors), resources=MAPPED).refusal
     refused = charge(claiming(), *cluster, template(count=3, selectors=selectors), resources=MAPPED)
-    assert refused.refusal.endswith("2 device(s) match in the cluster but 3 requested")
+    assert refused.refusal.message().endswith("2 device(s) match in the cluster but 3 requested")
 
 
 def test_without_resource_slices_a_selector_is_a_stated_gap_and_a_recorded_refusal_stands():
@@ -181,7 +181,7 @@ def test_without_resource_slices_a_selector_is_a_stated_gap_and_a_recorded_refus
 
     assert not accepted.refusal
     assert "no ResourceSlices" in accepted.gaps[0]
-    assert charge(claiming(status=recorded), selective, resources=MAPPED).refusal == message
+    assert charge(claiming(status=recorded), selective, resources=MAPPED).refusal.message() == message
 
 
 H100 = msgspec.convert(

@@ -40,7 +40,7 @@ def pods(count, gpu=1, name="main", flavor="main", pod=None, **asked):
 def outcome(topologies, *requests, **options):
     placement = topologies.place(list(requests), **options)
     if placement.failure:
-        return placement.failure.message
+        return placement.failure.cause.message()
     found = {
         name: {"/".join(each.values): each.count for each in domains} for name, domains in placement.domains.items()
     }
@@ -136,7 +136,7 @@ def test_the_message_counts_the_nodes_that_were_excluded_and_the_evidence_those_
 
     failure = topologies.place([pods(2, required="rack", pod={"nodeSelector": {"block": "a"}})]).failure
 
-    assert failure.message.endswith(
+    assert failure.cause.message().endswith(
         'Total nodes: 4; excluded: nodeSelector: 1, resource "gpu": 1, taint "spot=yes:NoSchedule": 1'
     )
     assert (failure.best[0], failure.left_out) == (Domain(("a", "1"), 1), {"cordoned": 1, "not ready": 1})
