@@ -6,7 +6,7 @@ from msgspec import field
 from msgspec.structs import force_setattr
 
 from scheduler_core.objects import Object
-from scheduler_core.objects.configuration import Configuration
+from scheduler_core.objects.configuration import Configuration, Installation
 from scheduler_core.objects.meta import Part, Resource, Word
 from scheduler_core.objects.scenario import ScenarioSpec
 from scheduler_core.trace.assumptions import Assumption, from_sentences
@@ -48,6 +48,7 @@ class Cluster(Part, kw_only=True, frozen=True):
     scenario: ScenarioSpec = ScenarioSpec()
     reading: Reading = Reading()
     history: History | None = None
+    installation: Installation = Installation()
 
     def all(self, kind: type[R]) -> list[R]:
         return [item for item in self.objects if isinstance(item, kind)]

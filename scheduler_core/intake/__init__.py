@@ -36,14 +36,14 @@ class Edits(NamedTuple):
     assumptions: list[Assumption]
 
 
-def read(sources: Iterable[Source]) -> Cluster:
-    """Any number of files in any form. Raises Refused."""
+def read(sources: Iterable[Source], kueue: str | None = None) -> Cluster:
+    """Any number of files in any form. `kueue` names the release to follow. Raises Refused and UnreadableVersion."""
     inventory = Inventory(Remarks())
     with _reading():
-        return assemble(inventory, _take_in(sources, inventory))
+        return assemble(inventory, _take_in(sources, inventory), kueue)
 
 
-def read_json(data: bytes, name: str) -> Cluster:
+def read_json(data: bytes, name: str, kueue: str | None = None) -> Cluster:
     """One dump in plain JSON, without the cost of finding out what it is. Raises Refused."""
     if len(data) > limits.MAX_FILE_BYTES:
         raise too_much(name, "the size", limits.MAX_FILE_BYTES, "bytes")
@@ -54,7 +54,7 @@ def read_json(data: bytes, name: str) -> Cluster:
                 inventory.add(document)
         except NotJson as error:
             raise Refused(f"{name}: {error}") from None
-        return assemble(inventory, [name])
+        return assemble(inventory, [name], kueue)
 
 
 def read_edits(text: str, cluster: Cluster, name: str = "the edit") -> Edits:
@@ -64,11 +64,11 @@ def read_edits(text: str, cluster: Cluster, name: str = "the edit") -> Edits:
     inventory = Inventory(Remarks())
     with _reading():
         _take_in([Source(name, BytesIO(text.encode(errors="replace")))], inventory)
-        found = gather(inventory, cluster.objects)
+        found = gather(inventory, cluster)
     remarks = inventory.remarks
     said = [*(Assumption(notice.topic, notice.summary) for notice in remarks.notices()), *remarks.assumptions()]
     if not found.objects and inventory.scenario is None:
-        raise Refused("\n".join([f"{name}: it holds no object that a replay uses.", *said]))
+        raise Refused("\n".join([f"{name}: it holds no object that a replay uses.", *map(str, said)]))
     return Edits(list(found.objects), found.scenario if inventory.scenario else None, said)
 
 
@@ -76,7 +76,7 @@ def read_object(document: dict[str, Any], name: str = "the edit") -> Object:
     inventory = Inventory(Remarks())
     with _reading():
         inventory.add(Document(document, Place(name)))
-        objects = gather(inventory, ()).objects
+        objects = gather(inventory, Cluster()).objects
     if len(objects) != 1:
         raise Refused(f"{name}: it is not one object that a replay uses.")
     return objects[0]

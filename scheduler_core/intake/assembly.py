@@ -13,36 +13,35 @@ from scheduler_core.intake.documents import Document
 from scheduler_core.intake.inventory import Inventory
 from scheduler_core.intake.jobs.job import Job
 from scheduler_core.intake.jobs.workloads import Workshop
+from scheduler_core.intake.kinds.configuration import Setup
 from scheduler_core.intake.kinds.scenarios import decode_scenario, with_workload_keys
 from scheduler_core.intake.problems import Place, Refused
 from scheduler_core.intake.schema.decoding import place_of
 from scheduler_core.intake.submission import SECONDS_APART, Submission
+from scheduler_core.kueue.releases import with_detected_version, with_given_version
 from scheduler_core.objects import Object
+from scheduler_core.objects.configuration import Configuration
 from scheduler_core.objects.scenario import ScenarioSpec
 from scheduler_core.text.wording import printable, some_names
 
-_CONFIGURATION = ("Configuration", "")
 
-
-def assemble(inventory: Inventory, files: Sequence[str]) -> Cluster:
-    remarks = inventory.remarks
-    source = "given" if _CONFIGURATION in inventory.entries else "assumed"
-    if source == "assumed" and inventory.logs and (logged := inventory.logs.configuration()):
-        inventory.add(Document(logged, Place("the configuration in the log")))
-        source = "log"
-        remarks.assume("configuration-from-log", "Kueue's configuration and feature gates were taken from the log.")
-    cluster = gather(inventory, ())
-    if not cluster.objects and not cluster.scenario.events and inventory.logs is None:
+def assemble(inventory: Inventory, files: Sequence[str], kueue: str | None = None) -> Cluster:
+    remarks, logs = inventory.remarks, inventory.logs
+    if logs:
+        inventory.setup.add_log(logs.configuration(), logs.gates, logs.version)
+    cluster = gather(inventory, Cluster(), kueue)
+    is_empty = not cluster.objects and not cluster.scenario.events
+    if is_empty and logs is None:
         raise _nothing_to_replay(inventory, files)
     if inventory.logs is None or any(item.kind != "Configuration" for item in cluster.objects):
         notice_gaps(cluster, remarks)
-    if source == "assumed" and (configuration := assumed_configuration(cluster, remarks)):
-        cluster = replace(cluster, objects=(*cluster.objects, configuration))
+    if cluster.reading.configuration == "assumed" and (assumed := assumed_configuration(cluster, remarks)):
+        others = (item for item in cluster.objects if not isinstance(item, Configuration))
+        cluster = replace(cluster, objects=(*others, assumed))
     reading = replace(
         cluster.reading,
         files=tuple(map(printable, files)),
         ignored={printable(kind): count for kind, count in sorted(remarks.ignored.items())},
-        configuration=source,
         assumptions=remarks.assumptions(),
         notices=remarks.notices(),
     )
@@ -53,15 +52,18 @@ def assemble(inventory: Inventory, files: Sequence[str]) -> Cluster:
         raise Refused(str(error)) from None
 
 
-def gather(inventory: Inventory, existing: Sequence[Object]) -> Cluster:
-    """The inventory's objects and Scenario, beside objects that exist already. Raises Refused."""
-    remarks = inventory.remarks
+def gather(inventory: Inventory, base: Cluster, kueue: str | None = None) -> Cluster:
+    """The inventory's objects and Scenario, beside those of `base`. `kueue` overrides the release. Raises Refused."""
+    remarks, existing = inventory.remarks, base.objects
+    setup = _take_setup(inventory, existing)
     given = [entry.item for entry in inventory.entries.values()]
     workshop = Workshop([*existing, *(item for item in given if not isinstance(item, Job))], remarks)
     submission = Submission(inventory, workshop)
     of_nodes = _node_layer_objects(inventory, existing)
     objects = (*submission.objects, *of_nodes)
     counts = Counter(item.kind for item in [*given, *of_nodes] if not (isinstance(item, Job) and item.unqueued))
+    del counts["Configuration"]
+    counts.update(inventory.setup.read)
     counts.update(submission.defaulted)
     scenario = ScenarioSpec()
     if inventory.scenario is not None:
@@ -76,7 +78,18 @@ def gather(inventory: Inventory, existing: Sequence[Object]) -> Cluster:
             "submission-order", f"Manifests were submitted in the order of the files, {SECONDS_APART} seconds apart."
         )
     scenario = replace(scenario, submit_at=submission.submit_at | scenario.submit_at)
-    return Cluster(objects=objects, scenario=scenario, reading=Reading(read=dict(sorted(counts.items()))))
+    reading = Reading(read=dict(sorted(counts.items())), configuration=setup.source)
+    cluster = Cluster(objects=objects, scenario=scenario, reading=reading, installation=setup.installation)
+    if kueue:
+        return with_given_version(cluster, kueue)
+    return with_detected_version(cluster, setup.installation.release) if setup.installation.release else cluster
+
+
+def _take_setup(inventory: Inventory, existing: Sequence[Object]) -> Setup:
+    """Puts the one Configuration in force among the inventory's entries."""
+    setup = inventory.setup.merged(next((item for item in existing if isinstance(item, Configuration)), None))
+    inventory.keep(setup.configuration, Place("Kueue's Configuration"))
+    return setup
 
 
 def _applied(document: Document, workshop: Workshop, existing: Sequence[Object]) -> list[Object]:
@@ -85,6 +98,7 @@ def _applied(document: Document, workshop: Workshop, existing: Sequence[Object])
     inventory = Inventory(remarks)
     before = len(remarks.problems)
     inventory.add(document)
+    _take_setup(inventory, existing)
     objects = [*Submission(inventory, workshop).objects, *_node_layer_objects(inventory, existing)]
     for item in objects:
         workshop.learn(item)
@@ -113,7 +127,8 @@ def _node_layer_objects(inventory: Inventory, existing: Sequence[Object]) -> lis
 
 def _nothing_to_replay(inventory: Inventory, files: Sequence[str]) -> Refused:
     remarks = inventory.remarks
-    found = [*remarks.ignored, *(kind for kind, _ in inventory.entries), *(["Scenario"] if inventory.scenario else [])]
+    found = [*remarks.ignored, *inventory.setup.read, *(kind for kind, _ in inventory.entries)]
+    found += ["Scenario"] if inventory.scenario else []
     if inventory.passed_over and not found:
         return Refused("\n".join(inventory.passed_over[:10]))
     seen = f"only {some_names(found)}" if found else "no objects"

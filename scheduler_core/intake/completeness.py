@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+from msgspec.structs import replace
+
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake.commands import GET_CONFIGURATION, GET_DUMP, GET_WORKLOADS
 from scheduler_core.intake.problems import PARTIAL, Remarks
@@ -77,7 +79,7 @@ def assumed_configuration(cluster: Cluster, remarks: Remarks) -> Configuration |
             "no-configuration",
             f"{opening}, except that fair sharing is on, with both strategies, because {evidence}. {closing}",
         )
-        return Configuration(fair_sharing=FairSharingConfig())
+        return replace(cluster.configuration, fair_sharing=FairSharingConfig())
     weighted = any(parse_quantity(each.spec.fair_sharing.weight) != FairSharing().weight for each in sharers)
     weights = ", and the weights that queues have do nothing" if weighted else ""
     remarks.assume("no-configuration", f"{opening}: fair sharing is off{weights}. {closing}")

@@ -60,5 +60,10 @@ def dig(value: Any, *path: str) -> Any:
     return value
 
 
+def mappings(value: Any) -> list[dict[str, Any]]:
+    """The mappings in what should be a list of them."""
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+
 def _text(value: Any) -> str:
     return value.strip()[:200] if isinstance(value, str) else ""

@@ -4,7 +4,6 @@ Only decoded objects are kept, so memory follows what scheduling needs and not t
 of the files. Nothing here looks across objects, except to notice one that comes twice.
 """
 
-import re
 from collections import Counter
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
@@ -16,27 +15,25 @@ from scheduler_core.intake import limits
 from scheduler_core.intake.commands import GET_WORKLOADS
 from scheduler_core.intake.documents import Document, dig, items_of
 from scheduler_core.intake.jobs.job import QUEUE_NAME, Job, decode_job, job_spec
+from scheduler_core.intake.kinds.configuration import SetupSources
 from scheduler_core.intake.misnamed import misnamed
 from scheduler_core.intake.problems import PARTIAL, Place, Refused, Remarks, too_much
 from scheduler_core.intake.schema.decoding import decode_object, group_of, is_dumped, place_of, stored_kind
 from scheduler_core.objects import Object
 from scheduler_core.objects.configuration import Configuration
+from scheduler_core.objects.pods import Pod
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.text.wording import clipped, printable
 
 if TYPE_CHECKING:
     from scheduler_core.intake.logs.collector import Collector
 
-_CONFIGURATION_KEY = "controller_manager_config.yaml"
-_CONFIGURATION_SECTIONS = {"fairSharing", "waitForPodsReady", "admissionFairSharing", "featureGates", "integrations"}
 _PLACES_OF_QUEUE_NAME = [
     ("metadata", "labels"),
     ("metadata", "annotations"),
     ("spec", "template", "metadata", "labels"),
     ("spec", "jobTemplate", "metadata", "labels"),
 ]
-_KUEUE_IMAGE = re.compile(r"/kueue:(v[0-9]+\.[0-9]+)")
-_MODELLED_RELEASE = "v0.19"
 _VERSIONS_IN_A_WATCH = 3
 
 
@@ -52,7 +49,7 @@ class Inventory:
         self.scenario: Document | None = None
         self.for_nodes: list[Document] = []
         self.unmodelled: list[Document] = []  # Jobs of other kinds that carry a queue name, cut down to their metadata.
-        self.frameworks: list[Any] = []  # The integrations that the Configuration lists, if it does.
+        self.setup = SetupSources(remarks)
         self.logs: Collector | None = None
         self.passed_over: list[str] = []
         self._count = 0
@@ -62,12 +59,13 @@ class Inventory:
         self._count += 1
         if self._count > limits.MAX_OBJECTS:
             raise too_much(document.place.file, "the number of objects", limits.MAX_OBJECTS)
-        if kind := stored_kind(document):
-            self.keep(decode_object(document, kind, self.remarks), document.place)
-            if kind is Configuration and isinstance(
-                listed := dig(document.values(), "integrations", "frameworks"), list
-            ):
-                self.frameworks = listed
+        kind = stored_kind(document)
+        if kind and kind is not Configuration:
+            self.setup.api_versions.add(document.api_version)
+            item = decode_object(document, kind, self.remarks)
+            self.keep(item, document.place)
+            if type(item) is Pod and item.metadata.labels.get("control-plane") == "controller-manager":
+                self.setup.add_manager(document)
         elif document.kind == "Scenario" and group_of(document.api_version) in ("", "cyclescope"):
             if self.scenario is not None:
                 self.remarks.assume("last-scenario", "There is more than one Scenario. Only the last was used.")
@@ -145,7 +143,7 @@ class Inventory:
         elif document.kind == "Status" and body.get("status") == "Failure":
             message = f"'{clipped(str(body.get('message')), 200)}'"
             self.remarks.assume("kubectl-errors", "kubectl reported errors, so objects may be missing: {}.", message)
-        elif not self._add_configuration(document) and not self._add_job(document):
+        elif not self.setup.add(document) and not self._add_job(document):
             self.offer_to_nodes(document)
 
     def _add_items(self, document: Document, envelope: dict[str, Any], items: list[Any]) -> None:
@@ -171,33 +169,6 @@ class Inventory:
         elif workload := decode_object(document, Workload, self.remarks):
             self._collector().add_watch(change, workload)
 
-    def _add_configuration(self, document: Document) -> bool:
-        """From Kueue's ConfigMap, from the values of its Helm chart, or from a few of its sections."""
-        sections = document.body.keys()
-        if sections and sections <= _CONFIGURATION_SECTIONS and not dig(document.body, "fairSharing", "weight"):
-            self.remarks.assume(
-                "kindless-configuration", "{} has no kind, and was read as Kueue's Configuration.", str(document.place)
-            )
-            self.add(Document(document.body, document.place, kind="Configuration"))
-            return True
-        text = dig(document.body, "data", _CONFIGURATION_KEY) if document.kind == "ConfigMap" else None
-        text = text or dig(document.body, "managerConfig", "controllerManagerConfigYaml")
-        # Other controllers that were made with Kubebuilder use the same key.
-        if not isinstance(text, str) or not ("kueue" in text or "kueue" in str(dig(document.body, "metadata", "name"))):
-            return False
-        from scheduler_core.intake.files.yaml_reader import load
-
-        try:
-            body = load(text)
-        except ValueError as error:
-            self.remarks.problem(place_of(document), str(error))
-            return True
-        inner = Document(body, document.place, kind="Configuration")
-        if not isinstance(body, dict) or not stored_kind(inner):
-            return False
-        self.add(inner)
-        return True
-
     def _add_job(self, document: Document) -> bool:
         metadata = document.body.get("metadata")
         queued = any(dig(document.body, *path, QUEUE_NAME) for path in _PLACES_OF_QUEUE_NAME)
@@ -208,7 +179,6 @@ class Inventory:
             return True
         # Had a default queue applied to a job in a cluster, Kueue's webhook would have labelled it.
         if not queued or not document.kind:
-            self._note_release(document.body)
             if document.kind and not dig(metadata, "uid") and _labels_pods_for_a_queue(document.body.get("spec")):
                 sentence = f"{{}} names a queue for its pods, which the replay does not queue. Add: {GET_WORKLOADS}"
                 self.remarks.notice("not-modelled", "unread-job", sentence, place_of(document).subject)
@@ -221,14 +191,6 @@ class Inventory:
         if job is None:
             self.unmodelled.append(Document({"metadata": metadata}, place_of(document), document.kind))
         return True
-
-    def _note_release(self, body: dict[str, Any]) -> None:
-        containers = dig(body, "spec", "template", "spec", "containers")
-        for container in containers if isinstance(containers, list) else ():
-            release = _KUEUE_IMAGE.search(str(dig(container, "image")))
-            if release and release[1] != _MODELLED_RELEASE:
-                sentence = "The cluster runs Kueue {}, and the replay follows v0.19.2. Some decisions may differ."
-                self.remarks.notice("not-modelled", "other-release", sentence, release[1])
 
     def offer_to_nodes(self, document: Document) -> None:
         from scheduler_core.intake.kinds.node_layer import claims

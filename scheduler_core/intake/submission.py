@@ -182,7 +182,7 @@ class Submission:
         return size
 
     def _check_integration(self, job: Job) -> None:
-        enabled, group = self._inventory.frameworks, group_of(job.api_version)
+        enabled, group = self._workshop.configuration.integrations.frameworks, group_of(job.api_version)
         needed = job.kind.lower() if job.kind in _AS_PODS else f"{group}/{job.kind.lower()}"
         is_covered = job.kind in _AS_PODS and any(kind.lower() in enabled for kind in _AS_PODS)
         if enabled and needed not in enabled and not is_covered and (group or job.kind in _AS_PODS):

@@ -4,10 +4,13 @@ from collections.abc import Iterable
 from typing import Any
 
 import yaml
+from msgspec import to_builtins
+from msgspec.structs import replace
 
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake.files.yaml_reader import plain_scalar
 from scheduler_core.objects import to_document
+from scheduler_core.objects.configuration import Installation
 from scheduler_core.objects.scenario import Scenario, ScenarioSpec
 
 _Base: Any = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
@@ -27,11 +30,16 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 
 
 def documents(cluster: Cluster) -> list[dict[str, Any]]:
-    """Its objects, and its Scenario if that says anything."""
+    """Its objects, and its Installation and Scenario if those say anything."""
     written = [to_document(item) for item in cluster.objects]
-    if cluster.scenario != ScenarioSpec():
-        scenario = to_document(Scenario(spec=cluster.scenario))
-        for event, document in zip(cluster.scenario.events, scenario["spec"].get("events", ()), strict=True):
+    spec, installation = cluster.scenario, cluster.installation
+    if installation != Installation():
+        written.append({"apiVersion": Scenario.API_VERSION, "kind": "Installation", "spec": to_builtins(installation)})
+    if spec.kueue_version == installation.release:
+        spec = replace(spec, kueue_version=None)
+    if spec != ScenarioSpec():
+        scenario = to_document(Scenario(spec=spec))
+        for event, document in zip(spec.events, scenario["spec"].get("events", ()), strict=True):
             if event.apply is not None:
                 document["apply"] = to_document(event.apply)
         written.append(scenario)

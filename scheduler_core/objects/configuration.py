@@ -64,6 +64,18 @@ class ResourcesConfig(Part, kw_only=True, frozen=True):
     device_class_mappings: tuple[DeviceClassMapping, ...] = ()
 
 
+class PodOptions(Part, kw_only=True, frozen=True):
+    """Only in v1beta1."""
+
+    namespace_selector: LabelSelector | None = None
+    pod_selector: LabelSelector | None = None
+
+
+class Integrations(Part, kw_only=True, frozen=True):
+    frameworks: tuple[Word, ...] = ()  # Empty where the input does not say. Every kind of job is then queued.
+    pod_options: PodOptions = PodOptions()
+
+
 class Configuration(Resource, kw_only=True, frozen=True):
     API_VERSION: ClassVar[str] = "config.kueue.x-k8s.io/v1beta2"
 
@@ -74,3 +86,19 @@ class Configuration(Resource, kw_only=True, frozen=True):
     feature_gates: dict[Word, bool] = {}
     manage_jobs_without_queue_name: bool = False
     managed_jobs_namespace_selector: LabelSelector | None = None
+    integrations: Integrations = Integrations()
+    namespace: str = ""  # Kueue's own. Empty for the one that its manager runs in.
+    # Not a field of Kueue's. It is set once gates from outside the Configuration are merged into `feature_gates`.
+    feature_gates_from: Annotated[str, one_of("flag", "helm", "log")] = ""
+
+
+class Installation(Part, kw_only=True, frozen=True):
+    """Where and how Kueue is installed, as far as the input shows. Commands for the user's cluster need it."""
+
+    api_version: Annotated[str, one_of("kueue.x-k8s.io/v1beta1", "kueue.x-k8s.io/v1beta2")] = "kueue.x-k8s.io/v1beta2"
+    namespace: str = "kueue-system"
+    config_map: str = "kueue-manager-config"
+    deployment: str = "kueue-controller-manager"
+    installer: Annotated[str, one_of("helm", "openshift")] = ""
+    release: Word = ""  # The one that was detected, whichever the replay follows.
+    release_from: Annotated[str, one_of("image", "log", "values", "labels", "chart", "operator")] = ""

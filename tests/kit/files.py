@@ -68,6 +68,20 @@ def workload(name="train", status=None, spec=None, **metadata):
     return {**manifest(f"{KUEUE}v1beta2", "Workload", name, spec, queue=None, **metadata), "status": status or {}}
 
 
+def config_map(namespace="kueue-system", name="kueue-manager-config", **fields):
+    """Kueue's ConfigMap, with a Configuration that has these fields."""
+    text = yaml.safe_dump({"apiVersion": "config.kueue.x-k8s.io/v1beta2", "kind": "Configuration", **fields})
+    return item("ConfigMap", name, namespace, api="v1", data={"controller_manager_config.yaml": text})
+
+
+def manager(*flags, image="kueue:v0.19.2", namespace="kueue-system", mounts="kueue-manager-config", **metadata):
+    """The Deployment of Kueue's manager."""
+    mount = {"name": "config", "mountPath": "/config.yaml"}
+    container = {"name": "manager", "image": image, "args": ["--config=/config.yaml", *flags], "volumeMounts": [mount]}
+    pods = {"spec": {"containers": [container], "volumes": [{"name": "config", "configMap": {"name": mounts}}]}}
+    return item("Deployment", "kueue-controller-manager", namespace, "apps/v1", metadata, spec={"template": pods})
+
+
 def dumped(uid="u1", version="1"):
     """The metadata that only a cluster gives."""
     return {"namespace": "default", "uid": uid, "resourceVersion": version, "creationTimestamp": "2026-01-01T12:00:00Z"}

@@ -35,7 +35,7 @@ class Workshop:
     def __init__(self, objects: Iterable[Object], remarks: Remarks) -> None:
         self.remarks = remarks
         self.taken: set[str] = set()
-        self._configuration = Configuration()
+        self.configuration = Configuration()
         self._classes: dict[str, dict[str, int]] = {"WorkloadPriorityClass": {}, "PriorityClass": {**_BUILT_IN_CLASSES}}
         self._default_classes: list[tuple[int, str]] = []
         self._default_queues: set[str] = set()
@@ -50,7 +50,7 @@ class Workshop:
         if isinstance(item, Workload):
             self.taken.add(item.key)
         elif isinstance(item, Configuration):
-            self._configuration = item
+            self.configuration = item
         elif isinstance(item, WorkloadPriorityClass | PriorityClass):
             self._classes[item.kind][item.key] = item.value
             if isinstance(item, PriorityClass) and item.global_default:
@@ -81,14 +81,14 @@ class Workshop:
                 self.remarks.notice("misconfiguration", "queue-on-template", sentence, subject)
             return queue
         labels = self._namespaces.get(meta.namespace, {}) | {_NAME_LABEL: meta.namespace}
-        if not selects(self._configuration.managed_jobs_namespace_selector or _USER_NAMESPACES, labels):
+        if not selects(self.configuration.managed_jobs_namespace_selector or _USER_NAMESPACES, labels):
             return None
         if meta.namespace in self._default_queues:
             self.remarks.assume(
                 "default-queue", "With no queue name, {} went to the LocalQueue named default.", subject
             )
             return "default"
-        return "" if self._configuration.manage_jobs_without_queue_name else None
+        return "" if self.configuration.manage_jobs_without_queue_name else None
 
     def workloads(self, job: Job, queue: str, place: Place) -> list[Workload]:
         """One, or one for each pod of a Deployment."""
@@ -163,7 +163,7 @@ class Workshop:
 
     def _class_of(self, job: Job, labels: dict[str, str]) -> PriorityClassRef | None:
         name = labels.get(f"{PREFIX}priority-class")
-        defaulting = self._configuration.feature_gates.get("WorkloadPriorityClassDefaulting")
+        defaulting = self.configuration.feature_gates.get("WorkloadPriorityClassDefaulting")
         if name or (defaulting and "default" in self._classes["WorkloadPriorityClass"]):
             return PriorityClassRef(kind="WorkloadPriorityClass", name=name or "default")
         of_pods = [role.template.spec.priority_class_name for role in job.roles]

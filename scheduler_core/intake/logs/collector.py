@@ -5,7 +5,7 @@ from typing import Any, BinaryIO
 
 from msgspec.structs import replace
 
-from scheduler_core.cluster import Cluster, Notice
+from scheduler_core.cluster import Cluster
 from scheduler_core.intake.files import yaml_reader
 from scheduler_core.intake.logs.conditions import WatchReader
 from scheduler_core.intake.logs.controller import Gathered, read_log
@@ -21,7 +21,6 @@ from scheduler_core.trace.history import History
 __all__ = ["Collector", "is_log"]
 
 _LOG_COMMAND = "kubectl logs -n kueue-system -l control-plane=controller-manager --tail=-1 --prefix"
-_KNOWN_VERSIONS = ("v0.19.", "v0.0.0")  # The latter is a build with no version stamp.
 
 
 class Collector:
@@ -56,17 +55,25 @@ class Collector:
         else:
             self._ignored[f"watched {item.kind}"] += 1
 
+    @property
+    def gates(self) -> dict[str, bool]:
+        """Every feature gate, as Kueue logged it at its latest start."""
+        return self._logs.gates[1]
+
+    @property
+    def version(self) -> str:
+        return self._logs.version
+
     def configuration(self) -> dict[str, Any] | None:
-        """The Configuration that Kueue logged at its latest start, with the gates that it ran with."""
-        text, gates = self._logs.configuration[1], self._logs.gates[1]
+        """The Configuration that Kueue logged at its latest start."""
+        text = self._logs.configuration[1]
         try:
             document = yaml_reader.load(text) if text else None
         except ValueError:
             return None
         if not isinstance(document, dict):
             return None
-        whole = {"apiVersion": Configuration.API_VERSION, **document, "kind": "Configuration"}
-        return {**whole, "featureGates": gates} if gates else whole
+        return {"apiVersion": Configuration.API_VERSION, **document, "kind": "Configuration"}
 
     def finish(self, cluster: Cluster) -> Cluster:
         """The cluster with its history. Raises ValueError if the upload holds nothing at all to show."""
@@ -90,7 +97,6 @@ class Collector:
                 *self._assumptions,
                 *(Assumption("empty-log", text) for text in empty if self._empty),
             ),
-            notices=(*reading.notices, *self._other_version()),
         )
         return replace(cluster, history=history, reading=reading)
 
@@ -108,13 +114,3 @@ class Collector:
         )
         told = history.cycles or history.log.sightings or history.watch.sightings or history.events.sightings
         return history if told else None
-
-    def _other_version(self) -> list[Notice]:
-        version = self._logs.version
-        if not version or version.startswith(_KNOWN_VERSIONS):
-            return []
-        summary = (
-            f"The log is from Kueue {version}, and the engine follows v0.19.2. "
-            "Some of its lines may go unread, and some of its decisions may not be reproduced."
-        )
-        return [Notice(kind="not-modelled", topic="other-release", summary=summary)]

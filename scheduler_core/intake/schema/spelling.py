@@ -26,8 +26,9 @@ _UNUSED = {
     "RuntimeClass": "handler scheduling",
     "WorkloadPriorityClass": "description",
     "AdmissionCheckSpec": "parameters retryDelayMinutes",
-    "Configuration": """clientConnection controller health integrations internalCertManagement leaderElection metrics
-        multiKueue namespace objectRetentionPolicies pprofBindAddress queueVisibility tls visibilityServer webhook""",
+    "Configuration": """clientConnection controller health internalCertManagement leaderElection metrics
+        multiKueue objectRetentionPolicies pprofBindAddress queueVisibility tls visibilityServer webhook""",
+    "Integrations": "externalFrameworks labelKeysToCopy",
 }
 UNUSED_FIELDS = {name: frozenset(fields.split()) for name, fields in _UNUSED.items()}
 
