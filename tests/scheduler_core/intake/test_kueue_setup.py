@@ -21,6 +21,10 @@ def logged(version="v0.19.2", **gates):
     return bytes(log.create("a"))
 
 
+def read_beside(source, *items):
+    return read_files([FLAVOR, *items], source) if isinstance(source, bytes) else read_files([FLAVOR, *items, source])
+
+
 def kueue_object(**config):
     return item("Kueue", "cluster", api="kueue.openshift.io/v1", spec={"config": config})
 
@@ -41,7 +45,7 @@ def kueue_object(**config):
 )
 @pytest.mark.parametrize("beside", [[], [config_map(fairSharing={})]])
 def test_gates_count_wherever_they_are_set(source, beside):
-    cluster = read_files([FLAVOR, *beside], source)
+    cluster = read_beside(source, *beside)
 
     assert cluster.configuration.feature_gates == {GATE: False}
     assert (cluster.configuration.fair_sharing is not None) == bool(beside)
@@ -87,7 +91,7 @@ def test_a_fix_can_change_a_gate_that_the_flag_set():
     ],
 )
 def test_the_release_is_detected(source, release, shown_by):
-    cluster = read_files(FLAVOR, source)
+    cluster = read_beside(source)
 
     assert (followed(cluster).version.name, followed(cluster).source) == (release, "detected")
     assert cluster.installation.release_from == shown_by
