@@ -13,6 +13,7 @@ from replay.models import Replay
 from replay.storage import store
 from replay.work import replays
 from scheduler_core.analysis import recorded
+from scheduler_core.analysis.recorded.recording import cycle_to_rewind_to
 from scheduler_core.analysis.recorded.rewinding import reach
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.times import format_time
@@ -62,7 +63,7 @@ def _origin(replay: Replay, wish: Wish) -> dict[str, Any]:
         if not 0 <= wish.finding < len(findings) or findings[wish.finding].source != "recorded":
             raise Problem("This replay has no such recorded finding.", 400)
         finding = findings[wish.finding]
-        cycle = finding.facts.get("rewindTo") or finding.cycle
+        cycle = cycle_to_rewind_to(finding)
         return {"words": f"rewound to its {finding.kind.replace('-', ' ')}", "cycle": cycle, "frozen": True}
     to = wish.to.strip()[:100]
     if to.isascii() and to.isdigit():

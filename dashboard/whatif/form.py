@@ -15,6 +15,7 @@ from replay.storage import store
 from scheduler_core.analysis.experiments.edits import FIELDS, QUOTA_FIELDS, STRATEGY_SETS, identity, value_at
 from scheduler_core.analysis.experiments.fixes.patches import manifest
 from scheduler_core.analysis.experiments.fixes.presets import changes_the_engine, presets
+from scheduler_core.analysis.facts import LoopFacts, QueueFacts
 from scheduler_core.analysis.inventory import every_version, job_name
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake.writing import documents, to_yaml
@@ -46,7 +47,10 @@ def whole(request: HttpRequest, replay: Replay) -> HttpResponse:
     gates = DEFAULT_GATES | configuration.feature_gates
     fair = configuration.fair_sharing
     strategies = (fair.preemption_strategies or STRATEGY_SETS[-1]) if fair else ()
-    involved = [name for each in findings for name in each.facts.get("clusterQueues", [each.facts.get("clusterQueue")])]
+    involved: list[str] = []
+    for facts in (each.facts for each in findings):
+        involved += facts.cluster_queues if isinstance(facts, LoopFacts) else []
+        involved += [facts.cluster_queue] if isinstance(facts, QueueFacts) else []
     holders = sorted((item for item in cluster.objects if isinstance(item, ClusterQueue | Cohort)), key=identity)
     workloads = {item.key: item for item in every_version(cluster) if isinstance(item, Workload)}
     # Workloads go last, since they may be thousands.

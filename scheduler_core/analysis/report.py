@@ -3,16 +3,22 @@
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec.structs import force_setattr, replace
 
+from scheduler_core.analysis.facts import Facts, LoopFacts, read_facts
 from scheduler_core.trace.assumptions import Assumption
 from scheduler_core.trace.frames import Cycle, Final, Fold, Record
 from scheduler_core.trace.nodes import Placement
 
 FORMAT = 1
+
+if TYPE_CHECKING:
+    _Facts = Facts
+else:
+    _Facts = Any  # The decoder would keep only the fields of the base type. `Finding.__post_init__` finds the real one.
 
 
 class Fix(Record, frozen=True, omit_defaults=False):
@@ -33,20 +39,26 @@ class Finding(Record, frozen=True, omit_defaults=False):
     title: str = ""  # A few words.
     severity: str = "warning"  # critical, warning or note.
     evidence: list[str] = []
-    facts: dict[str, Any] = {}  # The same numbers, for programs.
+    facts: _Facts = Facts(cause="")  # The same numbers, for programs.
     source: str = "simulated"  # Or recorded, or input.
     fixes: list[Fix] = []
     topic: str = ""  # Tells apart findings of one kind and cause that name no object or workload.
     id: str = ""  # Set by itself. `with_unique_ids` numbers those that would share one.
 
     def __post_init__(self) -> None:
+        if not isinstance(self.facts, Facts):
+            force_setattr(self, "facts", read_facts(msgspec.convert(self.facts, dict[str, Any])))
         if not self.id:
             force_setattr(self, "id", _id_of(self))
 
 
+def loop_victims(findings: Iterable[Finding]) -> set[str]:
+    return {key for each in findings if isinstance(each.facts, LoopFacts) for key in each.facts.victims}
+
+
 def _id_of(finding: Finding) -> str:
     """From what the finding is about, and only from fields that release 0.1.0 stored too. Never from its words."""
-    about = [finding.facts.get("cause", ""), sorted(finding.facts.get("objects", ())), sorted(finding.workloads)]
+    about = [finding.facts.cause, sorted(finding.facts.objects), sorted(finding.workloads)]
     return f"{finding.kind}-{zlib.crc32(msgspec.json.encode(about)):08x}"
 
 

@@ -10,7 +10,7 @@ def findings_of(*items, probes=False, **scenario):
 
 
 def kinds(findings):
-    return [(finding.kind, finding.facts["cause"]) for finding in findings]
+    return [(finding.kind, finding.facts.cause) for finding in findings]
 
 
 def fill_back_loop(**settings):

@@ -71,7 +71,7 @@ def scale_ups(history):
 
 
 def findings(history, kind=None):
-    return [finding for finding in history.findings() if kind in (None, finding.kind, finding.facts.get("cause"))]
+    return [finding for finding in history.findings() if kind in (None, finding.kind, finding.facts.cause)]
 
 
 def finding(history, kind):

@@ -11,6 +11,7 @@ from scheduler_core.analysis.explain.case import Case, Scene
 from scheduler_core.analysis.explain.explanation import PENDING, Answer, Explanation, State
 from scheduler_core.analysis.explain.names import Names
 from scheduler_core.analysis.explain.waiting import as_head_that_waits, waiting
+from scheduler_core.analysis.facts import LoopFacts
 from scheduler_core.analysis.indexes.cycles import cycle_from
 from scheduler_core.analysis.indexes.index import ALWAYS, Step
 from scheduler_core.analysis.quotas import by_slot
@@ -253,9 +254,9 @@ def _entry(frame: Frame, key: str) -> Entry | None:
 
 
 def _loop(finding: Finding) -> str:
-    period = finding.facts.get("period")
+    period, endless = (facts.period, facts.endless) if isinstance(facts := finding.facts, LoopFacts) else (0, False)
     every = f", every {counted(period, 'cycle')}" if period else ""
-    return f"This is a loop: {finding.title}{every}{', and it does not end' if finding.facts.get('endless') else ''}."
+    return f"This is a loop: {finding.title}{every}{', and it does not end' if endless else ''}."
 
 
 def _checks(scene: Scene, queue_name: str) -> str:

@@ -9,6 +9,7 @@ the only head of the same moment.
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from scheduler_core.analysis.facts import BlockingFacts
 from scheduler_core.analysis.quotas import totals
 from scheduler_core.analysis.replayed import Decision, Replayed
 from scheduler_core.analysis.report import Finding
@@ -136,13 +137,13 @@ def _finding(replayed: Replayed, block: Block, blocked: list[Entry]) -> Finding:
             ),
             f"It has been the head since cycle {block.first.cycle}.",
         ],
-        facts={
-            "cause": "strict-fifo",
-            "objects": [f"ClusterQueue/{queue}"],
-            "head": head.workload,
-            "clusterQueue": queue,
-            "blocked": keys,
-            "idle": idle,
-            "seconds": block.seconds,
-        },
+        facts=BlockingFacts(
+            cause="strict-fifo",
+            objects=[f"ClusterQueue/{queue}"],
+            head=head.workload,
+            cluster_queue=queue,
+            blocked=keys,
+            idle=idle,
+            seconds=block.seconds,
+        ),
     )

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from scheduler_core.analysis.facts import ChurnFacts
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
 from scheduler_core.text.wording import first_few, times, verb
@@ -28,5 +29,5 @@ def find(replayed: Replayed) -> Iterator[Finding]:
         + (f" So {verb(keys[1:], 'does', 'do')} {replayed.names(keys[1:])}." if keys[1:] else ""),
         title=f"{replayed.names(keys)} {verb(keys, 'keeps', 'keep')} being preempted",
         evidence=first_few([f"{replayed.name(key)}: preempted {times(counts[key])}." for key in keys]),
-        facts={"cause": "evicted-often", "evictions": sum(counts[key] for key in keys)},
+        facts=ChurnFacts(cause="evicted-often", evictions=sum(counts[key] for key in keys)),
     )

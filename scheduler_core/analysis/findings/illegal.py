@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from scheduler_core.analysis.facts import IllegalPreemptionFacts
 from scheduler_core.analysis.replayed import Decision, Replayed
 from scheduler_core.analysis.report import Finding
 from scheduler_core.text.wording import counted, share, verb
@@ -49,16 +50,16 @@ def _finding(replayed: Replayed, preemptor: str, victim: str, seen: list[tuple[D
         + how_it_happened(replayed, decision, case),
         title=f"{replayed.name(victim)} was preempted unfairly",
         evidence=evidence,
-        facts={
-            "cause": "fill-back",
-            "preemptor": preemptor,
-            "victim": victim,
-            "spared": spared,
-            "preemptorShare": case.preemptor_share,
-            "comparedShare": case.compared_share,
-            "victimShare": case.victim_share,
-            "victimShareAfter": case.victim_share_after,
-        },
+        facts=IllegalPreemptionFacts(
+            cause="fill-back",
+            preemptor=preemptor,
+            victim=victim,
+            spared=spared,
+            preemptor_share=case.preemptor_share,
+            compared_share=case.compared_share,
+            victim_share=case.victim_share,
+            victim_share_after=case.victim_share_after,
+        ),
     )
 
 

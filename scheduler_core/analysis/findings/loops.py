@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+from scheduler_core.analysis.facts import LoopFacts
 from scheduler_core.analysis.findings.illegal import how_it_happened
 from scheduler_core.analysis.quotas import totals
 from scheduler_core.analysis.replayed import Eviction, Replayed
@@ -167,18 +168,18 @@ def _finding(replayed: Replayed, loop: list[Series]) -> Finding:
         title=f"{replayed.names(victims)} {verb(victims, 'is', 'are')} evicted over and over",
         severity="critical",
         evidence=[*first_few([_describe(replayed, series) for series in loop]), _certainty(replayed, proof, goes_on)],
-        facts={
-            "cause": cause,
-            "victims": victims,
-            "preemptors": preemptors,
-            "clusterQueues": sorted(_queues(replayed, preemptors + victims)),
-            "period": period,
-            "seconds": seconds,
-            "proven": proof is not None,
-            "endless": goes_on,
-            "evictions": count,
-            "workLost": lost,
-        },
+        facts=LoopFacts(
+            cause=cause,
+            victims=victims,
+            preemptors=preemptors,
+            cluster_queues=sorted(_queues(replayed, preemptors + victims)),
+            period=period,
+            seconds=seconds,
+            proven=proof is not None,
+            endless=goes_on,
+            evictions=count,
+            work_lost=lost,
+        ),
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from scheduler_core.analysis.facts import Facts
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
 
@@ -15,7 +16,7 @@ def find(replayed: Replayed) -> Iterator[Finding]:
             list(notice.workloads),
             notice.summary,
             notice.title or usual,
-            facts={"cause": "input"},
+            facts=Facts(cause="input"),
             source="input",
             topic=notice.topic,
         )

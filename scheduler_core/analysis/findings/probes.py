@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from scheduler_core.analysis.facts import TieFacts, TimingFacts
 from scheduler_core.analysis.findings import loops
 from scheduler_core.analysis.replayed import Replayed
-from scheduler_core.analysis.report import Finding, Report
+from scheduler_core.analysis.report import Finding, Report, loop_victims
 from scheduler_core.clock.step import frames
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.scenario import ScenarioSpec
@@ -80,7 +81,7 @@ def _replay(cluster: Cluster, scenario: ScenarioSpec) -> Outcome | None:
     replayed = Replayed(changed, seen)
     return Outcome(
         replayed,
-        frozenset(key for loop in loops.find(replayed) for key in loop.facts["victims"]),
+        frozenset(loop_victims(loops.find(replayed))),
         frozenset(replayed.ending.final.running if replayed.ending else []),
         frozenset(each.change.workload for each in replayed.evictions if each.change.by),
     )
@@ -111,10 +112,13 @@ def _differences(usual: Outcome, other: Outcome, *, with_victims: bool) -> tuple
 
 class Variant(NamedTuple):
     setting: str  # What to write in the Scenario.
-    facts: dict[str, int]
     outcome: Outcome
     clauses: list[str]
     workloads: set[str]
+
+    @property
+    def scenario(self) -> ScenarioSpec:
+        return self.outcome.replayed.cluster.scenario
 
 
 def _worst(variants: list[Variant]) -> Variant | None:
@@ -132,7 +136,7 @@ def _tie(cluster: Cluster, usual: Outcome) -> Finding | None:
     for order in [each for each in TIE_ORDERS if each != cluster.scenario.tie_order]:
         if other := _replay(cluster, replace(cluster.scenario, tie_order=order)):
             differences = _differences(usual, other, with_victims=True)
-            variants.append(Variant(f"tieOrder: {order}", {"tieOrder": order}, other, *differences))
+            variants.append(Variant(f"tieOrder: {order}", other, *differences))
     worst = _worst(variants)
     if worst is None:
         return None
@@ -146,7 +150,7 @@ def _tie(cluster: Cluster, usual: Outcome) -> Finding | None:
         title="Chance decides the outcome",
         severity="warning" if worst.outcome.looping else "note",
         evidence=_evidence(variants),
-        facts={"cause": "map-order", **worst.facts},
+        facts=TieFacts(cause="map-order", tie_order=worst.scenario.tie_order),
     )
 
 
@@ -169,22 +173,24 @@ def _timing(cluster: Cluster, usual: Outcome) -> Finding | None:
             continue
         other = _replay(cluster, replace(scenario, eviction_seconds=eviction, requeue_seconds=requeue, max_cycles=None))
         if other is not None and (other.replayed.is_complete or other.looping):
-            facts = {"evictionSeconds": eviction, "requeueSeconds": requeue}
-            setting = ", ".join(f"{name}: {value}" for name, value in facts.items())
-            variants.append(Variant(setting, facts, other, *_differences(usual, other, with_victims=False)))
+            setting = f"evictionSeconds: {eviction}, requeueSeconds: {requeue}"
+            variants.append(Variant(setting, other, *_differences(usual, other, with_victims=False)))
     worst = _worst(variants)
     if worst is None:
         return None
+    eviction, requeue = worst.scenario.eviction_seconds, worst.scenario.requeue_seconds
     return Finding(
         "timing-dependent",
         _first_difference(usual, worst.outcome),
         sorted({key for each in variants for key in each.workloads}),
         f"In this replay {_delays(scenario.eviction_seconds, scenario.requeue_seconds)}. "
-        f"If instead {_delays(*worst.facts.values())}, {'; '.join(worst.clauses)}.",
+        f"If instead {_delays(eviction, requeue)}, {'; '.join(worst.clauses)}.",
         title="With other delays this cluster loops" if worst.outcome.looping else "The outcome depends on timing",
         severity="warning" if worst.outcome.looping else "note",
         evidence=_evidence(variants),
-        facts={"cause": "delays", **worst.facts, "loops": bool(worst.outcome.looping)},
+        facts=TimingFacts(
+            cause="delays", eviction_seconds=eviction, requeue_seconds=requeue, loops=bool(worst.outcome.looping)
+        ),
     )
 
 

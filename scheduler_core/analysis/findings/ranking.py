@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from scheduler_core.analysis.facts import GatheredFacts, NeverFitsFacts
 from scheduler_core.analysis.report import Finding, with_unique_ids
 from scheduler_core.text.wording import counted, first_few
 
@@ -36,7 +37,7 @@ def ranked(findings: Iterable[Finding]) -> list[Finding]:
             severity,
             kind,
             finding.source != "recorded",
-            finding.facts.get("cause") != "input",  # A gap in the input casts doubt on the others.
+            finding.facts.cause != "input",  # A gap in the input casts doubt on the others.
             -len(finding.workloads),
             finding.cycle or 0,
             finding.summary,
@@ -65,12 +66,13 @@ def shortened(findings: list[Finding]) -> list[Finding]:
 
 
 def _sort_of(finding: Finding) -> tuple[str, str, str]:
-    return finding.kind, finding.facts.get("cause", ""), finding.facts.get("topic", "")
+    facts = finding.facts
+    return finding.kind, facts.cause, facts.topic if isinstance(facts, NeverFitsFacts) else ""
 
 
 def _gathered(rest: list[Finding]) -> Finding:
     first = rest[0]
-    objects = sorted({name for each in rest for name in each.facts.get("objects", ())})
+    objects = sorted({name for each in rest for name in each.facts.objects})
     return Finding(
         first.kind,
         first.cycle,
@@ -79,7 +81,7 @@ def _gathered(rest: list[Finding]) -> Finding:
         title=f"{len(rest):,} more like: {first.title}",
         severity=first.severity,
         evidence=first_few([each.summary for each in rest[1:]], 50),
-        facts={"cause": first.facts.get("cause", ""), "objects": objects, "gathered": len(rest)},
+        facts=GatheredFacts(cause=first.facts.cause, objects=objects, gathered=len(rest)),
         source=first.source,
     )
 
@@ -89,10 +91,10 @@ def same_problem(one: Finding, other: Finding) -> bool:
     if one.kind != other.kind:
         return False
     # A loop that goes on for another reason is not cured.
-    if one.kind != "preemption-loop" and one.facts.get("cause") != other.facts.get("cause"):
+    if one.kind != "preemption-loop" and one.facts.cause != other.facts.cause:
         return False
-    if one.facts.get("objects") and other.facts.get("objects"):
-        return not set(one.facts["objects"]).isdisjoint(other.facts["objects"])
+    if one.facts.objects and other.facts.objects:
+        return not set(one.facts.objects).isdisjoint(other.facts.objects)
     if one.workloads or other.workloads:
         return not set(one.workloads).isdisjoint(other.workloads)
     return one.topic == other.topic if one.topic and other.topic else one.id == other.id

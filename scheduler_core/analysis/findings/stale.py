@@ -1,10 +1,10 @@
 """`stale-requests`: a requeued workload keeps a charge that is out of date, and may be admitted on it."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from msgspec.structs import replace
 
+from scheduler_core.analysis.facts import OverAdmission, StaleRequestFacts
 from scheduler_core.analysis.inventory import Inventory
 from scheduler_core.analysis.quotas import Slot, Usage, by_slot, nominal, quota_of, totals
 from scheduler_core.analysis.replayed import Decision, Replayed
@@ -51,8 +51,8 @@ def _uncharged(entry: Entry) -> dict[Slot, int]:
     return {slot: needed.get(slot, size) - size for slot, size in by_slot(grants).items()}
 
 
-def _over_admissions(replayed: Replayed, admitted: dict[str, Decision]) -> dict[str, list[dict[str, Any]]]:
-    excess: dict[str, list[dict[str, Any]]] = {}
+def _over_admissions(replayed: Replayed, admitted: dict[str, Decision]) -> dict[str, list[OverAdmission]]:
+    excess: dict[str, list[OverAdmission]] = {}
     for index, playhead in replayed.playheads(each.frame for each in admitted.values()):
         usage, objects, cycle = Usage(playhead), replayed.objects_at(index), replayed.frames[index].cycle
         for entry in cycle.entries if cycle else ():
@@ -68,7 +68,7 @@ def _over_admissions(replayed: Replayed, admitted: dict[str, Decision]) -> dict[
     return excess
 
 
-def _over(objects: Inventory, usage: Usage, name: str, slot: Slot) -> dict[str, Any] | None:
+def _over(objects: Inventory, usage: Usage, name: str, slot: Slot) -> OverAdmission | None:
     """The queue's own ceiling if the true usage breaks it, or else that of its whole tree."""
     queue, tree = objects.of(ClusterQueue)[name], objects.tree_of(name)
     members = {key: each for key, each in objects.of(ClusterQueue).items() if objects.tree_of(key) == tree}
@@ -81,19 +81,19 @@ def _over(objects: Inventory, usage: Usage, name: str, slot: Slot) -> dict[str, 
         ceilings.insert(0, (f"ClusterQueue {name}", usage.of(name, slot), most))
     for scope, needed, most in ceilings:
         if needed > most:
-            return {"scope": scope, "flavor": slot[0], "resource": slot[1], "needed": needed, "quota": most}
+            return OverAdmission(scope=scope, flavor=slot[0], resource=slot[1], needed=needed, quota=most)
     return None
 
 
-def _finding(replayed: Replayed, first: Decision, admitted: Decision | None, excess: list[dict[str, Any]]) -> Finding:
+def _finding(replayed: Replayed, first: Decision, admitted: Decision | None, excess: list[OverAdmission]) -> Finding:
     key = first.entry.workload
     charged, current = _charges((admitted or first).entry)
     summary = (
         f"From cycle {first.cycle}, {replayed.name(key)} is charged {amounts(charged)} but needs {amounts(current)}."
     )
     overdrawn = [
-        f"{over['scope']} then needs {in_words(over['resource'], over['needed'])} in flavor {over['flavor']}, "
-        f"and its quota is {in_words(over['resource'], over['quota'])}"
+        f"{over.scope} then needs {in_words(over.resource, over.needed)} in flavor {over.flavor}, "
+        f"and its quota is {in_words(over.resource, over.quota)}"
         for over in excess
     ]
     if admitted is None:
@@ -109,11 +109,11 @@ def _finding(replayed: Replayed, first: Decision, admitted: Decision | None, exc
         title="Over-admission on a stale charge" if excess else f"{replayed.name(key)} keeps a stale charge",
         severity="critical" if excess else "warning" if admitted else "note",
         evidence=[CAUSE, "The charge stays stale until something wakes the workload controller."],
-        facts={
-            "cause": "update-in-flight",
-            "charged": charged,
-            "current": current,
-            "admittedIn": admitted.cycle if admitted else None,
-            "overAdmission": excess,
-        },
+        facts=StaleRequestFacts(
+            cause="update-in-flight",
+            charged=charged,
+            current=current,
+            admitted_in=admitted.cycle if admitted else None,
+            over_admission=excess,
+        ),
     )

@@ -7,6 +7,7 @@ keep passing it, or when it fits in its queue's own quota and cannot take that b
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from scheduler_core.analysis.facts import OvertakenFacts, QuotaLentFacts
 from scheduler_core.analysis.quotas import Usage, by_slot, nominal, totals
 from scheduler_core.analysis.replayed import Decision, Replayed
 from scheduler_core.analysis.report import Finding
@@ -102,7 +103,7 @@ def _overtaken_finding(replayed: Replayed, wait: Wait, passers: list[str]) -> Fi
             f"Admitted meanwhile: {replayed.names(passers)}.",
             *(f"Kueue says: {each}" for each in messages if each),
         ],
-        facts={"cause": "overtaken", "clusterQueue": wait.queue, "seconds": wait.seconds, "passedBy": len(passers)},
+        facts=OvertakenFacts(cause="overtaken", cluster_queue=wait.queue, seconds=wait.seconds, passed_by=len(passers)),
     )
 
 
@@ -150,5 +151,5 @@ def _lent_finding(replayed: Replayed, queue: ClusterQueue, decisions: list[Decis
         f"{verb(keys, 'waits', 'wait')} until a borrower finishes.",
         title=f"{queue.key} cannot reclaim its own quota",
         evidence=borrowers[:10],
-        facts={"cause": "quota-lent", "clusterQueue": queue.key, "reclaimWithinCohort": policy},
+        facts=QuotaLentFacts(cause="quota-lent", cluster_queue=queue.key, reclaim_within_cohort=policy),
     )

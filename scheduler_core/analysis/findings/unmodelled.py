@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from scheduler_core.analysis.facts import Facts
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
 from scheduler_core.intake.schema.spelling import did_you_mean
@@ -40,7 +41,7 @@ def _gap(replayed: Replayed, cause: str, title: str, summary: str, workloads: It
     if keys:
         summary += f" The replay may be wrong for {replayed.names(keys)}."
     severity = "warning" if keys else "note"
-    return Finding("not-modelled", None, keys, summary, title, severity, facts={"cause": cause}, source="input")
+    return Finding("not-modelled", None, keys, summary, title, severity, facts=Facts(cause=cause), source="input")
 
 
 def _is_finished(workload: Workload) -> bool:

@@ -3,6 +3,7 @@
 from collections import Counter
 from itertools import accumulate, pairwise
 
+from scheduler_core.analysis.facts import DeadlineFacts, NodeFacts, SerialBindFacts
 from scheduler_core.analysis.placement.history import Life, PodHistory
 from scheduler_core.analysis.report import Finding
 from scheduler_core.nodes.kube.ledger import Ledger
@@ -56,7 +57,7 @@ def _serialized(history: PodHistory, node: str) -> Finding:
         summary,
         title=f"Binds to {node} happen one at a time",
         evidence=evidence,
-        facts={"cause": cause, "node": node, "rounds": rounds, "attempts": len(attempts), "conflicts": conflicts},
+        facts=SerialBindFacts(cause=cause, node=node, rounds=rounds, attempts=len(attempts), conflicts=conflicts),
     )
 
 
@@ -110,7 +111,7 @@ def stuck_binds(history: PodHistory) -> list[Finding]:
                 '"already on node". It has no other candidate, and retries for ever with no condition and no event. '
                 "No deadline helps; a second candidate node does."
             )
-            title, facts = "A pod is stuck in a bind that always fails", {"cause": "race", "node": node}
+            title, facts = "A pod is stuck in a bind that always fails", NodeFacts(cause="race", node=node)
             findings.append(Finding("stuck-bind", struck[0][0], [life.key], summary, title, "critical", facts=facts))
     return findings
 
@@ -142,7 +143,7 @@ def missed_deadline(history: PodHistory) -> list[Finding]:
             else " Restarting the clock for each pod does not help."
         )
     cycle = late[0].bound.cycle if late[0].bound else history.last.cycle
-    facts = {"cause": scenario.deadline_for, "bound": len(lives) - len(late), "pods": len(lives)}
+    facts = DeadlineFacts(cause=scenario.deadline_for, bound=len(lives) - len(late), pods=len(lives))
     evidence = [
         "The last pod that is bound at all takes "
         f"{exact_duration(max((w for w in waits if w < float('inf')), default=0))}."

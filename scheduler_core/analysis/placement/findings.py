@@ -30,4 +30,4 @@ class PodFindings(PodHistory):
 def _marked(finding: Finding) -> Finding:
     """Says so if its `workloads` are pods."""
     of_pods = finding.workloads and finding.kind != "unplaceable-gang"
-    return replace(finding, facts=finding.facts | {"subject": "pod"}) if of_pods else finding
+    return replace(finding, facts=replace(finding.facts, subject="pod")) if of_pods else finding

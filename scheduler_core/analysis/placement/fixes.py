@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from scheduler_core.analysis.experiments.edits import Proposal, Replace
+from scheduler_core.analysis.facts import NoNodeFacts, PreferenceFacts, UnschedulableFacts
 from scheduler_core.analysis.findings.ranking import same_problem
 from scheduler_core.analysis.placement import changes
 from scheduler_core.analysis.placement.preferences import preferences_of
@@ -34,15 +35,16 @@ _MOST_GROUPS = 8
 
 
 def candidates(cluster: Cluster, finding: Finding) -> list[Proposal]:
-    if finding.kind == "preference-ignored":
-        return [priority_expander(cluster, finding), *required_affinity(cluster, finding, [finding.facts["preferred"]])]
-    if finding.facts.get("cause") == "label-value":
+    facts = finding.facts
+    if isinstance(facts, PreferenceFacts):
+        return [priority_expander(cluster, facts), *required_affinity(cluster, facts, [facts.preferred])]
+    if finding.facts.cause == "label-value":
         return without_spaces(cluster)
-    if finding.kind in _OF_BINDS or finding.facts.get("agent"):
+    if finding.kind in _OF_BINDS or (isinstance(facts, UnschedulableFacts) and facts.agent):
         agent = Setup(cluster).agent
         modes = ["soft", "none"] if agent.sharding == "hard" else ["none"] * (agent.sharding == "soft")
         return [*wider_shard(cluster, agent), *(sharding(agent, mode) for mode in modes)]
-    return list(_larger_groups(cluster, finding)) if finding.kind in _OF_ROOM else []
+    return list(_larger_groups(cluster, facts)) if isinstance(facts, NoNodeFacts) else []
 
 
 def cured(finding: Finding, report: Report) -> bool:
@@ -63,8 +65,8 @@ def without_spaces(cluster: Cluster) -> list[Proposal]:
     return [change("Remove the spaces from the label values.", objects, command)] if objects else []
 
 
-def priority_expander(cluster: Cluster, finding: Finding) -> Proposal:
-    objects = changes.by_priority(cluster, finding.facts["weights"])
+def priority_expander(cluster: Cluster, facts: PreferenceFacts) -> Proposal:
+    objects = changes.by_priority(cluster, facts.weights)
     config = objects[0]
     assert isinstance(config, ConfigMap)
     levels = "".join(
@@ -89,19 +91,19 @@ def priority_expander(cluster: Cluster, finding: Finding) -> Proposal:
     )
 
 
-def required_affinity(cluster: Cluster, finding: Finding, groups: list[str]) -> list[Proposal]:
+def required_affinity(cluster: Cluster, facts: PreferenceFacts, groups: list[str]) -> list[Proposal]:
     labels = [group.label for group in node_groups(cluster) if group.name in groups and group.label]
     if len(labels) < len(groups):
         return []
     key, values = labels[0][0], [value for _, value in labels]
 
     def rewrite(affinity: NodeAffinity) -> NodeAffinity:
-        theirs = finding.facts["preferences"] == preferences_of(affinity)
+        theirs = facts.preferences == preferences_of(affinity)
         return changes.requiring(affinity, key, values) if theirs else affinity
 
     objects = changes.with_affinities(cluster, rewrite)
     command = (
-        f"# In the manifest of {_names(objects)}, replace the preferred terms of {finding.facts['of']} with:\n"
+        f"# In the manifest of {_names(objects)}, replace the preferred terms of {facts.of} with:\n"
         "requiredDuringSchedulingIgnoredDuringExecution:\n  nodeSelectorTerms:\n  - matchExpressions:\n"
         f"    - {{key: {json.dumps(key)}, operator: In, values: {json.dumps(values)}}}"
     )
@@ -128,9 +130,9 @@ def sharding(agent: Agent, mode: str) -> Proposal:
     return change(f"Set the sharding mode to {mode}.", (deployment,), command, harm=1 if mode == "none" else 0)
 
 
-def _larger_groups(cluster: Cluster, finding: Finding) -> Iterator[Proposal]:
-    more = finding.facts.get("unplaced", 1)  # At most one node for each pod.
-    full = [group for group in node_groups(cluster) if group.name in finding.facts.get("atMaximum", ())]
+def _larger_groups(cluster: Cluster, facts: NoNodeFacts) -> Iterator[Proposal]:
+    more = facts.unplaced  # At most one node for each pod.
+    full = [group for group in node_groups(cluster) if group.name in facts.at_maximum]
     for group in full[:_MOST_GROUPS]:
         source, limit = group.source, group.limit + more
         summary = f"Let {group.name} grow to {limit:,} nodes."

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from scheduler_core.analysis.facts import Facts
 from scheduler_core.analysis.inventory import every_version
 from scheduler_core.analysis.placement.history import Life, PodHistory
 from scheduler_core.analysis.placement.pending import grouped
@@ -36,11 +37,11 @@ def gaps(history: PodHistory) -> Iterator[Finding]:
 
 def _left_out(cause: str, fact: str, lives: list[Life] | None = None, so: str = "That is not modelled.") -> Finding:
     keys, title = sorted(life.key for life in lives or ()), f"Not modelled: {cause.replace('-', ' ')}"
-    return Finding("not-modelled", None, keys, f"{fact} {so}", title, "note", facts={"cause": cause}, source="input")
+    return Finding("not-modelled", None, keys, f"{fact} {so}", title, "note", facts=Facts(cause=cause), source="input")
 
 
 def _wrong(cause: str, title: str, summary: str, severity: str = "warning") -> Finding:
-    return Finding("misconfiguration", None, [], summary, title, severity, facts={"cause": cause}, source="input")
+    return Finding("misconfiguration", None, [], summary, title, severity, facts=Facts(cause=cause), source="input")
 
 
 def _pods(history: PodHistory, setup: Setup) -> Iterator[Finding]:
@@ -89,7 +90,7 @@ def _workflows(history: PodHistory) -> Iterator[Finding]:
             yield _wrong("workflow", "A workflow cannot run", f"{item.key} makes no pods: {made.error}.", "critical")
         if made.unknowns:
             summary = f"Not all of {item.key} can be known from its manifest: {'; '.join(made.unknowns[:5])}."
-            evidence, facts = made.unknowns[5:], {"cause": "workflow"}
+            evidence, facts = made.unknowns[5:], Facts(cause="workflow")
             title = "Part of a workflow is assumed"
             yield Finding("not-modelled", None, [], summary, title, "warning", evidence, facts, "input")
 

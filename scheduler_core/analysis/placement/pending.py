@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable
 
+from scheduler_core.analysis.facts import GangFacts, LabelValueFacts, UnschedulableFacts
 from scheduler_core.analysis.placement.history import Life, PodHistory
 from scheduler_core.analysis.placement.table import node_table
 from scheduler_core.analysis.placement.words import needs, obstacle, pods_of
@@ -45,7 +46,13 @@ def unschedulable_pods(history: PodHistory) -> list[Finding]:
                 title=f"{counted(len(lives), 'pod')} cannot be scheduled",
                 severity="critical",
                 evidence=_no_scale_up(history, lives[0]),
-                facts=_facts(history, lives) | {"message": message, "agent": attempt.worker is not None},
+                facts=UnschedulableFacts(
+                    cause="no-node",
+                    unplaced=len(lives),
+                    at_maximum=_at_maximum(history, lives[0]),
+                    message=message,
+                    agent=attempt.worker is not None,
+                ),
             )
         )
     return findings
@@ -77,7 +84,14 @@ def unplaceable_gangs(history: PodHistory) -> list[Finding]:
             summary += "No pods-ready timeout takes the quota back" + (
                 " before the replay stops." if history.cut_short else "."
             )
-        facts = _facts(history, missing) | {"placed": placed, "pods": len(lives), "timeouts": len(timeouts)}
+        facts = GangFacts(
+            cause="no-node",
+            unplaced=len(missing),
+            at_maximum=_at_maximum(history, missing[0]),
+            placed=placed,
+            pods=len(lives),
+            timeouts=len(timeouts),
+        )
         title, evidence = "Quota is reserved, but the pods do not fit", _no_scale_up(history, missing[0])
         findings[workload] = Finding("unplaceable-gang", cycle, [workload], summary, title, "critical", evidence, facts)
     return list(findings.values())
@@ -92,9 +106,8 @@ def _no_scale_up(history: PodHistory, life: Life) -> list[str]:
     return first_few([f"The autoscaler cannot use {o.group}: {obstacle(o)}." for o in _skipped_groups(history, life)])
 
 
-def _facts(history: PodHistory, unplaced: list[Life]) -> dict[str, object]:
-    full = [option.group for option in _skipped_groups(history, unplaced[0]) if option.skipped == AT_MAXIMUM]
-    return {"cause": "no-node", "unplaced": len(unplaced), "atMaximum": full}
+def _at_maximum(history: PodHistory, life: Life) -> list[str]:
+    return [option.group for option in _skipped_groups(history, life) if option.skipped == AT_MAXIMUM]
 
 
 def bad_values(shape: Shape) -> tuple[list[str], list[str]]:
@@ -139,7 +152,7 @@ def invalid_labels(history: PodHistory) -> list[Finding]:
                 title="Invalid label values in a node affinity",
                 severity="critical" if errors else "warning",
                 evidence=[each.message for _, each in errors[:1]],
-                facts={"cause": "label-value", "values": values},
+                facts=LabelValueFacts(cause="label-value", values=values),
             )
         )
     return findings

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from scheduler_core.analysis.facts import PreferenceFacts
 from scheduler_core.analysis.placement.history import Moment, PodHistory
 from scheduler_core.analysis.placement.words import obstacle, why_chosen
 from scheduler_core.analysis.report import Finding
@@ -98,16 +99,16 @@ def _finding(history: PodHistory, cases: list[tuple[Moment, Scan, Wish]]) -> Fin
         title="The autoscaler ignores preferred affinity",
         severity="critical" if weights[chosen] < weights[best] else "warning",
         evidence=evidence,
-        facts={
-            "cause": "filters-only",
-            "chosen": chosen,
-            "preferred": best,
-            "options": wish.possible,
-            "weights": weights,
-            "preferences": preferences_of(history.shapes[wish.shape].node_affinity),
-            "expanders": list(scan.expanders),
-            "of": lives[0].kin,
-        },
+        facts=PreferenceFacts(
+            cause="filters-only",
+            chosen=chosen,
+            preferred=best,
+            options=wish.possible,
+            weights=weights,
+            preferences=preferences_of(history.shapes[wish.shape].node_affinity),
+            expanders=list(scan.expanders),
+            of=lives[0].kin,
+        ),
     )
 
 

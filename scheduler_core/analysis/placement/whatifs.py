@@ -7,6 +7,7 @@ from itertools import islice
 from msgspec.structs import replace
 
 from scheduler_core.analysis.experiments.edits import Proposal, SetScenario
+from scheduler_core.analysis.facts import PreferenceFacts
 from scheduler_core.analysis.placement import changes, fixes
 from scheduler_core.analysis.placement.binds import USUAL_DEADLINE, missed_deadline
 from scheduler_core.analysis.placement.fixes import change
@@ -105,7 +106,8 @@ def _of_the_autoscaler(cluster: Cluster) -> Iterator[Proposal]:
         history.see(frame)
     for finding in ignored_preferences(history)[:1]:
         yield from fixes.candidates(cluster, finding)
-        yield from fixes.required_affinity(cluster, finding, finding.facts["options"])
+        if isinstance(finding.facts, PreferenceFacts):
+            yield from fixes.required_affinity(cluster, finding.facts, finding.facts.options)
         yield change("Reverse the order of the weights.", changes.with_affinities(cluster, _reversed))
         if moved := tuple(new for workflow in cluster.all(Workflow) if (new := _lifted(workflow)) != workflow):
             yield change("Move the affinity from the templates to the workflow.", moved)

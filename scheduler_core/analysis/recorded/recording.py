@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from scheduler_core.analysis.facts import LoopFacts
 from scheduler_core.analysis.findings import illegal, loops, notices, same_problem
 from scheduler_core.analysis.findings.ranking import ranked, shortened
 from scheduler_core.analysis.recorded import wording
@@ -84,9 +85,13 @@ class Recording:
         return [Assumption(kind, text) for kind in texts for text in texts[kind]]
 
 
+def cycle_to_rewind_to(finding: Finding) -> int | None:
+    return (finding.facts.rewind_to if isinstance(finding.facts, LoopFacts) else None) or finding.cycle
+
+
 def scene_of(cluster: Cluster, finding: Finding) -> Cluster:
     """The cluster rewound to a recorded finding and left alone, so that only a fix can end it."""
-    return rewind(cluster, str(finding.facts.get("rewindTo") or finding.cycle or "start"), what_follows=False)
+    return rewind(cluster, str(cycle_to_rewind_to(finding) or "start"), what_follows=False)
 
 
 def _for_finders(frame: Frame, reproduced: dict[str, Entry]) -> Frame:
@@ -99,20 +104,20 @@ def _for_finders(frame: Frame, reproduced: dict[str, Entry]) -> Frame:
 
 def _as_recorded(finding: Finding, replayed: Replayed) -> Finding:
     evidence, facts = finding.evidence, finding.facts
-    if finding.kind == "illegal-preemption" or facts.get("cause") == "fill-back":
+    if finding.kind == "illegal-preemption" or facts.cause == "fill-back":
         evidence = [
             *evidence,
             "The evictions are recorded. The shares are the engine's, which made the same decisions.",
         ]
-    if finding.kind == "preemption-loop":
+    if isinstance(facts, LoopFacts):
         # Its first eviction may have come before the cluster was in the state that loops.
-        own = [each.frame for each in replayed.evictions if each.change.workload in facts["victims"]]
-        facts = facts | {"rewindTo": replayed.cycle_at(own[len(own) // 2])}
+        own = [each.frame for each in replayed.evictions if each.change.workload in facts.victims]
+        facts = replace(facts, rewind_to=replayed.cycle_at(own[len(own) // 2]))
     return replace(finding, source="recorded", evidence=evidence, facts=facts)
 
 
 def _also_simulated(finding: Finding, simulated: Finding) -> Finding:
-    if simulated.facts.get("endless"):
+    if isinstance(finding.facts, LoopFacts) and isinstance(simulated.facts, LoopFacts) and simulated.facts.endless:
         summary = f"{finding.summary} Replayed forward from the dump, it goes on for ever."
-        return replace(finding, summary=summary, facts=finding.facts | {"endless": True})
+        return replace(finding, summary=summary, facts=replace(finding.facts, endless=True))
     return replace(finding, evidence=[*finding.evidence, "Replayed forward from the dump, it happens again."])

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import msgspec
 
+from scheduler_core.analysis.facts import NotReproducedFacts
 from scheduler_core.analysis.recorded.reconstruct.past import Past
 from scheduler_core.analysis.recorded.verify.causes import BLIND_START
 from scheduler_core.analysis.recorded.verify.verdicts import Agreement, Difference
@@ -48,7 +49,7 @@ def disagreements(agreement: Agreement) -> Iterator[Finding]:
             f"Given the same state and heads, the engine decides otherwise in {where}. {first.cause}",
             title=f"{counted(len(differences), 'recorded decision')} not reproduced",
             evidence=first_few([both_sides(each) for each in differences]),
-            facts={"cause": "not-reproduced", "cycles": cycles},
+            facts=NotReproducedFacts(cause="not-reproduced", cycles=cycles),
             source="recorded",
         )
 

@@ -9,7 +9,7 @@ from tests.kit.answers import CASES
 from tests.kit.kueue import report
 from tests.kit.reading import read_dump
 
-OURS_ALONE = {"memory", "tie", "unjustified"}
+OURS_ALONE = {"cause", "memory", "tie", "unjustified"}
 
 
 def shares(cycle):

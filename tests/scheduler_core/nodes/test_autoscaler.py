@@ -95,7 +95,7 @@ def test_the_status_config_map_gives_the_maximum_and_the_backoff(status, activit
     history = play(full_node("a", **{"eks.amazonaws.com/nodegroup": "gpu"}), pods(5, 4), config)
 
     assert [each for each in scale_ups(history) if each[1]] == [(grows_at, "eks-gpu-1234", 2)]
-    assert finding(history, "unschedulable-pods").facts["unplaced"] == 3
+    assert finding(history, "unschedulable-pods").facts.unplaced == 3
 
 
 def test_an_empty_cluster_api_group_is_described_by_its_annotations_and_gets_the_daemon_sets():
@@ -146,4 +146,4 @@ def test_pods_that_want_gpus_wait_half_a_minute():
 def test_a_pod_that_stays_pending_is_told_of_the_nodes_that_came_since():
     history = play(ovh_pool("small", "b2-7"), pod("fits", 1), pod("giant", 64))
 
-    assert finding(history, "unschedulable-pods").facts["message"] == "0/1 nodes are available: 1 Insufficient cpu."
+    assert finding(history, "unschedulable-pods").facts.message == "0/1 nodes are available: 1 Insufficient cpu."

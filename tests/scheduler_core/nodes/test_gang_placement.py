@@ -24,7 +24,7 @@ def test_a_gang_that_holds_quota_and_does_not_fit_runs_into_the_pods_ready_timeo
     history = play(gang(3, "2500m", timeout="5m"), placePods=True)
     found = finding(history, "unplaceable-gang")
 
-    assert (found.workloads, found.facts["placed"], found.facts["timeouts"]) == (["dev/train"], 2, 2)
+    assert (found.workloads, found.facts.placed, found.facts.timeouts) == (["dev/train"], 2, 2)
     assert "2 Insufficient cpu" in found.summary
     assert "first at 5 min" in found.summary
     assert plain(gang_section(history, "dev/train", 1).blocks[0].text).startswith("2 of the 3 pods made in cycle 1")

@@ -116,7 +116,7 @@ def test_an_invalid_preferred_value_is_an_error_only_if_there_is_something_to_sc
     history = play(node("tiny", "1m"), [node(f"n{i}") for i in range(fitting)], pod("p", affinity=preferring(" a")))
 
     assert attempts(history) == [(0, "p", outcome)]
-    assert finding(history, "label-value").facts["values"] == [" a"]
+    assert finding(history, "label-value").facts.values == [" a"]
 
 
 def test_a_failing_pod_binds_once_only_one_node_is_left():
@@ -154,7 +154,7 @@ def test_what_is_left_out_is_said():
         pod("vip", 2, priority=9),
     )
 
-    assert {each.facts["cause"]: each.workloads for each in findings(history, "not-modelled")} == {
+    assert {each.facts.cause: each.workloads for each in findings(history, "not-modelled")} == {
         "another-scheduler": ["dev/batch"],
         "volumes": ["dev/stateful"],
         "pod-preemption": ["dev/vip"],

@@ -3,6 +3,7 @@
 from collections import Counter
 from functools import cache
 
+import msgspec
 import pytest
 from msgspec.structs import replace
 
@@ -98,7 +99,7 @@ def test_the_spaces_leave_the_large_pods_pending_next_to_empty_nodes():
 
     assert Counter(life.failure for life in history.latest() if life.pending) == {"error": 74}
     assert len(history.scans) == 1
-    assert finding(history, "misconfiguration").facts["values"] == [" pool-var-b2-15", " pool-var"]
+    assert finding(history, "misconfiguration").facts.values == [" pool-var-b2-15", " pool-var"]
 
 
 def test_without_the_spaces_the_workflow_finishes_and_each_scale_up_is_drawn_anew():
@@ -131,7 +132,12 @@ def test_ten_pods_bind_to_one_node_in_ten_rounds():
     history = what_if(VOLCANO)
     found = finding(history, None)
 
-    assert [found.facts[key] for key in ("cause", "rounds", "attempts", "conflicts")] == ["shard", 10, 19, 9]
+    assert [msgspec.to_builtins(found.facts)[key] for key in ("cause", "rounds", "attempts", "conflicts")] == [
+        "shard",
+        10,
+        19,
+        9,
+    ]
     assert "goes from 0 to 10" in found.evidence[0]
     assert "3900m of cpu is free before and 3600m after" in found.evidence[1]
     assert [(pod, result) for _, pod, result in attempts(history)[:4]] == [
@@ -168,7 +174,7 @@ def test_with_more_nodes_each_pod_has_three_candidates_and_the_conflicts_end(cha
 def test_the_reported_account_gives_nine_of_ten_only_for_a_narrow_range_of_delays(gap, bound):
     missed = findings(what_if(VOLCANO, bindSeconds=gap, deadlineSeconds=120), "missed-deadline")
 
-    assert [each.facts["bound"] for each in missed] == [bound] * (bound < 10)
+    assert [each.facts.bound for each in missed] == [bound] * (bound < 10)
 
 
 def test_a_wait_for_each_pod_fails_only_in_one_order_and_a_longer_one_for_the_batch_passes():
@@ -177,7 +183,7 @@ def test_a_wait_for_each_pod_fails_only_in_one_order_and_a_longer_one_for_the_ba
 
 
 def test_hard_mode_with_too_little_room_refuses_the_tenth_pod_and_soft_mode_overflows():
-    assert finding(what_if(VOLCANO, "only 280m"), "unschedulable-pods").facts["message"] == (
+    assert finding(what_if(VOLCANO, "only 280m"), "unschedulable-pods").facts.message == (
         "0/5 nodes are unavailable: 1 Insufficient cpu, 4 node isn't in scheduler node shard."
     )
     squeezed = what_if(VOLCANO, "only 280m").cluster

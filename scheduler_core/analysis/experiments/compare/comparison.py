@@ -11,7 +11,7 @@ from scheduler_core.analysis.experiments.trials import LOOP, node_figures
 from scheduler_core.analysis.findings import same_problem
 from scheduler_core.analysis.inventory import every_version, job_name
 from scheduler_core.analysis.replayed import Replayed
-from scheduler_core.analysis.report import Finding
+from scheduler_core.analysis.report import Finding, loop_victims
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.text.wording import counted, duration
 from scheduler_core.trace.frames import Record
@@ -102,7 +102,7 @@ def _end(side: Replayed) -> float:
 def _looping(side: Replayed) -> set[str]:
     if side.ending and side.ending.reason == "settled":
         return set()
-    return {key for each in side.findings if each.kind == LOOP for key in each.facts.get("victims", ())}
+    return loop_victims(side.findings)
 
 
 def _pod_figures(side: Replayed) -> dict[str, str]:

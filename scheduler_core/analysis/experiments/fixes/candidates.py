@@ -31,6 +31,7 @@ from scheduler_core.analysis.experiments.fixes.levers import (
 )
 from scheduler_core.analysis.experiments.fixes.patches import kubectl
 from scheduler_core.analysis.experiments.trials import Outcome
+from scheduler_core.analysis.facts import IllegalPreemptionFacts, LoopFacts
 from scheduler_core.analysis.inventory import local_queue_of
 from scheduler_core.analysis.quotas import nominal
 from scheduler_core.cluster import Cluster
@@ -103,10 +104,13 @@ def _as_lever(proposal: Proposal) -> Lever:
 
 
 def _against_evictions(site: Site, goal: Goal, workloads: list[Workload]) -> Iterator[Lever]:
-    facts = goal.finding.facts if goal.finding else {}
-    preemptors = site.workloads(facts.get("preemptors", [facts.get("preemptor", "")]))
-    victims = site.workloads(facts.get("victims", [facts.get("victim", "")]))
-    if facts.get("cause") == "PodsReadyTimeout":
+    facts = goal.finding.facts if goal.finding else None
+    preemptors, victims = list[Workload](), list[Workload]()
+    if isinstance(facts, LoopFacts):
+        preemptors, victims = site.workloads(facts.preemptors), site.workloads(facts.victims)
+    elif isinstance(facts, IllegalPreemptionFacts):
+        preemptors, victims = site.workloads([facts.preemptor]), site.workloads([facts.victim])
+    if facts and facts.cause == "PodsReadyTimeout":
         yield switch("retries", WIDE, SetRetryLimit(_RETRY_LIMIT), caveat=RESTART)
     if preemptors:
         yield from _configuration(site)

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from scheduler_core.analysis.experiments.trials import LOOP, Outcome
+from scheduler_core.analysis.facts import InvalidObjectFacts
 from scheduler_core.analysis.findings import same_problem
-from scheduler_core.analysis.report import Finding
+from scheduler_core.analysis.report import Finding, loop_victims
 
 _ABOUT_PREEMPTION = (LOOP, "illegal-preemption")
 _ABOUT_WAITING = ("head-of-line-blocking", "starvation")
@@ -15,12 +16,12 @@ _CURABLE_FAULTS = ("stopped-queue", "never-fits")
 def is_kueue_fixable(finding: Finding) -> bool:
     """Whether it is worth a search among Kueue's objects. The rest are not cured by turning a knob."""
     if finding.kind == "misconfiguration":
-        return finding.facts.get("cause") in _CURABLE_FAULTS
+        return finding.facts.cause in _CURABLE_FAULTS
     return finding.kind in (*_ABOUT_PREEMPTION, *_ABOUT_WAITING, "stale-requests")
 
 
 def is_fixable(finding: Finding) -> bool:
-    if is_kueue_fixable(finding) or finding.facts.get("cause") == "label-value":
+    if is_kueue_fixable(finding) or finding.facts.cause == "label-value":
         return True
     if finding.kind in _NEVER_ABOUT_PODS:
         return False
@@ -55,7 +56,7 @@ class Goal:
     def is_met(self, before: Outcome, after: Outcome) -> bool:
         """It is no cure if it starts another loop, or if Kueue would reject the change."""
         for found in after.report.findings:
-            is_disqualifying = found.kind == LOOP or found.facts.get("cause") == "invalid"
+            is_disqualifying = found.kind == LOOP or found.facts.cause == "invalid"
             if is_disqualifying and not any(_was_there(found, old) for old in before.report.findings):
                 return False
         if self.finding is None:
@@ -82,11 +83,14 @@ def _was_there(found: Finding, old: Finding) -> bool:
     if not same_problem(found, old):
         return False
     if found.kind == LOOP:
-        return set(found.facts.get("victims", ())) <= set(old.facts.get("victims", ()))
-    return set(found.facts.get("problems", ())) <= set(old.facts.get("problems", ()))
+        return loop_victims([found]) <= loop_victims([old])
+    now, before = (
+        set(each.problems if isinstance(each, InvalidObjectFacts) else ()) for each in (found.facts, old.facts)
+    )
+    return now <= before
 
 
 def _gets_to_run(key: str, outcome: Outcome) -> bool:
     final = outcome.report.final
-    is_looping = any(key in loop.facts.get("victims", ()) for loop in outcome.loops)
+    is_looping = key in loop_victims(outcome.loops)
     return (key in final.running or (key in final.finished and key in outcome.admitted)) and not is_looping

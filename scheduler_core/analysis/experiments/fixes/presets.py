@@ -17,6 +17,7 @@ from scheduler_core.analysis.experiments.edits import (
     SetStrategies,
 )
 from scheduler_core.analysis.experiments.forking import display_name
+from scheduler_core.analysis.facts import BlockingFacts, LoopFacts, TieFacts, TimingFacts
 from scheduler_core.analysis.inventory import Inventory, job_name
 from scheduler_core.analysis.report import Finding
 from scheduler_core.cluster import Cluster
@@ -53,11 +54,11 @@ def _preset(summary: str, edit: Edit) -> Proposal:
 
 def _for_finding(cluster: Cluster, finding: Finding) -> Iterator[Proposal]:
     objects, facts = Inventory(cluster), finding.facts
-    if finding.kind == "preemption-loop" and facts.get("preemptors"):
+    if isinstance(facts, LoopFacts) and facts.preemptors:
         yield from _strategies(cluster)
         on = not objects.gates[_PREEMPTORS_FIRST]
         yield _preset(f"Turn {'on' if on else 'off'} {_PREEMPTORS_FIRST}", SetGate(_PREEMPTORS_FIRST, on))
-    if facts.get("cause") == "fill-back":
+    if facts.cause == "fill-back":
         yield from _remedies(cluster, _FILL_BACK_REMEDY)
     if finding.kind == "stale-requests":
         yield from _retimed_events(cluster)
@@ -66,12 +67,12 @@ def _for_finding(cluster: Cluster, finding: Finding) -> Iterator[Proposal]:
                 yield from _best_effort(objects, objects.queue_of(workload))
                 yield from _as_own_edit(cluster, workload)
         yield from _remedies(cluster, *_CHARGE_REMEDIES)
-    if finding.kind == "head-of-line-blocking":
-        yield from _best_effort(objects, facts.get("clusterQueue", ""))
-    if finding.kind == "tie" and "tieOrder" in facts:
-        yield _preset("Break the ties the other way", SetScenario({"tieOrder": facts["tieOrder"]}))
-    if finding.kind == "timing-dependent":
-        delays: dict[str, int] = {name: facts[name] for name in ("evictionSeconds", "requeueSeconds") if name in facts}
+    if isinstance(facts, BlockingFacts):
+        yield from _best_effort(objects, facts.cluster_queue)
+    if isinstance(facts, TieFacts):
+        yield _preset("Break the ties the other way", SetScenario({"tieOrder": facts.tie_order}))
+    if isinstance(facts, TimingFacts):
+        delays = {"evictionSeconds": facts.eviction_seconds, "requeueSeconds": facts.requeue_seconds}
         yield _preset("Use " + " and ".join(f"{name} {value}" for name, value in delays.items()), SetScenario(delays))
 
 

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from scheduler_core.analysis.experiments.shrink import reductions
 from scheduler_core.analysis.experiments.trials import Outcome, TooCostly, try_out, with_scenario
+from scheduler_core.analysis.facts import LoopFacts
 from scheduler_core.analysis.findings import same_problem
 from scheduler_core.analysis.report import Finding
 from scheduler_core.clock.agenda import start_of
@@ -44,7 +45,7 @@ class Shrunk(NamedTuple):
 
 
 def is_shrinkable(finding: Finding) -> bool:
-    return finding.kind not in _UNSHRINKABLE and finding.facts.get("cause") != "input"
+    return finding.kind not in _UNSHRINKABLE and finding.facts.cause != "input"
 
 
 def shrink(
@@ -149,4 +150,9 @@ def _halvings(count: int) -> Iterator[int]:
 
 def nature(finding: Finding) -> tuple[Any, ...]:
     """A smaller case must not be a milder one, such as a stale charge that no longer over-admits."""
-    return finding.kind, finding.facts.get("cause"), finding.severity, finding.facts.get("proven")
+    return (
+        finding.kind,
+        finding.facts.cause,
+        finding.severity,
+        isinstance(finding.facts, LoopFacts) and finding.facts.proven,
+    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from scheduler_core.analysis.facts import ObjectFacts
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
 from scheduler_core.text.wording import verb
@@ -29,7 +30,7 @@ def fault(
         title=title,
         severity="warning" if keys else "note",
         evidence=list(evidence),
-        facts={"cause": cause, "objects": list(objects)},
+        facts=ObjectFacts(cause=cause, objects=list(objects)),
         source="input",
     )
 

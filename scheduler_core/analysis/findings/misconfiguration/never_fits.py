@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from scheduler_core.analysis.facts import NeverFitsFacts
 from scheduler_core.analysis.findings.misconfiguration.fault import first_refusal
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
@@ -77,6 +78,6 @@ def _findings(replayed: Replayed, cause: str, entries: list[Entry]) -> Iterator[
             f"{replayed.names(keys)} can never be admitted{place}: {verb(keys, 'it', 'each')} {reason}",
             title=f"{replayed.names(keys)} can never run",
             evidence=first_few([f"Kueue says: {message}" for message in dict.fromkeys(each.message for each in group)]),
-            facts={"cause": cause, "clusterQueue": queue, "topic": topic(group[0].cause)},
+            facts=NeverFitsFacts(cause=cause, cluster_queue=queue, topic=topic(group[0].cause)),
             source="input",
         )

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 
+from scheduler_core.analysis.facts import InvalidObjectFacts
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
 from scheduler_core.kueue.topology.tree import HOSTNAME
@@ -47,7 +48,7 @@ def _finding(subject: str, problems: list[str], objects: list[str], workloads: l
         f"Kueue would reject {subject}: {problems[0]}{more}. It is replayed as given.",
         title=f"Kueue would reject {subject}",
         evidence=first_few([f"{problem}." for problem in problems[1:]]),
-        facts={"cause": "invalid", "objects": objects, "problems": problems},
+        facts=InvalidObjectFacts(cause="invalid", objects=objects, problems=problems),
         source="input",
     )
 

@@ -61,7 +61,7 @@ def test_the_event_that_causes_a_finding_stays_and_so_does_its_harm():
     result = shrunk(EXAMPLES["dra-stale-requests"].cluster())
 
     assert [event.inflight for event in result.cluster.scenario.events] == [True]
-    assert result.finding.facts["overAdmission"] != []
+    assert result.finding.facts.over_admission != []
 
 
 def test_a_recorded_loop_shrinks_from_where_it_began():

@@ -1,5 +1,6 @@
 """Findings that say how far a replay can be trusted."""
 
+import msgspec
 import pytest
 
 from scheduler_core.analysis.findings import probes
@@ -103,7 +104,7 @@ def test_an_update_in_flight_leaves_a_stale_charge_and_an_over_admission():
     [finding] = raised_default(inflight=True)
 
     assert (finding.kind, finding.severity, finding.workloads) == ("stale-requests", "critical", ["a/finetune"])
-    assert (finding.facts["charged"], finding.facts["current"]) == ({GPU: 4}, {GPU: 8})
+    assert (finding.facts.charged, finding.facts.current) == ({GPU: 4}, {GPU: 8})
     assert finding.summary.endswith("then needs 12 GPUs in flavor default, and its quota is 8 GPUs.")
     assert raised_default(inflight=False) == []
 
@@ -137,7 +138,7 @@ def test_the_scenario_values_of_a_timing_finding_replay_the_other_outcome():
 
     [finding] = findings_of(*parts, probes=True, **scenario)
 
-    delays = {name: finding.facts[name] for name in ("evictionSeconds", "requeueSeconds")}
+    delays = {name: msgspec.to_builtins(finding.facts)[name] for name in ("evictionSeconds", "requeueSeconds")}
     assert finding.kind == "timing-dependent"
     assert replay(cluster_of(with_flavor(*parts), **scenario)).final.running == ["a/early"]
     assert replay(cluster_of(with_flavor(*parts), **scenario, **delays)).final.running == ["a/late"]

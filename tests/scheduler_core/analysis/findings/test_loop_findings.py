@@ -1,3 +1,4 @@
+import msgspec
 from msgspec.structs import replace
 
 from scheduler_core.analysis.findings import detect, same_problem
@@ -24,9 +25,11 @@ def test_a_loop_names_who_the_period_the_loss_and_the_cause():
     assert kinds([loop, illegal]) == [LOOP, ILLEGAL]
     assert (loop.cycle, loop.severity) == (3, "critical")
     assert loop.summary.startswith("research/pretrain evicts product/ranker every 2 cycles (2 s), for ever.")
-    assert loop.facts["workLost"] == {GPU: 6 * (loop.facts["evictions"] - 1)}
+    assert loop.facts.work_lost == {GPU: 6 * (loop.facts.evictions - 1)}
     assert illegal.workloads == ["research/pretrain", "product/ranker", "research/sweep"]
-    assert [illegal.facts[each] for each in ("preemptorShare", "comparedShare", "victimShare")] == [800, 500, 600]
+    assert [
+        msgspec.to_builtins(illegal.facts)[each] for each in ("preemptorShare", "comparedShare", "victimShare")
+    ] == [800, 500, 600]
 
 
 def test_the_strategy_that_prevents_the_eviction_leaves_no_finding():
@@ -40,7 +43,7 @@ def test_an_illegal_preemption_that_happens_once_is_no_loop():
 def test_a_loop_that_is_cut_short_before_any_proof_is_still_found():
     loop, _ = findings_of(fill_back_loop(), maxCycles=7)
 
-    assert (loop.kind, loop.facts["proven"], loop.facts["evictions"]) == ("preemption-loop", False, 2)
+    assert (loop.kind, loop.facts.proven, loop.facts.evictions) == ("preemption-loop", False, 2)
 
 
 def test_a_loop_is_found_amid_arrivals_that_keep_the_state_from_repeating():
@@ -51,13 +54,13 @@ def test_a_loop_is_found_amid_arrivals_that_keep_the_state_from_repeating():
 
     loop = findings_of(fill_back_loop(), events=events)[0]
 
-    assert (loop.kind, loop.facts["proven"], loop.facts["victims"]) == ("preemption-loop", False, ["product/ranker"])
+    assert (loop.kind, loop.facts.proven, loop.facts.victims) == ("preemption-loop", False, ["product/ranker"])
 
 
 def test_a_loop_that_an_event_ends_is_not_said_to_last_for_ever():
     loop = findings_of(fill_back_loop(), events=[{"at": 900, "finish": "research/pretrain"}])[0]
 
-    assert (loop.facts["proven"], loop.facts["endless"]) == (True, False)
+    assert (loop.facts.proven, loop.facts.endless) == (True, False)
 
 
 def test_evictions_driven_by_arrivals_are_churn_and_no_loop():
@@ -90,14 +93,14 @@ def test_a_recorded_loop_is_labelled_as_recorded():
 
     loop = detect(Replayed(cluster, recorded))[0]
 
-    assert (loop.kind, loop.source, loop.facts["proven"]) == ("preemption-loop", "recorded", False)
+    assert (loop.kind, loop.source, loop.facts.proven) == ("preemption-loop", "recorded", False)
 
 
 def test_a_loop_with_another_period_is_the_same_problem():
     loop, illegal = findings_of(fill_back_loop())
     slower = findings_of(fill_back_loop(), evictionSeconds=5)[0]
 
-    assert slower.facts["period"] != loop.facts["period"]
+    assert slower.facts.period != loop.facts.period
     assert same_problem(loop, slower)
     assert not same_problem(loop, illegal)
     assert not same_problem(loop, replace(slower, workloads=["other/job"]))

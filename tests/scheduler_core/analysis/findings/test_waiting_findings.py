@@ -13,7 +13,7 @@ def test_a_strict_head_holds_up_a_workload_that_would_fit():
     [finding] = line("StrictFIFO")
 
     assert kinds([finding]) == [BLOCKING]
-    assert (finding.facts["head"], finding.facts["blocked"], finding.facts["idle"]) == ("a/big", ["a/small"], {GPU: 1})
+    assert (finding.facts.head, finding.facts.blocked, finding.facts.idle) == ("a/big", ["a/small"], {GPU: 1})
 
 
 def test_a_head_is_no_block_if_nothing_behind_it_would_fit_or_they_may_pass():
@@ -60,7 +60,7 @@ def test_a_big_workload_starves_behind_a_stream_of_small_ones():
     [finding] = stream(priority=0)
 
     assert (kinds([finding]), finding.workloads) == ([("starvation", "overtaken")], ["a/big"])
-    assert finding.facts["passedBy"] == 69
+    assert finding.facts.passed_by == 69
 
 
 def test_being_passed_by_higher_priorities_is_not_starvation():

@@ -96,8 +96,8 @@ def test_a_loop_that_was_ended_by_deleting_the_job_loops_again_in_its_scene():
 
     again = replay(scene_of(cluster, loop)).findings[0]
 
-    assert (loop.kind, loop.facts["cause"]) == (again.kind, again.facts["cause"]) == ("preemption-loop", "fill-back")
-    assert again.facts["endless"]
+    assert (loop.kind, loop.facts.cause) == (again.kind, again.facts.cause) == ("preemption-loop", "fill-back")
+    assert again.facts.endless
 
 
 @pytest.mark.parametrize(
