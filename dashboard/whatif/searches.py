@@ -27,6 +27,7 @@ def state(request: HttpRequest, replay: Replay) -> HttpResponse:
     is_log_alone = any(each.source == "recorded" for each in found) and not has_dump(store.cluster(replay))
     findings = [
         {
+            "id": finding.id,
             "summary": finding.summary,
             "fixable": is_fixable(finding),
             "shrinkable": is_shrinkable(finding) and not is_log_alone,
@@ -68,10 +69,10 @@ def subject_of(request: HttpRequest, replay: Replay) -> jobs.Params:
         if len(workload) > LONGEST_KEY or not workload.isprintable():
             raise Problem("That is no workload's name.")
         return {"workload": workload}
-    findings = {str(place): finding for place, finding in enumerate(store.findings(replay))}
-    if (place := request.GET.get("finding", "")) not in findings:
-        raise Problem("Name one of the report's findings, as ?finding=0, or a workload, as ?workload=ns/name.", 404)
-    return about(findings[place])
+    findings = {name: each for place, each in enumerate(store.findings(replay)) for name in (each.id, str(place))}
+    if (name := request.GET.get("finding", "")) not in findings:
+        raise Problem("Name a finding by its id or place, as ?finding=0, or a workload, as ?workload=ns/name.", 404)
+    return about(findings[name])
 
 
 def _follow(request: HttpRequest, replay: Replay, function: jobs.Function, params: jobs.Params) -> HttpResponse:

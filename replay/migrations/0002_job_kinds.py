@@ -1,6 +1,10 @@
-"""Name each job by its kind. Release 0.1.0 named it by the path of its function."""
+"""Name each job by its kind. Release 0.1.0 named it by the path of its function.
+
+A search now names its finding by id, where that release used a digest of the finding's words.
+"""
 
 import hashlib
+import zlib
 
 import msgspec
 from django.apps.registry import Apps
@@ -8,6 +12,8 @@ from django.db import migrations, models
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 from django.db.models import F
 from django.db.models.functions import Length
+
+from scheduler_core.analysis.report import Finding, with_unique_ids
 
 KINDS = {
     "replay.runner.run": "replay",
@@ -32,9 +38,20 @@ def rename_jobs(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
 
     for job in list(jobs.all()):
         kind = KINDS.get(job.kind, job.kind)
+        if "finding" in job.params:
+            summary = blobs.filter(replay_id=job.replay_id, name="summary").values_list("data", flat=True).first()
+            job.params["finding"] = _finding_id(summary, job.params["finding"])
         key = hashlib.sha256(msgspec.json.encode([kind, job.params, job.parent_id], order="sorted")).hexdigest()
         blobs.filter(replay_id=job.replay_id, name=f"job/{job.key}").update(name=f"job/{key}")
-        jobs.filter(id=job.id).update(kind=kind, key=key)
+        jobs.filter(id=job.id).update(kind=kind, key=key, params=job.params)
+
+
+def _finding_id(summary: bytes | None, digest: str) -> str:
+    stored = msgspec.json.decode(zlib.decompress(summary))["findings"] if summary else []
+    for finding in with_unique_ids(msgspec.convert(stored, list[Finding])):
+        if hashlib.sha256(msgspec.json.encode([finding.kind, finding.summary])).hexdigest()[:16] == digest:
+            return finding.id
+    return digest
 
 
 class Migration(migrations.Migration):

@@ -1,10 +1,8 @@
 """The side jobs that find a fix and shrink a dump.
 
-A job is about one finding or one pending workload. A finding is named by a digest, because
+A job is about one finding or one pending workload. A finding is named by its id, because
 its place in the list moves when the probes add theirs.
 """
-
-import hashlib
 
 import msgspec
 
@@ -25,7 +23,7 @@ FEWEST_TASKS, MOST_TASKS = 2, 8
 
 
 def about(finding: Finding) -> jobs.Params:
-    return {"finding": hashlib.sha256(msgspec.json.encode([finding.kind, finding.summary])).hexdigest()[:16]}
+    return {"finding": finding.id}
 
 
 @jobs.kind("fix-search")
@@ -75,6 +73,6 @@ def _search(job: jobs.Running) -> Search:
 
 def _finding(job: jobs.Running) -> Finding:
     for finding in store.findings(job.replay):
-        if about(finding)["finding"] == job.params["finding"]:
+        if finding.id == job.params["finding"]:
             return finding
     raise jobs.Failure("The replay no longer has that finding.")

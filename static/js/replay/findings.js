@@ -28,7 +28,7 @@ export class Findings {
     const { findings } = this.page;
     const shown = this.#all || findings.length <= AT_FIRST + 1 ? findings : findings.slice(0, AT_FIRST);
     const items = shown.map((finding, index) => {
-      const key = `${index} ${finding.summary}`;
+      const key = `${index} ${finding.id}`;
       if (!this.#items.has(key)) this.#items.set(key, this.#item(finding, index));
       return this.#items.get(key);
     });

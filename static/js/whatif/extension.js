@@ -21,14 +21,11 @@ export function install(page) {
     offers.get(page.findings) ?? offers.set(page.findings, getJson(page.url("whatif/state"))).get(page.findings);
   const later = (finding, build) => {
     const slot = h("div", { class: "whatif-slot" });
-    const show = (state) => fill(slot, build(state.findings.find((each) => each.summary === finding.summary) ?? {}));
+    const show = (state) => fill(slot, build(state.findings.find((each) => each.id === finding.id) ?? {}));
     offer().then(show, complain);
     return slot;
   };
-  const searchOf = (finding) =>
-    searchFor(finding.summary, () => ({
-      finding: page.findings.findIndex((each) => each.summary === finding.summary),
-    }));
+  const searchOf = (finding) => searchFor(finding.id, () => ({ finding: finding.id }));
 
   if (page.replay.canEdit) {
     const button = page.addAction({ label: "What if…", icon: "fork", onClick: () => openForm(page).catch(complain) });

@@ -28,11 +28,7 @@ export function openShrink(page, finding) {
     following.abort();
     const { signal } = (following = new AbortController());
     const query = { redact: redact.checked ? 1 : null };
-    const url = () =>
-      page.url("whatif/shrink", {
-        finding: page.findings.findIndex((each) => each.summary === finding.summary),
-        ...query,
-      });
+    const url = () => page.url("whatif/shrink", { finding: finding.id, ...query });
     const stop = () =>
       send(url(), undefined, "DELETE").then(
         () => dialog.close(),
