@@ -12,7 +12,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from benchmarks.pages import show
-from replay.cli.files import read_paths
+from replay.local.files import read_paths
 from scheduler_core.analysis.run import run
 from tests.kit.servers import Up
 

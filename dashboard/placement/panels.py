@@ -10,6 +10,7 @@ from replay.models import Replay
 from scheduler_core.analysis.placement import inspecting
 from scheduler_core.analysis.placement.explaining import explain_pod, gang_section, gang_warning
 from scheduler_core.analysis.placement.history import Life, PodHistory
+from scheduler_core.analysis.placement.summary import pod_sections
 from scheduler_core.analysis.placement.table import attempt_by, node_table
 from scheduler_core.analysis.placement.words import PLUGINS, needs
 from scheduler_core.text.document import Section
@@ -34,7 +35,7 @@ def _sections(request: HttpRequest, replay: Replay, sections: list[Section], lea
 
 @history_view
 def summary(request: HttpRequest, replay: Replay, history: PodHistory) -> HttpResponse:
-    return _sections(request, replay, inspecting.overview(history))
+    return _sections(request, replay, pod_sections(history))
 
 
 @history_view

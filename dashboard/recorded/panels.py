@@ -1,6 +1,5 @@
 """Recorded against replayed: for the whole record, and for one cycle."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -13,14 +12,13 @@ from dashboard.viewer.timelines import timeline_view
 from replay.models import Replay
 from replay.storage import store
 from scheduler_core.analysis.indexes.index import Timeline
+from scheduler_core.analysis.recorded.summary import VERDICTS, agreement_in_words, record_sections, sources_in_words
 from scheduler_core.analysis.recorded.verify.comparison import actors
 from scheduler_core.analysis.recorded.verify.shares import shares_at
 from scheduler_core.analysis.recorded.verify.verdicts import Agreement, Difference, ShareCheck
-from scheduler_core.analysis.recorded.wording import SOURCES, agreement_in_words
 from scheduler_core.text.outcomes import decision
-from scheduler_core.text.wording import listed, share
+from scheduler_core.text.wording import share
 
-MOST_CYCLES = 20
 MOST_SHARES = 40
 
 
@@ -47,7 +45,7 @@ def notice(request: HttpRequest, replay: Replay) -> HttpResponse:
     context = {
         "origin": replay.details.get("rewind"),
         "parent": parent if parent is not None and may(request, parent, "read") else None,
-        "sources": overview and listed(SOURCES[name] for name in overview.sources),
+        "sources": overview and sources_in_words(overview.sources),
         "agreement": agreement,
         "agreement_words": agreement and agreement_in_words(agreement),
     }
@@ -56,21 +54,9 @@ def notice(request: HttpRequest, replay: Replay) -> HttpResponse:
 
 @timeline_view
 def summary(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpResponse:
-    overview = _overview(replay)
-    agreement = overview.agreement if overview else None
-    by_cycle: dict[int, list[Difference]] = defaultdict(list)
-    for difference in agreement.differences if agreement else ():
-        by_cycle[difference.cycle].append(difference)
-    cycles = [(own[0], listed(timeline.name_of(each.workload) for each in own)) for own in by_cycle.values()]
-    cycles.sort(key=lambda pair: pair[0].verdict == "race")
-    context = {
-        "replay": replay,
-        "agreement": agreement,
-        "agreement_words": agreement and agreement_in_words(agreement),
-        "cycles": cycles[:MOST_CYCLES],
-        "more_cycles": len(cycles[MOST_CYCLES:]),
-    }
-    return render(request, "recorded/summary.html", context)
+    recorded = (store.summary(replay) or {}).get("recorded")
+    sections = record_sections(recorded, timeline) if recorded else []
+    return render(request, "recorded/summary.html", {"replay": replay, "sections": sections})
 
 
 @timeline_view
@@ -78,7 +64,8 @@ def differences(request: HttpRequest, replay: Replay, timeline: Timeline, number
     """Both sides of what the engine decides otherwise in one cycle. They share a cause."""
     name, own = timeline.name_of, _differences(replay, number)
     sides = [(name(each.workload), decision(each.recorded, name), decision(each.replayed, name)) for each in own]
-    return render(request, "recorded/differences.html", {"sides": sides, "difference": own[0] if own else None})
+    first = {"difference": own[0], "verdict": VERDICTS[own[0].verdict]} if own else {}
+    return render(request, "recorded/differences.html", {"sides": sides, **first})
 
 
 @timeline_view

@@ -9,6 +9,8 @@ from scheduler_core.text.links import Piece, pieces
 
 register = template.Library()
 
+_TABS = {"cycle": "why", "inspect": "cycle"}
+
 
 @register.filter
 def linked(text: str, replay: Replay | None) -> str:
@@ -18,10 +20,12 @@ def linked(text: str, replay: Replay | None) -> str:
 def _as_html(piece: Piece, replay: Replay | None) -> str:
     if not replay:
         return piece.text
-    if piece.kind == "cycle" and piece.target.isascii() and piece.target.isdigit():
+    if piece.kind in _TABS and piece.target.isascii() and piece.target.isdigit():
         address = reverse("cycle", args=[replay.id, piece.target])
-        return format_html('<a href="{}" data-cycle="{}" data-tab="why">{}</a>', address, piece.target, piece.text)
-    if piece.kind in ("", "cycle"):
+        return format_html(
+            '<a href="{}" data-cycle="{}" data-tab="{}">{}</a>', address, piece.target, _TABS[piece.kind], piece.text
+        )
+    if piece.kind in ("", *_TABS):
         return piece.text
     return format_html(
         '<button type="button" class="link" data-select="{0}:{1}" title="{1}">{2}</button>', *piece[1:], piece.text

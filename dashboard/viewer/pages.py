@@ -17,6 +17,7 @@ from dashboard.viewer.timelines import timeline_view
 from replay.models import Replay
 from replay.storage import store
 from replay.work import replays
+from scheduler_core.analysis.findings.documents import finding_document
 from scheduler_core.analysis.indexes.cycles import cursor, next_decision
 from scheduler_core.analysis.indexes.index import Timeline
 from scheduler_core.intake.commands import GET_CONFIGURATION, GET_DUMP
@@ -86,5 +87,6 @@ def _state(request: HttpRequest, replay: Replay, timeline: Timeline) -> dict[str
         "branches": [(name, branch_label(name)) for name in sorted(timeline.branches)],
         "phases": {name: phase.label for name, phase in PHASES.items()},
         "findings": findings,
+        "documents": {finding.id: finding_document(finding).as_data() for finding in findings},
         "names": {key: timeline.name_of(key) for key in named if key in timeline.lanes},
     }

@@ -5,10 +5,11 @@ from django.http import HttpRequest, HttpResponse
 
 from dashboard.responses import json_response
 from dashboard.viewer import query
-from dashboard.viewer.labels import resource_label, standing_in_words, telling_cycle
+from dashboard.viewer.labels import resource_label, standing_in_words
 from dashboard.viewer.timelines import timeline_view
 from replay.models import Replay
 from scheduler_core.analysis.indexes import charts, cycles
+from scheduler_core.analysis.indexes.cycles import telling_cycle
 from scheduler_core.analysis.indexes.index import Timeline, plain_name
 from scheduler_core.analysis.indexes.lanes import Choice, lane_page, search
 

@@ -15,12 +15,11 @@ from replay.models import Replay
 from replay.storage import store
 from replay.work.forks import changes_of
 from scheduler_core.analysis.experiments.compare.comparison import Comparison, Fate, compare
+from scheduler_core.analysis.experiments.compare.document import MOST_ROWS, comparison_document
 from scheduler_core.analysis.indexes.index import Timeline
 from scheduler_core.analysis.replayed import Replayed
+from scheduler_core.text.outcomes import PHASES
 from scheduler_core.text.wording import duration
-
-MOST_ROWS = 40
-_TONES = {"gone": "good", "new": "bad", "running": "good", "finished": "good", "waiting": "warn", "looping": "bad"}
 
 
 @replay_view()
@@ -60,7 +59,7 @@ def page(request: HttpRequest, b: Replay, other_id: str | None = None) -> HttpRe
     chart = share_overlay(*timelines, span)
     context |= {
         "comparison": comparison,
-        "findings": [(each, _TONES.get(each.status, "")) for each in comparison.findings],
+        "sections": {section.id: section for section in comparison_document(comparison).sections},
         "span": duration(span),
         "rows": rows,
         "more": len(comparison.workloads) - len(rows) + comparison.more_workloads,
@@ -91,8 +90,8 @@ def _side(label: str, replay: Replay, fate: Fate, spans: list[tuple[int, str]]) 
     return {
         "label": label,
         "url": replay.get_absolute_url(),
-        "phase": fate.phase,
-        "tone": _TONES.get(fate.phase, ""),
+        "phase": PHASES[fate.phase].label.lower(),
+        "tone": PHASES[fate.phase].tone,
         "waited": duration(fate.waited),
         "evictions": f"{fate.evictions:,}",
         "spans": spans,

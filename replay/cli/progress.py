@@ -1,31 +1,41 @@
 """One line on standard error that says what a long command is doing. Only on a terminal."""
 
 import sys
-import time
-from types import TracebackType
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Event, Thread
 
-_QUIET_SECONDS = 0.1
+from replay.local.result import Progress, silent
+
+_QUIET_SECONDS = 0.4  # A command that is done by then shows nothing, and never imports rich.
+_REFRESH_SECONDS = 0.1
 
 
-class Progress:
-    def __init__(self) -> None:
-        self._is_on = sys.stderr.isatty()
-        self._next_at = 0.0
+@contextmanager
+def progress_line() -> Iterator[Progress]:
+    if not sys.stderr.isatty():
+        yield silent
+        return
+    doing, done = "", Event()
 
-    def __enter__(self) -> "Progress":
-        return self
+    def say(words: str) -> None:
+        nonlocal doing
+        doing = words
 
-    def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
-        self._write("")
+    def show() -> None:
+        if done.wait(_QUIET_SECONDS):
+            return
+        from rich.console import Console
+        from rich.text import Text
 
-    def say(self, doing: str) -> None:
-        self._write(f"{doing}…")
+        with Console(stderr=True).status(Text(doing)) as status:
+            while not done.wait(_REFRESH_SECONDS):
+                status.update(Text(doing))
 
-    def count(self, doing: str, done: int) -> None:
-        if self._is_on and (now := time.monotonic()) >= self._next_at:
-            self._next_at = now + _QUIET_SECONDS
-            self.say(f"{doing} {done:,}")
-
-    def _write(self, text: str) -> None:
-        if self._is_on:
-            print(f"\r\x1b[K{text}", end="", file=sys.stderr, flush=True)
+    thread = Thread(target=show, daemon=True)
+    thread.start()
+    try:
+        yield say
+    finally:
+        done.set()
+        thread.join()

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from replay.cli.files import read_paths
 from replay.cli.output import add_force_option, new_file, refuse_to_overwrite
+from replay.local.files import read_paths
 from scheduler_core.clock.step import frames
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Refused

@@ -3,18 +3,19 @@
 import argparse
 import gc
 import sys
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from scheduler_core.analysis import run as runs
+from replay.cli.printing import add_format_options, print_result
+from replay.cli.progress import progress_line
+from replay.local.replay import replay, replay_cluster
 from scheduler_core.analysis.findings.ranking import KINDS
 from scheduler_core.analysis.report import Report
 from scheduler_core.clock.step import DEFAULT_CYCLE_CAP
-from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Refused, read_json
 from scheduler_core.intake.files.encoding import as_text
-from scheduler_core.trace.frames import Options
 
 _CYCLES_PER_WRITE = 100
 
@@ -22,7 +23,7 @@ _CYCLES_PER_WRITE = 100
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("files", nargs="*", metavar="FILE", help="dumps, manifests, logs, archives or folders; - is standard input")
-    add("--json", action="store_true", help="print the report as JSON")
+    add_format_options(parser, "report")
     add("--suggest", action="store_true", help="search for fixes, and prove each by a replay")
     add("--full", action="store_true", help="list every cycle and every node tried, with nothing folded")
     add("--batch", action="store_true", help="read one JSON dump a line from standard input; print one report a line")
@@ -46,32 +47,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.batch == bool(args.files):
         args.refuse("--batch reads standard input, and takes no FILE" if args.batch else "give at least one FILE")
+    if args.batch and args.markdown:
+        args.refuse("--batch prints JSON, and takes no --markdown")
     # A replay makes millions of records that live to its end, so looking for garbage often is waste.
     gc.set_threshold(2_000_000)
     if args.batch:
         return _run_batch(args)
-    from replay.cli.files import read_paths  # Like the other late imports, it spares --batch the time.
-    from replay.cli.progress import Progress
-    from replay.cli.summary import summarise
 
-    with Progress() as progress:
-        progress.say("Reading")
-        cluster = _prepare(read_paths(args.files), args)
-        replayed = runs.run(
-            cluster,
-            Options(full=args.full),
-            lambda frame: frame.cycle and progress.count("Replaying: cycle", frame.cycle.cycle),
-        )
-        progress.say("Trying other ties and delays")
-        report = runs.probed(replayed)
-        if args.suggest:
-            progress.say("Searching for fixes")
-            report = _with_fixes(cluster, report)
+    with progress_line() as progress:
+        result = replay(*args.files, **_options(args), progress=progress)
     if args.json:
-        _print_report(report)
+        _print_report(result.typed_report)
     else:
-        print(summarise(cluster, report, args.suggest))
-    return _status(report, args)
+        print_result(result, args)
+        if not args.markdown:
+            _print_next_steps(result.typed_report, args.suggest)
+    return _status(result.typed_report, args)
+
+
+def _options(args: argparse.Namespace) -> dict[str, Any]:
+    return {"suggest": args.suggest, "full": args.full, "cap": args.cap, "rewind": args.rewind}
 
 
 def _run_batch(args: argparse.Namespace) -> int:
@@ -80,38 +75,28 @@ def _run_batch(args: argparse.Namespace) -> int:
         if line.isspace():
             continue
         try:
-            cluster = _prepare(read_json(line.encode(), f"line {number}"), args)
+            report = replay_cluster(
+                read_json(line.encode(), f"line {number}"), **_options(args), probes=False
+            ).typed_report
         except Refused as refusal:
             sys.stdout.buffer.write(msgspec.json.encode({"error": str(refusal)}) + b"\n")
         else:
-            status = max(status, _replay_quietly(cluster, args))
+            _print_report(report)
+            status = max(status, _status(report, args))
         sys.stdout.buffer.flush()
     return status
 
 
-def _replay_quietly(cluster: Cluster, args: argparse.Namespace) -> int:
-    report = runs.replay(cluster, Options(full=args.full))
-    if args.suggest:
-        report = _with_fixes(cluster, report)
-    _print_report(report)
-    return _status(report, args)
+def _print_next_steps(report: Report, searched_for_fixes: bool) -> None:
+    steps = ["To see why one waits: cyclescope explain NAME FILE..."] if report.final.waiting and report.cycles else []
+    if report.ending == "cap":
+        steps.append("To replay further: raise --cap.")
+    if report.findings and not searched_for_fixes:
+        from scheduler_core.analysis.experiments.fixes.goals import is_fixable  # Slow to import.
 
-
-def _prepare(cluster: Cluster, args: argparse.Namespace) -> Cluster:
-    if args.rewind is not None:
-        from scheduler_core.analysis import recorded
-
-        try:
-            cluster = recorded.rewind(cluster, args.rewind)
-        except recorded.CannotRewind as error:
-            raise Refused(f"--rewind {args.rewind}: {error}") from None
-    return cluster if args.cap is None else replace(cluster, scenario=replace(cluster.scenario, cycle_cap=args.cap))
-
-
-def _with_fixes(cluster: Cluster, report: Report) -> Report:
-    from scheduler_core.analysis.experiments.fixes.suggest import suggest
-
-    return suggest(cluster, report)
+        steps += ["To search for a fix: add --suggest."] * any(map(is_fixable, report.findings))
+    if steps:
+        print("", *steps, sep="\n")
 
 
 def _status(report: Report, args: argparse.Namespace) -> int:

@@ -4,14 +4,14 @@ import argparse
 import sys
 from pathlib import Path
 
-from replay.cli.files import read_paths
 from replay.cli.output import add_force_option, new_file, refuse_to_overwrite
-from scheduler_core.analysis.experiments.shrink.attachment import FILE_NAME, attachment_for
+from replay.cli.progress import progress_line
+from replay.local.files import read_paths
+from replay.local.replay import run_with_progress
+from scheduler_core.analysis.experiments.shrink.attachment import FILE_NAME, attachment_for, sizes
 from scheduler_core.analysis.experiments.shrink.shrinking import CannotShrink, is_shrinkable
 from scheduler_core.analysis.report import Finding
-from scheduler_core.analysis.run import replay
 from scheduler_core.intake import Refused
-from scheduler_core.text.wording import printable_lines
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,19 +30,25 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     refuse_to_overwrite(args.output, args.force)
-    cluster = read_paths(args.files)
-    findings = [each for each in replay(cluster).findings if is_shrinkable(each)]
     file_name = args.output.name if args.output else FILE_NAME
-    try:
-        attachment = attachment_for(cluster, _chosen(findings, args.finding), args.redact, file_name)
-    except CannotShrink as reason:
-        raise Refused(str(reason)) from None
+    with progress_line() as progress:
+        progress("Reading")
+        cluster = read_paths(args.files)
+        findings = [each for each in run_with_progress(cluster, progress).findings if is_shrinkable(each)]
+        progress("Shrinking")
+        try:
+            finding = _chosen(findings, args.finding)
+            attachment = attachment_for(
+                cluster, finding, args.redact, file_name, lambda smaller: progress(f"Down to {sizes(smaller)}")
+            )
+        except CannotShrink as reason:
+            raise Refused(str(reason)) from None
     if args.output is None:
         print(attachment.dump, end="")
     else:
         with new_file(args.output, args.force) as file:
             file.write(attachment.dump.encode())
-    print(printable_lines(attachment.summary), end="", file=sys.stdout if args.output else sys.stderr)
+    print(attachment.summary, end="", file=sys.stdout if args.output else sys.stderr)
     return 0
 
 

@@ -70,11 +70,12 @@ def _recall(cluster: Cluster, options: Options, watch: Watcher | None) -> Replay
 
     recording = recorded.Recording(cluster)
     kept = _kept(recording.frames(options), watch)
+    replayed, read = Replayed(cluster, kept, stage=recorded.stage(cluster)), len(cluster.reading.assumptions)
     if recorded.has_dump(cluster):
-        forward = _simulate(replace(cluster, history=None), Options(full=options.full), None).report
+        replayed.forward = _simulate(replace(cluster, history=None), Options(full=options.full), None)
+        forward = replayed.forward.report
     else:
         forward = Report(FORMAT, [], [], recording.final, [], [], "recorded").assuming(cluster.reading.assumptions)
-    replayed, read = Replayed(cluster, kept, stage=recorded.stage(cluster)), len(cluster.reading.assumptions)
     replayed.findings = findings.ranked(recording.findings(forward.findings))
     replayed.report = replace(
         forward,

@@ -65,9 +65,10 @@ class Table(Block):
 
 
 class Counts(Block):
-    """A few figures side by side, by label: `{"running": 94, "waiting": 188}`."""
+    """Figures by label: `{"running": 94, "waiting": 188}`."""
 
     counts: dict[str, int]
+    prominent: bool = False  # The answer's main figures.
 
 
 class WorkloadRow(Struct, omit_defaults=True):

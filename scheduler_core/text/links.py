@@ -9,9 +9,10 @@ from typing import Literal, NamedTuple
 
 from scheduler_core.text.wording import printable
 
-LinkKind = Literal["workload", "queue", "cohort", "cycle", "pod"]
+# `cycle` leads to an explanation as of that cycle, and `inspect` to the cycle itself.
+LinkKind = Literal["workload", "queue", "cohort", "cycle", "inspect", "pod"]
 
-_LINK = re.compile("\x01(workload|queue|cohort|cycle|pod)\x02([^\x01-\x03]*)\x02([^\x01-\x03]*)\x03")
+_LINK = re.compile("\x01(workload|queue|cohort|cycle|inspect|pod)\x02([^\x01-\x03]*)\x02([^\x01-\x03]*)\x03")
 
 
 class Piece(NamedTuple):

@@ -62,7 +62,7 @@ def _block(block: Block, level: int) -> str:
             return _text(counts_in_words(block.counts))
         case WorkloadList():
             rows = [
-                f"- {_text(row.name)}: {_text(row.note)}" + (row.message and f". Kueue says: {_code(row.message)}")
+                f"- {_text(row.name)}, {_text(row.note)}" + (row.message and f". Kueue says: {_code(row.message)}")
                 for row in block.rows
             ]
             return "\n".join([*rows, f"- And {block.more:,} more."] if block.more else rows)

@@ -48,17 +48,18 @@ class _Writer:
             labels = f"{document.badge}: {document.subtitle}"
             opening += ["", *self._wrapped(labels, indent, style=_COLOURS[document.tone])]
         else:
-            opening[:0] = [*self._title(document), *self._wrapped(document.subtitle, indent, style="dim")]
+            opening[:0] = self._title(document)
         if opening:
             yield "\n".join(opening).rstrip()
         for part in document.parts:
-            yield from self.paragraphs(part, _INDENT if part.title else indent)
+            yield from self.paragraphs(part, _INDENT if part.title and document.headline else indent)
         for section in document.sections:
             title = self._wrapped(section.title, indent, style="bold")
             yield "\n".join([*title, *self._blocks(section.blocks, indent + _INDENT if title else indent)]).rstrip()
 
     def _title(self, document: Document) -> list[str]:
         title = ": ".join(filter(None, [document.badge.upper(), document.title]))
+        title += f" ({document.subtitle})" if document.subtitle else ""
         return self._wrapped(title, "", style=_COLOURS[document.tone])
 
     def _blocks(self, blocks: Iterable[Block], indent: str) -> list[str]:
@@ -85,7 +86,7 @@ class _Writer:
                 yield from self._wrapped(counts_in_words(block.counts), indent)
             case WorkloadList():
                 for row in block.rows:
-                    yield from self._wrapped(f"{row.name}: {row.note}", indent, "- ")
+                    yield from self._wrapped(f"{row.name}, {row.note}", indent, "- ")
                     if row.message:
                         yield from self._wrapped(f"Kueue says: {printable(row.message)}", indent + _INDENT, style="dim")
                 if block.more:

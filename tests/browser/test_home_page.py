@@ -85,7 +85,7 @@ def test_the_page_says_what_was_read_and_a_form_changes_what_was_assumed(page, s
     expect(page.locator("#waiting")).to_contain_text("omega")
     page.get_by_role("tab", name="Input").click()
     expect(page.locator("#read")).to_contain_text("Job2")
-    expect(page.locator("#ignored")).to_have_text("Service1")
+    expect(page.locator("#ignored dl")).to_have_text("Service1")
     expect(page.locator("#assumptions")).to_contain_text("10 seconds apart")
     expect(page.locator("#assumptions")).to_contain_text("fair sharing is off")
 

@@ -40,7 +40,7 @@ def test_a_real_capture_shows_its_loop_and_a_link_opens_on_the_same_view(page, u
     upload(CAPTURE)
     expect(page.locator(".finding").first).to_have_attribute("data-kind", "preemption-loop")
     expect(page.locator("#folds")).to_contain_text("the same 3 cycles, for ever")
-    expect(page.locator("#evicted")).to_contain_text("ranker Preempted by pretrain")
+    expect(page.locator("#evicted")).to_contain_text("ranker preempted by pretrain")
 
     page.locator(".finding").first.get_by_role("link", name="Cycle").click()
     expect(page.locator("#panel .lead").first).to_have_text("pretrain preempts ranker.")

@@ -17,7 +17,7 @@ def headline(page):
 
 
 def figure(page, label):
-    return page.locator("#figures tr", has_text=label).locator("td")
+    return page.locator("#figures tr", has_text=label).locator("td + td")
 
 
 def test_from_upload_to_explanation_to_fix_to_comparison(page, new_page, upload, check_accessibility):

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from replay.cli.files import read_paths
+from replay.local.files import read_paths
 from scheduler_core.analysis.explain import explain
 from scheduler_core.analysis.explain.lookup import find
 from scheduler_core.analysis.replayed import Replayed

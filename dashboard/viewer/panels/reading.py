@@ -6,6 +6,7 @@ from django.shortcuts import render
 from dashboard.security.access import may, replay_view
 from replay.models import Replay
 from replay.storage import store
+from scheduler_core.analysis.summary import input_sections
 
 
 @replay_view()
@@ -13,15 +14,8 @@ def reading(request: HttpRequest, replay: Replay) -> HttpResponse:
     cluster = store.cluster(replay)
     summary = store.summary(replay)
     context = {
-        "files": cluster.reading.files,
-        "read": _most_first(cluster.reading.read),
-        "ignored": _most_first(cluster.reading.ignored),
-        "assumptions": summary["assumptions"] if summary else cluster.reading.assumptions,
+        "sections": input_sections(cluster, summary["assumptions"] if summary else cluster.reading.assumptions),
         "complete": summary is not None,
         "editable": cluster.history is None and may(request, replay, "work"),
     }
     return render(request, "viewer/panels/reading.html", context)
-
-
-def _most_first(counts: dict[str, int]) -> list[tuple[str, int]]:
-    return sorted(counts.items(), key=lambda item: (-item[1], item[0]))

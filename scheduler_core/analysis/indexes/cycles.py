@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from operator import attrgetter
 
-from scheduler_core.analysis.indexes.index import Stretch, Tick, Timeline
+from scheduler_core.analysis.indexes.index import Lane, Stretch, Tick, Timeline
 from scheduler_core.analysis.indexes.window import Window
 from scheduler_core.trace.frames import Record
 
@@ -89,6 +89,23 @@ def cycle_until(timeline: Timeline, number: int) -> int | None:
 def next_decision(timeline: Timeline, cycle: int) -> int | None:
     """The first later cycle that admitted, placed or evicted something."""
     return _first_decision(timeline, range(bisect_right(timeline.ticks, cycle, key=_number), len(timeline.ticks)))
+
+
+def telling_cycle(timeline: Timeline, lane: Lane) -> int | None:
+    """The cycle at which to ask about a workload: the last if it waits, else that of its eviction or admission."""
+    if not timeline.last_cycle:
+        return None
+    if lane.steps[-1].phase == "waiting":
+        return timeline.last_cycle
+    evictions = [step for step in lane.steps if step.phase == "evicting"]
+    admissions = [step for step in lane.steps if step.phase in ("reserved", "running")]
+    return cycle_from(timeline, (evictions or admissions or lane.steps)[0].cycle)
+
+
+def cycle_count(timeline: Timeline) -> int:
+    """With the folded ones, and without the gaps in a recording's numbers."""
+    folded = sum(fold.through - fold.cycle + 1 for fold in timeline.folds)
+    return folded + sum(fold_of(timeline, tick.cycle) is None for tick in timeline.ticks)
 
 
 def fold_of(timeline: Timeline, cycle: int) -> Stretch | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from scheduler_core.analysis import folds
+from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.cluster import Cluster
 from scheduler_core.nodes.autoscaler.groups import NodeGroup, node_groups
 from scheduler_core.nodes.kube.ledger import Ledger
@@ -161,3 +162,10 @@ class PodHistory:
                     return ledger
                 ledger.place(placement)
         return ledger
+
+
+def history_of(replayed: Replayed) -> PodHistory:
+    history = PodHistory(replayed.cluster)
+    for frame in replayed.frames:
+        history.see(frame)
+    return history

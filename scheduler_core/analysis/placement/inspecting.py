@@ -1,4 +1,4 @@
-"""One cycle of the node layer, and the whole replay, in the blocks of an explanation."""
+"""One cycle of the node layer, as sections of a document."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -153,22 +153,3 @@ def scan_blocks(history: PodHistory, scan: Scan) -> list[Block]:
         if option.skipped
     ]
     return [*blocks, Items(first_few(skipped, 20))] if skipped else blocks
-
-
-def overview(history: PodHistory) -> list[Section]:
-    """Each kind of pod with how it fared, and each workflow's end."""
-    kinds = sorted(grouped(history.latest(), lambda life: life.kin), key=lambda lives: -sum(e.pending for e in lives))
-    rows = []
-    for lives in kinds[:_MOST_GROUPS]:
-        example = next((life for life in lives if life.pending), lives[0])
-        counts = (len(lives), sum(life.bound is not None for life in lives), sum(life.pending for life in lives))
-        rows.append([pod_link(example, example.kin), *(f"{count:,}" for count in counts)])
-    blocks: list[Block] = [Table(["Pods of", "Created", "Placed", "Pending"], rows)] if rows else []
-    if len(kinds) > _MOST_GROUPS:
-        blocks.append(Text(f"And {len(kinds) - _MOST_GROUPS:,} more, which the search finds.", quiet=True))
-    ends = [
-        f"Workflow {name} {'finishes' if succeeded else 'fails'} at {exact_duration(moment.at)}."
-        for name, (moment, succeeded) in history.workflows_ended.items()
-    ]
-    blocks += [Text(line) for line in first_few(ends, 5)]
-    return [Section(counted(len(history.lives), "pod"), blocks)] if blocks else []

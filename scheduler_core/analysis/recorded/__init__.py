@@ -3,7 +3,6 @@
 from scheduler_core.analysis.recorded.reconstruct.staging import has_dump, stage
 from scheduler_core.analysis.recorded.recording import Recording, scene_of
 from scheduler_core.analysis.recorded.rewinding import MOMENTS, CannotRewind, forward, rewind
-from scheduler_core.analysis.recorded.wording import summary_lines
 
 __all__ = [
     "MOMENTS",
@@ -14,5 +13,4 @@ __all__ = [
     "rewind",
     "scene_of",
     "stage",
-    "summary_lines",
 ]

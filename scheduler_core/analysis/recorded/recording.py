@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from scheduler_core.analysis.facts import LoopFacts
 from scheduler_core.analysis.findings import illegal, loops, notices, same_problem
 from scheduler_core.analysis.findings.ranking import ranked, shortened
-from scheduler_core.analysis.recorded import wording
+from scheduler_core.analysis.recorded import caveats
 from scheduler_core.analysis.recorded.reconstruct.staging import Staging, has_dump
 from scheduler_core.analysis.recorded.reconstruct.timeline import Timeline
 from scheduler_core.analysis.recorded.rewinding import rewind
@@ -69,7 +69,7 @@ class Recording:
         if not has_dump(self._past.cluster):
             found += notices.find(replayed)
         if self._comparison:
-            found += wording.disagreements(self._comparison.agreement())
+            found += caveats.disagreements(self._comparison.agreement())
         found, others = shortened(ranked(found)), []
         for finding in simulated:
             place = next((place for place, each in enumerate(found) if same_problem(each, finding)), None)
@@ -81,7 +81,7 @@ class Recording:
 
     def assumptions(self) -> list[Assumption]:
         compared = self._comparison.assumptions() if self._comparison else []
-        texts = {"recording": wording.limits_of(self._past), "unrecovered": self._unrecovered, "not-compared": compared}
+        texts = {"recording": caveats.limits_of(self._past), "unrecovered": self._unrecovered, "not-compared": compared}
         return [Assumption(kind, text) for kind in texts for text in texts[kind]]
 
 

@@ -8,7 +8,7 @@ import tarfile
 import pytest
 
 from replay.cli import main
-from replay.cli.files import read_paths
+from replay.local.files import read_paths
 from tests.kit.files import INTAKE_SAMPLES, by_key
 
 KUBECTL = """#!/bin/sh

@@ -26,8 +26,8 @@ def test_the_summary_leads_with_the_loop_and_says_that_it_is_simulated(command):
     status, out, _ = command(LOOP)
 
     assert status == 0
-    assert "Simulated: " in out
-    assert out.index("(preemption-loop,") < out.index("research/pretrain preempts product/ranker")
+    assert out.startswith("The simulated replay never settles")
+    assert out.index("(preemption-loop,") < out.index("pretrain preempts ranker")
 
 
 def test_suggest_prints_a_proven_fix(command):

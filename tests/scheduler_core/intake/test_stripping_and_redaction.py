@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from replay.cli import main
-from replay.cli.files import read_paths
+from replay.local.files import read_paths
 from scheduler_core.analysis.run import replay
 from scheduler_core.clock.step import frames
 from scheduler_core.intake import read_json

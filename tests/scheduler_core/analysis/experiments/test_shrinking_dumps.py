@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from dashboard.viewer.examples import EXAMPLES
 from replay.cli import main
-from replay.cli.files import read_paths
+from replay.local.files import read_paths
 from scheduler_core.analysis.experiments.shrink.attachment import attachment_for
 from scheduler_core.analysis.experiments.shrink.shrinking import shrink
 from scheduler_core.analysis.inventory import job_name

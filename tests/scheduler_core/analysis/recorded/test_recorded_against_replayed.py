@@ -3,11 +3,12 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from scheduler_core.analysis.recorded import summary_lines
+from scheduler_core.analysis.recorded.summary import record_sections
 from scheduler_core.analysis.recorded.verify import comparison
 from scheduler_core.analysis.recorded.verify.shares import shares_at
-from scheduler_core.analysis.run import replay
+from scheduler_core.analysis.run import run
 from scheduler_core.objects.configuration import Configuration
+from scheduler_core.text.links import plain
 from scheduler_core.trace.playhead import Playhead
 from tests.kit.logs import Log, Played, at_default_verbosity, capture, dump, play, sample
 from tests.kit.reading import read_files
@@ -114,13 +115,15 @@ def test_a_finish_that_the_scheduler_had_not_seen_yet_is_a_race_and_the_summary_
         .preempt("high", "low")
     )
 
-    report = replay(read_files(dump(2, low=1, middle=5, high=9), bytes(log)))
+    replayed = run(read_files(dump(2, low=1, middle=5, high=9), bytes(log)))
 
-    assert summary_lines(report)[2:] == [
-        "Recorded against replayed: 3 of 3 decisions reproduced, "
-        "of which 1 hinges on a race or tie that the record does not show.",
-        "Cycle 3, team/high: The eviction or end of team/middle was moments old, "
-        "and had not reached the scheduler's cache.",
+    [section] = record_sections(replayed.report.recorded, replayed.timeline)
+    assert section.blocks[1].text == (
+        "3 of 3 decisions reproduced, of which 1 hinges on a race or tie that the record does not show."
+    )
+    assert list(map(plain, section.blocks[2].items)) == [
+        "Cycle 3, high (hinges on a race or tie): The eviction or end of team/middle was moments old, "
+        "and had not reached the scheduler's cache."
     ]
 
 

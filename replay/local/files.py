@@ -1,7 +1,8 @@
 """Reading the files, folders and standard input that a command was given."""
 
+import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext, suppress
 from pathlib import Path
 
@@ -10,18 +11,28 @@ from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Refused, Source, read
 from scheduler_core.intake.files.encoding import as_text
 
+PathName = str | os.PathLike[str]
 
-def read_paths(paths: list[str]) -> Cluster:
+
+def read_paths(given: Iterable[PathName]) -> Cluster:
+    paths = [_at_home(os.fspath(path)) for path in given]
+    if not paths:
+        raise Refused("Give at least one file or folder.")
     return _exported(paths) or read(source for path in paths for source in _sources(path))
 
 
 def read_text(path: str) -> str:
     """Of one file, or of standard input."""
     try:
-        with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as stream:
+        with nullcontext(sys.stdin.buffer) if path == "-" else Path(_at_home(path)).open("rb") as stream:
             return as_text(stream).read()
     except OSError as error:
         raise Refused(f"{path}: {error.strerror}.") from None
+
+
+def _at_home(path: str) -> str:
+    """A notebook has no shell to expand `~/`."""
+    return str(Path(path).expanduser()) if path.startswith("~/") else path
 
 
 def _exported(paths: list[str]) -> Cluster | None:

@@ -1,23 +1,17 @@
-"""The recorded past in sentences, for findings, assumptions and the terminal."""
+"""Where a record cannot be trusted: decisions that the engine does not reproduce, and what the sources cannot tell."""
 
 from collections.abc import Iterator
 from itertools import pairwise
-
-import msgspec
 
 from scheduler_core.analysis.facts import NotReproducedFacts
 from scheduler_core.analysis.recorded.reconstruct.past import Past
 from scheduler_core.analysis.recorded.verify.causes import BLIND_START
 from scheduler_core.analysis.recorded.verify.verdicts import Agreement, Difference
-from scheduler_core.analysis.report import Finding, Report
+from scheduler_core.analysis.report import Finding
 from scheduler_core.objects.queues import ClusterQueue
-from scheduler_core.objects.times import format_time, parse_time
+from scheduler_core.objects.times import format_time
 from scheduler_core.text.outcomes import decision
-from scheduler_core.text.wording import counted, duration, first_few, listed, times
-from scheduler_core.trace.frames import Fold
-
-SOURCES = {"log": "the controller log", "watch": "a watch stream", "events": "Events", "dump": "the dump"}
-_MOST_NAMED = 5
+from scheduler_core.text.wording import counted, first_few, listed, times
 
 
 def both_sides(difference: Difference) -> str:
@@ -25,16 +19,6 @@ def both_sides(difference: Difference) -> str:
         f"Cycle {difference.cycle}, {difference.workload}: in the record it {decision(difference.recorded)}, "
         f"and in the replay it {decision(difference.replayed)}."
     )
-
-
-def agreement_in_words(agreement: Agreement) -> str:
-    if not agreement.compared:
-        return "No recorded admission or preemption could be compared with the engine's."
-    words = f"{agreement.reproduced:,} of {counted(agreement.compared, 'decision')} reproduced"
-    if agreement.raced:
-        hinge = "hinges" if agreement.raced == 1 else "hinge"
-        words += f", of which {agreement.raced:,} {hinge} on a race or tie that the record does not show"
-    return f"{words}." + (f" {agreement.left_out:,} more could not be compared." if agreement.left_out else "")
 
 
 def disagreements(agreement: Agreement) -> Iterator[Finding]:
@@ -81,30 +65,6 @@ def limits_of(past: Past) -> Iterator[str]:
     ]
     if gaps:
         yield f"The log lacks Kueue's cycles {listed(gaps)}. What happened in them may be missing."
-
-
-def summary_lines(report: Report) -> list[str]:
-    """For the terminal."""
-    section = report.recorded
-    if section is None:
-        return []
-    cycles = sum(each.through - each.cycle + 1 if isinstance(each, Fold) else 1 for each in section["cycles"])
-    admissions = sum(entry.outcome == "admitted" for each in section["cycles"] for entry in each.entries)
-    evictions = sorted(section["evictions"].items(), key=lambda pair: -pair[1])
-    start, end = parse_time(section["start"]), parse_time(section["end"])
-    lines = [
-        f"Recorded, from {listed(SOURCES[name] for name in section['sources'])}: "
-        f"{counted(cycles, 'cycle')} in {duration(end - start)} from {_clock(start)}, with "
-        f"{counted(admissions, 'admission')} and {counted(sum(count for _, count in evictions), 'eviction')}."
-    ]
-    if evictions:
-        lines.append(f"Evicted: {listed((f'{key} {times(count)}' for key, count in evictions), _MOST_NAMED)}.")
-    if "agreement" in section:
-        agreement = msgspec.convert(section["agreement"], Agreement)
-        lines.append(f"Recorded against replayed: {agreement_in_words(agreement)}")
-        raced = [each for each in agreement.differences if each.verdict == "race"]
-        lines += first_few([f"Cycle {each.cycle}, {each.workload}: {each.cause}" for each in raced], _MOST_NAMED)
-    return lines
 
 
 def _clock(seconds: float) -> str:

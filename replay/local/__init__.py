@@ -1,0 +1,1 @@
+"""Answers from files on this machine, with no server. The commands print them, and `import cyclescope` returns them."""

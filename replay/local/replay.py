@@ -1,0 +1,118 @@
+"""Replaying files."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from replay.local.files import PathName, read_paths
+from replay.local.result import Progress, Result, plain_data, silent
+from scheduler_core.analysis.replayed import Replayed
+from scheduler_core.analysis.report import Report
+from scheduler_core.analysis.run import probed, run
+from scheduler_core.cluster import Cluster
+from scheduler_core.intake import Refused
+from scheduler_core.trace.frames import Frame, Options
+
+if TYPE_CHECKING:
+    from replay.local.explain import ExplainResult
+    from scheduler_core.text.document import Document
+
+
+class ReplayResult(Result):
+    """A finished replay."""
+
+    def __init__(self, replayed: Replayed, report: Report) -> None:
+        self._replayed = replayed
+        self.typed_report = report  # Internal: the commands write it without building the dicts.
+
+    @cached_property
+    def report(self) -> dict[str, Any]:
+        """The report as plain data, exactly as `cyclescope replay --json` prints it."""
+        return plain_data(self.typed_report)
+
+    @property
+    def data(self) -> dict[str, Any]:
+        return self.report
+
+    @cached_property
+    def document(self) -> "Document":
+        from scheduler_core.analysis.summary import summary  # Like the other late imports, it spares --batch the time.
+
+        return summary(self._replayed, self.typed_report)
+
+    def explain(self, name: str, *, cycle: int | None = None, suggest: bool = False) -> "ExplainResult":
+        """As `cyclescope.explain`, but without replaying again."""
+        from replay.local.explain import explain_in
+
+        return explain_in(self._replayed, name, cycle, suggest)
+
+
+def replay(
+    *paths: PathName,
+    suggest: bool = False,
+    full: bool = False,
+    cap: int | None = None,
+    rewind: str | int | None = None,
+    progress: Progress = silent,
+) -> ReplayResult:
+    """Replay dumps, manifests, logs, archives or folders, taken together as one cluster.
+
+    Args:
+        suggest: Search for fixes, and prove each by a replay.
+        full: List every cycle and every node tried, with nothing folded.
+        cap: Stop after this many cycles.
+        rewind: Start in the past: at "start", a recorded cycle, an RFC 3339 time, or a span such as "10m".
+        progress: Called with a few words about what is being done.
+
+    Raises:
+        Refused: The input cannot be used. The message names the file, the place and the cause.
+    """
+    progress("Reading")
+    return replay_cluster(read_paths(paths), suggest=suggest, full=full, cap=cap, rewind=rewind, progress=progress)
+
+
+def replay_cluster(
+    cluster: Cluster,
+    *,
+    suggest: bool = False,
+    full: bool = False,
+    cap: int | None = None,
+    rewind: str | int | None = None,
+    probes: bool = True,
+    progress: Progress = silent,
+) -> ReplayResult:
+    if rewind is not None:
+        cluster = _rewound(cluster, str(rewind))
+    if cap is not None:
+        if cap < 1:
+            raise Refused(f"The cap must be at least 1 cycle, and not {cap}.")
+        cluster = replace(cluster, scenario=replace(cluster.scenario, cycle_cap=cap))
+    replayed = run_with_progress(cluster, progress, Options(full=full))
+    report = replayed.report
+    if probes:
+        progress("Trying other ties and delays")
+        report = probed(replayed)
+    if suggest:
+        from scheduler_core.analysis.experiments.fixes.suggest import suggest as with_fixes
+
+        progress("Searching for fixes")
+        report = with_fixes(cluster, report)
+    return ReplayResult(replayed, report)
+
+
+def run_with_progress(cluster: Cluster, progress: Progress, options: Options | None = None) -> Replayed:
+    def watch(frame: Frame) -> None:
+        if frame.cycle is not None:
+            progress(f"Replaying cycle {frame.cycle.cycle:,}")
+
+    return run(cluster, options or Options(), None if progress is silent else watch)
+
+
+def _rewound(cluster: Cluster, to: str) -> Cluster:
+    from scheduler_core.analysis import recorded
+
+    try:
+        return recorded.rewind(cluster, to)
+    except recorded.CannotRewind as error:
+        raise Refused(f"--rewind {to}: {error}") from None

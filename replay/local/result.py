@@ -1,0 +1,60 @@
+"""What every answer can do: be data, be printed, and show itself in a notebook."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+if TYPE_CHECKING:
+    from scheduler_core.text.document import Document
+
+# Is told what the work has come to, such as `Replaying cycle 120`. It may be called very often.
+Progress = Callable[[str], object]
+
+
+def silent(doing: str) -> None:
+    """The progress that shows nothing."""
+
+
+def plain_data(value: object) -> dict[str, Any]:
+    """Exactly what a reader of its JSON would get."""
+    data: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(value))
+    return data
+
+
+class Result(ABC):
+    """`str()` gives the terminal's text."""
+
+    @property
+    @abstractmethod
+    def data(self) -> dict[str, Any]:
+        """What the command prints with `--json`, as dicts and lists."""
+
+    @property
+    @abstractmethod
+    def document(self) -> "Document":
+        """The answer for a person, as a headline, blocks and sections. Its `as_data()` gives dicts and lists."""
+
+    @property
+    def headline(self) -> str:
+        """The answer in a sentence or two."""
+        from scheduler_core.text.links import plain  # `--json` and `--batch` do without these.
+
+        return plain(self.document.headline or self.document.parts[0].headline)
+
+    def markdown(self) -> str:
+        from scheduler_core.text import markdown
+
+        return markdown.render(self.document)
+
+    def __str__(self) -> str:
+        from scheduler_core.text import terminal
+
+        return terminal.render(self.document)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.headline!r}>"
+
+    def _repr_markdown_(self) -> str:
+        return self.markdown()

@@ -1,0 +1,169 @@
+"""Where a replay ended up.
+
+The page shows `overview` and `input_sections` in tabs of their own, beside the findings and the
+timeline. `summary` is all of it in one document, for the terminal and a notebook.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+
+from scheduler_core.analysis.findings.documents import finding_document
+from scheduler_core.analysis.indexes.cycles import cycle_count, cycle_from, next_decision, telling_cycle
+from scheduler_core.analysis.indexes.index import ALWAYS, Lane, Timeline
+from scheduler_core.analysis.indexes.strokes import eviction_in_words
+from scheduler_core.analysis.replayed import Replayed
+from scheduler_core.analysis.report import Report
+from scheduler_core.cluster import Cluster
+from scheduler_core.kueue.controller.arrivals import is_finished
+from scheduler_core.objects.workloads import Workload
+from scheduler_core.text import outcomes
+from scheduler_core.text.document import Block, Counts, Document, Items, Section, Text, WorkloadList, WorkloadRow
+from scheduler_core.text.wording import counted, duration, listed, printable, times
+
+MOST_WAITING = 12
+MOST_EVICTED = 8
+MOST_DECISIONS = 12
+MOST_FILES = 12
+
+
+def summary(replayed: Replayed, report: Report) -> Document:
+    """`report` is the replay's own, with whatever the probes and the fix search have added."""
+    opening = _with_details(replayed)
+    parts = [finding_document(finding) for finding in report.findings] or [Document("No findings.")]
+    sections = opening.sections
+    if report.recorded is not None:
+        from scheduler_core.analysis.recorded.summary import record_sections  # Slow to import.
+
+        sections = [*record_sections(report.recorded, replayed.timeline), *sections]
+    if replayed.forward is not None:
+        forward = _with_details(replayed.forward)
+        sections.append(Section("Replayed forward from the dump", [Text(forward.headline), *forward.blocks]))
+        sections += [Section(f"{each.title} (simulated)", each.blocks, each.folded) for each in forward.sections]
+    sections += input_sections(replayed.input, report.assumptions)
+    return Document(opening.headline, opening.blocks, parts, sections)
+
+
+def overview(cluster: Cluster, timeline: Timeline, messages: Mapping[str, str] | None = None) -> Document:
+    """So far, if the replay is still running. `messages` are Kueue's, by workload."""
+    lanes = timeline.lanes
+    waiting = [key for key, lane in lanes.items() if lane.steps[-1].phase in ("waiting", "reserved")]
+    # Those that never got in come first, since an evicted workload is listed again below. Then those with a reason.
+    waiting.sort(key=lambda key: (lanes[key].evictions > 0, not lanes[key].tries, key))
+    evicted = sorted((key for key, lane in lanes.items() if lane.evictions), key=lambda key: -lanes[key].evictions)
+    sections = []
+    if waiting:
+        rows = [_waiting(timeline, key, (messages or {}).get(key, "")) for key in waiting[:MOST_WAITING]]
+        title = "Still waiting at the end" if timeline.ending else "Waiting"
+        sections.append(Section(title, [WorkloadList(rows, len(waiting) - len(rows))], id="waiting"))
+    if evicted:
+        rows = [_evicted(timeline, key) for key in evicted[:MOST_EVICTED]]
+        sections.append(Section("Evicted", [WorkloadList(rows, len(evicted) - len(rows))], id="evicted"))
+    return Document(_headline(timeline), list(_counts(cluster, timeline)), sections=sections)
+
+
+def input_sections(cluster: Cluster, assumptions: Iterable[object]) -> list[Section]:
+    reading = cluster.reading
+    read: list[Block] = [Counts(_most_first(reading.read))] if reading.read else []
+    if reading.files:
+        read.insert(0, Text(f"From {listed(map(printable, reading.files), MOST_FILES)}.", quiet=True))
+    sections = [
+        Section(
+            "What is assumed", [Items([printable(str(each)) for each in assumptions] or ["Nothing."])], id="assumptions"
+        ),
+        Section("What was read", read, id="read"),
+    ]
+    if reading.ignored:
+        why = Text("These have no say in the replay, and were not kept.", quiet=True)
+        sections.append(Section("What was ignored", [why, Counts(_most_first(reading.ignored))], id="ignored"))
+    return sections
+
+
+def _most_first(counts: dict[str, int]) -> dict[str, int]:
+    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
+
+
+def _headline(timeline: Timeline) -> str:
+    cycles, span = cycle_count(timeline), duration(timeline.end - timeline.begin)
+    if timeline.ending is None:
+        return f"So far: {counted(cycles, 'cycle')} ({span})."
+    if timeline.ending.reason == "settled" and not cycles:
+        return "Nothing is ready to be scheduled, so the simulated replay runs no cycle."
+    is_stuck = timeline.endless is not None and next_decision(timeline, timeline.endless.cycle) is None
+    ending = outcomes.ending("stuck" if is_stuck else timeline.ending.reason, cycles, span)
+    return f"The {'recording' if timeline.recorded else 'simulated replay'} {ending}."
+
+
+def _counts(cluster: Cluster, timeline: Timeline) -> Iterator[Block]:
+    lanes = timeline.lanes
+    phases = Counter(lane.steps[-1].phase for lane in lanes.values())
+    # A workload that had finished before the start has no lane.
+    earlier = sum(is_finished(each) and each.key not in lanes for each in cluster.all(Workload))
+    phases["finished"] += earlier
+    if not lanes and not earlier:
+        return
+    shown = ["running", *(each for each in ("reserved", "evicting") if phases[each]), "waiting", "finished"]
+    counts = {outcomes.PHASES[phase].label.lower(): phases[phase] for phase in shown}
+    evictions = sum(lane.evictions for lane in lanes.values())
+    yield Counts(counts | {"eviction" if evictions == 1 else "evictions": evictions}, prominent=True)
+    if earlier:
+        yield Text(f"{counted(earlier, 'workload')} had finished before the start.", quiet=True)
+
+
+def _waiting(timeline: Timeline, key: str, message: str) -> WorkloadRow:
+    lane = timeline.lanes[key]
+    note = f"in {lane.queue or 'no ClusterQueue'}, {_why_it_waits(lane)}"
+    return WorkloadRow(key, timeline.name_of(key), note, telling_cycle(timeline, lane), message)
+
+
+def _why_it_waits(lane: Lane) -> str:
+    last = lane.steps[-1]
+    if last.phase == "reserved":
+        return outcomes.PHASES[last.phase].clause
+    if lane.tries and lane.tries[-1].outcome == "preempting":
+        return "has preempted others, and waits for their quota"
+    if lane.tries and lane.tries[-1].outcome != "admitted":
+        return outcomes.OUTCOMES[lane.tries[-1].outcome].clause
+    was_evicted = any(step.phase == "evicting" for step in lane.steps)
+    return "was evicted, and is not tried again" if was_evicted else "is not tried in this replay"
+
+
+def _evicted(timeline: Timeline, key: str) -> WorkloadRow:
+    lane = timeline.lanes[key]
+    first = next(step for step in lane.steps if step.phase == "evicting" and step.at != ALWAYS)
+    again = f", and evicted {times(lane.evictions)} in all" if lane.evictions > 1 else ""
+    note = eviction_in_words(timeline, first.reason, first.by) + again
+    return WorkloadRow(key, timeline.name_of(key), note, cycle_from(timeline, first.cycle) or None)
+
+
+def _with_details(replayed: Replayed) -> Document:
+    """The overview, with what the page shows in its timeline and in the node layer's panel."""
+    messages = {key: each.entry.message for key, each in replayed.last_decisions.items() if each.entry.message}
+    messages |= {key: each.message for key, each in replayed.end.workloads.items() if each.message}
+    document = overview(replayed.input, replayed.timeline, messages)
+    if not replayed.is_recorded and (decisions := _decisions(replayed)):
+        document.sections.insert(0, Section("Decisions", [Items(decisions)], id="decisions"))
+    if replayed.timeline.has_nodes:
+        from scheduler_core.analysis.placement.history import history_of  # Slow to import.
+        from scheduler_core.analysis.placement.summary import pod_sections
+
+        document.sections[:0] = pod_sections(history_of(replayed))
+    return document
+
+
+def _decisions(replayed: Replayed) -> list[str]:
+    """The first admissions and preemptions."""
+    name, lines, more = replayed.timeline.name_of, list[str](), 0
+    for frame in replayed.frames:
+        if (fold := frame.fold) and not more:
+            lines.append(
+                f"Cycles {fold.cycle:,} to {fold.through:,} repeat the {counted(fold.period, 'cycle')} before."
+            )
+        if (cycle := frame.cycle) is None:
+            continue
+        preemptors = {change.by for change in frame.after}
+        for entry in (each for each in cycle.entries if each.outcome == "admitted" or each.workload in preemptors):
+            if len(lines) < MOST_DECISIONS:
+                lines.append(f"Cycle {cycle.cycle:,}: {name(entry.workload)} {outcomes.decision(entry, name)}.")
+            else:
+                more += 1
+    return [*lines, f"And {more:,} more."] if more else lines
