@@ -12,8 +12,10 @@ register = template.Library()
 _TABS = {"cycle": "why", "inspect": "cycle"}
 
 
-@register.filter
-def linked(text: str, replay: Replay | None) -> str:
+@register.simple_tag(takes_context=True)
+def linked(context: template.Context, text: str) -> str:
+    """The links lead into the context's `replay`. Without one, they are plain text."""
+    replay = context.get("replay")
     return format_html_join("", "{}", ((_as_html(piece, replay),) for piece in pieces(text)))
 
 

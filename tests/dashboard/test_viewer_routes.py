@@ -97,7 +97,7 @@ def test_the_page_says_when_the_cap_was_hit(client, stored):
     replay = stored(replace(cluster, scenario=replace(cluster.scenario, cycle_cap=5)))
 
     assert client.get(f"/r/{replay.id}/timeline/state").json()["capped"]
-    assert "hit its cap after 5 cycles" in client.get(f"/r/{replay.id}/panels/summary").content.decode()
+    assert "hits its cap after 5 cycles" in client.get(f"/r/{replay.id}/panels/summary").content.decode()
 
 
 @pytest.mark.parametrize("query", ["from=x", "from=5&to=5", "to=inf", "pixels=nan", "offset=1e99"])

@@ -52,13 +52,14 @@ export class Findings {
     const { page } = this;
     const cycle = cycleOf(finding, page.replay);
     const severity = ["critical", "note"].includes(finding.severity) ? finding.severity : "warning";
-    const title = finding.title || finding.kind.replaceAll("-", " ");
-    const [sentences, command] = finding.summary.split(/(?<=:) (kubectl (?:(?!\. )[^\n])*)$/);
-    const summary = () => withShortNames(sentences, page.replay.names);
+    const { title, headline, blocks = [] } = page.replay.documents[finding.id];
+    const command = blocks.find(({ block }) => block === "command")?.text;
+    const lines = blocks.find(({ block }) => block === "items")?.items ?? [];
+    const summary = () => withShortNames(headline, page.replay.names);
     const evidence = h(
       "ul",
       { class: "finding-evidence", hidden: true },
-      finding.evidence.map((line) => h("li", {}, line)),
+      lines.map((line) => h("li", {}, line)),
     );
     const showEvidence = h(
       "button",
@@ -76,7 +77,7 @@ export class Findings {
         "div",
         { class: "row finding-foot" },
         this.#parts.actions.map((build) => build(finding, index)),
-        finding.evidence.length > 0 && showEvidence,
+        lines.length > 0 && showEvidence,
         this.#workloads(finding, cycle),
       ),
       this.#parts.details.map((build) => build(finding, index)),

@@ -26,7 +26,7 @@ def test_the_summary_leads_with_the_loop_and_says_that_it_is_simulated(command):
     status, out, _ = command(LOOP)
 
     assert status == 0
-    assert out.startswith("The simulated replay never settles")
+    assert out.startswith("The simulated replay stops after 30 cycles")
     assert out.index("(preemption-loop,") < out.index("pretrain preempts ranker")
 
 
