@@ -38,7 +38,7 @@ def _whole(label: str, help_text: str = "", least: int = 0, blank: str = "") -> 
 class ScenarioForm(forms.Form):
     fair_sharing = forms.BooleanField(required=False)
     eviction_seconds = _whole("Eviction", "A victim keeps its quota this long")
-    requeue_seconds = _whole("Requeue", "From freed quota to the next try")
+    requeue_seconds = _whole("Requeue", "From freed quota to the next try", blank="as Kueue")
     check_seconds = _whole("Admission checks", "From reservation to their answer")
     max_cycles = _whole("Stop after", "This many cycles", least=1, blank="no limit")
     cycle_cap = _whole("Cycle cap", "The safety net, if there is no limit", least=1, blank=f"{DEFAULT_CYCLE_CAP:,}")

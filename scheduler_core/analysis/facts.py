@@ -107,6 +107,10 @@ class TimingFacts(Facts, frozen=True, kw_only=True):
     loops: bool
 
 
+class ReleaseFacts(Facts, frozen=True, kw_only=True):
+    releases: list[str]  # Those of the releases tried that end differently.
+
+
 class NotReproducedFacts(Facts, frozen=True, kw_only=True):
     cycles: list[int]
 

@@ -8,7 +8,9 @@ import msgspec
 
 from scheduler_core.cluster import Cluster
 from scheduler_core.kueue.charging import Charge, Charger
-from scheduler_core.kueue.gates import DEFAULT_GATES
+from scheduler_core.kueue.gates import gate_values
+from scheduler_core.kueue.releases import release_of
+from scheduler_core.kueue.settings import Settings, settings_for
 from scheduler_core.objects import Object
 from scheduler_core.objects.configuration import Configuration
 from scheduler_core.objects.meta import Resource
@@ -20,6 +22,7 @@ R = TypeVar("R", bound=Resource)
 
 class Inventory:
     def __init__(self, cluster: Cluster, applied: Iterable[int] = ()) -> None:
+        self._scenario = cluster.scenario
         events = cluster.scenario.events
         self._versions: dict[type, list[Resource]] = {}
         for item in [*cluster.objects, *[events[index].apply for index in applied]]:
@@ -43,7 +46,12 @@ class Inventory:
 
     @cached_property
     def gates(self) -> dict[str, bool]:
-        return DEFAULT_GATES | self.configuration.feature_gates
+        """Those that the release has, for showing and changing them. What they do is in `settings`."""
+        return gate_values(release_of(self._scenario), self.configuration.feature_gates)
+
+    @cached_property
+    def settings(self) -> Settings:
+        return settings_for(self.configuration, self._scenario)
 
     @cached_property
     def by_shape(self) -> list[list[Workload]]:
@@ -55,7 +63,7 @@ class Inventory:
 
     @cached_property
     def charger(self) -> Charger:
-        charger = Charger(self.configuration, self.gates)
+        charger = Charger(self.configuration, self.settings)
         for kind, items in self._versions.items():
             for item in () if kind is Workload else items:
                 charger.apply(item)

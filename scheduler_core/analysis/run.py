@@ -29,12 +29,12 @@ def simulate(cluster: Cluster, watch: Watcher | None = None) -> Replayed:
 
 
 def probed(replayed: Replayed) -> Report:
-    """Its report, after further replays have looked for outcomes that hinge on a tie or on timing."""
+    """Its report, after further replays have looked for outcomes that hinge on a tie, on timing or on the release."""
     cluster, report = replayed.input, replayed.report
     if report.ending == "recorded":
         return report
-    found = findings.ranked(report.findings + findings.probe(cluster, report))
-    return replace(report, findings=found).assuming(findings.unprobed(cluster, report))
+    found, untried = findings.probe(cluster, report)
+    return replace(report, findings=findings.ranked(report.findings + found)).assuming(untried)
 
 
 def replay(cluster: Cluster, options: Options = _BARE, probes: bool = False) -> Report:

@@ -2,6 +2,7 @@
 
 from scheduler_core import nodes
 from scheduler_core.cluster import Cluster
+from scheduler_core.kueue.releases import BEHAVIOURS, followed
 from scheduler_core.kueue.settings import REMEDIES, Settings
 from scheduler_core.objects.queues import AdmissionCheck, ClusterQueue
 from scheduler_core.objects.times import format_time
@@ -22,12 +23,22 @@ def clock_assumptions(cluster: Cluster, start: float, settings: Settings, cap_hi
         )
     if not cluster.all(ClusterQueue):
         return found
+    kueue = followed(cluster)
+    if kueue.source == "assumed":
+        found.append(
+            Assumption(
+                "release",
+                f"The input does not show which release of Kueue the cluster runs, so {kueue.release.name} is assumed. "
+                "The Scenario's kueueVersion, or --kueue, names another.",
+            )
+        )
+    retry = f"{settings.requeue_seconds} s after" if settings.requeue_seconds else "as soon as"
     found.append(
         Assumption(
             "delays",
-            f"Kueue v0.19.2 runs one cycle a second. An evicted workload keeps its quota "
+            f"Kueue {kueue.release.name} runs one cycle a second. An evicted workload keeps its quota "
             f"for {scenario.eviction_seconds} s, and "
-            f"inadmissible workloads are tried again {scenario.requeue_seconds} s after quota is freed.",
+            f"inadmissible workloads are tried again {retry} quota is freed.",
         )
     )
     timed = len(scenario.run_seconds)
@@ -83,5 +94,10 @@ def clock_assumptions(cluster: Cluster, start: float, settings: Settings, cap_hi
     found += [
         Assumption("candidate-fix", f"Not Kueue's behaviour, but a candidate fix: {REMEDIES.get(name, name)}.")
         for name in scenario.remedies
+    ]
+    found += [
+        Assumption("behaviour", f"Switched {'on' if is_on else 'off'}, whatever the release does: {each.summary}")
+        for each in BEHAVIOURS
+        if (is_on := scenario.behaviours.get(each.name)) is not None
     ]
     return found

@@ -34,7 +34,7 @@ class Kueue:
         configuration = next((item for item in objects if isinstance(item, Configuration)), Configuration())
         settings = settings_for(configuration, scenario)
         self.model = Model(settings)
-        self.waiting = Waiting(self.model, Charger(configuration, settings.gates), scenario.requeue_seconds)
+        self.waiting = Waiting(self.model, Charger(configuration, settings))
         self.controller = Controller(self.model, self.waiting, scenario)
         self.arrivals = Arrivals(self.controller, start)
         self.editor = Editor(self.controller, scenario, configuration, sorted(objects, key=_identity))
@@ -49,6 +49,10 @@ class Kueue:
         for key in sorted(by_key):
             self.arrivals.take(key, by_key[key], "Initial")
         self.waiting.forget_retries()
+        for queue in self.model.ordered:
+            if queue.pending.heap is not None:  # A dump does not show in which order Kueue pushed them.
+                queue.pending.use_heap(False)
+                queue.pending.use_heap(True)
 
     def begin(self, now: int) -> None:
         self.controller.now = now
@@ -70,7 +74,9 @@ class Kueue:
         if workload is not None:
             controller.end(workload, "finished" if event.finish else "deleted")
         elif event.delete and key in controller.finished:
-            self.waiting.want_retry(self.model.routes.get(controller.finished.pop(key)))
+            local_queue = controller.finished.pop(key)
+            if self.model.settings.retry_on_finished_deleted:
+                self.waiting.want_retry(self.model.routes.get(local_queue))
         return True
 
     def _apply_workload(self, source: Workload) -> bool:

@@ -108,10 +108,13 @@ class Situation:
             return None
         workload, waiting = self.workload(key), self.kueue.waiting
         workload.demand = demand = waiting.demand_of(workload.adjusted, workload.uses_dra)
-        workload.true_demand = None
+        workload.true_demand, workload.lost_defaults = None, memory is not None and memory.lost_defaults
         head = Head(workload, queue, memory is not None and memory.preemptor)
         if memory is None:
             return head
+        head.came_by_chance = memory.by_chance
+        if memory.lost_defaults:
+            head.invalid = waiting.charger.charge(workload.source).invalid
         head.resume = None if memory.resume is None else list(memory.resume)
         self.kueue.model.local_usage.update(memory.local_usage or {})
         if memory.stale_requests is not None and len(memory.stale_requests) == len(demand.totals):

@@ -33,6 +33,7 @@ class Mark:
             workload.seconds_run if is_limited else 0,
             workload.message,
             workload.demand.number,
+            workload.lost_defaults,
             workload.key in kueue.controller.unready,
             queue is not None and queue.pending.is_ready(workload),
             queue is not None and queue.pending.is_backing_off(workload),
@@ -49,6 +50,9 @@ class Signature:
         self._now = kueue.controller.now
         self._shared = self._shared_state()
         self._marks = {key: Mark(kueue, workload) for key, workload in kueue.controller.workloads.items()}
+        self._heaps = [
+            (heap, heap.ties, heap.layout()) for queue in kueue.model.ordered if (heap := queue.pending.heap)
+        ]
         self._last_to_differ = ""
         self.horizon = NEVER  # After a match: when the first timer that stood still will ring.
 
@@ -61,6 +65,9 @@ class Signature:
         if suspect is not None and not _is_alike(self._marks[suspect.key], Mark(kueue, suspect), seconds):
             return False
         if self._shared != self._shared_state():
+            return False
+        # A heap's layout only picks among equals, so it matters only if there were some to pick from.
+        if any([heap.ties != ties and heap.layout() != layout for heap, ties, layout in self._heaps]):
             return False
         history = kueue.controller.history
         self.horizon = history.next_sample if history is not None and self._contested_usage() else NEVER

@@ -24,6 +24,7 @@ _LAST_PATCHES: Final = {13: 10, 14: 8, 15: 8, 16: 9, 17: 8, 18: 6, 19: 2}
 MAIN: Final = Release(20, 0)  # The main branch at commit ff69552e.
 # For input that shows no release. Stored replays that name none ran as this one, so pin them before changing it.
 ASSUMED: Final = Release(19, 2)
+FIRST_WITH_V1BETA2: Final = Release(15, 0)
 RELEASES: Final = (
     *[Release(minor, patch) for minor, last in _LAST_PATCHES.items() for patch in range(last + 1)],
     MAIN,

@@ -1,5 +1,6 @@
 """One workload, as Kueue's API object, queue and controller know it between them."""
 
+import zlib
 from typing import Final
 
 from scheduler_core.causes import Cause
@@ -22,6 +23,14 @@ _BIAS: Final = 2**59
 def sortable(first: int, second: int) -> str:
     """Text that sorts as the pair does. Text compares much faster than tuples."""
     return hex(((first + _BIAS * 4) << 64) + second + _BIAS)
+
+
+def in_tie_order(names: list[str], order: int) -> list[str]:
+    """Stands for Go's map order: by name, or reversed, or shuffled in a way that the number fixes."""
+    if order in (0, 1):
+        return sorted(names, reverse=order == 1)
+    shuffled = sorted([(zlib.crc32(f"{name}{order}{name}".encode()) * order % 1009, name) for name in names])
+    return [name for _, name in shuffled]
 
 
 class Scan:
@@ -87,6 +96,7 @@ class WorkloadState:
         self.scan: Scan | None = None
         self.in_flight = False
         self.missed_update = False  # One came while it was in flight.
+        self.lost_defaults = False  # It was requeued without what `AdjustResources` had filled in.
         self.evaluated_generation = 0
         self.true_demand: Demand | None = None  # Where `demand` is stale.
 

@@ -21,7 +21,7 @@ class ScenarioSpec(NodeScenario, kw_only=True, frozen=True):
     max_cycles: Count | None = None
     cycle_cap: Count | None = None  # The safety net for a replay with no `max_cycles`.
     eviction_seconds: Count = 2
-    requeue_seconds: Count = 1
+    requeue_seconds: Count | None = None  # By default as the release has it: read `Settings.requeue_seconds`.
     run_seconds: dict[str, Count] = {}
     never_ready: tuple[str, ...] = ()
     check_seconds: Count = 0
@@ -33,6 +33,8 @@ class ScenarioSpec(NodeScenario, kw_only=True, frozen=True):
     tie_order: Count = 0
     # Candidate fixes to Kueue itself, from `scheduler_core.kueue.settings.REMEDIES`.
     remedies: tuple[Word, ...] = ()
+    # Rows of `scheduler_core.kueue.releases.BEHAVIOURS`, switched on or off whatever the release.
+    behaviours: dict[Word, bool] = {}
 
 
 class Scenario(Resource, kw_only=True, frozen=True):

@@ -56,6 +56,8 @@ class HeadMemory(Record, frozen=True):
     preemptor: bool = False  # It was waiting for its victims to go, and the gate puts such heads first.
     blocked: bool = False  # With `blockAdmission`: some workload with quota was not ready.
     local_usage: dict[str, float] | None = None  # With admission fair sharing: of its queue's LocalQueues.
+    lost_defaults: bool = False  # Its requests were checked without the defaults that had been filled in.
+    by_chance: bool = False  # Kueue's map order had a say in its being the head, or in its charge.
 
 
 class Entry(Record, frozen=True):
@@ -75,6 +77,7 @@ class Entry(Record, frozen=True):
     unjustified: "tuple[Unjustified, ...] | None" = None
     tie: bool = False  # Kueue's map order had a say in this entry's order or victims.
     cause: Cause | None = None  # What `message` was rendered from. Read it with `statuses.cause_of`.
+    panics: bool = False  # This release of Kueue would have crashed here. The entry is what later ones decide.
 
 
 class Unjustified(Record, frozen=True):

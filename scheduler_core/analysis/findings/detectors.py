@@ -11,6 +11,7 @@ from scheduler_core.analysis.findings import (
     loops,
     misconfiguration,
     notices,
+    releases,
     stale,
     starvation,
     unmodelled,
@@ -30,6 +31,7 @@ FINDERS: tuple[Finder, ...] = (
     churn.find,
     misconfiguration.find,
     notices.find,
+    releases.find,
     unmodelled.find,
 )
 

@@ -1,6 +1,6 @@
-"""`tie` and `timing-dependent`: outcomes that hang on chance, found by replaying with small changes.
+"""`tie`, `timing-dependent` and `release-dependent`: outcomes in doubt, found by replaying with small changes.
 
-Each extra replay has a budget that is counted in cycles, so that the findings depend
+The extra replays have a budget that is counted in cycles, so that the findings depend
 on the input alone. A cycle counts once for each of its heads, and so does each object
 that a replay has to load.
 """
@@ -11,18 +11,23 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from scheduler_core.analysis.facts import TieFacts, TimingFacts
+from scheduler_core.analysis.facts import ReleaseFacts, TieFacts, TimingFacts
 from scheduler_core.analysis.findings import loops
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding, Report, loop_victims
 from scheduler_core.clock.step import frames
 from scheduler_core.cluster import Cluster
+from scheduler_core.kueue.gates import default_gates
+from scheduler_core.kueue.releases import followed, release_of
+from scheduler_core.kueue.versions import ASSUMED, FIRST_WITH_V1BETA2, LATEST_PATCHES, RELEASES, Release
+from scheduler_core.objects.queues import ClusterQueue
 from scheduler_core.objects.scenario import ScenarioSpec
-from scheduler_core.text.wording import counted
+from scheduler_core.text.wording import counted, listed
 from scheduler_core.trace.assumptions import Assumption
-from scheduler_core.trace.frames import Cycle, Frame
+from scheduler_core.trace.frames import Frame
 
 BUDGET = 5_000  # For each extra replay.
+TOTAL_BUDGET = 8 * BUDGET  # Enough for every tie order and delay. Other releases get what those leave.
 TIE_ORDERS = (0, 1, 2, 3)
 DELAYS = ((0, 0), (2, 1), (1, 5), (10, 1))  # evictionSeconds and requeueSeconds.
 
@@ -34,57 +39,73 @@ class Outcome:
     running: frozenset[str]
     preempted: frozenset[str]
 
+    @property
+    def is_conclusive(self) -> bool:
+        """Any change alters where a replay stands when it is cut short."""
+        return self.replayed.is_complete or bool(self.looping)
+
+
+class Prober:
+    """Replays one cluster under changed Scenarios."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self.cluster = cluster
+        self.size = len(cluster.objects) + len(cluster.scenario.events)
+        self.left = TOTAL_BUDGET
+
+    def replay(self, scenario: ScenarioSpec) -> Outcome | None:
+        """How a replay under this Scenario ends, or None if it runs out of budget."""
+        changed, seen = replace(self.cluster, scenario=scenario), list[Frame]()
+        floor = max(0, self.left - BUDGET)
+        self.left -= self.size
+        if self.left < floor:
+            return None
+        for frame in frames(changed):
+            seen.append(frame)
+            self.left -= len(frame.cycle.entries) if frame.cycle else 0
+            if self.left < floor:
+                return None
+        replayed = Replayed(changed, seen)
+        return Outcome(
+            replayed,
+            frozenset(loop_victims(loops.find(replayed))),
+            frozenset(replayed.ending.final.running if replayed.ending else []),
+            frozenset(each.change.workload for each in replayed.evictions if each.change.by),
+        )
+
 
 def unprobed(cluster: Cluster, report: Report) -> list[Assumption]:
     """What to tell the user, if the replay is too big to probe."""
-    if _fits_budget(cluster, report):
+    if Prober(cluster).size + sum(len(cycle.entries) for cycle in report.cycles) <= BUDGET:
         return []
-    return [
-        Assumption(
-            "not-probed",
-            "This replay is too big to repeat with other tie orders and delays, so its dependence on them is unknown.",
-        )
-    ]
+    others = "releases, tie orders" if _other_releases(cluster) else "tie orders"
+    text = f"This replay is too big to repeat with other {others} and delays, so its dependence on them is unknown."
+    return [Assumption("not-probed", text)]
 
 
-def probe(cluster: Cluster, report: Report) -> list[Finding]:
-    cycles = [cycle for cycle in report.cycles if isinstance(cycle, Cycle)]
-    tied = [cycle for cycle in cycles if any(entry.tie for entry in cycle.entries)]
+def probe(cluster: Cluster, report: Report) -> tuple[list[Finding], list[Assumption]]:
+    """The findings, and what the budget left untried."""
+    if too_big := unprobed(cluster, report):
+        return [], too_big
+    prober, releases = Prober(cluster), _other_releases(cluster)
+    entries = [entry for cycle in report.cycles for entry in cycle.entries]
+    is_tied = any(entry.tie or (entry.memory is not None and entry.memory.by_chance) for entry in entries)
     # If every head is admitted at once, nothing ever waits for a delay to end.
-    has_waits = any(entry.outcome != "admitted" for cycle in cycles for entry in cycle.entries)
-    if not (tied or has_waits) or not _fits_budget(cluster, report):
-        return []
-    usual = _replay(cluster, cluster.scenario)
+    has_waits = any(entry.outcome != "admitted" for entry in entries)
+    usual = prober.replay(cluster.scenario) if is_tied or has_waits or (releases and entries) else None
     if usual is None:
-        return []
-    found = [_tie(cluster, usual) if tied else None, _timing(cluster, usual)]
-    return [finding for finding in found if finding is not None]
-
-
-def _size(cluster: Cluster) -> int:
-    return len(cluster.objects) + len(cluster.scenario.events)
-
-
-def _fits_budget(cluster: Cluster, report: Report) -> bool:
-    cost = _size(cluster)
-    return cost <= BUDGET and cost + sum(len(each.entries) for each in report.cycles) <= BUDGET
-
-
-def _replay(cluster: Cluster, scenario: ScenarioSpec) -> Outcome | None:
-    """How a replay under this Scenario ends, or None if it runs out of its part of the budget."""
-    changed, seen, left = replace(cluster, scenario=scenario), list[Frame](), BUDGET - _size(cluster)
-    for frame in frames(changed):
-        seen.append(frame)
-        left -= len(frame.cycle.entries) if frame.cycle else 0
-        if left < 0:
-            return None
-    replayed = Replayed(changed, seen)
-    return Outcome(
-        replayed,
-        frozenset(loop_victims(loops.find(replayed))),
-        frozenset(replayed.ending.final.running if replayed.ending else []),
-        frozenset(each.change.workload for each in replayed.evictions if each.change.by),
-    )
+        return [], []
+    found = [_tie(prober, usual) if is_tied else None, _timing(prober, usual) if is_tied or has_waits else None]
+    untried: list[Assumption] = []
+    if releases and usual.is_conclusive:
+        variants = _under_releases(prober, usual, releases)
+        found.append(_release(usual, variants))
+        if len(variants) < len(releases):
+            text = (
+                f"Only {len(variants)} of {len(releases)} other releases could be replayed to their end and compared."
+            )
+            untried.append(Assumption("releases-not-probed", text))
+    return [finding for finding in found if finding is not None], untried
 
 
 def _differences(usual: Outcome, other: Outcome, *, with_victims: bool) -> tuple[list[str], set[str]]:
@@ -131,10 +152,10 @@ def _evidence(variants: list[Variant]) -> list[str]:
     return [f"With {each.setting}: {'; '.join(each.clauses) or 'the same outcome'}." for each in variants]
 
 
-def _tie(cluster: Cluster, usual: Outcome) -> Finding | None:
-    variants = []
-    for order in [each for each in TIE_ORDERS if each != cluster.scenario.tie_order]:
-        if other := _replay(cluster, replace(cluster.scenario, tie_order=order)):
+def _tie(prober: Prober, usual: Outcome) -> Finding | None:
+    scenario, variants = prober.cluster.scenario, []
+    for order in [each for each in TIE_ORDERS if each != scenario.tie_order]:
+        if other := prober.replay(replace(scenario, tie_order=order)):
             differences = _differences(usual, other, with_victims=True)
             variants.append(Variant(f"tieOrder: {order}", other, *differences))
     worst = _worst(variants)
@@ -163,27 +184,28 @@ def _picks_again(usual: Outcome, other: Outcome) -> str:
     return " Kueue picks anew in each cycle until its victim is gone, so it can also evict both."
 
 
-def _timing(cluster: Cluster, usual: Outcome) -> Finding | None:
-    scenario = cluster.scenario
-    if not usual.replayed.is_complete and not usual.looping:
-        return None  # Any delay changes where a replay stands when it is cut short.
+def _timing(prober: Prober, usual: Outcome) -> Finding | None:
+    scenario = prober.cluster.scenario
+    if not usual.is_conclusive:
+        return None
+    usual_delays = _delays_of(usual)
     variants = []
     for eviction, requeue in DELAYS:
-        if (eviction, requeue) == (scenario.eviction_seconds, scenario.requeue_seconds):
+        if (eviction, requeue) == usual_delays:
             continue
-        other = _replay(cluster, replace(scenario, eviction_seconds=eviction, requeue_seconds=requeue, max_cycles=None))
-        if other is not None and (other.replayed.is_complete or other.looping):
+        other = prober.replay(replace(scenario, eviction_seconds=eviction, requeue_seconds=requeue, max_cycles=None))
+        if other is not None and other.is_conclusive:
             setting = f"evictionSeconds: {eviction}, requeueSeconds: {requeue}"
             variants.append(Variant(setting, other, *_differences(usual, other, with_victims=False)))
     worst = _worst(variants)
     if worst is None:
         return None
-    eviction, requeue = worst.scenario.eviction_seconds, worst.scenario.requeue_seconds
+    eviction, requeue = _delays_of(worst.outcome)
     return Finding(
         "timing-dependent",
         _first_difference(usual, worst.outcome),
         sorted({key for each in variants for key in each.workloads}),
-        f"In this replay {_delays(scenario.eviction_seconds, scenario.requeue_seconds)}. "
+        f"In this replay {_delays(*usual_delays)}. "
         f"If instead {_delays(eviction, requeue)}, {'; '.join(worst.clauses)}.",
         title="With other delays this cluster loops" if worst.outcome.looping else "The outcome depends on timing",
         severity="warning" if worst.outcome.looping else "note",
@@ -192,6 +214,55 @@ def _timing(cluster: Cluster, usual: Outcome) -> Finding | None:
             cause="delays", eviction_seconds=eviction, requeue_seconds=requeue, loops=bool(worst.outcome.looping)
         ),
     )
+
+
+def _other_releases(cluster: Cluster) -> list[Release]:
+    """If the release is only assumed: the last and the first patch of each line that could have this input."""
+    if followed(cluster).source != "assumed" or not cluster.all(ClusterQueue):
+        return []
+    is_v1beta2 = cluster.installation.api_version.endswith("v1beta2")
+    gates = cluster.configuration.feature_gates.keys()
+    return [
+        release
+        for release in dict.fromkeys([*LATEST_PATCHES[::-1], *[each for each in RELEASES[::-1] if each.patch == 0]])
+        if release != ASSUMED
+        and (release >= FIRST_WITH_V1BETA2 or not is_v1beta2)
+        and gates <= default_gates(release).keys()
+    ]
+
+
+def _under_releases(prober: Prober, usual: Outcome, releases: list[Release]) -> list[Variant]:
+    variants = []
+    for release in releases:
+        other = prober.replay(replace(prober.cluster.scenario, kueue_version=release.name, max_cycles=None))
+        if other is not None and other.is_conclusive:
+            variants.append(Variant(release.name, other, *_differences(usual, other, with_victims=False)))
+    return sorted(variants, key=lambda each: release_of(each.scenario), reverse=True)
+
+
+def _release(usual: Outcome, variants: list[Variant]) -> Finding | None:
+    worst = _worst(variants)
+    if worst is None:
+        return None
+    differing = [each.setting for each in variants if each.clauses]
+    rest = [name for name in differing if name != worst.setting]
+    return Finding(
+        "release-dependent",
+        _first_difference(usual, worst.outcome),
+        sorted({key for each in variants for key in each.workloads}),
+        f"The input does not show its release of Kueue, so the replay follows {ASSUMED.name}. "
+        f"On {worst.setting}, {'; '.join(worst.clauses)}."
+        + (f" The outcome also differs on {listed(rest)}." if rest else "")
+        + " Add Kueue's Deployment to the input, or name the release with --kueue or the Scenario's kueueVersion.",
+        title="The outcome depends on Kueue's release",
+        severity="warning" if worst.outcome.looping else "note",
+        evidence=_evidence(variants),
+        facts=ReleaseFacts(cause="assumed-release", releases=differing),
+    )
+
+
+def _delays_of(outcome: Outcome) -> tuple[int, int]:
+    return outcome.replayed.cluster.scenario.eviction_seconds, outcome.replayed.objects.settings.requeue_seconds
 
 
 def _delays(eviction: int, requeue: int) -> str:

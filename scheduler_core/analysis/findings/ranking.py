@@ -8,6 +8,7 @@ from scheduler_core.text.wording import counted, first_few
 
 SEVERITIES = ("critical", "warning", "note")
 KINDS = (
+    "panic",
     "preemption-loop",
     "stale-requests",
     "illegal-preemption",
@@ -20,6 +21,7 @@ KINDS = (
     "unschedulable-pods",
     "serialized-binds",
     "misconfiguration",
+    "release-dependent",
     "timing-dependent",
     "tie",
     "not-modelled",

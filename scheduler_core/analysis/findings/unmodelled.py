@@ -1,17 +1,21 @@
 """`not-modelled`: what the input uses and the engine does not follow, with the workloads that it affects."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+
+from msgspec.structs import replace
 
 from scheduler_core.analysis.facts import Facts
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
-from scheduler_core.intake.schema.spelling import did_you_mean
 from scheduler_core.kueue.cache.model import MULTIKUEUE, PROVISIONING
-from scheduler_core.kueue.gates import DEFAULT_GATES
+from scheduler_core.kueue.charging import pod_amounts
+from scheduler_core.kueue.gates import can_set_gate, default_gates
+from scheduler_core.kueue.preemption.search import IN_QUEUE
+from scheduler_core.kueue.releases import UNFOLLOWED, release_of
 from scheduler_core.kueue.topology.tree import HOSTNAME
 from scheduler_core.objects.pods import Node
 from scheduler_core.objects.queues import AdmissionCheck, ClusterQueue, ResourceFlavor
-from scheduler_core.objects.workloads import Workload
+from scheduler_core.objects.workloads import PodSet, Workload
 
 ELASTIC = ("kueue.x-k8s.io/elastic-job", "kueue.x-k8s.io/workload-slice-replacement-for")
 PRIORITY_BOOST = "kueue.x-k8s.io/priority-boost"
@@ -21,18 +25,16 @@ FIXED_GATES = {
     "FastQuotaReleaseInPodIntegration": "Quota is released after the Scenario's evictionSeconds either way.",
     "HierarchicalCohorts": "Cohort objects are followed either way.",
     "SchedulerLibraryIntegration": "Nodes are filtered by Kueue's own rules.",
-    "SchedulerLongRequeueInterval": "Set the Scenario's requeueSeconds to 10 for its effect.",
     "TASBalancedPlacement": "Pods are packed into domains, and not spread evenly.",
     "TASRespectNodeAffinityPreferred": "Preferred node affinity does not sway the choice of domains.",
     "UnadmittedWorkloadsExplicitStatus": "Its extra status writes do not wake the workload controller here.",
     "UnadmittedWorkloadsObservability": "Its extra status writes do not wake the workload controller here.",
     "VectorizedResourceRequests": "A pod set's resources are tried in the order that they have with the gate on.",
-    "WorkloadPriorityClassDefaulting": "A manifest with no priority class gets no default one.",
 }
 
 
 def find(replayed: Replayed) -> Iterator[Finding]:
-    for check in (_gates, _queue_features, _workload_features, _failed_nodes, _charges):
+    for check in (_gates, _release_differences, _queue_features, _workload_features, _failed_nodes, _charges):
         yield from check(replayed)
 
 
@@ -49,20 +51,98 @@ def _is_finished(workload: Workload) -> bool:
 
 
 def _gates(replayed: Replayed) -> Iterator[Finding]:
-    workloads = replayed.objects.versions(Workload)
+    release = release_of(replayed.cluster.scenario)
     for gate, is_on in sorted(replayed.objects.configuration.feature_gates.items()):
-        if gate not in DEFAULT_GATES:
-            summary = (
-                f"Kueue v0.19.2 has no feature gate {gate}, so it is ignored.{did_you_mean(gate, DEFAULT_GATES)} "
-                "If the cluster runs another release, its decisions may differ."
-            )
-            yield _gap(replayed, "unknown-gate", f"Unknown feature gate {gate}", summary, workloads)
-        elif gate in FIXED_GATES and is_on != DEFAULT_GATES[gate]:
+        if gate in FIXED_GATES and can_set_gate(release, gate) and is_on != default_gates(release)[gate]:
             summary = (
                 f"The feature gate {gate} is {'on' if is_on else 'off'}, which is not modelled. {FIXED_GATES[gate]}"
             )
-            affected = _in_queues(replayed, _topology_queues(replayed)) if gate.startswith("TAS") else workloads
+            every = replayed.objects.versions(Workload)
+            affected = _in_queues(replayed, _topology_queues(replayed)) if gate.startswith("TAS") else every
             yield _gap(replayed, "gate", f"Feature gate {gate} is not modelled", summary, affected)
+
+
+def _release_differences(replayed: Replayed) -> Iterator[Finding]:
+    """Behaviours that the engine always has, and that the release lacks."""
+    release = release_of(replayed.cluster.scenario).name
+    for behaviour in UNFOLLOWED:
+        users = _USERS.get(behaviour.name)
+        if users is None or getattr(replayed.objects.settings, behaviour.name):
+            continue
+        if affected := [each for each in users(replayed) if not _is_finished(each)]:
+            summary = (
+                f"The replay has a behaviour that Kueue {release} lacks{' with these gates' if behaviour.gates else ''}"
+                f" (#{behaviour.pr}). {behaviour.summary}"
+            )
+            gap = _gap(replayed, "release", f"A difference of Kueue {release} is not modelled", summary, affected)
+            yield replace(gap, topic=behaviour.name)
+
+
+def _with_pod_set(replayed: Replayed, test: Callable[[PodSet], object]) -> list[Workload]:
+    return [each for alike in replayed.objects.by_shape if any(map(test, alike[0].spec.pod_sets)) for each in alike]
+
+
+def _preempt_across_queues(replayed: Replayed) -> list[Workload]:
+    entries = [entry for frame in replayed.frames if frame.cycle for entry in frame.cycle.entries]
+    keys = {entry.workload for entry in entries if entry.targets and set(entry.targets.values()) != {IN_QUEUE}}
+    return [each for each in replayed.objects.versions(Workload) if each.key in keys]
+
+
+def _end_in_flight(replayed: Replayed) -> list[Workload]:
+    events = [event for event in replayed.cluster.scenario.events if event.inflight]
+    keys = {event.finish for event in events}
+    keys |= {event.apply.key for event in events if isinstance(event.apply, Workload) and not event.apply.spec.active}
+    return [each for each in replayed.objects.versions(Workload) if each.key in keys]
+
+
+def _share_by_usage(replayed: Replayed) -> list[Workload]:
+    queues = {key for key, queue in replayed.objects.of(ClusterQueue).items() if queue.spec.admission_scope}
+    return _in_queues(replayed, queues) if replayed.objects.settings.admission_fair_sharing else []
+
+
+def _are_multiplied(replayed: Replayed) -> list[Workload]:
+    inputs = {rule.input for rule in replayed.objects.configuration.resources.transformations if rule.multiply_by}
+    return _with_pod_set(replayed, lambda each: inputs & pod_amounts(each.template.spec).keys()) if inputs else []
+
+
+def _placed_with(replayed: Replayed, test: Callable[[PodSet], object]) -> list[Workload]:
+    queues = _topology_queues(replayed) if replayed.objects.settings.topology_aware else set()
+    return [each for each in _with_pod_set(replayed, test) if replayed.objects.queue_of(each) in queues]
+
+
+def _has_required_affinity(pod_set: PodSet) -> bool:
+    affinity = pod_set.template.spec.affinity
+    return bool(affinity and affinity.node_affinity and affinity.node_affinity.required)
+
+
+def _has_layers(pod_set: PodSet) -> bool:
+    return bool(pod_set.topology_request and pod_set.topology_request.podset_slice_required_topology_constraints)
+
+
+def _mix_topology_flavors(replayed: Replayed) -> list[Workload]:
+    entries = [entry for frame in replayed.frames if frame.cycle for entry in frame.cycle.entries]
+    keys = {
+        entry.workload
+        for entry in entries
+        if any(grant.topology and len(set(grant.flavors.values())) > 1 for grant in entry.pod_sets or ())
+    }
+    return [each for each in replayed.objects.versions(Workload) if each.key in keys]
+
+
+# By row of `UNFOLLOWED`: the workloads that it bears on.
+_USERS: dict[str, Callable[[Replayed], list[Workload]]] = {
+    "victims_leave_own_queue": _preempt_across_queues,
+    "negative_requests_are_zero": lambda replayed: _with_pod_set(
+        replayed, lambda each: any(size < 0 for size in pod_amounts(each.template.spec).values())
+    ),
+    "pod_level_defaults": lambda replayed: _with_pod_set(replayed, lambda each: each.template.spec.resources),
+    "ended_head_is_dropped": _end_in_flight,
+    "usage_penalty_by_workload": _share_by_usage,
+    "transformations_multiply": _are_multiplied,
+    "topology_follows_affinity": lambda replayed: _placed_with(replayed, _has_required_affinity),
+    "topology_beside_other_flavors": _mix_topology_flavors,
+    "topology_layers": lambda replayed: _placed_with(replayed, _has_layers),
+}
 
 
 def _in_queues(replayed: Replayed, names: set[str]) -> list[Workload]:
@@ -97,24 +177,24 @@ def _queue_features(replayed: Replayed) -> Iterator[Finding]:
         summary = "With a ProvisioningRequest, Kueue assigns topology in a second pass, which is not replayed."
         yield _gap(replayed, "second-pass", "Delayed topology is not modelled", summary, _in_queues(replayed, queues))
     queues = {key for key, each in replayed.objects.of(ClusterQueue).items() if each.spec.concurrent_admission_policy}
-    if queues and replayed.objects.gates["ConcurrentAdmission"]:
+    if queues and replayed.objects.settings.concurrent_admission:
         summary = "Each workload is admitted to one flavor, with no variants, and never moves to a better one."
         title = "Concurrent admission is not modelled"
         yield _gap(replayed, "concurrent-admission", title, summary, _in_queues(replayed, queues))
 
 
 def _workload_features(replayed: Replayed) -> Iterator[Finding]:
-    gates, every = replayed.objects.gates, replayed.objects.versions(Workload)
+    settings, every = replayed.objects.settings, replayed.objects.versions(Workload)
     annotated = [each for each in every if each.metadata.annotations and not _is_finished(each)]
     elastic = [each for each in annotated if not each.metadata.annotations.keys().isdisjoint(ELASTIC)]
-    if elastic and gates["ElasticJobsViaWorkloadSlices"]:
+    if elastic and settings.elastic_jobs:
         summary = "Each slice of an elastic job is replayed as a workload of its own, and replaces no other."
         yield _gap(replayed, "elastic", "Elastic jobs are not modelled", summary, elastic)
     boosted = [each for each in annotated if PRIORITY_BOOST in each.metadata.annotations]
-    if boosted and gates["PriorityBoost"]:
+    if boosted and settings.priority_boost:
         summary = "Workloads are ordered by their priority alone, without their priority-boost annotation."
         yield _gap(replayed, "priority-boost", "Priority boosts are not modelled", summary, boosted)
-    honours_gates = gates["ConcurrentAdmission"] or gates["MultiKueueOrchestratedPreemption"]
+    honours_gates = settings.concurrent_admission or settings.orchestrated_preemption
     if honours_gates and (gated := [each for each in every if each.spec.preemption_gates]):
         summary = "A workload with preemption gates preempts as if they were open."
         yield _gap(replayed, "preemption-gates", "Preemption gates are not modelled", summary, gated)
@@ -122,7 +202,7 @@ def _workload_features(replayed: Replayed) -> Iterator[Finding]:
 
 def _failed_nodes(replayed: Replayed) -> Iterator[Finding]:
     objects = replayed.objects
-    if not objects.gates["TASFailedNodeReplacement"]:
+    if not objects.settings.node_replacement:
         return
     affected = [each for each in objects.versions(Workload) if each.status.unhealthy_nodes and not _is_finished(each)]
     failed = {

@@ -16,6 +16,7 @@ from scheduler_core.intake.schema.checking import check
 from scheduler_core.intake.schema.decoding import directly
 from scheduler_core.intake.schema.spelling import did_you_mean
 from scheduler_core.intake.schema.stripping import stripped
+from scheduler_core.kueue.releases import BEHAVIOURS
 from scheduler_core.kueue.versions import UnreadableVersion, parse_version
 from scheduler_core.objects import Object
 from scheduler_core.objects.meta import Part, Seconds
@@ -78,6 +79,9 @@ def decode_scenario(
     if spec.get("kueueVersion") is not None:
         spec["kueueVersion"] = _version(spec["kueueVersion"], place, remarks)
     scenario = check(spec, ScenarioSpec, place, remarks, "spec") or ScenarioSpec()
+    switchable = [behaviour.name for behaviour in BEHAVIOURS]
+    for name in sorted(scenario.behaviours.keys() - switchable)[:_MOST_SUGGESTIONS]:
+        remarks.problem(place, f"spec.behaviours: there is no behaviour {name[:80]!r}.{did_you_mean(name, switchable)}")
     return replace(scenario, events=tuple(_events(given, place, objects_of, remarks)))
 
 

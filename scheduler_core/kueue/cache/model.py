@@ -1,6 +1,5 @@
 """The cluster as Kueue's scheduler sees it: the quota trees, built from the objects, and who holds what."""
 
-import zlib
 from typing import Final
 
 from scheduler_core.causes import QueueFault
@@ -8,6 +7,7 @@ from scheduler_core.kueue.cache.queues import Holding, Queue, Tree
 from scheduler_core.kueue.cache.quota import Node, Slots, Usage
 from scheduler_core.kueue.settings import Settings
 from scheduler_core.kueue.topology import Topologies
+from scheduler_core.kueue.workloads import in_tie_order
 from scheduler_core.objects.meta import Resource
 from scheduler_core.objects.pods import Namespace
 from scheduler_core.objects.quantity import parse_quantity
@@ -24,7 +24,7 @@ class Model:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.slots = Slots()
-        self.topologies = Topologies(settings.gates)
+        self.topologies = Topologies(settings)
         self.queues: dict[str, Queue] = {}
         self.ordered: list[Queue] = []  # By name.
         self.by_number: list[Queue] = []  # In the order that stands for Kueue's map order.
@@ -78,13 +78,13 @@ class Model:
 
         roots: list[Node] = []
         looped = self._looped_cohorts()
-        for name in self.in_tie_order(list(cohorts)):
+        for name in in_tie_order(list(cohorts), self.settings.tie_order):
             spec = self._cohorts.get(name, CohortSpec())
-            cohorts[name].set_quotas(spec.resource_groups, self.slots)
+            cohorts[name].set_quotas(spec.resource_groups, self.slots, self.settings)
             cohorts[name].weight = float(parse_quantity(spec.fair_sharing.weight))
             _attach(cohorts[name], None if name in looped else cohorts.get(spec.parent_name), roots)
         self._route()
-        self.by_number = [self.queues[name] for name in self.in_tie_order(list(self.queues))]
+        self.by_number = [self.queues[name] for name in in_tie_order(list(self.queues), self.settings.tie_order)]
         for number, queue in enumerate(self.by_number):
             queue.number = number
             self._prepare(queue, queue.spec.cohort_name in looped)
@@ -96,18 +96,6 @@ class Model:
         for queue in self.ordered:
             for holding in queue.holders:
                 queue.take(holding.usage)
-
-    def in_tie_order(self, names: list[str]) -> list[str]:
-        """Stands for Go's map order: by name, or reversed, or shuffled in a way that the number fixes."""
-        order = self.settings.tie_order
-        if order in (0, 1):
-            return sorted(names, reverse=order == 1)
-        return [
-            name
-            for _, name in sorted(
-                [(zlib.crc32(f"{name}{order}{name}".encode()) * order % 1009, name) for name in names]
-            )
-        ]
 
     def is_topology_flavor(self, name: str) -> bool:
         flavor = self.flavors.get(name)
@@ -197,7 +185,8 @@ class Model:
 
     def _prepare(self, queue: Queue, in_loop: bool) -> None:
         spec, flavors = queue.spec, queue.flavors()
-        queue.set_quotas(spec.resource_groups, self.slots)
+        queue.set_quotas(spec.resource_groups, self.slots, self.settings)
+        queue.prefers_preemption = _prefers_preemption(queue, self.settings)
         queue.weight = float(parse_quantity(spec.fair_sharing.weight))
         queue.checks = [
             (rule.name, rule.on_flavors or tuple(flavors)) for rule in spec.admission_checks_strategy.admission_checks
@@ -211,6 +200,8 @@ class Model:
             and spec.admission_scope is not None
             and spec.admission_scope.admission_mode == "UsageBasedAdmissionFairSharing"
         )
+        queue.pending.tie_order = self.settings.tie_order
+        queue.pending.use_heap(not self.settings.queue_order_by_uid and not queue.shares_by_usage)
         queue.barred_namespaces = {
             name
             for name in [key.partition("/")[0] for key in queue.local_queues]
@@ -266,6 +257,14 @@ class Model:
                 tree.is_flat = False
         self.nodes += nodes
         self.trees[tree.root.id] = tree
+
+
+def _prefers_preemption(queue: Queue, settings: Settings) -> bool:
+    """Which way `isPreferred` ranks a flavor that borrows against one that preempts."""
+    preference = queue.spec.flavor_fungibility.preference
+    if preference is None or not settings.flavor_preference:
+        return settings.implicit_preference and queue.looks_past_borrowing
+    return (preference == "PreemptionOverBorrowing") == settings.preference_as_named
 
 
 def _attach(node: Node, parent: Node | None, roots: list[Node]) -> None:

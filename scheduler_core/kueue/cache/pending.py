@@ -8,7 +8,8 @@ group of two sorted lists, so either move is a swap of the lists.
 from bisect import bisect_left, insort
 from heapq import heapify, heappop, heappush
 
-from scheduler_core.kueue.workloads import WorkloadState
+from scheduler_core.kueue.cache.heap import LayoutHeap
+from scheduler_core.kueue.workloads import WorkloadState, in_tie_order
 
 
 class Group:
@@ -61,6 +62,8 @@ class PendingQueue:
         self.preemptor_generation = 0
         self.preemptor_is_sticky = False
         self.ready_count = 0
+        self.heap: LayoutHeap | None = None  # The ready ones again, where the layout of Kueue's heap orders equals.
+        self.tie_order = 0
         self._members: dict[str, Member] = {}  # By place.
         self._kin: dict[int, Kin] = {}
         self._fronts: list[str] = []  # A heap with each group's first ready place, and outdated ones.
@@ -89,6 +92,26 @@ class PendingQueue:
         insort(group.ready, workload.place)
         self.ready_count += 1
         self._show_front(group)
+        if self.heap is not None and not workload.in_flight:
+            self.heap.put(workload)
+
+    def use_heap(self, is_wanted: bool) -> None:
+        if not is_wanted:
+            self.heap = None
+        elif self.heap is None:
+            self.heap = LayoutHeap()
+            self._heap_up(
+                [place for kin in self._kin.values() for group in kin.groups.values() for place in group.ready]
+            )
+
+    def _heap_up(self, places: list[str]) -> None:
+        """Kueue pushes these in map order."""
+        heap = self.heap
+        if heap is not None:
+            workloads = {self._members[place].workload.key: self._members[place].workload for place in places}
+            for key in in_tie_order(list(workloads), self.tie_order)[::-1]:
+                if not workloads[key].in_flight:
+                    heap.put(workloads[key])
 
     def park(self, workload: WorkloadState, with_its_kin: bool) -> None:
         group = self._join(workload)
@@ -96,6 +119,9 @@ class PendingQueue:
             group.kin.failed_in = self._round
             for alike in group.kin.groups.values():
                 if alike.ready:
+                    if self.heap is not None:
+                        for place in alike.ready:
+                            self.heap.discard(self._members[place].workload)
                     self.ready_count -= len(alike.ready)
                     alike.parked, alike.ready, alike.front = _merged(alike.parked, alike.ready), [], ""
                     self._list(alike)
@@ -105,8 +131,10 @@ class PendingQueue:
     def back_off(self, workload: WorkloadState) -> None:
         self._backing_off[workload.key] = workload
 
-    def withdraw(self, workload: WorkloadState) -> None:
+    def withdraw(self, workload: WorkloadState, stays_ready: bool = False) -> None:
         """Take it out to put it back changed. It stays the preemptor, if it is."""
+        if self.heap is not None and not stays_ready:
+            self.heap.discard(workload)
         if self._backing_off:
             self._backing_off.pop(workload.key, None)
         member = self._members.pop(workload.place, None)
@@ -122,6 +150,8 @@ class PendingQueue:
         self.withdraw(workload)
         if self.preemptor is workload:
             self.preemptor = None
+            if self.heap is not None:
+                self.heap.sticky = None
 
     def retry(self, barred_namespaces: set[str]) -> None:
         """Make the inadmissible workloads ready again."""
@@ -129,6 +159,10 @@ class PendingQueue:
         if not self._with_parked:
             return
         groups, self._with_parked = self._with_parked, []
+        if self.heap is not None:
+            self._heap_up(
+                [place for group in groups if group.namespace not in barred_namespaces for place in group.parked]
+            )
         for group in groups:
             if barred_namespaces and group.namespace in barred_namespaces:
                 self._with_parked.append(group)
@@ -139,6 +173,8 @@ class PendingQueue:
 
     def head(self, local_usage: dict[str, float] | None) -> WorkloadState:
         """It stays in line, since most heads come straight back. With `local_usage`, the lightest LocalQueue leads."""
+        if self.heap is not None:
+            return self.heap.pop()
         sticky = self.preemptor
         if sticky is not None and not (self.preemptor_is_sticky and self.is_ready(sticky)):
             sticky = None

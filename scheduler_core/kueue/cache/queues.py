@@ -58,7 +58,6 @@ class Queue(Node):
         self.borrowing_threshold = spec.preemption.borrow_within_cohort.max_priority_threshold
         self.looks_past_borrowing = spec.flavor_fungibility.when_can_borrow == "TryNextFlavor"
         self.looks_past_preemption = spec.flavor_fungibility.when_can_preempt == "TryNextFlavor"
-        self.prefers_preemption = spec.flavor_fungibility.preference == "PreemptionOverBorrowing"
 
     def flavors(self) -> list[str]:
         return [flavor.name for group in self.spec.resource_groups for flavor in group.flavors]

@@ -10,6 +10,7 @@ The arithmetic is that of Kueue's `resource_node.go` and `fair_sharing.go`.
 
 from typing import Final
 
+from scheduler_core.kueue.settings import Settings
 from scheduler_core.objects.quantity import amount
 from scheduler_core.objects.queues import ResourceGroup
 from scheduler_core.trace.frames import Share
@@ -102,6 +103,7 @@ class Node:
         self.parent: Node | None = None
         self.children: list[Node] = []
         self.weight = 1.0
+        self.least_rounded_share = -1  # In releases that round shares down: the least that a borrower can have.
         self.height = 0  # Steps down to the furthest active ClusterQueue.
         self.slots: list[int] = []  # Those with a quota here or below, by flavor and resource.
         self.nominal: list[int] = []
@@ -117,11 +119,12 @@ class Node:
         self._rank = 0.0
         self._rank_is_stale = True
 
-    def set_quotas(self, groups: tuple[ResourceGroup, ...], slots: Slots) -> None:
+    def set_quotas(self, groups: tuple[ResourceGroup, ...], slots: Slots, settings: Settings) -> None:
         """Start again from these quotas, with no usage. `slots` must already number them."""
         self.nominal, self.subtree, self.kept, self.capacity, self.usage = [], [], [], [], []
         self.borrowing_limit, self.lending_limit, self.slots, self.lendable = [], [], [], []
         self.widen(len(slots.flavors))
+        self.least_rounded_share = -1 if settings.exact_shares else int(settings.borrower_has_share)
         self._rank_is_stale = True
         for group in groups:
             for flavor in group.flavors:
@@ -131,7 +134,7 @@ class Node:
                     self.nominal[slot] = amount(quota.name, quota.nominal_quota)
                     if quota.borrowing_limit is not None:
                         self.borrowing_limit[slot] = amount(quota.name, quota.borrowing_limit)
-                    if quota.lending_limit is not None:
+                    if quota.lending_limit is not None and settings.lending_limits:
                         self.lending_limit[slot] = amount(quota.name, quota.lending_limit)
 
     def widen(self, size: int) -> None:
@@ -191,6 +194,15 @@ class Node:
     def give(self, usage: Usage) -> None:
         for index, slot in enumerate(usage.slots):
             self.shift(slot, -usage.amounts[index])
+
+    def overdraw(self, usage: Usage, sign: int) -> None:
+        """`give` (-1) or `take` (1) where the usage may fall below zero, which `removeUsage` does not pass up."""
+        for index, slot in enumerate(usage.slots):
+            change = sign * usage.amounts[index]
+            for node in self.path():
+                above_kept = node.usage[slot] - node.kept[slot]
+                node.overwrite(slot, node.usage[slot] + change)
+                change = max(0, above_kept + change) - max(0, above_kept)
 
     def overwrite(self, slot: int, used: int) -> None:
         """Set the usage here alone, leaving the cohorts above out of step."""
@@ -261,7 +273,13 @@ class Node:
                 if ratio > highest:
                     highest = ratio
                     self.dominant = lendable.resource
-        self._rank = highest * _WEIGHTLESS if self.weight == 0.0 else highest / self.weight
+        if self.least_rounded_share < 0 or not self.borrows:
+            self._rank = highest * _WEIGHTLESS if self.weight == 0.0 else highest / self.weight
+        elif self.weight == 0.0:
+            self._rank = _WEIGHTLESS
+        else:
+            thousandths = max(1, round(self.weight * 1000.0))
+            self._rank = float(max(self.least_rounded_share, int(highest) * 1000 // thousandths))
         self._rank_is_stale = False
 
     def path(self) -> list["Node"]:

@@ -8,7 +8,6 @@ Most workloads of a big cluster share a few shapes, so each answer is worked out
 for a shape and shared: never change a returned dict.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import msgspec
@@ -18,6 +17,7 @@ from scheduler_core.causes import Cause, UnknownCause
 from scheduler_core.kueue.charging.devices import DeviceCharge, Devices, RefusedClaim
 from scheduler_core.kueue.charging.limits import Limits
 from scheduler_core.kueue.charging.requests import as_quota, exact, pod_amounts, pod_requests, rounded, summed
+from scheduler_core.kueue.settings import Settings
 from scheduler_core.objects.configuration import Configuration
 from scheduler_core.objects.devices import DeviceClass, ResourceClaimTemplate, ResourceSlice
 from scheduler_core.objects.meta import Resource
@@ -35,6 +35,7 @@ class PodSetCharge:
     count: int  # Without the reclaimable pods.
     requests: dict[str, int]  # The quota for all `count` pods.
     pod_requests: dict[str, int]  # What one pod takes on a node.
+    is_tied: bool = False  # Kueue's map order decides `requests`.
 
 
 @dataclass(frozen=True)
@@ -56,10 +57,10 @@ class _Shape:
 
 
 class Charger:
-    def __init__(self, configuration: Configuration, gates: Mapping[str, bool]) -> None:
+    def __init__(self, configuration: Configuration, settings: Settings) -> None:
         self._config = configuration.resources
-        self._reclaims_pods = gates.get("ReclaimablePods", True)
-        self._devices = Devices(self._config.device_class_mappings, gates)
+        self._settings = settings
+        self._devices = Devices(self._config.device_class_mappings, settings)
         self._limit_ranges: dict[str, dict[str, LimitRange]] = {}
         self._runtime_classes: dict[str, RuntimeClass] = {}
         self._shapes: dict[tuple[str, bytes], _Shape] = {}
@@ -162,7 +163,7 @@ class Charger:
 
     def _count(self, workload: Workload, pod_set: PodSet) -> int:
         done = sum(each.count for each in workload.status.reclaimable_pods if each.name == pod_set.name)
-        return max(pod_set.count - done, 0) if done and self._reclaims_pods else pod_set.count
+        return max(pod_set.count - done, 0) if done and self._settings.reclaimable_pods else pod_set.count
 
     def _charge(self, workload: Workload, with_devices: bool) -> Charge:
         namespace, pod_sets = workload.metadata.namespace, workload.spec.pod_sets
@@ -182,10 +183,11 @@ class Charger:
 
     def _total(self, workload: Workload, pod_set: PodSet, devices: DeviceCharge) -> PodSetCharge:
         count, requests = self._count(workload, pod_set), pod_requests(pod_set.template.spec)
-        quota = {name: size for name, size in as_quota(requests, self._config).items() if name not in devices.replaced}
+        counted, is_tied = as_quota(requests, self._config, self._settings)
+        quota = {name: size for name, size in counted.items() if name not in devices.replaced}
         one_pod = rounded(summed(quota, devices.added))
         totals = {name: min(max(size, 0) * count, MAX_AMOUNT) for name, size in one_pod.items()}
-        return PodSetCharge(pod_set.name, count, totals, rounded(requests))
+        return PodSetCharge(pod_set.name, count, totals, rounded(requests), is_tied)
 
 
 def _for_at_most(count: int, grant: PodSetGrant) -> PodSetGrant:

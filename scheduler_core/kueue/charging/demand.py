@@ -19,6 +19,7 @@ class Demand:
             0 if each.min_count is None else max(0, each.count - each.min_count) for each in pod_sets
         ]
         self.can_shrink = any(self.removable_pods)
+        self.is_tied = any([pod_set.is_tied for pod_set in charge.pod_sets])
 
 
 class Demands:

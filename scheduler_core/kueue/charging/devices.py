@@ -4,7 +4,6 @@ A device is asked for through a claim template, or as an extended resource that 
 DeviceClass backs. Either way the configuration maps the class to a quota resource.
 """
 
-from collections.abc import Mapping
 from fractions import Fraction
 
 from scheduler_core import causes
@@ -12,6 +11,7 @@ from scheduler_core.causes import Cause
 from scheduler_core.kueue.charging import cel
 from scheduler_core.kueue.charging.limits import containers_of, pod_path
 from scheduler_core.kueue.charging.requests import Exact, exact, highest, summed
+from scheduler_core.kueue.settings import Settings
 from scheduler_core.objects.configuration import DeviceClassMapping
 from scheduler_core.objects.devices import (
     DeviceClass,
@@ -45,10 +45,10 @@ class DeviceCharge:
 
 
 class Devices:
-    def __init__(self, mappings: tuple[DeviceClassMapping, ...], gates: Mapping[str, bool]) -> None:
-        self.enabled = gates.get("KueueDRAIntegration", True)
-        self._rejects_when_off = gates.get("KueueDRARejectWorkloadsWhenDRADisabled", True)
-        self._reads_extended = gates.get("KueueDRAIntegrationExtendedResource", True)
+    def __init__(self, mappings: tuple[DeviceClassMapping, ...], settings: Settings) -> None:
+        self.enabled = settings.dra
+        self._rejects_when_off = settings.dra_rejected_when_off
+        self._reads_extended = settings.dra_extended_resources
         self._mappings = {name: each for each in reversed(mappings) for name in each.device_class_names}
         self.classes: dict[str, DeviceClass] = {}
         self.templates: dict[str, ResourceClaimTemplate] = {}

@@ -3,8 +3,10 @@
 Values stay exact fractions until the end, since Kubernetes rounds only a pod's total.
 """
 
+import math
 from fractions import Fraction
 
+from scheduler_core.kueue.settings import Settings
 from scheduler_core.objects.configuration import ResourcesConfig
 from scheduler_core.objects.meta import ResourceList
 from scheduler_core.objects.pods import PodSpec
@@ -58,17 +60,29 @@ def pod_amounts(pod: PodSpec) -> dict[str, int]:
     return rounded(pod_requests(pod))
 
 
-def as_quota(requests: Exact, config: ResourcesConfig) -> Exact:
-    """The requests without the excluded prefixes, and then transformed."""
+def as_quota(requests: Exact, config: ResourcesConfig, settings: Settings) -> tuple[Exact, bool]:
+    """`dropExcludedResources`, then `applyResourceTransformations`. Also whether map order decides the result."""
     counted = {name: value for name, value in requests.items() if not name.startswith(config.exclude_resource_prefixes)}
     kept = dict(counted)
     made: Exact = {}
     for name, rule in {rule.input: rule for rule in config.transformations}.items():
         if name not in counted:
             continue
-        size = counted[name] * counted.get(rule.multiply_by, Fraction(1))
-        made = summed(made, {output: size * factor for output, factor in exact(rule.outputs).items()})
+        size = counted[name] * _as_factor(counted.get(rule.multiply_by, Fraction(1)), settings)
+        outputs = {output: _as_factor(size, settings) * factor for output, factor in exact(rule.outputs).items()}
         if rule.strategy != "Retain":
             del kept[name]
+        elif not settings.transformations_add:
+            kept[name] = size
+            outputs.pop(name, None)
+        made = summed(made, outputs)
+    if not settings.transformations_add:
+        # A request overwrites the outputs that were made before its turn.
+        is_tied = any(made.get(name) for name in kept)
+        return made | kept if settings.tie_order % 2 else summed(kept, made), is_tied
     # A negative factor offsets other outputs, but never a request that the pod made itself.
-    return summed(kept, {name: max(value, Fraction(0)) for name, value in made.items()})
+    return summed(kept, {name: max(value, Fraction(0)) for name, value in made.items()}), False
+
+
+def _as_factor(value: Fraction, settings: Settings) -> Fraction:
+    return value if settings.transformations_keep_fractions else Fraction(math.ceil(value))

@@ -7,7 +7,7 @@ from scheduler_core.kueue.charging import Charger
 from scheduler_core.kueue.controller.lifecycle import Controller
 from scheduler_core.kueue.queueing.obstacles import queue_name
 from scheduler_core.kueue.queueing.usage_history import UsageHistory
-from scheduler_core.kueue.settings import settings_for
+from scheduler_core.kueue.settings import Settings, settings_for
 from scheduler_core.kueue.workloads import WorkloadState
 from scheduler_core.objects.configuration import Configuration
 from scheduler_core.objects.devices import DeviceClass, ResourceClaimTemplate, ResourceSlice
@@ -64,7 +64,7 @@ class Editor:
         if isinstance(item, LocalQueue) and controller.history is not None:
             controller.history.open(item, controller.now)
         for queue in model.ordered:
-            if (queue.name in inactive and not queue.inactive) or _is_edited(queue, item, old):
+            if (queue.name in inactive and not queue.inactive) or _is_edited(queue, item, old, model.settings):
                 self._waiting.want_retry(queue)
         self._age_scans(item, old)
 
@@ -153,7 +153,8 @@ class Editor:
         """Kueue reads its configuration only when it starts, and then queues everything afresh."""
         model, controller, waiting = self._model, self._controller, self._waiting
         model.settings = settings_for(configuration, self._scenario)
-        waiting.charger = Charger(configuration, model.settings.gates)
+        model.topologies.configure(model.settings)
+        waiting.charger = Charger(configuration, model.settings)
         for item in self._objects.values():
             waiting.charger.apply(item)
         model.rebuild()
@@ -183,7 +184,7 @@ class Editor:
                     history.admitted(workload, controller.now)
 
 
-def _is_edited(queue: Queue, item: Resource, old: Resource | None) -> bool:
+def _is_edited(queue: Queue, item: Resource, old: Resource | None, settings: Settings) -> bool:
     """Whether the edit is one for which Kueue retries the queue's tree."""
     if isinstance(item, ClusterQueue):
         return queue.name == item.key and not (isinstance(old, ClusterQueue) and old.spec == item.spec)
@@ -191,7 +192,7 @@ def _is_edited(queue: Queue, item: Resource, old: Resource | None) -> bool:
         return not (isinstance(old, Cohort) and old.spec == item.spec) and _is_under(queue.tree.root, item)
     if isinstance(item, Namespace):
         return isinstance(old, Namespace) and _selects(queue, item) and not _selects(queue, old)
-    if isinstance(item, ResourceFlavor):
+    if isinstance(item, ResourceFlavor) and settings.retry_on_flavor_edit:
         return isinstance(old, ResourceFlavor) and old.spec != item.spec and item.key in queue.flavors()
     return False
 

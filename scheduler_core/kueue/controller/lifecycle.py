@@ -77,7 +77,9 @@ class Controller:
         self.changes.append(Change(workload.key, phase, "", obstacles.queue_name(self.model, workload)))
         self.progress += 1
         workload.done = True
-        self._vacate(workload)
+        self._vacate(
+            workload, phase == "finished" or workload.grants is not None or self.model.settings.retry_on_waiting_deleted
+        )
         self.waiting.drop(workload)
         workload.stop_timers()
         del self.workloads[workload.key]
@@ -146,7 +148,7 @@ class Controller:
             self._want_retry(workload)
 
     def _want_retry(self, workload: WorkloadState) -> None:
-        if workload.was_queued:
+        if workload.was_queued or not self.model.settings.retry_only_once_queued:
             self.waiting.want_retry(self.model.routes.get(workload.local_queue))
 
     # Holding quota.
@@ -262,6 +264,8 @@ class Controller:
             self.evict(workload, LOCAL_QUEUE_STOPPED if local == "HoldAndDrain" else CLUSTER_QUEUE_STOPPED)
         if workload.unready_at <= self.now:
             self._time_out(workload)
+            if workload.backoff_until != NEVER and not self.model.settings.overrun_despite_timeout:
+                return  # The second write conflicts with the eviction, and the next reconcile waits for the backoff.
         if workload.overrun_at <= self.now and not workload.condemned_for:
             # Kueue forgets the earlier admissions here, so the limit is reached once more.
             workload.overrun_at, workload.seconds_run = workload.overrun_at + workload.seconds_run, 0
@@ -336,6 +340,8 @@ class Controller:
         if not workload.eviction or workload.backoffs or workload.backoff_until != NEVER:
             workload.condemned_for, workload.backoffs, workload.backoff_until = "", 0, NEVER
             self.evict(workload, DEACTIVATED, "", cause)
+            if not self.model.settings.retry_only_once_queued:
+                self._note_write(workload)
         if was_active:
             self.progress += 1
             self._vacate(workload)
@@ -369,7 +375,7 @@ class Controller:
             NEVER
         )
 
-    def _vacate(self, workload: WorkloadState) -> None:
+    def _vacate(self, workload: WorkloadState, causes_retry: bool = True) -> None:
         holding = self.holdings.pop(workload.key, None)
         if holding is not None:
             self.model.vacate(holding)
@@ -378,7 +384,8 @@ class Controller:
             self.unready.discard(workload.key)
         if self.history is not None:
             self.history.released(workload)
-        self._want_retry(workload)
+        if causes_retry:
+            self._want_retry(workload)
 
     def _touch(self, workload: WorkloadState) -> None:
         """Kueue's cache takes any write to a holder as a removal and an addition."""

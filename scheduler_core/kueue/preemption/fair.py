@@ -40,6 +40,8 @@ class FairSearch:
         self.queue = search.queue
         self.root = root
         self.tie = False
+        self._at_zero_share: bool = search.model.settings.victims_at_zero_share
+        self._queues_in_order: bool = search.model.settings.victim_queues_in_order
         self.compared: dict[str, float] = {}  # By victim: the preemptor's share when it was chosen.
 
     def run(self) -> bool:
@@ -94,14 +96,14 @@ class FairSearch:
         best_is_cohort = tied = False
         for child in branch.children:  # Cohorts come first, and win a tie with a queue.
             rank = child.node.rank()
-            if rank < best_rank or not (child.is_own or child.node.borrows):
+            if rank < best_rank or not (child.is_own or (child.node.borrows and (rank > 0.0 or self._at_zero_share))):
                 continue
             found = self._next(child)
             if found is None:
                 continue
             if best is None or rank > best_rank:
                 best, best_rank, best_is_cohort, tied = found, rank, len(child.children) > 0, False
-            elif child.children:
+            elif child.children or not (best_is_cohort or self._queues_in_order):
                 tied = True
             elif not best_is_cohort and found.goes_before(best):
                 best = found
@@ -180,8 +182,11 @@ def fair_victims(search: Search) -> Victims | None:
             victims.unjustified = fair.unjustified(victims)
         if victims.unjustified and search.model.settings.recheck_after_fill_back:
             victims = None
-    elif search.note is not None:
-        _note_unreached(search, root, "")
+    else:
+        if search.queue.parent is None and not search.model.settings.fair_search_without_cohort:
+            search.head.panics = True  # `TargetClusterQueueOrdering.Iter` goes on to the cohort that is not there.
+        if search.note is not None:
+            _note_unreached(search, root, "")
     search.restore()
     return victims
 

@@ -22,6 +22,7 @@ FAIR_SHARING: Final = "InCohortFairSharing"
 class Search:
     def __init__(self, model: Model, head: Head, need: Usage, short: list[int], requests: list[Request] | None) -> None:
         self.model = model
+        self.head = head
         self.queue = head.queue
         self.preemptor = head.workload
         self.need = need

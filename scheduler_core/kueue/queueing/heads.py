@@ -88,6 +88,8 @@ class Head:
         self.status = NO_STATUS
         self.order = 0
         self.tie = False
+        self.came_by_chance = False  # Kueue's map order had a say in its being the head, or in its charge.
+        self.panics = False  # This release of Kueue would crash while it looks for this head's victims.
         self.note: HeadNote | None = None
 
 

@@ -15,13 +15,12 @@ _PRIORITIES: Final = 2**33
 
 
 class Waiting:
-    def __init__(self, model: Model, charger: Charger, retry_seconds: int) -> None:
+    def __init__(self, model: Model, charger: Charger) -> None:
         self.model = model
         self.charger = charger
         self.demands = Demands()
         self.cycle = 0  # Cycles decided so far. Folded ones do not count.
         self.retry_at: dict[str, int] = {}  # By the id of a tree's root.
-        self._retry_seconds = retry_seconds
         self._to_retry: set[str] = set()
 
     def demand_of(self, adjusted: Workload, with_dra: bool) -> Demand:
@@ -33,7 +32,7 @@ class Waiting:
         settings = self.model.settings
         workload.adjusted, workload.demand, workload.true_demand = adjusted, demand, None
         workload.priority = adjusted.spec.priority or 0
-        workload.queued_generation = workload.generation
+        workload.queued_generation, workload.lost_defaults = workload.generation, False
         workload.kin = demand.shape * _PRIORITIES + workload.priority if settings.equivalence_hashing else 0
         eviction = workload.eviction
         if eviction == ADMISSION_CHECK or (eviction == PODS_READY_TIMEOUT and settings.requeue_by_eviction_time):
@@ -46,6 +45,7 @@ class Waiting:
     def offer(self, workload: WorkloadState, with_dra: bool) -> None:
         """Add a workload to its queue, or update it there."""
         if workload.in_flight:
+            workload.missed_update = True
             return  # Kueue drops an update to a workload that the scheduler holds.
         queue = self.model.routes.get(workload.local_queue)
         if workload.waits_in and (queue is None or queue.name != workload.waits_in):
@@ -65,7 +65,7 @@ class Waiting:
             if stays:
                 workload.true_demand = None
                 return
-            pending.withdraw(workload)
+            pending.withdraw(workload, was_ready)
         self.describe(workload, adjusted, demand)
         self._place(workload, queue)
         if was_ready or not (workload.backs_off() or pending.has_failed(workload)):
@@ -83,8 +83,9 @@ class Waiting:
         self.offer(workload, False)
         if workload.waits_in:
             pending = self.model.queues[workload.waits_in].pending
-            pending.withdraw(workload)
-            pending.push(workload)
+            if not pending.is_ready(workload):
+                pending.withdraw(workload)
+                pending.push(workload)
 
     def drop(self, workload: WorkloadState) -> None:
         if workload.waits_in:
@@ -96,7 +97,8 @@ class Waiting:
     def _is_unchanged(self, workload: WorkloadState, adjusted: Workload, demand: Demand, queue: Queue) -> bool:
         """Whether an inadmissible workload has no new reason to be tried."""
         return (
-            workload.evaluated_generation in (0, workload.generation)
+            not workload.lost_defaults
+            and workload.evaluated_generation in (0, workload.generation)
             and (adjusted is workload.adjusted or adjusted.spec == workload.adjusted.spec)
             and (demand is workload.demand or demand.totals == workload.demand.totals)
             and queue.pending.is_backing_off(workload) == workload.backs_off()
@@ -124,6 +126,10 @@ class Waiting:
             workload.evaluated_generation = workload.queued_generation
             is_preemptor = pending.preemptor is workload and pending.preemptor_generation == workload.queued_generation
             head = Head(workload, queue, is_preemptor)
+            if pending.heap is not None:
+                head.came_by_chance = pending.heap.has_equal_of(workload)
+            if workload.lost_defaults:
+                head.invalid = self.charger.charge(workload.source).invalid
             scan = workload.scan
             if scan is not None and self.can_resume(workload, scan, queue, self.cycle):
                 head.resume = scan.resume
@@ -148,6 +154,8 @@ class Waiting:
         matters = (
             may_have_changed
             or workload.uses_dra
+            or workload.lost_defaults
+            or head.queue.pending.heap is not None
             or (workload.scan is not None and not self.model.settings.preserve_scan)
         )
         return workload.write_status(head.status.message) and matters
@@ -161,35 +169,47 @@ class Waiting:
             workload.scan = (
                 None if resume is None or starts_over else Scan(resume, workload.kin, self.cycle, head.generation)
             )
-        workload.in_flight = False
         queue = head.queue
+        is_queued_again = False  # By an update that came while it was in flight.
         if may_have_changed:
             routed = self.model.routes.get(workload.local_queue)
             if routed is not queue:
                 self.drop(workload)
             if routed is None:
+                workload.in_flight = False
                 return
             queue.pending.withdraw(workload)
             queue = routed
-            self._refresh(workload)
+            is_queued_again = workload.missed_update and not settings.inflight_update_waits
+            self._refresh(workload, is_queued_again)
             self._place(workload, queue)
             queue.pending.push(workload)
 
+        workload.in_flight = False
+        if not settings.requeue_keeps_defaults and not is_queued_again:
+            workload.lost_defaults = (
+                workload.adjusted.spec.pod_sets is not workload.source.spec.pod_sets
+                and workload.adjusted.spec != workload.source.spec
+            )
         pending = queue.pending
         if waits_for_victims:
             pending.preemptor, pending.preemptor_generation = workload, workload.evaluated_generation
-            pending.preemptor_is_sticky = not pending.strict
+            pending.preemptor_is_sticky = not pending.strict and settings.sticky_preemptor
         at_once = head.status is not NAMESPACE_MISMATCH if pending.strict else waits_for_victims or outcome == "skipped"
         # The scheduler reads the object afresh, so it sees a false `Requeued` condition that the queue did not.
         is_held_back = workload.not_requeued != "" or workload.backoff_until != NEVER
-        if is_held_back or (not at_once and workload.scan is None):
+        if is_held_back or (not at_once and workload.scan is None and not is_queued_again):
             pending.withdraw(workload)
-            pending.park(workload, settings.equivalence_hashing and outcome in ("no-fit", "no-candidates"))
+            others_would_fail = outcome == "no-fit" or (outcome == "no-candidates" and settings.hashing_without_victims)
+            pending.park(workload, settings.equivalence_hashing and others_would_fail)
+        elif pending.heap is not None:
+            pending.heap.sticky = pending.preemptor if pending.preemptor_is_sticky else None
+            pending.heap.put(workload)
         if is_held_back:
             pending.withdraw(workload)
             pending.back_off(workload)
 
-    def _refresh(self, workload: WorkloadState) -> None:
+    def _refresh(self, workload: WorkloadState, is_queued_again: bool) -> None:
         """Kueue takes the newest object, but keeps the old charge of one that uses DRA."""
         settings = self.model.settings
         adjusted = self.charger.adjust(workload.source)
@@ -200,7 +220,9 @@ class Waiting:
             or (settings.recharge_on_new_generation and workload.generation != workload.evaluated_generation)
         )
         workload.missed_update = False
-        if self.charger.needs_dra(adjusted) and not is_remedied:
+        if (self.charger.needs_dra(adjusted) or not settings.requeue_charges_again) and not (
+            is_remedied or is_queued_again
+        ):
             demand = self.demands.with_totals_of(workload.demand, fresh)
         self.describe(workload, adjusted, demand)
         workload.true_demand = None if demand is fresh else fresh
@@ -219,7 +241,7 @@ class Waiting:
     def retry(self, now: int) -> None:
         """Start the timers that are wanted, and act on those that are over."""
         for root in self._to_retry:
-            self.retry_at.setdefault(root, now + self._retry_seconds)
+            self.retry_at.setdefault(root, now + self.model.settings.requeue_seconds)
         self._to_retry.clear()
         for root in [root for root, due in self.retry_at.items() if due <= now]:
             del self.retry_at[root]

@@ -191,6 +191,7 @@ class Scheduler:
         own = [] if assignment.victims is None else [each for each in assignment.victims.holdings if not each.claimed]
         for holding in own:
             model.take_away(holding, True)
+        self._count_shared_victims(assignment, -1)
         fits = head.queue.has_room(assignment.usage)
         if head.note is not None:
             amounts = [
@@ -199,9 +200,23 @@ class Scheduler:
             head.note.lost = [(*model.slots.name(slot), asked, left) for slot, asked, left in amounts if asked > left]
         if fits and on_nodes_too and assignment.domains is not None:
             fits = model.topologies.fits(assignment.domains)
+        self._count_shared_victims(assignment, 1)
         for holding in own:
             model.put_back(holding, True)
         return fits
+
+    def _count_shared_victims(self, assignment: Assignment, sign: int) -> None:
+        """Some releases take out (-1) an earlier entry's victim a second time, and put it back (1)."""
+        if assignment.victims is None or self.model.settings.shared_victim_counts_once:
+            return
+        for holding in assignment.victims.holdings:
+            if holding.claimed:
+                holding.queue.overdraw(holding.usage, sign)
+                for usage in holding.domains:
+                    if sign < 0:
+                        self.model.topologies.remove(usage)
+                    else:
+                        self.model.topologies.add(usage)
 
     def _set_aside(self, head: Head) -> None:
         """A head that could not get its quota back later keeps it from the entries behind it."""

@@ -6,7 +6,7 @@ from scheduler_core.kueue.cache.queues import Queue
 from scheduler_core.kueue.charging import pod_amounts
 from scheduler_core.kueue.messages import NO_STATUS, status_of
 from scheduler_core.kueue.queueing.heads import FIT, NO_FIT, PREEMPT, Assignment
-from scheduler_core.kueue.scheduler.plans import PodSetPlan
+from scheduler_core.kueue.scheduler.plans import PodSetPlan, per_pod
 from scheduler_core.kueue.topology import Placement, Request, TopologyUsage
 from scheduler_core.kueue.workloads import WorkloadState
 from scheduler_core.trace.evidence import Attempt, TopologyTrial
@@ -19,14 +19,15 @@ def place(model: Model, queue: Queue, members: list[PodSetPlan], assignment: Ass
     if assignment.mode == NO_FIT or not requests:
         return
     assignment.requests = requests
+    without_room: set[str] = set()
     if assignment.mode == FIT:
         now = model.topologies.place(requests)
         if note is not None:
             note.topology.append(TopologyTrial("now", now))
         if now.failure is None:
-            _accept(assignment, now)
+            _accept(model, assignment, now)
             return
-        assignment.mode = PREEMPT
+        assignment.mode, without_room = PREEMPT, {now.failure.pod_set}
         assignment.complain(now.failure.pod_set, [status_of(now.failure.cause)])
     emptied = model.topologies.place(requests, True)
     if note is not None:
@@ -35,7 +36,7 @@ def place(model: Model, queue: Queue, members: list[PodSetPlan], assignment: Ass
         assignment.mode = NO_FIT
         return
     # The quota may be free and the nodes not, so every resource of these pod sets counts as short.
-    names = {request.pod_set.name for request in requests}
+    names = {request.pod_set.name for request in requests} if model.settings.topology_search_for_all else without_room
     short = set(assignment.short)
     for grant in assignment.grants:
         if grant.name in names:
@@ -47,7 +48,7 @@ def place_after_preemption(model: Model, assignment: Assignment, note: Attempt |
     """Choose the domains that a preemptor keeps from later entries. With no victims, as if nothing ran."""
     requests, victims = assignment.requests or [], assignment.victims
     if victims is None:
-        _accept(assignment, model.topologies.place(requests, True))
+        _accept(model, assignment, model.topologies.place(requests, True))
         return
     for holding in victims.holdings:
         model.take_away(holding, True)
@@ -56,7 +57,7 @@ def place_after_preemption(model: Model, assignment: Assignment, note: Attempt |
         model.put_back(holding, True)
     if note is not None:
         note.topology.append(TopologyTrial("after-preemption", placement))
-    _accept(assignment, placement)
+    _accept(model, assignment, placement)
 
 
 def held_by(model: Model, workload: WorkloadState) -> list[TopologyUsage]:
@@ -65,13 +66,10 @@ def held_by(model: Model, workload: WorkloadState) -> list[TopologyUsage]:
     for grant in workload.grants or ():
         if grant.topology is not None and model.settings.topology_aware:
             specs = [each.template.spec for each in workload.adjusted.spec.pod_sets if each.name == grant.name]
-            per_pod = (
-                pod_amounts(specs[0])
-                if specs
-                else {name: total // max(1, grant.count) for name, total in grant.requests.items()}
-            )
+            by_spec = len(specs) > 0 and model.settings.node_use_counts_once
+            amounts = pod_amounts(specs[0]) if by_spec else per_pod(grant.requests, grant.count)
             flavors = sorted({flavor for flavor in grant.flavors.values() if model.is_topology_flavor(flavor)})
-            held += [TopologyUsage(flavor, grant.topology, per_pod) for flavor in flavors]
+            held += [TopologyUsage(flavor, grant.topology, amounts) for flavor in flavors]
     return held
 
 
@@ -97,11 +95,24 @@ def _requests(model: Model, queue: Queue, members: list[PodSetPlan], assignment:
     return [by_index[index] for index in sorted(by_index)]
 
 
-def _accept(assignment: Assignment, placement: Placement) -> None:
-    assignment.domains = placement.usage or None
+def _accept(model: Model, assignment: Assignment, placement: Placement) -> None:
+    """`Assignment.UpdateForTASResult`."""
     assignment.grants = tuple(
         [
             PodSetGrant(grant.name, grant.count, grant.flavors, grant.requests, placement.domains.get(grant.name))
             for grant in assignment.grants
         ]
     )
+    usage = placement.usage if model.settings.node_use_counts_once else _use_for_each_resource(model, assignment)
+    assignment.domains = usage or None
+
+
+def _use_for_each_resource(model: Model, assignment: Assignment) -> list[TopologyUsage]:
+    """`ComputeTASNetUsage` in older releases: a pod set's whole charge, once for each resource that has a flavor."""
+    usage: list[TopologyUsage] = []
+    for grant in assignment.grants:
+        if grant.topology is not None:
+            flavors = {name: flavor for name, flavor in grant.flavors.items() if model.topologies.is_ready(flavor)}
+            amounts = per_pod({name: grant.requests.get(name, 0) for name in flavors}, grant.count)
+            usage += [TopologyUsage(flavor, grant.topology, amounts) for flavor in flavors.values()]
+    return usage

@@ -40,16 +40,6 @@ class Offer:
         self.trial: FlavorTrial | None = None
 
 
-def _is_better(verdict: int, borrowing: int, other_verdict: int, other_borrowing: int, queue: Queue) -> bool:
-    if verdict != other_verdict and min(verdict, other_verdict) <= NO_CANDIDATES:
-        return verdict > other_verdict
-    if verdict == NO_FIT:
-        return False
-    if verdict == other_verdict or (queue.prefers_preemption and borrowing != other_borrowing):
-        return borrowing < other_borrowing
-    return verdict > other_verdict
-
-
 def _settles_for(offer: Offer, queue: Queue) -> bool:
     if offer.verdict <= NO_CANDIDATES or (offer.verdict != FIT and queue.looks_past_preemption):
         return False
@@ -71,6 +61,8 @@ class Assigner:
         self._shortages = Shortages(model.slots)
         self._plans: dict[int, Plan] = {}
         self._plans_version = -1
+        self._ranks_last = NO_CANDIDATES  # This verdict and worse ones lose, however little they borrow.
+        self._tells_lenders_apart = True
         # About the attempt under way.
         self._reasons: list[Status] = []
         self._probes: list[Probe] | None = None  # None once one has found no room.
@@ -124,6 +116,8 @@ class Assigner:
         model = self.model
         if self._plans_version != model.version:
             self._plans, self._plans_version = {}, model.version
+            self._ranks_last = NO_CANDIDATES if model.settings.no_victims_ranks_last else NO_FIT
+            self._tells_lenders_apart = model.settings.nearest_lender_first
         key = head.workload.demand.number * len(model.ordered) + head.queue.number
         plan = self._plans.get(key)
         if plan is None:
@@ -230,7 +224,7 @@ class Assigner:
                 best = offer
                 break
             if best is None or (
-                _is_better(offer.verdict, offer.borrowing, best.verdict, best.borrowing, queue)
+                self._is_better(offer.verdict, offer.borrowing, best.verdict, best.borrowing, queue)
                 if fungible
                 else offer.verdict > best.verdict
             ):
@@ -241,6 +235,18 @@ class Assigner:
             if best.trial is not None:
                 best.trial.chosen = True
         return best
+
+    def _is_better(self, verdict: int, borrowing: int, other_verdict: int, other_borrowing: int, queue: Queue) -> bool:
+        """Kueue's `isPreferred`."""
+        if verdict != other_verdict and min(verdict, other_verdict) <= self._ranks_last:
+            return verdict > other_verdict
+        if verdict == NO_FIT:
+            return False
+        if not self._tells_lenders_apart:
+            borrowing, other_borrowing = min(borrowing, 1), min(other_borrowing, 1)
+        if verdict == other_verdict or (queue.prefers_preemption and borrowing != other_borrowing):
+            return borrowing < other_borrowing
+        return verdict > other_verdict
 
     def _turn_down(self, group: GroupPlan, flavor: str, reason: Status) -> None:
         self._reasons.append(reason)
@@ -281,7 +287,7 @@ class Assigner:
             elif self._probes is not None:
                 self._probes.append(Probe(slot, wanted, borrowing))
             offer.most_borrowing = max(offer.most_borrowing, borrowing)
-            if _is_better(offer.verdict, offer.borrowing, verdict, borrowing, queue):
+            if self._is_better(offer.verdict, offer.borrowing, verdict, borrowing, queue):
                 offer.verdict, offer.borrowing = verdict, borrowing
             if offer.trial is not None:
                 barred = verdict == NO_FIT and wanted <= queue.capacity[slot]

@@ -102,7 +102,9 @@ class Tournament:
         usage = head.assignment.usage
         head.queue.take(usage)
         borrowing = 0
-        if self._settings.non_borrowers_first and node.parent is not None:
+        if self._settings.non_borrowers_first and not self._settings.borrowing_by_level:
+            borrowing = min(head.assignment.borrowing, 1)
+        elif self._settings.non_borrowers_first and node.parent is not None:
             for position, slot in enumerate(usage.slots):
                 if usage.amounts[position] > 0 and node.would_borrow(slot, 0):
                     borrowing = 1

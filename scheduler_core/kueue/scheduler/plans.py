@@ -49,7 +49,7 @@ class Pick:
         self.alone = (grant,)
         self.flavors: dict[str, str] = grant.flavors
         self.usage = usage
-        self.need = need  # What preemption makes room for: Kueue leaves out `pods` and zeros there.
+        self.need = need  # What preemption makes room for: Kueue leaves out zeros there, and now `pods` too.
 
 
 class PodSetPlan:
@@ -80,6 +80,7 @@ class PodSetPlan:
     def _new_pick(self, model: Model, scans: list[FlavorScan], chosen: list[Option]) -> Pick:
         flavors: dict[str, str] = {}
         usage, need = Usage(), Usage()
+        needed = self.asked if model.settings.search_ignores_pods else self.requests
         for scan, option in zip(scans, chosen, strict=False):
             # A group's leader may ask for nothing, and still has to be placed with its workers.
             follows_group = not self.requests and self.group is not None and model.is_topology_flavor(option.flavor)
@@ -87,8 +88,8 @@ class PodSetPlan:
                 if resource in self.requests or follows_group:
                     flavors[resource] = option.flavor
                     usage.add(slot, self.requests.get(resource, 0))
-                    if self.asked.get(resource, 0):
-                        need.add(slot, self.asked[resource])
+                    if needed.get(resource, 0):
+                        need.add(slot, needed[resource])
         flavors = dict(sorted(flavors.items()))
         totals = dict(sorted(self.requests.items()))
         return Pick(PodSetGrant(self.name, self.count, flavors, totals), usage, need)
@@ -134,11 +135,19 @@ def make_plan(model: Model, queue: Queue, demand: Demand, counts: list[int] | No
         member = PodSetPlan(index, demand.pod_sets[index], count, asked, total.pod_requests)
         if "pods" in covering:
             member.requests = {**asked, "pods": count}
+        if not model.settings.placed_by_pod_spec:
+            whole = member.requests if counts is None else total.requests
+            member.pod_requests = per_pod(whole, total.count)
         member.wants_topology = model.settings.topology_aware and (
             queue.topology_only or asks_for_topology(member.pod_set)
         )
         together.setdefault(str(index) if member.group is None else member.group, []).append(member)
     return Plan([GroupPlan(members, _scans(model, queue, members, covering)) for members in together.values()])
+
+
+def per_pod(totals: dict[str, int], count: int) -> dict[str, int]:
+    """`PodSetResources.SinglePodRequests`: what one pod is charged, which older releases take for its use of a node."""
+    return {name: total // max(1, count) for name, total in totals.items()}
 
 
 def _scans(
@@ -153,7 +162,7 @@ def _scans(
     for resource in in_order:
         group = covering.get(resource)
         if group is None:
-            if totals[resource] and not model.settings.ignore_undeclared:
+            if (totals[resource] or not model.settings.zero_needs_no_quota) and not model.settings.ignore_undeclared:
                 scans.append(FlavorScan([resource], [totals[resource]], [], False))
         elif not any([resource in scan.resources for scan in scans]):
             resources = [each for each in in_order if covering.get(each) is group]
@@ -183,6 +192,8 @@ def _mismatch(model: Model, queue: Queue, members: list[PodSetPlan], name: str, 
     flavor = model.flavors.get(name)
     if flavor is None:
         return MissingFlavor(name)
+    keyed_by = [name] if model.settings.selector_by_flavor_keys else [each.name for each in group.flavors]
+    keys = {key for each in keyed_by if each in model.flavors for key in model.flavors[each].spec.node_labels}
     for member in members:
         pod = member.pod_set.template.spec
         if model.settings.topology_aware:
@@ -192,20 +203,20 @@ def _mismatch(model: Model, queue: Queue, members: list[PodSetPlan], name: str, 
         taint = untolerated(flavor.spec.node_taints, pod.tolerations + flavor.spec.tolerations)
         if taint is not None:
             return UntoleratedTaint(taint.key, taint.value, taint.effect, name)
-        if not _suits(pod, flavor.spec.node_labels):
+        if not _suits(pod, flavor.spec.node_labels, keys):
             return AffinityMismatch(name)
     return None
 
 
-def _suits(pod: PodSpec, labels: dict[str, str]) -> bool:
-    """Only what the pod says about the flavor's own label keys counts."""
-    if any([labels.get(key, value) != value for key, value in pod.node_selector.items()]):
+def _suits(pod: PodSpec, labels: dict[str, str], keys: set[str]) -> bool:
+    """Kueue's `flavorSelector`: only what the pod says about these label keys counts."""
+    if any([key in keys and labels.get(key) != value for key, value in pod.node_selector.items()]):
         return False
     affinity = pod.affinity.node_affinity if pod.affinity else None
     if affinity is None or affinity.required is None or not affinity.required.node_selector_terms:
         return True
     for term in affinity.required.node_selector_terms:
-        relevant = tuple([each for each in term.match_expressions if each.key in labels])
+        relevant = tuple([each for each in term.match_expressions if each.key in keys])
         if not relevant or term_matches(NodeSelectorTerm(match_expressions=relevant), "", labels):
             return True
     return False

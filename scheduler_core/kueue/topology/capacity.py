@@ -10,14 +10,22 @@ are what a domain takes once it has given room to the leader, where that costs i
 
 from typing import Final
 
+from scheduler_core.kueue.settings import Settings
 from scheduler_core.kueue.topology.requests import Request, Wish
-from scheduler_core.kueue.topology.tree import Cause, Tree
+from scheduler_core.kueue.topology.tree import Cause, Tree, less_unless_full
 
 _MOST: Final = 2**31 - 1
 
 
+def _quotient(room: int, size: int) -> int:
+    """As Go divides, towards zero."""
+    return room // size if room >= 0 else -(-room // size)
+
+
 class Survey:
-    def __init__(self, tree: Tree, request: Request, leader: Request | None, wish: Wish, as_if_empty: bool) -> None:
+    def __init__(
+        self, tree: Tree, request: Request, leader: Request | None, wish: Wish, as_if_empty: bool, settings: Settings
+    ) -> None:
         size = len(tree.paths)
         self.tree = tree
         self.has_leader = leader is not None
@@ -27,6 +35,9 @@ class Survey:
         self.led_pods = [0] * size if self.has_leader else self.pods
         self.led_slices = [0] * size if self.has_leader else self.slices
         self.excluded: dict[Cause, int] = {}
+        self.least = 0 if settings.room_never_negative else -_MOST  # The fewest pods that a leaf can have room for.
+        self._slots_if_faulty = None if settings.full_node_is_full else tree.column("pods", as_if_empty)
+        self._as_if_empty = as_if_empty
         self._wish = wish
         self._needs = request.needs
         self._columns = [tree.column(name, as_if_empty) for name, _ in request.needs]
@@ -52,13 +63,43 @@ class Survey:
                 self._count_parent(domain, level)
 
     def _count_leaf(self, leaf: int) -> None:
+        """Kueue's `fillLeafCounts`."""
+        slots = self._slots_if_faulty
+        if slots is not None and slots[leaf] <= 1:
+            self._count_nearly_full_leaf(leaf)
+            return
         pods, lacking = _MOST, ""
         for index in range(len(self._columns)):
             name, need = self._needs[index]
-            pods = min(pods, self._columns[index][leaf] // need)
-            if pods <= 0:
-                pods, lacking = 0, name
-                break
+            fitting = _quotient(self._columns[index][leaf], need)
+            if fitting < pods:
+                pods, lacking = fitting, name
+                if pods <= self.least:
+                    pods = self.least
+                    break
+        self._set_pods(leaf, pods, lacking if pods == 0 else "")
+        if self.has_leader:
+            self.leads[leaf] = int(all(column[leaf] >= need for column, need in self._leader_columns))
+            self.led_pods[leaf] = self._beside_leader(leaf) if self.leads[leaf] else pods
+        if self._wish.slice_level == len(self.tree.levels) - 1:
+            self._cut_into_slices(leaf)
+
+    def _count_nearly_full_leaf(self, leaf: int) -> None:
+        """The same, in the releases that take a node with nothing at all left for one with nothing taken."""
+        untouched, room = self.tree.room_with_full_as_empty(leaf, self._as_if_empty)
+        pods, lacking = self._count_in(room)
+        self._set_pods(leaf, pods, lacking if pods == 0 else "")
+        if self.has_leader:
+            self.leads[leaf] = int(all([room.get(name, 0) >= need for name, need in self._leader_needs.items()]))
+            led_room = less_unless_full(room, self._leader_needs, untouched) if self.leads[leaf] else room
+            self.led_pods[leaf] = self._count_in(led_room)[0]
+        if self._wish.slice_level == len(self.tree.levels) - 1:
+            self._cut_into_slices(leaf)
+
+    def _count_in(self, room: dict[str, int]) -> tuple[int, str]:
+        return min([(max(self.least, _quotient(room.get(name, 0), need)), name) for name, need in self._needs])
+
+    def _set_pods(self, leaf: int, pods: int, lacking: str) -> None:
         if lacking != self._lacking[leaf]:
             if self._lacking[leaf]:
                 self._tally(("resource", self._lacking[leaf]), -1)
@@ -66,17 +107,12 @@ class Survey:
                 self._tally(("resource", lacking), 1)
             self._lacking[leaf] = lacking
         self.pods[leaf] = pods
-        if self.has_leader:
-            self.leads[leaf] = int(all(column[leaf] >= need for column, need in self._leader_columns))
-            self.led_pods[leaf] = self._beside_leader(leaf) if self.leads[leaf] else pods
-        if self._wish.slice_level == len(self.tree.levels) - 1:
-            self._cut_into_slices(leaf)
 
     def _beside_leader(self, leaf: int) -> int:
         pods = _MOST
         for index, (name, need) in enumerate(self._needs):
-            pods = min(pods, (self._columns[index][leaf] - self._leader_needs.get(name, 0)) // need)
-        return max(pods, 0)
+            pods = min(pods, _quotient(self._columns[index][leaf] - self._leader_needs.get(name, 0), need))
+        return max(pods, self.least)
 
     def _count_parent(self, domain: int, level: int) -> None:
         children, grain = self.tree.children[domain], self._wish.grain[level + 1]
@@ -96,8 +132,8 @@ class Survey:
             self._cut_into_slices(domain)
 
     def _cut_into_slices(self, domain: int) -> None:
-        self.slices[domain] = self.pods[domain] // self._wish.slice_size
-        self.led_slices[domain] = self.led_pods[domain] // self._wish.slice_size
+        self.slices[domain] = _quotient(self.pods[domain], self._wish.slice_size)
+        self.led_slices[domain] = _quotient(self.led_pods[domain], self._wish.slice_size)
 
     def _tally(self, cause: Cause, step: int) -> None:
         self.excluded[cause] = self.excluded.get(cause, 0) + step

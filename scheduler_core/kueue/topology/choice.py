@@ -9,6 +9,7 @@ the tightest domain that holds it. For pods that may go anywhere, Kueue instead 
 fullest domains first, to keep the empty ones whole. Both follow `findTopologyAssignment`.
 """
 
+from scheduler_core.kueue.settings import Settings
 from scheduler_core.kueue.topology.capacity import Survey
 from scheduler_core.kueue.topology.requests import Wish
 
@@ -63,13 +64,16 @@ class Shelf:
 
 
 class Choice:
-    def __init__(self, survey: Survey, wish: Wish, count: int, fullest_first: bool) -> None:
+    def __init__(self, survey: Survey, wish: Wish, count: int, settings: Settings) -> None:
         self.survey = survey
         self.wish = wish
         self.wanted = count // wish.slice_size
         self.level = wish.level  # The level settled on, or given up at.
         self.found = 0  # After giving up: the slices that Kueue says would fit.
-        self._best_fit = not fullest_first
+        self._best_fit: bool = not (
+            settings.fullest_first_always or (wish.anywhere and settings.fullest_first_if_unconstrained)
+        )
+        self._passes_over_full: bool = settings.full_domains_passed_over
 
     def make(self) -> list[Lot] | None:
         """The leaves with their pods, or None if there is no room."""
@@ -116,7 +120,11 @@ class Choice:
                 return None
             chosen, left = rest[:1], left - shelf.led_room[0]
             shelf = self._by_slices(self._ranked(sorted(rest[1:])))
-        room = sum(shelf.room)
+        room = 0
+        for each in shelf.room:
+            if room >= left or (each <= 0 and not self._passes_over_full):
+                break
+            room += each
         if room < left:
             self.found = self.wanted - left + room
             return None
@@ -135,7 +143,7 @@ class Choice:
                 lots.append(Lot(shelf.domains[last], units * size, leader))
                 return lots
             taken = min(room, units)
-            if taken > 0 or self.survey.has_leader:
+            if taken > 0 or self.survey.has_leader or self.survey.least < 0:
                 lots.append(Lot(shelf.domains[index], taken * size, hosts))
             units -= taken
             leader = leader and not hosts

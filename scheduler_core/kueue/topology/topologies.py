@@ -18,6 +18,7 @@ from scheduler_core.causes import (
     TopologyUnsupported,
 )
 from scheduler_core.kueue.charging.requests import pod_amounts
+from scheduler_core.kueue.settings import Settings
 from scheduler_core.kueue.topology.capacity import Survey
 from scheduler_core.kueue.topology.choice import Choice, Lot
 from scheduler_core.kueue.topology.failures import no_room
@@ -31,7 +32,6 @@ from scheduler_core.objects.selectors import has_labels
 from scheduler_core.objects.workloads import PodSet
 from scheduler_core.trace.frames import Domain
 
-GATES: Final = ("TASProfileMixed", "TASHandleOverlappingFlavors")
 _MAX_SURVEYS: Final = 128
 _ONE_POD: Final = {"pods": 1}
 # A pod with one of these is counted through its workload's assignment.
@@ -45,9 +45,8 @@ _PLACED_BY_KUEUE: Final = (
 
 
 class Topologies:
-    def __init__(self, gates: dict[str, bool] | None = None) -> None:
-        self._mixed_profile = (gates or {}).get("TASProfileMixed", True)
-        self._overlapping = (gates or {}).get("TASHandleOverlappingFlavors", True)
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         self._flavors: dict[str, ResourceFlavorSpec] = {}
         self._levels: dict[str, tuple[str, ...]] = {}
         self._nodes: dict[str, Node] = {}
@@ -56,6 +55,11 @@ class Topologies:
         # Made when first needed, and dropped when an object changes.
         self._trees: dict[str, Tree] = {}
         self._surveys: dict[Hashable, Survey] = {}
+
+    def configure(self, settings: Settings) -> None:
+        self._settings = settings
+        self._trees.clear()
+        self._surveys.clear()
 
     def apply(self, item: Resource) -> bool:
         """Take in any object. True if Kueue would then retry the inadmissible workloads."""
@@ -74,7 +78,7 @@ class Topologies:
             retry = changed and (self._is_in_a_flavor(item) or self._is_in_a_flavor(old))
             self._nodes[name] = item
         elif isinstance(item, Pod):
-            changed, retry = True, self._apply_pod(item)
+            changed, retry = True, self._apply_pod(item) and self._settings.retry_on_pod_end
         else:
             return False
         if changed:
@@ -137,11 +141,11 @@ class Topologies:
 
     def add(self, usage: TopologyUsage) -> None:
         if self.is_ready(usage.flavor):
-            _use(self._tree(usage.flavor), usage, 1, False)
+            _use(self._tree(usage.flavor), usage, 1)
 
     def remove(self, usage: TopologyUsage) -> None:
         if self.is_ready(usage.flavor):
-            _use(self._tree(usage.flavor), usage, -1, False)
+            _use(self._tree(usage.flavor), usage, -1)
 
     def _keep(self, usage: TopologyUsage, sign: int) -> None:
         held = self._held.setdefault(usage.flavor, {})
@@ -152,13 +156,13 @@ class Topologies:
                     totals[name] = totals.get(name, 0) + sign * size * domain.count
         for flavor, tree in self._trees.items():
             if self._sees(flavor, usage.flavor):
-                _use(tree, usage, sign, False)
+                _use(tree, usage, sign)
 
     def _sees(self, flavor: str, other: str) -> bool:
         """Whether usage in `other` counts in `flavor`. Kueue can tell only where both go down to nodes."""
         if flavor == other:
             return True
-        return self._overlapping and self.levels(flavor)[-1:] == self.levels(other)[-1:] == (HOSTNAME,)
+        return self._settings.overlapping_flavors and self.levels(flavor)[-1:] == self.levels(other)[-1:] == (HOSTNAME,)
 
     def _tree(self, flavor: str) -> Tree:
         tree = self._trees.get(flavor)
@@ -185,8 +189,10 @@ class Topologies:
                 leaf = tree.leaf_of.get(domain.values)
                 if leaf is None or not usage.per_pod:
                     return False
+                room = None if self._settings.full_node_is_full else tree.room_with_full_as_empty(leaf, False)[0]
                 for name, size in usage.per_pod.items():
-                    if size > 0 and tree.column(name, False)[leaf] < size * domain.count:
+                    free = tree.column(name, False)[leaf] if room is None else room.get(name, 0)
+                    if size > 0 and free < size * domain.count:
                         return False
         return True
 
@@ -200,7 +206,7 @@ class Topologies:
             for group in _groups([request for request in requests if request.flavor == flavor]):
                 for usage in placement.usage[seen:]:
                     if self._sees(flavor, usage.flavor):
-                        _use(tree, usage, 1, True)
+                        self._assume(tree, usage, 1)
                         assumed.append(usage)
                 seen = len(placement.usage)
                 failure = self._place_group(tree, group, as_if_empty, placement)
@@ -208,8 +214,16 @@ class Topologies:
                     placement.failure = placement.failure or failure
                     break
             for usage in assumed:
-                _use(tree, usage, -1, True)
+                self._assume(tree, usage, -1)
         return placement
+
+    def _assume(self, tree: Tree, usage: TopologyUsage, sign: int) -> None:
+        """`addAssumedUsage`: count an earlier pod set against the workload's later ones, or undo that."""
+        amounts = _with_slot(usage.per_pod) if self._settings.earlier_pod_sets_take_slots else usage.per_pod
+        for domain in usage.domains:
+            leaf = tree.leaf_of.get(domain.values)
+            if leaf is not None:
+                tree.assume(leaf, amounts, sign * domain.count)
 
     def _place_group(self, tree: Tree, group: list[Request], as_if_empty: bool, placement: Placement) -> NoRoom | None:
         request = group[0]
@@ -222,7 +236,7 @@ class Topologies:
             level = "" if wish.fault else tree.levels[wish.level]
             return NoRoom(request.pod_set.name, request.flavor, tree.name, cause, level, left_out=tree.left_out)
         survey = self._survey(tree, request, leader, wish, as_if_empty)
-        choice = Choice(survey, wish, request.count, wish.anywhere and self._mixed_profile)
+        choice = Choice(survey, wish, request.count, self._settings)
         lots = choice.make()
         if lots is None:
             return no_room(choice, request, leader)
@@ -233,7 +247,7 @@ class Topologies:
 
     def _survey(self, tree: Tree, request: Request, leader: Request | None, wish: Wish, as_if_empty: bool) -> Survey:
         key = (request.flavor, request.needs, request.filters, leader and leader.needs, wish.layers, as_if_empty)
-        survey = self._surveys.pop(key, None) or Survey(tree, request, leader, wish, as_if_empty)
+        survey = self._surveys.pop(key, None) or Survey(tree, request, leader, wish, as_if_empty, self._settings)
         if len(self._surveys) >= _MAX_SURVEYS:
             del self._surveys[next(iter(self._surveys))]
         self._surveys[key] = survey
@@ -253,15 +267,20 @@ def _groups(requests: list[Request]) -> list[list[Request]]:
     return list(groups.values())
 
 
-def _use(tree: Tree, usage: TopologyUsage, sign: int, even_if_empty: bool) -> None:
-    amounts = usage.per_pod | {"pods": usage.per_pod.get("pods", 0) + 1}
+def _with_slot(per_pod: dict[str, int]) -> dict[str, int]:
+    return per_pod | {"pods": per_pod.get("pods", 0) + 1}
+
+
+def _use(tree: Tree, usage: TopologyUsage, sign: int) -> None:
+    """`updateTASUsage`."""
+    amounts = _with_slot(usage.per_pod)
     for domain in usage.domains:
         leaf = tree.leaf_of.get(domain.values)
         if leaf is not None:  # Its node may have gone, or be no longer ready.
-            tree.change(leaf, amounts, -sign * domain.count, even_if_empty)
+            tree.change(leaf, amounts, -sign * domain.count, False)
 
 
 def _grant(placement: Placement, tree: Tree, request: Request, lots: list[Lot]) -> None:
-    domains = in_order([Domain(tree.values(tree.paths[lot.domain]), lot.pods) for lot in lots if lot.pods > 0])
+    domains = in_order([Domain(tree.values(tree.paths[lot.domain]), lot.pods) for lot in lots if lot.pods != 0])
     placement.domains[request.pod_set.name] = domains
     placement.usage.append(TopologyUsage(request.flavor, domains, request.per_pod))

@@ -50,6 +50,7 @@ class Tree:
         self._first_nodes: list[Node] = []
         self._free: dict[str, list[int]] = {}
         self._free_if_empty: dict[str, list[int]] = {}  # Without what Kueue's own workloads hold.
+        self._assumed: dict[int, dict[str, int]] = {}  # By leaf: what the workload's earlier pod sets have taken.
         self._barred: dict[Hashable, dict[int, Cause]] = {}
         self._plant([node for node in nodes if has_labels(flavor.node_labels, node.metadata.labels)])
 
@@ -113,6 +114,20 @@ class Tree:
             self.epoch += 1
         self.journal.append(leaf)
 
+    def assume(self, leaf: int, amounts: dict[str, int], times: int) -> None:
+        self.change(leaf, amounts, -times, True)
+        assumed = self._assumed.setdefault(leaf, {})
+        for resource, size in amounts.items():
+            assumed[resource] = assumed.get(resource, 0) + size * times
+
+    def room_with_full_as_empty(self, leaf: int, as_if_empty: bool) -> tuple[dict[str, int], dict[str, int]]:
+        """A leaf's room before and after the workload's earlier pod sets, as a faulty `LazyRequests` gives it."""
+        assumed = self._assumed.get(leaf, {})
+        room = {name: free[leaf] + assumed.get(name, 0) for name, free in self._free.items()}
+        if as_if_empty or not any(room.values()):
+            room = {name: free[leaf] + assumed.get(name, 0) for name, free in self._free_if_empty.items()}
+        return room, less_unless_full(room, assumed, room)
+
     def barred(self, request: Request) -> dict[int, Cause]:
         """The leaves that its pods may not use. Kueue looks at nodes only where they are the lowest level."""
         barred = self._barred.get(request.filters)
@@ -126,6 +141,12 @@ class Tree:
                 if cause is not None:
                     barred[leaf] = cause
         return barred
+
+
+def less_unless_full(room: dict[str, int], taken: dict[str, int], untouched: dict[str, int]) -> dict[str, int]:
+    """A faulty `LazyRequests` takes a result of all zeros for no result, and gives what it started from."""
+    left = room | {name: room.get(name, 0) - size for name, size in taken.items()}
+    return left if any(left.values()) else untouched
 
 
 def _bar(node: Node, request: Request, tolerations: tuple[Toleration, ...]) -> Cause | None:

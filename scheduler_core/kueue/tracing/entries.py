@@ -10,7 +10,20 @@ def entry_for(head: Head, model: Model, was_blocked: bool) -> Entry:
     memory, status = _memory(head, model, was_blocked), head.status
     if outcome == "no-fit" or outcome == "rejected":
         return Entry(
-            key, queue, outcome, None, None, None, None, None, status.message, memory, None, False, status.cause
+            key,
+            queue,
+            outcome,
+            None,
+            None,
+            None,
+            None,
+            None,
+            status.message,
+            memory,
+            None,
+            False,
+            status.cause,
+            head.panics,
         )
     assignment = head.assignment
     victims, grants = assignment.victims, assignment.grants
@@ -31,6 +44,7 @@ def entry_for(head: Head, model: Model, was_blocked: bool) -> Entry:
             None,
             head.tie,
             status.cause,
+            head.panics,
         )
     targets = {holding.workload.key: victims.reasons[index] for index, holding in enumerate(victims.holdings)}
     spared = sorted([holding.workload.key for holding in victims.spared])
@@ -49,6 +63,7 @@ def entry_for(head: Head, model: Model, was_blocked: bool) -> Entry:
         unjustified,
         head.tie or victims.tie,
         status.cause,
+        head.panics,
     )
 
 
@@ -56,7 +71,9 @@ def _memory(head: Head, model: Model, was_blocked: bool) -> HeadMemory | None:
     workload, queue = head.workload, head.queue
     true_demand = workload.true_demand
     is_preemptor = head.is_preemptor and model.settings.preemptors_first
-    if head.resume is None and true_demand is None and not (is_preemptor or was_blocked or queue.shares_by_usage):
+    by_chance = head.came_by_chance or workload.demand.is_tied
+    is_usual = not (is_preemptor or was_blocked or queue.shares_by_usage or by_chance or workload.lost_defaults)
+    if head.resume is None and true_demand is None and is_usual:
         return None
     usage: dict[str, float] | None = None
     if queue.shares_by_usage:
@@ -69,4 +86,6 @@ def _memory(head: Head, model: Model, was_blocked: bool) -> HeadMemory | None:
         is_preemptor,
         was_blocked,
         usage,
+        workload.lost_defaults,
+        by_chance,
     )

@@ -18,6 +18,7 @@ from scheduler_core.clock.step import frames
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Source, read
 from scheduler_core.intake.writing import documents, to_yaml
+from scheduler_core.kueue.releases import release_of
 from scheduler_core.kueue.settings import REMEDIES, settings_for
 from scheduler_core.objects.queues import ClusterQueue, Cohort
 from scheduler_core.objects.workloads import Workload
@@ -111,13 +112,13 @@ def _settings(cluster: Cluster) -> Iterator[str]:
     if not cluster.all(ClusterQueue):
         return
     scenario, settings = cluster.scenario, settings_for(cluster.configuration, cluster.scenario)
-    yield "The replay follows Kueue v0.19.2."
+    yield f"The replay follows Kueue {release_of(scenario).name}."
     yield f"Fair sharing: {', '.join(settings.strategies) if settings.fair_sharing else 'off'}."
     if gates := cluster.configuration.feature_gates:
         yield f"Feature gates: {', '.join(f'{name}={str(on).lower()}' for name, on in gates.items())}."
     yield (
         f"Assumed: a victim keeps its quota for {scenario.eviction_seconds} s, "
-        f"and parked workloads are retried after {scenario.requeue_seconds} s."
+        f"and parked workloads are retried after {settings.requeue_seconds} s."
     )
     for name in scenario.remedies:
         yield f"Not Kueue's behaviour: {REMEDIES.get(name, name)}."

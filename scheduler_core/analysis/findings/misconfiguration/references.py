@@ -77,7 +77,7 @@ def _needs(objects: Inventory, queue: ClusterQueue) -> Iterator[tuple[type[Resou
         for quotas in group.flavors:
             yield ResourceFlavor, quotas.name
             flavor = objects.of(ResourceFlavor).get(quotas.name)
-            if flavor is not None and flavor.spec.topology_name and objects.gates["TopologyAwareScheduling"]:
+            if flavor is not None and flavor.spec.topology_name and objects.settings.topology_aware:
                 yield Topology, flavor.spec.topology_name
     for rule in queue.spec.admission_checks_strategy.admission_checks:
         yield AdmissionCheck, rule.name

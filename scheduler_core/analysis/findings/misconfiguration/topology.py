@@ -19,7 +19,7 @@ _NO_ROOM = NoDomains, NoneFit, TooFewFit, SlicesDoNotFit
 
 def find(replayed: Replayed) -> Iterator[Finding]:
     objects = replayed.objects
-    if not objects.gates["TopologyAwareScheduling"]:
+    if not objects.settings.topology_aware:
         return
     queues = objects.of(ClusterQueue).values()
     used = {flavor.name for queue in queues for group in queue.spec.resource_groups for flavor in group.flavors}

@@ -78,7 +78,7 @@ class Sizes:
     @cached_property
     def _charger(self) -> Charger:
         configuration = self._cluster.configuration
-        charger = Charger(configuration, settings_for(configuration, self._cluster.scenario).gates)
+        charger = Charger(configuration, settings_for(configuration, self._cluster.scenario))
         for item in self._cluster.objects:
             charger.apply(item)
         return charger

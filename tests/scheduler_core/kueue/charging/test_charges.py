@@ -2,9 +2,11 @@ import msgspec
 import pytest
 
 from scheduler_core.kueue.charging import Charger, cel
+from scheduler_core.kueue.settings import settings_for
 from scheduler_core.objects import Object
 from scheduler_core.objects.configuration import Configuration
 from scheduler_core.objects.devices import Device
+from scheduler_core.objects.scenario import ScenarioSpec
 
 GIB = 1024**3
 MAPPED = {"deviceClassMappings": [{"name": "gpu", "deviceClassNames": ["gpu.example.com"]}]}
@@ -24,7 +26,8 @@ def workload(*containers, count=1, status=None, namespace="team", **pod):
 
 
 def charger(*objects, resources=None, **gates):
-    result = Charger(msgspec.convert({"resources": resources or {}}, Configuration), gates)
+    configuration = msgspec.convert({"resources": resources or {}, "featureGates": gates}, Configuration)
+    result = Charger(configuration, settings_for(configuration, ScenarioSpec()))
     for item in objects:
         result.apply(item)
     return result

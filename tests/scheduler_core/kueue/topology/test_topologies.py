@@ -3,8 +3,11 @@ import random
 import msgspec
 import pytest
 
+from scheduler_core.kueue.settings import settings_for
 from scheduler_core.kueue.topology import Request, Topologies, TopologyUsage, decode
 from scheduler_core.objects import Object
+from scheduler_core.objects.configuration import Configuration
+from scheduler_core.objects.scenario import ScenarioSpec
 from scheduler_core.objects.workloads import PodSet, TopologyAssignment
 from scheduler_core.trace.frames import Domain
 
@@ -23,7 +26,7 @@ def node(name, gpu, conditions=READY, **spec):
 
 
 def fabric(*objects, levels=("block", "rack", HOST), gates=None, **gpus):
-    topologies = Topologies(gates)
+    topologies = Topologies(settings_for(Configuration(feature_gates=gates or {}), ScenarioSpec()))
     topologies.apply(made("Topology", "fabric", spec={"levels": [{"nodeLabel": label} for label in levels]}))
     for name in ("main", "twin"):
         topologies.apply(made("ResourceFlavor", name, spec={"topologyName": "fabric"}))
