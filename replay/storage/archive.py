@@ -17,6 +17,7 @@ from replay import __version__
 from scheduler_core.analysis.report import Finding
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Refused
+from scheduler_core.intake.schema.mismatches import in_our_words
 from scheduler_core.trace.frames import Final, Frame
 
 FORMAT = 1
@@ -92,7 +93,8 @@ def read(name: str, file: IO[bytes]) -> Contents:
     except (StopIteration, EOFError):
         raise Refused(f"{name}: the export is cut short after {place}. Download it again.") from None
     except (msgspec.DecodeError, ValueError, RecursionError, zlib.error, gzip.BadGzipFile) as error:
-        raise Refused(f"{name}: the export is damaged at {place}: {error}") from None
+        cause = in_our_words(error) if isinstance(error, msgspec.DecodeError) else error
+        raise Refused(f"{name}: the export is damaged at {place}: {cause}") from None
     return Contents(header, cluster, report, frames.getvalue())
 
 

@@ -1,7 +1,7 @@
 """Users' files in, one stripped Cluster out.
 
-A file is unpacked (`unpacking`), cut into YAML and JSON (`files`, `pasted`), and parsed into
-documents. The `inventory` decodes each into a typed object, which drops whatever scheduling
+`routing` unpacks the files and decides which to read, and `texts` finds the YAML and JSON
+documents in each. The `inventory` decodes each into a typed object, which drops whatever scheduling
 does not need. `assembly` then turns jobs into Workloads and notices what is missing.
 """
 
@@ -84,16 +84,15 @@ def read_object(document: dict[str, Any], name: str = "the edit") -> Object:
 
 def _take_in(sources: Iterable[Source], inventory: Inventory) -> list[str]:
     # YAML, archives and logs take longer to import than a small JSON dump takes to replay.
-    from scheduler_core.intake.files.unpacking import Unpacker
-    from scheduler_core.intake.routing import read_file
+    from scheduler_core.intake.routing import Router
 
-    unpacker = Unpacker()
+    router = Router(inventory)
     names = []
     for source in sources:
         names.append(source.name)
         with _reading(source.name):
-            for file in unpacker.files(*source):
-                read_file(file, unpacker, inventory)
+            router.read(*source)
+    router.finish()
     return names
 
 

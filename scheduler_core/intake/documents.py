@@ -7,6 +7,7 @@ import msgspec
 
 from scheduler_core.intake import limits
 from scheduler_core.intake.problems import Place, Refused, too_much
+from scheduler_core.intake.schema.mismatches import in_our_words
 from scheduler_core.text.wording import printable
 
 UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError)
@@ -41,7 +42,7 @@ def decoded(raw: msgspec.Raw, place: Place) -> Any:
     try:
         return msgspec.json.decode(raw)
     except UNDECODABLE as error:
-        raise Refused(printable(f"{place}: this is not valid JSON ({error}).")) from None
+        raise Refused(printable(f"{place}: {in_our_words(error)}")) from None
 
 
 def items_of(envelope: dict[str, Any], items: Iterable[Document]) -> Iterator[Document]:

@@ -51,7 +51,7 @@ class Inventory:
         self.unmodelled: list[Document] = []  # Jobs of other kinds that carry a queue name, cut down to their metadata.
         self.setup = SetupSources(remarks)
         self.logs: Collector | None = None
-        self.passed_over: list[str] = []
+        self.passed_over: list[str] = []  # Why each skipped file gave nothing, in case all of them do.
         self._count = 0
         self._workloads_of_file: list[Workload] = []
 
@@ -81,16 +81,6 @@ class Inventory:
             self._collector().read_log(name, stream)
         except ValueError as error:
             raise Refused(printable(f"{name}: {error}")) from None
-
-    def pass_over(self, place: Place, cause: str, needed: bool) -> None:
-        """Text that holds nothing to read. That is a problem only if the user chose this very file."""
-        if needed:
-            self.remarks.problem(place, cause)
-        else:
-            self.passed_over.append(printable(f"{place}: {cause}"))
-            self.remarks.assume(
-                "skipped-file", "Nothing was read from {}: no Kubernetes object or Kueue log is there.", str(place)
-            )
 
     def end_file(self) -> None:
         """`kubectl get --watch` prints each version of an object, which makes the file a history too."""

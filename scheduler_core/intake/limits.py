@@ -6,6 +6,7 @@ MAX_PACKING_RATIO = 200  # Unpacked to packed, for all but dumps and manifests. 
 ANY_RATIO_BYTES = 128 * 1024**2  # Up to here, input may be packed as tightly as it likes.
 MAX_FILES = 50_000  # Archive members included.
 MAX_LINES = 40_000_000  # Of one YAML file.
+MAX_MARKDOWN_BYTES = 64 * 1024**2  # One text with code blocks.
 MAX_PIECES = 50_000  # Code blocks, heredocs and commands in one file.
 MAX_ARCHIVE_DEPTH = 4  # A .tar.gz is two levels.
 MAX_OBJECTS = 500_000

@@ -1,135 +1,145 @@
-"""Deciding what each file is, and handing its content to the reader for that."""
+"""Deciding what each file of an input is, and which of them to read.
 
-import io
+A file's content says what it is. Its name matters in one way: the manifests in a folder's READMEs, scripts and programs
+are often only examples, so these side files are read last, and only for what the other files lack.
+"""
+
 import re
-from collections.abc import Iterator
 from contextlib import suppress
+from typing import BinaryIO
 
-from scheduler_core.intake import limits
-from scheduler_core.intake.commands import GET_DUMP
+from scheduler_core.cluster import Cluster
+from scheduler_core.intake import skipping
+from scheduler_core.intake.assembly import gather
 from scheduler_core.intake.documents import Document
-from scheduler_core.intake.files import pasted
-from scheduler_core.intake.files.json_reader import NotJson, read_json_documents
-from scheduler_core.intake.files.unpacking import HEAD_BYTES, Plain, Unpacker
-from scheduler_core.intake.files.yaml_reader import load, read_yaml
+from scheduler_core.intake.files import pasted, recognising
+from scheduler_core.intake.files.unpacking import Plain, Unpacker
 from scheduler_core.intake.inventory import Inventory
-from scheduler_core.intake.logs.collector import is_log
-from scheduler_core.intake.logs.reshaping import reshaper
-from scheduler_core.intake.problems import Place, too_much
-from scheduler_core.text.wording import clipped
+from scheduler_core.intake.jobs.job import Job
+from scheduler_core.intake.kustomize import Kustomizations
+from scheduler_core.intake.problems import Place, Refused, Remarks
+from scheduler_core.intake.skipping import Skipped
+from scheduler_core.intake.texts import TextReader, is_only_log
+from scheduler_core.objects.workloads import Workload
+from scheduler_core.text.wording import printable
 
-_JSON = re.compile(rb"\s*[{\[]")
-# An issue's text has log lines and manifests side by side, and a dump may begin with klog lines.
-_YAML_OR_FENCE = re.compile(rb"\n(?:apiVersion:|kind:|```)")
-_JSON_OBJECT = re.compile(rb'\n[ {]*"(?:apiVersion|kind)":')
-_LARGEST_FLOW_YAML = 1 << 20
-_ONLY_PART = "this is only part of an object. Give the whole manifest, from apiVersion on."
-_KIND_LINES = (b"\nkind: ", b"\n  kind: ", b"\n- kind: ")
+_PROGRAM = re.compile(
+    r"(?:\.(?:py|ipynb|go|[cm]?js|[jt]sx|ts|java|kt|scala|rs|rb|c|cc|cpp|cs|tf|hcl|jsonnet|libsonnet|cue|toml|snap)"
+    r"|Makefile|Dockerfile|Tiltfile|Jenkinsfile)$"
+)
+_DOCUMENT_OR_SCRIPT = re.compile(
+    r"(?:\.(?:mdx?|markdown|rst|adoc|html?|sh|bash|zsh|ps1|bat|tpl|tmpl|tftpl|gotmpl|j2|jinja2?|template|diff|patch"
+    r"|bak|backup|orig)|README(?:\.txt)?)$",
+    re.IGNORECASE,
+)
+_OTHER_PACKING = ("(\ufffd/".encode(), b"7z", b"Rar!")  # How zstd, 7-Zip and RAR files start, once read as text.
 
 
-def read_file(file: Plain, unpacker: Unpacker, inventory: Inventory) -> None:
-    head = pasted.tidied(file.head)
-    unused: list[tuple[Place, str]] = []
-    found = False
-    if _is_log(head):
-        inventory.add_log(file.name, file.stream)
-        found = True
-    elif b"\0" in head or file.head.startswith(b"\0"):
-        unused.append((Place(file.name), "this is a binary file, not YAML, JSON, a log or a gz, tar or zip archive."))
-    else:
-        found = _read_text(file, unpacker, inventory, unused)
-    inventory.end_file()
-    if not found and not unused:
-        nothing = "it holds no Kubernetes object and no Kueue log." if head.strip() else "it is empty."
-        unused.append((Place(file.name), f"{nothing} A dump comes from: {GET_DUMP}"))
-    for place, cause in unused:
-        if found and cause == _ONLY_PART:
-            sentence = "Part of an object, with no kind or name, was left out: {}. Give the whole manifest."
-            inventory.remarks.notice("misconfiguration", "partial-object", sentence, str(place))
+class Router:
+    def __init__(self, inventory: Inventory) -> None:
+        self._inventory = inventory
+        self._unpacker = Unpacker()
+        self._kustomizations = Kustomizations()
+        self._side_files: list[tuple[str, bytes]] = []
+        self._templates: list[Place] = []  # Helm templates of Kueue's objects, in a folder.
+
+    def read(self, name: str, stream: BinaryIO, optional: bool) -> None:
+        for file in self._unpacker.files(name, stream, optional):
+            self._read_file(file)
+            self._inventory.end_file()
+
+    def finish(self) -> None:
+        """The decisions that need all of the files."""
+        inventory = self._inventory
+        self._kustomizations.refuse_unbuilt(inventory.remarks)
+        present = {_role(entry.item) for entry in inventory.entries.values()}
+        is_whole = {"ClusterQueue", "job"} <= present or bool(inventory.for_nodes and "Node" in present)
+        is_empty = not (present or inventory.for_nodes or inventory.remarks.problems)
+        for name, data in self._side_files:
+            if is_empty and not _PROGRAM.search(name):
+                self._read_text(name, data, optional=True)
+            elif is_whole or not self._fill_gaps(name, data, present):
+                self._skip(Skipped(Place(name), skipping.EXAMPLES if b"apiVersion" in data else skipping.UNRELATED))
+        has_queues = any(kind == "ClusterQueue" for kind, _ in inventory.entries)
+        for place in self._templates:
+            self._skip(Skipped(place, skipping.HELM), is_error=not has_queues, is_finding=True)
+        if is_empty:
+            self._kustomizations.refuse_unbuilt(inventory.remarks)
+
+    def _read_file(self, file: Plain) -> None:
+        head = pasted.tidied(file.head)
+        if is_only_log(head) and not _PROGRAM.search(file.name):
+            self._inventory.add_log(file.name, file.stream)
+        elif b"\0" in head or file.head.startswith(b"\0"):
+            is_error = not file.optional and file.head.startswith(_OTHER_PACKING)
+            self._skip(Skipped(Place(file.name), skipping.BINARY), is_error)
+        elif not _PROGRAM.search(file.name) and not (file.optional and _DOCUMENT_OR_SCRIPT.search(file.name)):
+            self._read_text(file.name, self._unpacker.load(file), file.optional)
+        elif recognising.may_hold_objects(b"\n" + (data := self._unpacker.load(file))):
+            self._side_files.append((file.name, data))
         else:
-            inventory.pass_over(place, cause, needed=not found and not file.optional and bool(file.head.strip()))
+            self._skip(Skipped(Place(file.name), skipping.UNRELATED))
+
+    def _read_text(self, name: str, data: bytes, optional: bool) -> None:
+        inventory = self._inventory
+        reader, problems = TextReader(name, inventory), len(inventory.remarks.problems)
+        nothing = skipping.EMPTY if not data or data.isspace() else skipping.UNRELATED
+        documents = reader.documents(data)
+        del data  # The reader lets go of it too, once it has a tidied copy.
+        found = False
+        for document in documents:
+            found = True
+            self._kustomizations.note(document)
+            inventory.add(document)
+        found = found or reader.has_log or len(inventory.remarks.problems) > problems
+        for each in reader.skipped or ([] if found else [Skipped(Place(name), nothing)]):
+            if each.reason is skipping.HELM and each.is_wanted and optional:
+                self._templates.append(each.place)
+            else:
+                is_error = each.is_wanted and not optional and (not found or each.reason is skipping.HELM)
+                self._skip(each, is_error, is_finding=found and each.reason is skipping.FRAGMENT)
+
+    def _fill_gaps(self, name: str, data: bytes, present: set[str]) -> bool:
+        """Adds a side file's sound objects of the kinds that the input lacks. Returns whether that was all of them."""
+        scratch = Inventory(Remarks())
+        reader = TextReader(name, scratch)
+        taken = left = 0
+        with suppress(Refused):
+            for document in reader.documents(data):
+                if _roles_if_sound(document) - present:
+                    self._inventory.add(document)
+                    self._inventory.remarks.assume(
+                        "side-file", "Objects of kinds that the other files lack were read from {}.", name
+                    )
+                    taken += 1
+                else:
+                    left += 1
+        return bool(taken) and not (left or reader.skipped or scratch.remarks.problems)
+
+    def _skip(self, skipped: Skipped, is_error: bool = False, is_finding: bool = False) -> None:
+        place, reason, remarks = skipped.place, skipped.reason, self._inventory.remarks
+        if is_error:
+            remarks.problem(place, reason.refusal)
+            return
+        self._inventory.passed_over.append(printable(f"{place}: {reason.refusal}"))
+        if is_finding:
+            kind = "not-modelled" if reason is skipping.HELM else "misconfiguration"
+            remarks.notice(kind, reason.kind, reason.listed, str(place))
+        else:
+            remarks.assume(reason.kind, reason.listed, str(place))
 
 
-def _read_text(file: Plain, unpacker: Unpacker, inventory: Inventory, unused: list[tuple[Place, str]]) -> bool:
-    """Whether it held anything."""
-    data = unpacker.load(file)
-    if _JSON.match(data) and pasted.holds_objects(pasted.tidied(file.head)):
-        # Whole JSON needs no tidying, which would take longer than reading it.
-        with suppress(NotJson):
-            for document in read_json_documents(data, Place(file.name, 1)):
-                inventory.add(document)
-            return True
-    # Counting is quick, and parsing that much only to refuse it is not.
-    if data.count(b"\n") > limits.MAX_LINES:
-        raise too_much(file.name, "the number of lines", limits.MAX_LINES)
-    if sum(map(data.count, _KIND_LINES)) > limits.MAX_OBJECTS:
-        raise too_much(file.name, "the number of objects", limits.MAX_OBJECTS)
-    data = pasted.tidied(data)
-    for command in pasted.changes_by_command(data):
-        inventory.remarks.assume(
-            "skipped-command", "Only manifests are read, so what {} would change is left out.", command
-        )
-    found = False
-    for count, piece in enumerate(pasted.pieces(data)):
-        if count > limits.MAX_PIECES:
-            raise too_much(file.name, "the number of code blocks and commands", limits.MAX_PIECES)
-        found |= _read_piece(piece, file.name, inventory, unused)
-    return found
+def _role(item: object) -> str:
+    """Its kind, with all kinds of job as one."""
+    return "job" if isinstance(item, Job | Workload) else type(item).__name__
 
 
-def _is_log(head: bytes) -> bool:
-    # The lines of an indented log mention kinds too.
-    has_objects = _YAML_OR_FENCE.search(head) or (_JSON_OBJECT.search(head) and not reshaper(head))
-    return not has_objects and is_log(head.lstrip(b"\n"))
-
-
-def _read_piece(whole: pasted.Piece, name: str, inventory: Inventory, unused: list[tuple[Place, str]]) -> bool:
-    """Whether it held anything."""
-    piece, errors = pasted.without_complaints(whole)
-    for error in errors:
-        inventory.remarks.assume(
-            "kubectl-errors", "kubectl reported errors, so objects may be missing: {}.", f"'{clipped(error, 200)}'"
-        )
-    head = piece.text[:HEAD_BYTES]
-    if _is_log(head):
-        inventory.add_log(name, io.BytesIO(whole.text))
-        return True
-    if output := pasted.printed_for_people(piece.text):
-        cause = f"this is {output}, which leaves out what a replay needs. Run this instead: {GET_DUMP}"
-        unused.append((Place(name, piece.line and piece.line + 1), cause))
-        return False
-    if not pasted.holds_objects(piece.text):
-        if line := pasted.fragment_line(piece):
-            unused.append((Place(name, line), _ONLY_PART))
-        return False
-    piece, is_cut = pasted.without_elisions(piece)
-    if is_cut:
-        inventory.remarks.assume(
-            "abridged", "Lines such as ... in {} were taken to stand for nothing that scheduling needs.", name
-        )
-    for document in _documents(pasted.without_title(piece), name, inventory):
-        document.namespace = piece.namespace
-        inventory.add(document)
-    return True
-
-
-def _documents(piece: pasted.Piece, name: str, inventory: Inventory) -> Iterator[Document]:
-    text, start = piece.text, Place(name, piece.line)
-    if _JSON.match(text):
-        try:
-            return read_json_documents(text, start)
-        except NotJson as error:
-            if not _is_flow_yaml(text):
-                inventory.remarks.problem(Place(name, piece.line + error.line), str(error))
-                return iter(())
-    return read_yaml(text, start, inventory.remarks)
-
-
-def _is_flow_yaml(text: bytes) -> bool:
-    """JSON with comments, bare words or trailing commas is still YAML, as is `kubectl -o kyaml`."""
-    if b"kind: " in text[:HEAD_BYTES] or b"apiVersion: " in text[:HEAD_BYTES]:
-        return True
+def _roles_if_sound(document: Document) -> set[str]:
+    trial = Inventory(Remarks())
     try:
-        return len(text) < _LARGEST_FLOW_YAML and load(text.decode(errors="replace")) is not None
-    except ValueError:
-        return False
+        trial.add(document)
+        gather(trial, Cluster())
+    except Refused:
+        return set()
+    roles = {_role(entry.item) for entry in trial.entries.values()}
+    return roles | {each.kind for each in trial.for_nodes} | ({"Scenario"} if trial.scenario else set())

@@ -46,7 +46,20 @@ def _as_bytes(content):
     return content.encode() if isinstance(content, str) else content
 
 
-def refusal(*contents):
+def read_named(files, optional=False):
+    """By their names, as when they are uploaded together."""
+    return read(Source(name, io.BytesIO(_as_bytes(each)), optional) for name, each in files.items())
+
+
+def read_folder(files):
+    return read_named(files, optional=True)
+
+
+def refused(reader, *given):
     with pytest.raises(Refused) as caught:
-        read_files(*contents)
+        reader(*given)
     return str(caught.value)
+
+
+def refusal(*contents):
+    return refused(read_files, *contents)

@@ -15,6 +15,7 @@ from msgspec import Raw, Struct
 from scheduler_core.intake import limits
 from scheduler_core.intake.documents import UNDECODABLE, Document, items_of, opens
 from scheduler_core.intake.problems import Place, Refused, too_much
+from scheduler_core.intake.schema.mismatches import in_our_words
 from scheduler_core.text.wording import printable
 
 _TRAILING = re.compile(r"trailing characters \(byte ([0-9]+)\)")
@@ -76,7 +77,8 @@ def _after(data: bytes, start: int) -> int:
 
 
 def _explained(message: str, data: bytes, start: int) -> NotJson:
-    if byte := _BYTE.search(message):
+    # A text that was cut inside a string ends in a newline, which is an invalid character there.
+    if (byte := _BYTE.search(message)) and _after(data, start + int(byte[1])) < len(data):
         cause = _BYTE.sub("", message).removeprefix("JSON is malformed: ")
         return NotJson(data.count(b"\n", 0, start + int(byte[1])), cause)
     return NotJson(data.count(b"\n"), "it ends early, so the file may be cut off")
@@ -126,4 +128,4 @@ def _count(array: Raw, place: Place) -> None:
     try:
         msgspec.json.decode(array, type=shape)
     except msgspec.DecodeError as error:
-        raise Refused(printable(f"{place}: a list of objects has something else in it ({error}).")) from None
+        raise Refused(printable(f"{place}: in a list of objects, item {in_our_words(error)}")) from None

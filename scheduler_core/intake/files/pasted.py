@@ -1,18 +1,22 @@
 """Finding the YAML and JSON in text that was copied from a terminal, a script or an issue.
 
-The text is cut at Markdown fences, then at heredocs, then at shell prompts and paragraphs
-of prose. Only lines that start in the first column count as any of these, because an object
-may hold a script or a README in one of its strings. Every piece knows the line that it starts on.
+The text is cut at Markdown's code blocks, then at diffs and heredocs, then at shell prompts and
+paragraphs of prose. Only lines that start in the first column count as any of the latter, because an
+object may hold a script or a README in one of its strings.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple
 
-# Each pattern starts with the newline before its line, which the search finds much faster than `^`.
-_FENCE = re.compile(rb"\n[ \t]*(`{3,}|~{3,})[^`\n]*(?=\n)")
-_TOP_FENCE = re.compile(rb"\n(?:```|~~~)")
+from scheduler_core.intake import limits
+from scheduler_core.intake.files import markdown
+from scheduler_core.intake.files.piece import Piece
+from scheduler_core.intake.files.recognising import is_diff, may_hold_objects
+
+_DIFF = re.compile(
+    rb"\n(?:diff -|--- \S[^\n]*+\n\+\+\+ |@@ -[0-9])[^\n]*+(?:\n(?!---\n)(?:[-+ @\\]|diff |index |new file )[^\n]*+)*+"
+)
 _HEREDOC = re.compile(rb"""\n([ \t]*)([^\s#][^\n]{0,300}?(?<!<)<<-?[ \t]*['"\\]?([A-Za-z_]\w*)['"]?[^\n]*)""")
 _TOOL = rb"(?:sudo |microk8s |minikube )?(?:kubectl|k|oc|kueuectl|cat|helm|kustomize)(?:\.exe)? [^\n]*"
 _SHELL = b"|".join(
@@ -34,10 +38,6 @@ _COMPLAINT = re.compile(
     rb"\n(?:Warning: |[Ee]rror: |Error from server|No resources found|[IWE][0-9]{4} [0-9:.]{8}"
     rb"|[a-z0-9.-]{1,100}/\S{1,300} (?:created|configured|unchanged)(?=\n))[^\n]*"
 )
-_ELISION = re.compile(rb"\n[ \t]*+(?:\.{3,}|\[\.\.\.\]|\(\.\.\.\)|\xe2\x80\xa6|<snip>)[ \t]*(?=\n)")
-_OBJECT = re.compile(
-    rb"""\n[ \t-]*+(?:[{\[][^\n]*?)?["']?(?:kind|apiVersion|metadata|spec|fairSharing|waitForPodsReady)["']?[ \t]*:"""
-)
 _CHANGE = re.compile(
     rb"\n(?:[$%>] )?kubectl (?:-n \S+ )?(annotate|cordon|delete|drain|edit|label|patch|scale|set|taint|uncordon) "
 )
@@ -49,14 +49,14 @@ _PROSE = re.compile(
     rb"(?:\n(?!---|(?:- )?[a-z_][\w./-]*:\s|[{\[]|[ \t]+\S)[^\n]*+(?=\n)){0,50}+"
     rb"(?=\n(?:[ \t]*(?:apiVersion:|kind:|---)|\Z))"
 )
-_FRAGMENT = re.compile(
-    rb"\n[ \t-]*+(?:resourceGroups|coveredResources|flavors|nominalQuota|borrowingLimit|lendingLimit|cohort|cohortName"
-    rb"|preemption|reclaimWithinCohort|borrowWithinCohort|withinClusterQueue|flavorFungibility|queueingStrategy"
-    rb"|namespaceSelector|nodeLabels|nodeTaints|podSets|containers|requests|kueue\.x-k8s\.io/[\w-]+):\s"
-)
-_TOP_OBJECT = re.compile(rb"\n(?:- )?(?:kind|apiVersion|items):")
 _OPENING = re.compile(rb"""\n(?:[ \t]*(?:- )?["']?[a-z_.][\w./-]*["']?[ \t]*:\s|[ \t]*[{\[]\s*["{\[\]}\w]|---|%YAML)""")
-_FIRST_INDENT = re.compile(rb"\n([ \t]*)[^\s#]")
+# A selection that starts at the first letter leaves out the indentation of its first line only.
+_INDENTED_REST = re.compile(
+    rb"(\n(?:- )?(?:apiVersion|kind): *+[\w\"'][^\n]*+|\A\n++(?:---|metadata:))"
+    rb"((?:\n\t*+ ++[^\n]*+|\n\t[^\n]*+|\n(?=\n))++)"
+)
+_KEY_INDENT = re.compile(rb"\n++([ \t]++)\w++:")
+_HEADER_INDENT = re.compile(rb"\n([ \t]++)(?:apiVersion|kind):")
 _UNQUOTED = re.compile(rb"\n[^>\n]")
 _QUOTATION = re.compile(rb"\n>[^\n]*+(?:\n>[^\n]*+)*+")
 _QUOTE_MARKS = re.compile(rb"\n(?:> ?)+")
@@ -66,19 +66,8 @@ _INVISIBLE = re.compile("\N{ZERO WIDTH NO-BREAK SPACE}|\N{ZERO WIDTH SPACE}".enc
 _UNREADABLE = "\N{REPLACEMENT CHARACTER}".encode()
 _GARBLED_INDENT = re.compile(rb"(?:\A|\n)[ -]*+%b(?:[ -]|%b)*+|:(?:%b)++" % ((_UNREADABLE,) * 3))
 _NAMESPACE = re.compile(rb"""\s(?:-n|--namespace)[= ]*["']?([a-z0-9][a-z0-9-]*)""")
-_DESCRIBED = re.compile(rb"\nName: +\S+ *\n(?:[A-Z][A-Za-z ]*:[^\n]*\n)")
-_TABLE = re.compile(rb"\n(?:NAMESPACE|NAME|LAST SEEN)(?:[ \t]+[A-Z][A-Z()/%_-]*)+ *\n")
-_BLOCK = 1 << 22
 _MOST_COMPLAINTS = 1000
-
-
-class Piece(NamedTuple):
-    text: bytes  # Starts with a newline, and ends with one.
-    line: int  # Of the empty line that it starts with.
-    namespace: str = ""
-
-    def part(self, start: int, end: int, line: int) -> "Piece":
-        return Piece(self.text[start : end + 1], line, self.namespace)
+_LARGEST_SELECTION = 1 << 22
 
 
 def tidied(data: bytes) -> bytes:
@@ -97,42 +86,49 @@ def tidied(data: bytes) -> bytes:
 def _unquoted(quotation: re.Match[bytes]) -> bytes:
     """Lines after `>` are Markdown's quoting if they hold an object, and otherwise a shell's prompts."""
     plain = _QUOTE_MARKS.sub(b"\n", quotation[0])
-    return plain if holds_objects(plain) else quotation[0]
+    return plain if may_hold_objects(plain) else quotation[0]
 
 
-def pieces(text: bytes) -> Iterator[Piece]:
-    """The stretches of tidied text between its fences, heredoc markers, prompts and prose."""
-    for block in _between_fences(Piece(text, 0)):
-        for part in _between_heredocs(_dedented(block)):
-            for output in _between_prompts(_dedented(part)):
-                yield from map(_dedented, _between_prose(_dedented(output)))
+def pieces(text: bytes, name: str) -> Iterator[Piece]:
+    """The stretches of tidied text between its fences, heredoc markers, prompts and prose, and each of its diffs."""
+    whole = Piece(text, 0)
+    blocks = markdown.split(whole, name) if markdown.is_markdown(text) else [whole]
+    for block in (part for each in blocks for part in _around_diffs(each)):
+        if is_diff(block):
+            yield block
+            continue
+        for part in _between_heredocs(block.dedented()):
+            for output in _between_prompts(part.dedented()):
+                yield from (each.dedented() for each in _between_prose(output.dedented()))
 
 
 def without_complaints(piece: Piece) -> tuple[Piece, list[str]]:
     """Blanks what kubectl wrote to standard error, and returns the errors among it."""
     lines = [each[0] for each in islice(_COMPLAINT.finditer(piece.text), _MOST_COMPLAINTS)]
-    errors = [line.strip().decode(errors="replace") for line in lines if line.lower().startswith(b"\nerror")]
+    errors = [line.strip().decode() for line in lines if line.lower().startswith(b"\nerror")]
     return piece._replace(text=_COMPLAINT.sub(b"\n", piece.text)) if lines else piece, errors
 
 
-def without_elisions(piece: Piece) -> tuple[Piece, bool]:
-    """Blanks the lines that stand for something left out. YAML's own `...` ends a document, and is not missed."""
-    if not _may_elide(piece.text):
-        return piece, False
-    ends = (each.end() for each in _ELISION.finditer(piece.text))
-    is_cut = any(piece.text[end : end + 200].lstrip()[:3] not in (b"", b"---") for end in ends)
-    return piece._replace(text=_ELISION.sub(b"\n", piece.text)), is_cut
-
-
-def _may_elide(text: bytes) -> bool:
-    return b"..." in text or b"<snip>" in text or not text.isascii()
-
-
-def without_title(piece: Piece) -> Piece:
-    """From the first line that can open a document."""
+def split_title(piece: Piece) -> tuple[bytes, Piece]:
+    """What comes before the first line that can open a document, and the rest."""
     opening = _OPENING.search(piece.text)
     start = opening.start() if opening else 0
-    return _dedented(piece.part(start, len(piece.text), piece.line + piece.text.count(b"\n", 0, start)))
+    rest = piece.part(start, len(piece.text), piece.line_after(start) - 1).dedented()
+    if len(rest.text) <= _LARGEST_SELECTION:
+        rest = rest._replace(text=_INDENTED_REST.sub(_realigned, rest.text))
+    return piece.text[:start], rest
+
+
+def _realigned(selection: re.Match[bytes]) -> bytes:
+    first, rest = selection.groups()
+    if not first.endswith(b"metadata:"):
+        header = _KEY_INDENT.match(rest)
+    else:  # Its own fields are indented anyway, so only the header shows how far the object is.
+        header = None if b"\nkind:" in selection.string else _HEADER_INDENT.search(rest)
+    if header is None or (header.start() and re.search(rb"\n(?!%b|\n)" % header[1], rest.rstrip())):
+        return selection[0]
+    lost = header[1][2:] if first.startswith(b"\n- ") else header[1]
+    return bytes(first + rest.replace(b"\n" + lost, b"\n"))
 
 
 def changes_by_command(text: bytes) -> set[str]:
@@ -151,60 +147,22 @@ def changes_by_command(text: bytes) -> set[str]:
     return changes
 
 
-def fragment_line(piece: Piece) -> int | None:
-    """Where text that holds no object has a field of one."""
-    field = _FRAGMENT.search(piece.text)
-    return piece.line + piece.text.count(b"\n", 0, field.start()) + 1 if field else None
-
-
-def holds_objects(text: bytes) -> bool:
-    return _OBJECT.search(text) is not None
-
-
-def printed_for_people(text: bytes) -> str | None:
-    """Which of kubectl's outputs for people this is, if any."""
-    if _TOP_OBJECT.search(text):
-        return None
-    head = text[:_BLOCK]
-    return (
-        "`kubectl describe` output" if _DESCRIBED.search(head) else "a kubectl table" if _TABLE.search(head) else None
-    )
-
-
-def _dedented(piece: Piece) -> Piece:
-    first = _FIRST_INDENT.search(piece.text)
-    return piece._replace(text=piece.text.replace(b"\n" + first[1], b"\n")) if first and first[1] else piece
-
-
-def _cut(whole: Piece, gaps: Iterable[tuple[int, int]]) -> Iterator[Piece]:
-    start, line = 0, whole.line
-    for gap_start, gap_end in gaps:
-        yield whole.part(start, gap_start, line)
-        line += whole.text.count(b"\n", start, gap_end)
-        start = gap_end
-    yield whole.part(start, len(whole.text), line)
-
-
-def _between_fences(whole: Piece) -> Iterator[Piece]:
-    text = whole.text
-    # Fences in a Markdown list are indented, but then so is everything in them.
-    fenced = (b"```" in text or b"~~~" in text) and (_TOP_FENCE.search(text) or not _TOP_OBJECT.search(text))
-    return _cut(whole, _fences(text) if fenced else ())
-
-
-def _fences(text: bytes) -> Iterator[tuple[int, int]]:
-    opened = b""
-    for fence in _FENCE.finditer(text):
-        if not opened or fence[0].startswith(opened):
-            yield fence.span()
-            opened = b"" if opened else text[fence.start() : fence.end(1)]
+def _around_diffs(whole: Piece) -> Iterator[Piece]:
+    diffs = list(islice(_DIFF.finditer(whole.text), limits.MAX_PIECES)) if b"\n@@ -" in whole.text else []
+    if is_diff(whole) or not diffs:
+        yield whole
+        return
+    for part, diff in zip(whole.without(each.span() for each in diffs), [*diffs, None], strict=True):
+        yield part
+        if diff:
+            yield Piece(diff[0] + b"\n", part.line + part.text.count(b"\n") - 1, language="diff")
 
 
 def _between_heredocs(whole: Piece) -> Iterator[Piece]:
     text = whole.text
     start, line = 0, whole.line
     for marker in _HEREDOC.finditer(text) if b"<<" in text else ():
-        if marker.start() < start or (marker[1] and _OBJECT.search(text, start, marker.start())):
+        if marker.start() < start or (marker[1] and may_hold_objects(text, start, marker.start())):
             continue
         if not marker[1] and re.match(rb"(?:- )?[\w.-]+: |\{", marker[2]):
             continue
@@ -214,16 +172,16 @@ def _between_heredocs(whole: Piece) -> Iterator[Piece]:
         line += text.count(b"\n", start, marker.end())
         body = re.sub(rb"\n(?:(?:pipe )?heredoc)?> ?", b"\n", text[marker.end() : end + 1])
         namespace = _NAMESPACE.search(marker[2])
-        yield Piece(body, line, namespace[1].decode() if namespace else "")
+        yield Piece(body, line, namespace[1].decode() if namespace else "", whole.language)
         line += text.count(b"\n", marker.end(), after)
         start = after
     yield whole.part(start, len(text), line)
 
 
 def _between_prose(whole: Piece) -> Iterator[Piece]:
-    paragraphs = _PROSE.finditer(whole.text) if holds_objects(whole.text) else ()
-    return _cut(whole, (each.span() for each in paragraphs))
+    paragraphs = _PROSE.finditer(whole.text) if may_hold_objects(whole.text) else ()
+    return whole.without(each.span() for each in paragraphs)
 
 
 def _between_prompts(whole: Piece) -> Iterator[Piece]:
-    return _cut(whole, (prompt.span() for prompt in _PROMPT.finditer(whole.text)))
+    return whole.without(prompt.span() for prompt in _PROMPT.finditer(whole.text))

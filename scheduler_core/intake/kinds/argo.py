@@ -15,6 +15,7 @@ import msgspec
 from msgspec.structs import replace
 
 from scheduler_core.intake.files import yaml_reader
+from scheduler_core.intake.schema.mismatches import in_our_words
 from scheduler_core.nodes.argo.expressions import REFERENCE, as_text, step_path
 from scheduler_core.nodes.argo.library import Library, as_workflow
 from scheduler_core.nodes.argo.plan import plan
@@ -51,7 +52,7 @@ def read_argo(document: Document, kind: type[ArgoResource]) -> ArgoResource:
     try:
         return msgspec.convert(tidy, kind)
     except msgspec.ValidationError as error:
-        raise ValueError(str(error).replace("`$.", "`")) from None
+        raise ValueError(in_our_words(error)) from None
 
 
 def without_secrets(items: list[ArgoResource], existing: list[ArgoResource]) -> list[ArgoResource]:

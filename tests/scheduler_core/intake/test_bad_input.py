@@ -72,6 +72,22 @@ def test_a_bad_file_is_refused_with_its_cause(text, cause):
     assert cause in refusal(text)
 
 
+@pytest.mark.parametrize(
+    ("task", "metadata", "cause"),
+    [
+        ({"dependencies": [["a"]]}, {}, "tasks[0].dependencies[0] is a list, but must be text."),
+        ({"dependencies": "a"}, {}, "tasks[0].dependencies is text, but must be a list."),
+        ({}, {"creationTimestamp": "noon"}, "metadata.creationTimestamp must be a time such as 2026-01-01T12:00:00Z."),
+        ({}, {"labels": {"a": 1}}, "metadata.labels.* is a whole number, but must be text."),
+    ],
+)
+def test_a_fault_that_the_decoder_finds_is_worded_like_the_others(task, metadata, cause):
+    spec = {"entrypoint": "main", "templates": [{"name": "main", "dag": {"tasks": [{"name": "b", **task}]}}]}
+    workflow = {"apiVersion": "argoproj.io/v1alpha1", "kind": "Workflow", "metadata": {"name": "w", **metadata}}
+
+    assert refusal({**workflow, "spec": spec}).endswith(cause)
+
+
 def test_all_problems_are_reported_at_once():
     events = [{"at": -1, "finish": "a"}, {"at": 1}, {"apply": workload(spec={"priority": "high"})}]
     lines = refusal(QUEUES.replace(": Any", ": All"), scenario(start="noon", runSecond={}, events=events)).splitlines()

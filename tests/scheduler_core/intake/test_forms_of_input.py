@@ -11,7 +11,7 @@ import textwrap
 import pytest
 import yaml
 
-from replay.cli.files import read_paths
+from replay.local.files import read_paths
 from scheduler_core.clock.step import frames
 from scheduler_core.intake import Refused, read_json
 from scheduler_core.intake.files.yaml_reader import load
@@ -167,7 +167,8 @@ def test_a_snippet_of_a_spec_is_never_dropped_in_silence():
     snippet = "Then I set:\n```yaml\npreemption:\n  reclaimWithinCohort: Never\n```\n"
 
     assert "was left out: file1, line 3" in notices(read_files(f"{snippet}```\n{QUEUES}```\n"))
-    assert refusal(QUEUES, snippet).startswith("file2, line 3: this is only part of an object")
+    assert "was left out: file2, line 3" in assumptions(read_files(QUEUES, snippet))
+    assert refusal(QUEUES, "preemption: {}").startswith("file2, line 1: this is only part of an object")
 
 
 def test_prose_inside_an_object_does_not_cut_the_rest_off():
