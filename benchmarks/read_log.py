@@ -20,7 +20,7 @@ LOGS = {
     "a loop, no line skipped": "fair-sharing-loop",
 }
 STEPS = {
-    "read": "from replay.cli.files import read_paths; read_paths(sys.argv[1:])",
+    "read": "from replay.local.files import read_paths; read_paths(sys.argv[1:])",
     "replay --json": "import replay.cli; sys.exit(replay.cli.main(['replay', '--json', *sys.argv[1:]]))",
 }
 _MINUTE = re.compile(rb"\d{4}-\d\d-\d\dT\d\d:\d\d")

@@ -17,7 +17,7 @@ from typing import Any
 import yaml
 
 SAMPLE = Path(__file__).parents[1] / "tests" / "samples" / "intake" / "all.json.gz"
-READ = "import sys; from replay.cli.files import read_paths; read_paths(sys.argv[1:])"
+READ = "import sys; from replay.local.files import read_paths; read_paths(sys.argv[1:])"
 # By format: what opens the List, one item, what stands between items, and what closes it.
 FORMATS: dict[str, tuple[str, Callable[[Any], str], str, str]] = {
     "json": ('{"apiVersion": "v1", "items": [\n', lambda item: json.dumps(item, indent=4), ",\n", '], "kind": "List"}'),

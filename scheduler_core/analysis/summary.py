@@ -83,7 +83,7 @@ def _most_first(counts: dict[str, int]) -> dict[str, int]:
 
 
 def _headline(timeline: Timeline) -> str:
-    cycles, span = cycle_count(timeline), duration(timeline.end - timeline.begin)
+    cycles, span = cycle_count(timeline), duration(_seconds(timeline))
     if timeline.ending is None:
         return f"So far: {counted(cycles, 'cycle')} ({span})."
     if timeline.ending.reason == "settled" and not cycles:
@@ -91,6 +91,14 @@ def _headline(timeline: Timeline) -> str:
     is_stuck = timeline.endless is not None and next_decision(timeline, timeline.endless.cycle) is None
     ending = outcomes.ending("stuck" if is_stuck else timeline.ending.reason, cycles, span)
     return f"The {'recording' if timeline.recorded else 'simulated replay'} {ending}."
+
+
+def _seconds(timeline: Timeline) -> float:
+    """A simulated cycle of Kueue takes a second, the last one too."""
+    end = timeline.end
+    if timeline.ticks and timeline.lanes and not timeline.recorded and not timeline.has_nodes:
+        end = max(end, timeline.ticks[-1].at + 1, *(fold.end + 1 for fold in timeline.folds[-1:]))
+    return end - timeline.begin
 
 
 def _counts(cluster: Cluster, timeline: Timeline) -> Iterator[Block]:

@@ -41,6 +41,9 @@ def test_an_installed_cyclescope_replays_and_serves(home, source, monkeypatch):
     cyclescope = home / "venv/bin/cyclescope"
     try:
         printed = json.loads(run(cyclescope, "replay", "--json", "busy.json", cwd=home))
+        script = "import cyclescope, json; print(json.dumps(cyclescope.replay('busy.json').report))"
+        assert json.loads(run(home / "venv/bin/python", "-c", script, cwd=home)) == printed
+        assert list(home.glob("venv/lib/*/site-packages/cyclescope/py.typed"))
         with Up(home / "data", command=[cyclescope], PYTHONPATH="") as server:
             assert server.report(server.upload(home / "busy.json")) == printed
             check_pages(server)

@@ -13,18 +13,12 @@ from scheduler_core.analysis.inventory import every_version, job_name
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding, loop_victims
 from scheduler_core.objects.workloads import Workload
+from scheduler_core.text.outcomes import ending
 from scheduler_core.text.wording import counted, duration
 from scheduler_core.trace.frames import Record
 
 MOST_WORKLOADS = 100
 MOST_SLOTS = 8
-_ENDINGS = {
-    "settled": "settles after {}",
-    "repeats": "repeats for ever, as {} show",
-    "max-cycles": "is stopped after {}",
-    "cap": "hits the cap after {}",
-    "recorded": "is recorded for {}",
-}
 
 
 class Figure(Record, frozen=True, omit_defaults=False):
@@ -126,7 +120,7 @@ def _by_size(each: Changed) -> tuple[bool, int, float]:
 
 def _ending(side: Replayed) -> str:
     reason, cycles = (side.ending.reason, side.ending.cycles) if side.ending else ("cap", 0)
-    return _ENDINGS[reason].format(counted(cycles, "cycle"))
+    return ending(reason, cycles)
 
 
 def _kueue_figures(a: Tally, b: Tally) -> list[Figure]:
@@ -186,6 +180,10 @@ def _headline(b: Replayed, problems: list[Problem], differs: bool) -> str:
 
 
 def _detail(divergence: Divergence | None, changed: list[Changed]) -> str:
-    parting = f"The runs part in cycle {divergence.cycle:,}" if divergence else "Each cycle decides the same"
+    parting = (
+        f"The two runs first differ in cycle {divergence.cycle:,}"
+        if divergence
+        else "Every cycle decides the same in both"
+    )
     fares = f"{counted(len(changed), 'workload')} {'fares' if len(changed) == 1 else 'fare'} differently"
     return f"{parting}, and {fares}." if changed else f"{parting}."

@@ -1,9 +1,10 @@
 """A shrunk cluster as the two texts that go into a bug report: the dump, and a summary in Markdown."""
 
-import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator
 from io import BytesIO
+
+from msgspec.structs import replace
 
 from scheduler_core.analysis.experiments.compare.divergence import entry_in_words
 from scheduler_core.analysis.experiments.fixes.patches import manifest
@@ -11,6 +12,7 @@ from scheduler_core.analysis.experiments.fixes.suggest import NothingToFix, scen
 from scheduler_core.analysis.experiments.shrink.shrinking import CannotShrink, Shrunk, nature, shrink
 from scheduler_core.analysis.experiments.trials import try_out
 from scheduler_core.analysis.findings import same_problem
+from scheduler_core.analysis.findings.documents import finding_document
 from scheduler_core.analysis.inventory import Inventory, first_workloads, job_name
 from scheduler_core.analysis.quotas import totals
 from scheduler_core.analysis.report import Finding
@@ -22,6 +24,8 @@ from scheduler_core.kueue.releases import release_of
 from scheduler_core.kueue.settings import REMEDIES, settings_for
 from scheduler_core.objects.queues import ClusterQueue, Cohort
 from scheduler_core.objects.workloads import Workload
+from scheduler_core.text import markdown
+from scheduler_core.text.document import Block, Command, Document, Items, Section, Table, Text
 from scheduler_core.text.wording import amounts, counted
 from scheduler_core.trace.frames import Record
 
@@ -29,7 +33,6 @@ FILE_NAME = "shrunk.yaml"
 MOST_ROWS = 20
 SHOWN_CYCLES = 8
 _ORDER = ("Configuration", "Topology", "ResourceFlavor", "Cohort", "ClusterQueue", "Namespace", "LocalQueue")
-_MARKUP = re.compile(r"[\\`*_\[\]<>|#&@~!]")
 
 
 class Attachment(Record, frozen=True, omit_defaults=False):
@@ -44,7 +47,7 @@ def attachment_for(
     finding: Finding,
     redacted: bool = False,
     file_name: str = FILE_NAME,
-    progress: Callable[[Cluster], None] = lambda _: None,
+    progress: Callable[[Cluster], object] = lambda _: None,
 ) -> Attachment:
     """Raises CannotShrink. The summary is of the dump as it reads back, so what it says can be reproduced."""
     if finding.source == "recorded":
@@ -64,7 +67,7 @@ def attachment_for(
     if not alike:
         raise CannotShrink("Once written out, the shrunk dump does not show the finding.")
     shown = next((each for each in alike if same_problem(each, shrunk.finding)), alike[0])
-    written = summary(cluster, shrunk._replace(cluster=small, finding=shown), file_name)
+    written = markdown.render(shrink_document(cluster, shrunk._replace(cluster=small, finding=shown), file_name))
     return Attachment(text, written, sizes(cluster), sizes(small))
 
 
@@ -82,26 +85,22 @@ def sizes(cluster: Cluster) -> str:
     return (f"{counted(workloads, 'workload')} among " if workloads else "") + counted(_count(cluster), "object")
 
 
-def summary(original: Cluster, shrunk: Shrunk, file_name: str) -> str:
+def shrink_document(original: Cluster, shrunk: Shrunk, file_name: str) -> Document:
     cluster, finding = shrunk.cluster, shrunk.finding
     extent = "No single object can be left out." if shrunk.is_minimal else "The search stopped before it was minimal."
     origin = "" if sizes(original) == sizes(cluster) else f", and was shrunk from {sizes(original)}"
-    sections = [
-        [f"## {_text(finding.title or finding.kind)}", "", _text(finding.summary)],
-        [f"- {_text(line)}" for line in finding.evidence],
-        ["### The cluster", "", f"It has {sizes(cluster)}{origin}. {extent}"],
-        [f"- {_text(line)}" for line in _settings(cluster)],
-        _table(["Holder", "Under", "Weight", "Nominal quota", "Preemption"], _holder_rows(cluster)),
-        _table(["Workload", "ClusterQueue", "Requests", "Priority", "At the start"], _workload_rows(cluster)),
-        _table(["Cycle", "Decisions"], _cycle_rows(cluster, finding.cycle or 1)),
-        [
-            "### To reproduce",
-            "",
-            f"Run `cyclescope replay {shlex.quote(file_name)}` on the attached file. "
-            "This is a simulation by Cyclescope, and not a record of a cluster.",
-        ],
+    described: list[Block] = [Text(f"It has {sizes(cluster)}{origin}. {extent}")]
+    if settings := list(_settings(cluster)):
+        described.append(Items(settings))
+    described += _table(["Holder", "Under", "Weight", "Nominal quota", "Preemption"], _holder_rows(cluster))
+    described += _table(["Workload", "ClusterQueue", "Requests", "Priority", "At the start"], _workload_rows(cluster))
+    described += _table(["Cycle", "Decisions"], _cycle_rows(cluster, finding.cycle or 1))
+    steps: list[Block] = [
+        Text("Run this on the attached file. It is a simulation by Cyclescope, and not a record of a cluster."),
+        Command(f"cyclescope replay {shlex.quote(f'./{file_name}' if file_name.startswith('-') else file_name)}"),
     ]
-    return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
+    sections = [Section("The cluster", described), Section("To reproduce", steps)]
+    return replace(finding_document(finding), badge="", subtitle="", sections=sections)
 
 
 def _count(cluster: Cluster) -> int:
@@ -163,13 +162,8 @@ def _cycle_rows(cluster: Cluster, around: int) -> Iterator[list[str]]:
             yield [str(frame.cycle.cycle), "; ".join(said)]
 
 
-def _table(head: list[str], rows: Iterable[list[str]]) -> list[str]:
-    body = [[_text(cell) for cell in row] for row in rows]
+def _table(heads: list[str], rows: Iterable[list[str]]) -> list[Block]:
+    body = list(rows)
     if len(body) > MOST_ROWS:
-        body[MOST_ROWS:] = [[f"and {len(body) - MOST_ROWS:,} more", *[""] * (len(head) - 1)]]
-    return [f"| {' | '.join(row)} |" for row in [head, ["---"] * len(head), *body]] if body else []
-
-
-def _text(text: str) -> str:
-    """Names from a dump stay text: no link, image, mention or new line."""
-    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+        body[MOST_ROWS:] = [[f"and {len(body) - MOST_ROWS:,} more", *[""] * (len(heads) - 1)]]
+    return [Table(heads, body, len(heads))] if body else []

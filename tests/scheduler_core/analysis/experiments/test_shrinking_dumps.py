@@ -82,7 +82,7 @@ def test_names_stay_text_in_the_summary():
     source = cluster(queue("team", 1), workload("team/![x](y)|<b>@all", 2))
     summary = attachment_for(source, report(source).findings[0]).summary
 
-    assert r"| team/\!\[x\](y)\|\<b\>\@all |" in summary
+    assert r"| team/\!\[x\](y)\|\<b\>\@all |" in summary.replace("\N{WORD JOINER}", "")
     assert "<b>" not in summary
 
 
