@@ -1,14 +1,18 @@
 """Reading the log of Kueue's controller manager: what each message means."""
 
 import math
+import re
 from collections.abc import Callable, Iterator
 from sys import intern
 from typing import BinaryIO
 
+import msgspec
+
 from scheduler_core.intake.logs import grants, notes
 from scheduler_core.intake.logs.cycles import Assembler, OpenCycle, OpenHead
-from scheduler_core.intake.logs.lines import Line, Scanner, key_of
+from scheduler_core.intake.logs.lines import EVENT, ComparedShare, Line, Reference, Scanner, key_of
 from scheduler_core.intake.logs.merging import CycleStore, Witness
+from scheduler_core.intake.schema.messages import stripped_message
 from scheduler_core.trace.history import LoggedShare, Sighting, Victim
 
 _STATES = {"pending": "pending", "quotaReserved": "reserved", "admitted": "admitted", "finished": "finished"}
@@ -16,6 +20,7 @@ _DISORDER_SECONDS = 2.0  # Time that steps back further than this begins another
 _MOST_STEPS_BACK = 20
 _MAX_REPLICAS = 256
 _MAX_CYCLE = 2**53
+_SHARE_AS_TEXT = re.compile(r"\{parentCohort: (\S*), workload (\S+), drs: (\S+)\}")  # Up to v0.15.
 
 
 class Gathered:
@@ -39,9 +44,13 @@ class Replica:
         self._cycles = Assembler()
         self._witnesses: dict[bool, Witness] = {}
         self._seen: set[str] = set()
+        # Victims by their preemptor's UID, until an Event on the preemptor tells whose UID that is.
+        self._unclaimed: dict[str, dict[str, tuple[float, notes.Preempted]]] = {}
         self.now = 0.0
 
     def finish(self) -> None:
+        for uid in list(self._unclaimed):
+            self._claim_victims(uid, uid, None)
         for cycle in self._cycles.close(keep=0):
             self._found.store.add(cycle)
 
@@ -80,6 +89,9 @@ class Replica:
         head.cohort, head.root = intern(key_of(line.parent_cohort)), intern(key_of(line.root_cohort))
         head.cycle.turn_to(head, at)
 
+    def found_no_victims(self, at: float, line: Line) -> None:
+        self._head(at, line).outcome = "no-candidates"
+
     def assumed(self, at: float, line: Line) -> None:
         self._head(at, line).outcome = "admitted"
 
@@ -95,7 +107,7 @@ class Replica:
     def evaluated(self, at: float, line: Line) -> None:
         head = self._head(at, line)
         head.cycle.turn_to(None, at)
-        head.message = intern(line.reason[: notes.MAX_MESSAGE])
+        head.message = intern(notes.kept(line.reason))
         if line.nominated_assignment:
             pod_sets, head.borrowing = grants.logged_nomination(bytes(line.nominated_assignment))
             head.pod_sets = head.pod_sets or pod_sets
@@ -125,18 +137,23 @@ class Replica:
 
     def ordered(self, at: float, line: Line) -> None:
         cycle = self._cycle(at, line)
-        for value in line.drs_values or ():
+        for given in line.drs_values or ():
+            value = _compared_share(given) if isinstance(given, str) else given
             cycle.note_share(LoggedShare("order", value.parent_cohort, value.workload, _share(value.drs)))
 
     def compared(self, at: float, line: Line) -> None:
         cycle, queue = self._cycle(at, line), key_of(line.target_cluster_queue)
-        measured = (queue, line.preemptor_new_share, line.target_old_share, *(line.strategy_evaluations or ()))
+        evaluations = line.strategy_evaluations or []
+        if line.target_workload:  # Up to v0.17, each candidate has a line of its own.
+            target, share = key_of(line.target_workload), str(line.target_new_share)
+            evaluations = [ComparedShare(target_workload=target, target_new_share=share)]
+        measured = (queue, line.preemptor_new_share, line.target_old_share, *evaluations)
         if measured in cycle.measured:  # Kueue searches several times in a cycle, and logs each.
             return
         cycle.measured.add(measured)
         cycle.note_share(LoggedShare("preemptor", queue, "", _share(line.preemptor_new_share)))
         cycle.note_share(LoggedShare("target", queue, "", _share(line.target_old_share)))
-        for value in line.strategy_evaluations or ():
+        for value in evaluations:
             cycle.note_share(LoggedShare("without", queue, value.target_workload, _share(value.target_new_share)))
 
     # The workload controller.
@@ -163,24 +180,40 @@ class Replica:
     def event(self, at: float, line: Line) -> None:
         if line.kind != "Workload":
             return
-        workload, note = intern(key_of(line.object)), line.note[: notes.MAX_MESSAGE]
+        workload, note = intern(key_of(line.object)), notes.kept(line.note)
+        uid = line.object.uid if isinstance(line.object, Reference) else ""  # Only up to v0.17.
         if notes.says_why_pending(line.reason, line.type):
-            self._cycles.tell_pending(workload, at, intern(note))
+            self._claim_victims(uid, workload, self._cycles.tell_pending(workload, at, intern(note)))
         elif line.reason == "Preempted":
-            self._cycles.tell_victim(workload, at, notes.preempted(note))
+            cause = notes.preempted(note)
+            self._cycles.tell_victim(workload, at, cause)
+            if uid:
+                self._unclaimed.setdefault(cause.preemptor_uid, {})[workload] = at, cause
         elif line.reason == "PreemptedWorkload":
-            self._preemptor_event(at, workload, note)
+            self._preemptor_event(at, workload, uid, note)
         elif (reason := notes.eviction_reason(line.reason)) not in ("", "Preempted"):
             self._see(Sighting(at=at, workload=workload, state="evicted", reason=reason, message=note))
 
-    def _preemptor_event(self, at: float, workload: str, note: str) -> None:
+    def _claim_victims(self, uid: str, preemptor: str, head: OpenHead | None) -> None:
+        """These releases log Events in order, so a preemptor's `Pending` is the next after those of its victims."""
+        for victim, (at, told) in self._unclaimed.pop(uid, {}).items():
+            if head is not None and head.outcome == "preempting":
+                head.evicts(victim, told)
+            else:
+                self._see(
+                    Sighting(
+                        at=at, workload=victim, state="evicted", reason="Preempted", cause=told.cause, by=preemptor
+                    )
+                )
+
+    def _preemptor_event(self, at: float, workload: str, uid: str, note: str) -> None:
         told = notes.preempting(note)
         if told is None:
             return
         victim, queue = intern(told.victim), told.cluster_queue
         if told.priorities:
             self._found.priorities[workload], self._found.priorities[victim] = told.priorities
-        if not self._cycles.tell_preemptor(workload, at, victim):
+        if victim not in self._unclaimed.get(uid, ()) and not self._cycles.tell_preemptor(workload, at, victim):
             self._see(
                 Sighting(at=at, workload=victim, state="evicted", reason="Preempted", by=workload, cluster_queue=queue)
             )
@@ -241,6 +274,9 @@ MEANINGS: dict[str, Callable[[Replica, float, Line], None]] = {
         Replica.passed_over
     ),
     "Attempting to schedule workload": Replica.attempted,
+    "Workload requires preemption, but there are no candidate workloads allowed for preemption": (
+        Replica.found_no_victims
+    ),
     "Workload assumed in the cache": Replica.assumed,
     "Workload successfully admitted and assigned flavors": Replica.admitted,
     "Workload evaluated for admission": Replica.evaluated,
@@ -255,30 +291,29 @@ MEANINGS: dict[str, Callable[[Replica, float, Line], None]] = {
     "Workload update event": Replica.updated,
     "Workload will not be queued because the workload is not active": Replica.deactivated,
     "Workload delete event": Replica.deleted,
-    "Event occurred": Replica.event,
+    EVENT: Replica.event,
 }
 
 
 def read_log(stream: BinaryIO, found: Gathered) -> Scanner:
     """Add one file to what was found. The scanner has its counts of lines."""
     scanner = Scanner(MEANINGS)
-    meanings = {message.encode(): meaning for message, meaning in MEANINGS.items()}
     replicas: dict[bytes, Replica] = {}
     lead = 0  # Of steps forward in time over steps back.
-    for name, message, at, line in scanner.scan(stream):
+    for name, at, line in scanner.scan(stream):
         replica = replicas.get(name)
         if replica is not None:
             lead += (at > replica.now) - (at < replica.now)
             if lead < -_MOST_STEPS_BACK:
-                raise ValueError("its newest lines come first. Turn it round, with `tac` for example.")
+                raise ValueError("its lines are neither oldest first nor newest first. Sort them by time.")
         if replica is None or at < replica.now - _DISORDER_SECONDS:
             if replica is not None or len(replicas) >= _MAX_REPLICAS:
                 replicas.pop(name if replica else next(iter(replicas))).finish()
             replica = replicas[name] = Replica(found)
         replica.now = at
         try:
-            meanings[message](replica, at, line)
-        except ValueError:
+            MEANINGS[line.msg](replica, at, line)
+        except (ValueError, KeyError):
             scanner.damaged += 1
     for replica in replicas.values():
         replica.finish()
@@ -286,8 +321,13 @@ def read_log(stream: BinaryIO, found: Gathered) -> Scanner:
 
 
 def useful_lines(stream: BinaryIO) -> Iterator[bytes]:
-    """The lines that `read_log` reads, unchanged."""
-    return Scanner(MEANINGS).whole_lines(stream)
+    """A log of only the lines and fields that `read_log` reads, with no text but Kueue's own."""
+    for _, _, line in Scanner(MEANINGS).scan(stream):
+        if line.msg == EVENT and line.kind != "Workload":
+            continue
+        line.note = stripped_message(line.note)
+        line.reason = notes.word(line.reason) or stripped_message(line.reason)
+        yield msgspec.json.encode(line) + b"\n"
 
 
 def _number(line: Line) -> int:
@@ -297,6 +337,13 @@ def _number(line: Line) -> int:
     return number
 
 
-def _share(text: str) -> float | None:
+def _compared_share(text: str) -> ComparedShare:
+    parts = _SHARE_AS_TEXT.fullmatch(text)
+    if parts is None:
+        raise ValueError("the line has no share")
+    return ComparedShare(parent_cohort=parts[1], workload=parts[2], drs=parts[3])
+
+
+def _share(text: str | float) -> float | None:
     value = float(text)
     return value if math.isfinite(value) else None

@@ -45,6 +45,7 @@ class OpenHead:
     outcome: str = ""
     message: str = ""
     told: bool = False  # Its pending Event has come.
+    may_fit_no_flavor: bool = False
     began: float | None = None  # None if it never reached processing.
     ended: float | None = None
     path: tuple[str, ...] = ()
@@ -53,12 +54,21 @@ class OpenHead:
     victims: dict[str, Victim] = field(default_factory=dict)
 
     def requeue(self, reason: str) -> None:
-        self.outcome = _OUTCOMES.get(reason) or ("rejected" if self.began is None else "no-fit")
+        self.outcome = _OUTCOMES.get(reason) or self.outcome or ("rejected" if self.began is None else "no-fit")
+        # Up to v0.16, Kueue logs no attempt for a head that fits no flavor, and gives no reason for it.
+        self.may_fit_no_flavor = self.outcome == "rejected" and not reason and self.cycle.expected is None
+
+    def evicts(self, victim: str, cause: notes.Preempted) -> None:
+        reason = self.victims[victim].reason if victim in self.victims else ""
+        self.path = self.path or cause.path
+        self.victims[victim] = Victim(workload=victim, reason=reason or cause.cause, issued=True)
 
     def closed(self) -> Head:
         outcome = self.outcome or ("preempting" if self.victims else "")
         if outcome == "preempting" and notes.is_deferred(self.message):
             outcome = "deferred"
+        elif self.may_fit_no_flavor and (not self.message or "assign flavors to pod set" in self.message):
+            outcome = "no-fit"
         nominated = outcome not in ("no-fit", "rejected")
         return Head(
             workload=self.workload,
@@ -111,6 +121,8 @@ class Assembler:
         # The two Events of a preemption, by victim, while the other is awaited.
         self._causes: dict[str, tuple[float, notes.Preempted]] = {}
         self._preemptors: dict[str, OpenHead] = {}
+        self._counts_heads = False  # From v0.17, a cycle's first line gives the number of its heads.
+        self._has_closed_any = False
 
     @property
     def latest(self) -> int:
@@ -119,6 +131,7 @@ class Assembler:
     def begin(self, number: int, at: float, expected: int | None) -> OpenCycle:
         cycle = OpenCycle(number, at, at, expected)
         self._open.append(cycle)
+        self._counts_heads |= expected is not None
         return cycle
 
     def cycle(self, number: int, at: float) -> OpenCycle:
@@ -142,7 +155,7 @@ class Assembler:
                 return head if head.cycle.number == number and head.outcome == "admitted" else None
         return None
 
-    def tell_pending(self, workload: str, at: float, message: str) -> None:
+    def tell_pending(self, workload: str, at: float, message: str) -> OpenHead | None:
         """Each requeue makes one Event, so it belongs to the oldest head that lacks one."""
         preempting = notes.awaited(message) is not None or notes.is_deferred(message)
         chosen = None
@@ -154,6 +167,7 @@ class Assembler:
         if chosen is not None:
             chosen.told = True
             chosen.message = chosen.message or message
+        return chosen
 
     def tell_preemptor(self, workload: str, at: float, victim: str) -> bool:
         """Give the victim to the head that evicted it. False if that head is not in the log."""
@@ -164,7 +178,7 @@ class Assembler:
             head.victims[victim] = Victim(workload=victim, issued=True)
         told_at, cause = self._causes.pop(victim, (0.0, None))
         if cause is not None and at - told_at < _EVENT_SECONDS:
-            _explain(head, victim, cause)
+            head.evicts(victim, cause)
         else:
             self._preemptors[victim] = head
         return True
@@ -172,7 +186,7 @@ class Assembler:
     def tell_victim(self, victim: str, at: float, cause: notes.Preempted) -> None:
         head = self._preemptors.pop(victim, None)
         if head is not None and at - (head.ended or at) < _EVENT_SECONDS:
-            _explain(head, victim, cause)
+            head.evicts(victim, cause)
         else:
             self._causes[victim] = (at, cause)
 
@@ -204,14 +218,14 @@ class Assembler:
             heads = [head.closed() for head in cycle.heads.values()]
             # Between cohort trees Kueue goes in map order, which would make equal cycles look different.
             heads.sort(key=lambda head: (head.root, "" if head.root else head.cluster_queue))
-            partial = (
-                cycle.expected is None or sum(bool(head.outcome) for head in cycle.heads.values()) < cycle.expected
-            )
-            yield ClosedCycle(cycle.number, cycle.at, heads, list(cycle.shares), partial)
+            yield ClosedCycle(cycle.number, cycle.at, heads, list(cycle.shares), self._is_partial(cycle))
+            self._has_closed_any = True
             cycle.heads.clear()  # Heads point back at their cycle: this frees both at once.
             cycle.processing = None
 
-
-def _explain(head: OpenHead, victim: str, cause: notes.Preempted) -> None:
-    head.path = head.path or cause.path
-    head.victims[victim] = Victim(workload=victim, reason=head.victims[victim].reason or cause.cause, issued=True)
+    def _is_partial(self, cycle: OpenCycle) -> bool:
+        decided = sum(bool(head.outcome) for head in cycle.heads.values())
+        if cycle.expected is not None:
+            return decided < cycle.expected
+        may_lack_its_start = self._counts_heads or (not self._has_closed_any and cycle.number > 1)
+        return may_lack_its_start or decided < len(cycle.heads)

@@ -4,11 +4,31 @@ from collections.abc import Iterator
 from typing import Any
 
 from scheduler_core.intake.logs import notes
-from scheduler_core.objects.times import parse_time
+from scheduler_core.objects.times import format_time, parse_time
 from scheduler_core.trace.history import Account, Sighting, Span
 
 _ON_JOBS = {"CreatedWorkload": "created", "FinishedWorkload": "finished", "DeletedWorkload": "deleted"}
 _ON_WORKLOADS = {"QuotaReserved": "reserved", "Admitted": "admitted", "Deleted": "deleted"}
+
+
+def stripped_event(event: dict[str, Any]) -> dict[str, Any] | None:
+    """The Event with only what is read, and no text but Kueue's own. None if it tells nothing about a workload."""
+    reader = EventReader()
+    reader.add(event)
+    if not reader.used:
+        return None
+    subject = event.get("involvedObject") or event.get("regarding")
+    first, *later = (format_time(at) for at in _times(event))
+    return {
+        "apiVersion": "v1",
+        "kind": "Event",
+        "involvedObject": {key: _text(subject, key) for key in ("kind", "namespace", "name")},
+        "type": notes.word(_text(event, "type")),
+        "reason": notes.word(_text(event, "reason")),
+        "message": _note(event),
+        "eventTime": first,
+        **({"lastTimestamp": later[0]} if later else {}),
+    }
 
 
 class EventReader:
@@ -34,7 +54,7 @@ class EventReader:
     def _sighting(self, event: dict[str, Any], at: float) -> Sighting | None:
         subject = event.get("involvedObject") or event.get("regarding")
         reason = _text(event, "reason")
-        note = (_text(event, "message") or _text(event, "note"))[: notes.MAX_MESSAGE]
+        note = _note(event)
         if _text(subject, "kind") != "Workload":
             workload = notes.workload(note) if reason in _ON_JOBS else ""
             return Sighting(at=at, workload=workload, state=_ON_JOBS[reason]) if workload else None
@@ -62,6 +82,10 @@ class EventReader:
         if priorities:
             self.priorities[preemptor], self.priorities[victim] = priorities
         return Sighting(at=at, workload=victim, state="evicted", reason="Preempted", by=preemptor, cluster_queue=queue)
+
+
+def _note(event: dict[str, Any]) -> str:
+    return notes.kept(_text(event, "message") or _text(event, "note"))
 
 
 def _times(event: dict[str, Any]) -> Iterator[float]:

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from scheduler_core.objects.meta import ResourceList
 from scheduler_core.objects.quantity import amount
@@ -30,6 +31,22 @@ class _Nomination(Struct, rename="pascal"):
     borrowing: int | bool = 0
 
 
+class _Domain(Struct):
+    values: tuple[str, ...]
+    count: int = 0
+
+
+class _DomainList(Struct):
+    domains: tuple[_Domain, ...] = ()
+
+
+class _OlderAssignment(Struct, rename="camel"):
+    """v1beta1 lists the domains, and v1beta2 packs them into slices."""
+
+    topology_assignment: _DomainList | None = None
+
+
+_decode_older = msgspec.json.Decoder(list[_OlderAssignment]).decode
 _decode_assignments = msgspec.json.Decoder(list[PodSetAssignment]).decode
 _decode_nomination = msgspec.json.Decoder(_Nomination).decode
 
@@ -51,7 +68,12 @@ def granted(assignments: Iterable[PodSetAssignment]) -> tuple[Grant, ...]:
 @lru_cache(maxsize=1024)
 def logged_admission(assignments: bytes) -> tuple[Grant, ...]:
     """Raises ValueError for anything but a list of pod set assignments."""
-    return granted(_decode_assignments(assignments))
+    grants = list(granted(_decode_assignments(assignments)))
+    for index, older in enumerate(_decode_older(assignments)):
+        if older.topology_assignment and older.topology_assignment.domains:
+            domains = sorted((each.values, each.count) for each in older.topology_assignment.domains)
+            grants[index] = replace(grants[index], topology=tuple(Placed(*each) for each in domains))
+    return tuple(grants)
 
 
 def logged_nomination(assignment: bytes) -> tuple[tuple[Grant, ...], int]:

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from scheduler_core.intake.schema.messages import stripped_message
+
 MAX_MESSAGE = 1024  # Kubernetes' own limit for an Event.
 
 _CAUSES = {
@@ -35,6 +37,10 @@ class Preempting(NamedTuple):
     victim: str
     cluster_queue: str
     priorities: tuple[int, int] | None  # The preemptor's and the victim's.
+
+
+def kept(note: str) -> str:
+    return stripped_message(note[:MAX_MESSAGE])
 
 
 def preempted(note: str) -> Preempted:
@@ -85,9 +91,11 @@ def eviction_reason(reason: str) -> str:
     match = _EVICTION.fullmatch(reason)
     if match is None:
         return ""
+    if match[1].startswith("InactiveWorkload"):  # The name in v0.9.
+        return "Deactivated"
     return match[2] if match[2] == "MaximumExecutionTimeExceeded" else match[1]
 
 
 def word(text: str) -> str:
-    """The text if it can be one of Kueue's reasons. Redaction keeps those, so nothing else may pass."""
+    """The text if it can be one of Kueue's reasons."""
     return text if _WORD.fullmatch(text) else ""

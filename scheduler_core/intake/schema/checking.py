@@ -15,6 +15,7 @@ import msgspec
 
 from scheduler_core.intake.problems import Place, Remarks
 from scheduler_core.intake.schema.annotations import ANY, Shape, fields_of
+from scheduler_core.intake.schema.messages import stripped_message
 from scheduler_core.intake.schema.spelling import UNUSED_FIELDS, did_you_mean, knows_all_fields, near
 from scheduler_core.intake.schema.stripping import KEPT_ANNOTATIONS, kept_annotations
 from scheduler_core.objects.meta import Metadata
@@ -168,6 +169,8 @@ class _Walk:
             value = str(value)
         if not isinstance(value, str):
             return self.mismatch(value, shape.role if shape.pattern else "text", path, _quote_it(value))
+        if shape.role == "text":
+            return stripped_message(value)
         if shape.choices and value not in shape.choices:
             choices = f"{', '.join(shape.choices[:-1])} or {shape.choices[-1]}"
             self.mismatch(value, choices, path, did_you_mean(value, shape.choices))
@@ -175,10 +178,10 @@ class _Walk:
             value = _as_time(value) if shape.role == "time" else value
             if len(value) > MAX_LENGTH or not shape.pattern.match(value):
                 self.mismatch(value, shape.role, path)
-        elif shape.role != "text" and not value.isascii():
+        elif not value.isascii():
             odd = next(each for each in value if not each.isascii())
             self.fault(path, f"has the character {odd} (U+{ord(odd):04X}), which Kubernetes does not allow there.")
-        elif shape.role != "text" and len(value) > _MAX_NAME and ".annotations." not in path:
+        elif len(value) > _MAX_NAME and ".annotations." not in path:
             self.fault(path, f"is over the limit of {_MAX_NAME:,} characters.")
         return value
 

@@ -1,4 +1,4 @@
-"""Annotations are free text, so only those that scheduling reads are kept.
+"""Annotations and messages are free text, so only those that scheduling reads or writes are kept.
 
 Everything else that could be secret (env values, commands, ConfigMap data) has no
 field in the structs, and is gone once an object is decoded.
@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
+from scheduler_core.intake.schema.messages import stripped_message
 from scheduler_core.nodes.argo.expressions import step_path
 from scheduler_core.objects.meta import Resource
 from scheduler_core.objects.pods import PodTemplate
@@ -46,8 +47,13 @@ def kept_annotations(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def stripped(item: T) -> T:
+    """For an object that was decoded directly. `checking` strips every other one as it goes."""
     if item.metadata.annotations:
         item = replace(item, metadata=replace(item.metadata, annotations=kept_annotations(item.metadata.annotations)))
+    status: Any = getattr(item, "status", None)
+    if status and any(each.message != stripped_message(each.message) for each in status.conditions):
+        conditions = tuple(replace(each, message=stripped_message(each.message)) for each in status.conditions)
+        item = replace(item, status=replace(status, conditions=conditions))
     if isinstance(item, Workload):
         for pod_set in item.spec.pod_sets:
             if pod_set.template.metadata.annotations:

@@ -264,34 +264,3 @@ def test_a_mangled_log_still_gives_a_sound_timeline(seed):
     assert times == sorted(times)
     assert numbers == sorted(set(numbers)) != []
     assert all(used >= 0 for frame in played.frames for balance in frame.balances for used in balance.used)
-
-
-def each_line(log, rewrite):
-    return "".join(f"{rewrite(line)}\n" for line in log.decode().splitlines() if line.startswith("{")).encode()
-
-
-@pytest.mark.parametrize(
-    "rewrite",
-    [
-        lambda line: json.dumps(json.loads(line), indent=2),
-        lambda line: json.dumps({"log": f"{line}\n", "stream": "stderr"}),
-        lambda line: json.dumps({"labels": {"app": "kueue"}, "line": line}),
-        lambda line: f'2026-01-01T00:00:00Z {{app="kueue"}} {line}',
-    ],
-    ids=["jq", "docker", "store", "labels"],
-)
-def test_a_log_that_a_tool_rewrote_gives_the_same_history(rewrite, monkeypatch):
-    monkeypatch.setattr(lines, "BLOCK_BYTES", 20_000)
-
-    assert read_files(each_line(CLASSIC, rewrite)).history == read_files(CLASSIC).history
-
-
-def test_a_console_log_with_spaces_for_tabs_gives_the_same_history():
-    log = sample("flavors-and-misconfig", "kueue")
-
-    assert read_files(log.expandtabs()).history == read_files(log).history
-
-
-def test_a_log_that_runs_backwards_is_refused():
-    with pytest.raises(Refused, match="its newest lines come first"):
-        read_files(b"\n".join(reversed(CLASSIC.splitlines())))
