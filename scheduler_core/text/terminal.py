@@ -88,7 +88,8 @@ class _Writer:
                 for row in block.rows:
                     yield from self._wrapped(f"{row.name}, {row.note}", indent, "- ")
                     if row.message:
-                        yield from self._wrapped(f"Kueue says: {printable(row.message)}", indent + _INDENT, style="dim")
+                        said = printable(f"Kueue says of {row.workload}: {row.message}")
+                        yield from self._wrapped(said, indent + _INDENT, style="dim")
                 if block.more:
                     yield f"{indent}And {block.more:,} more."
             case Table():

@@ -14,6 +14,7 @@ from tests.kit.reading import read_files, refusal
 
 CLASSIC = sample("classic-reclaim", "kueue")
 CONSOLE = sample("flavors-and-misconfig", "kueue")
+NO_CANDIDATES = "Workload requires preemption, but there are no candidate workloads allowed for preemption"
 POD = "kueue-controller-manager-7d9c8b7f5d-x2k4q"
 
 
@@ -134,6 +135,8 @@ def as_written_by(minor, log, dump):
             if minor < 11 or (record["schedulingCycle"], record["workload"]["name"]) in unfit:
                 continue
         elif record.get("requeueReason") in ("NoFit", "PreemptionNoCandidates"):
+            if record["requeueReason"] == "PreemptionNoCandidates":
+                yield record | {"msg": NO_CANDIDATES}
             record["requeueReason"] = ""
         if minor < 11 and "schedulingCycle" in record:
             record["attemptCount"] = record.pop("schedulingCycle")

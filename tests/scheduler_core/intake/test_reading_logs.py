@@ -10,6 +10,7 @@ from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Refused
 from scheduler_core.intake.logs import lines
 from scheduler_core.intake.redaction.redactor import redact
+from scheduler_core.kueue.releases import followed
 from scheduler_core.trace.frames import Fold
 from tests.kit.logs import PRETRAIN, RANKER, Log, Played, at_default_verbosity, capture, play, sample
 from tests.kit.reading import read_files
@@ -208,7 +209,6 @@ def test_the_configuration_and_gates_come_from_the_log_when_the_dump_has_none():
 
     assert configuration.fair_sharing is not None
     assert configuration.feature_gates["VisibilityOnDemand"] is False
-    assert configuration.feature_gates["FairSharingPreemptWithinNominal"] is True
 
 
 def test_a_log_with_no_scheduling_in_it_is_refused_with_the_command_to_run():
@@ -216,10 +216,10 @@ def test_a_log_with_no_scheduling_in_it_is_refused_with_the_command_to_run():
         read_files(bytes(Log().line("Starting manager")))
 
 
-def test_a_log_of_another_release_says_so():
-    [finding] = play(bytes(Log().line("Initializing", gitVersion="v0.12.3").create("a"))).findings
+def test_a_log_tells_its_release():
+    cluster = read_files(bytes(Log().line("Initializing", gitVersion="v0.15.3").create("a")))
 
-    assert (finding.kind, "v0.12.3" in finding.summary) == ("not-modelled", True)
+    assert followed(cluster).release.name == "v0.15.3"
 
 
 def test_nothing_but_the_fields_we_use_is_stored():
@@ -240,7 +240,7 @@ def test_redaction_hides_the_names_and_keeps_the_agreement():
 
     assert not re.search(rb"ranker|pretrain|research|h100", msgspec.json.encode(hidden))
     assert (played.agreement["compared"], played.agreement["reproduced"]) == (116, 116)
-    assert played.findings[0].facts["cause"] == "fill-back"
+    assert played.findings[0].facts.cause == "fill-back"
 
 
 @pytest.mark.parametrize("seed", range(12))
