@@ -145,7 +145,8 @@ def _evicted(timeline: Timeline, key: str) -> WorkloadRow:
 
 def _with_details(replayed: Replayed) -> Document:
     """The overview, with what the page shows in its timeline and in the node layer's panel."""
-    messages = {key: each.entry.message for key, each in replayed.last_decisions.items() if each.entry.message}
+    cycles = (frame.cycle for frame in replayed.frames if frame.cycle)
+    messages = {entry.workload: entry.message for cycle in cycles for entry in cycle.entries if entry.message}
     messages |= {key: each.message for key, each in replayed.end.workloads.items() if each.message}
     document = overview(replayed.input, replayed.timeline, messages)
     if not replayed.is_recorded and (decisions := _decisions(replayed)):

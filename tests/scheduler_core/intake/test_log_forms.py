@@ -153,13 +153,17 @@ def as_console(record):
 @pytest.mark.parametrize("name", ["classic-reclaim", "fair-sharing-small"])
 def test_an_older_releases_log_gives_the_same_preemptions(name, minor, encode):
     log, dump = at_default_verbosity(sample(name, "kueue")), sample(name, "after")
-    expected = play(dump, log)
+    expected = play(dump, log, full=True)
 
-    played = play(dump, "\n".join(map(encode, as_written_by(minor, log, dump))))
+    played = play(dump, "\n".join(map(encode, as_written_by(minor, log, dump))), full=True)
 
     def outcomes(each):
-        return {(n, e.workload, e.outcome, str(e.targets)) for n, cycle in each.cycles.items() for e in cycle.entries}
+        return {(n, e.workload, e.outcome) for n, cycle in each.cycles.items() for e in cycle.entries}
 
+    def preemptions(each):
+        return sorted((victim, by, why) for _, victim, phase, by, why in each.decisions if phase == "evicting")
+
+    assert preemptions(played) == preemptions(expected)
     assert played.evictions == expected.evictions != {}
     assert outcomes(played) == outcomes(expected)
     assert played.agreement["reproduced"] == expected.agreement["reproduced"]
