@@ -3,6 +3,7 @@
 import os
 from typing import Any
 
+from django.conf import settings
 from django.core.asgi import get_asgi_application
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "dashboard.settings")
@@ -14,10 +15,12 @@ from django.urls import path, re_path  # noqa: E402
 
 from dashboard.api.consumers import CyclesConsumer, NoSuchSocket  # noqa: E402
 from dashboard.api.receiving import limit_bodies  # noqa: E402
+from dashboard.security.peers import only_for_owner  # noqa: E402
 
 # Django's stubs know of views only.
 _sockets: list[Any] = [
     path("ws/replays/<str:replay_id>", CyclesConsumer.as_asgi()),  # type: ignore[arg-type]
     re_path("", NoSuchSocket.as_asgi()),  # type: ignore[arg-type]
 ]
-application = ProtocolTypeRouter({"http": limit_bodies(_django), "websocket": URLRouter(_sockets)})
+_router: Any = ProtocolTypeRouter({"http": limit_bodies(_django), "websocket": URLRouter(_sockets)})
+application = _router if settings.ACCOUNTS else only_for_owner(_router)

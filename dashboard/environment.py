@@ -3,7 +3,7 @@
 import os
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from typing import Any
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import SplitResult, parse_qsl, urlencode, urlsplit
 
 import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
@@ -44,3 +44,16 @@ def postgresql(name: str) -> dict[str, Any]:
     except ValueError:
         pass
     raise ImproperlyConfigured(f"{name} must be like postgresql://user:password@host/database.")
+
+
+def redis(name: str) -> str:
+    """The address, written so that every client checks the certificate of a TLS server. Celery's does not by itself."""
+    if not text(name).lower().startswith("rediss:"):
+        return text(name)
+    server, _, query = text(name).partition("?")
+    options = dict(parse_qsl(query))
+    # Celery's manual writes CERT_REQUIRED, which the other client refuses. It takes an unknown word for `none`.
+    check = options.get("ssl_cert_reqs", "required").lower().removeprefix("cert_")
+    if check not in ("required", "optional", "none"):
+        raise ImproperlyConfigured(f"In {name}, ssl_cert_reqs must be required, optional or none.")
+    return f"rediss:{server.partition(':')[2]}?{urlencode(options | {'ssl_cert_reqs': check})}"

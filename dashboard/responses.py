@@ -1,7 +1,8 @@
 """JSON answers, and errors in the form that the caller can use."""
 
+from collections.abc import Awaitable, Callable, Mapping
 from io import BytesIO
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from django.http import HttpRequest, HttpResponse
@@ -10,6 +11,12 @@ from django.shortcuts import render
 from scheduler_core.intake.files.encoding import as_text
 
 T = TypeVar("T")
+
+# Of ASGI.
+Message = Mapping[str, Any]
+Receive = Callable[[], Awaitable[Message]]
+Send = Callable[[Message], Awaitable[None]]
+Application = Callable[[dict[str, Any], Receive, Send], Awaitable[None]]
 
 
 class Problem(Exception):
@@ -40,3 +47,9 @@ def error_response(request: HttpRequest, message: str, status: int) -> HttpRespo
     if wants_page(request):
         return render(request, "problem.html", {"message": message, "status": status}, status=status)
     return json_response({"error": message}, status)
+
+
+async def send_error(send: Send, message: str, status: int) -> None:
+    """For a request that is refused before it reaches Django."""
+    await send({"type": "http.response.start", "status": status, "headers": [(b"content-type", b"application/json")]})
+    await send({"type": "http.response.body", "body": msgspec.json.encode({"error": message})})

@@ -6,6 +6,7 @@ team's service, with login.
 
 import os
 import secrets
+from datetime import timedelta
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -50,6 +51,15 @@ LOGOUT_REDIRECT_URL = "login"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"} for name in ("MinimumLength", "CommonPassword")
 ]
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_LOCKOUT_PARAMETERS = "dashboard.security.sign_in.counted_by"
+AXES_LOCKOUT_CALLABLE = "dashboard.security.sign_in.locked_out"
+AXES_RESET_ON_SUCCESS = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_DISABLE_ACCESS_LOG = True
+AXES_SENSITIVE_PARAMETERS = ["username", "ip_address", "next", "csrfmiddlewaretoken"]  # `next` may hold a link's key.
 
 # Limits
 
@@ -94,13 +104,14 @@ else:
             "timeout": 20,
             # A transaction that reads and then writes would fail at once, whatever the timeout.
             "transaction_mode": "IMMEDIATE",
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON",
+            # A short log can still be moved into the database when the disk is nearly full.
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON; PRAGMA wal_autocheckpoint=64",
         },
     }
 DATABASES = {"default": _database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-REDIS_URL = env.text("REDIS_URL")
+REDIS_URL = env.redis("REDIS_URL")
 CHANNEL_LAYERS: dict[str, Any] = {}
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {}
 if REDIS_URL:
@@ -123,6 +134,7 @@ INSTALLED_APPS = [
     "django.contrib.contenttypes",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "axes",
     "replay",
     "dashboard",
     "dashboard.viewer",
@@ -135,6 +147,7 @@ MIDDLEWARE = [
     "django.contrib.sessions.middleware.SessionMiddleware",
     "dashboard.security.middleware.GateMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "dashboard.urls"
 TEMPLATES = [
@@ -149,7 +162,7 @@ TEMPLATES = [
 _PLOTLY = find_spec("plotly")
 assert _PLOTLY and _PLOTLY.origin
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [ASSETS_DIR / "static", ("plotly", Path(_PLOTLY.origin).parent / "package_data")]
+STATICFILES_DIRS = [("", ASSETS_DIR / "static"), ("plotly", Path(_PLOTLY.origin).parent / "package_data")]
 STORAGES = {"staticfiles": {"BACKEND": "dashboard.assets.VersionedStorage"}}
 USE_I18N = False
 TIME_ZONE = "UTC"

@@ -1,28 +1,27 @@
 """Structured logs."""
 
 import logging
-from datetime import UTC, datetime
+from typing import Any
 
-import msgspec
+from pythonjsonlogger.msgspec import MsgspecFormatter
 
 # What every record has, and objects that libraries attach.
 _NOT_FIELDS = {*vars(logging.makeLogRecord({})), "message", "request", "color_message", "websocket", "data"}
 
 
-class JsonFormatter(logging.Formatter):
+class JsonFormatter(MsgspecFormatter):
     """One JSON object a line, with whatever was passed as `extra`."""
 
-    def format(self, record: logging.LogRecord) -> str:
-        line = {
-            "time": datetime.fromtimestamp(record.created, UTC),
-            "level": record.levelname.lower(),
-            "logger": record.name,
-            "message": record.getMessage(),
-            **{name: value for name, value in vars(record).items() if name not in _NOT_FIELDS and value != ""},
-        }
-        if record.exc_info:
-            line["exception"] = self.formatException(record.exc_info)
-        return msgspec.json.encode(line, enc_hook=str).decode()
+    def __init__(self) -> None:
+        super().__init__(
+            "%(levelname)s %(name)s %(message)s",
+            rename_fields={"levelname": "level", "name": "logger", "exc_info": "exception"},
+            reserved_attrs=list(_NOT_FIELDS),
+            timestamp="time",
+        )
+
+    def process_log_record(self, log_data: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in log_data.items() if value != ""} | {"level": log_data["level"].lower()}
 
 
 class TextFormatter(logging.Formatter):

@@ -18,6 +18,11 @@ def new_id() -> str:
     return "".join(secrets.choice("0123456789abcdefghjkmnpqrstvwxyz") for _ in range(20))
 
 
+class _NotDeleted(models.Manager["Replay"]):
+    def get_queryset(self) -> models.QuerySet["Replay"]:
+        return super().get_queryset().filter(deleted=False)
+
+
 class Replay(models.Model):
     id = models.CharField(primary_key=True, max_length=20, default=new_id)
     name = models.CharField(max_length=NAME_LENGTH)
@@ -42,6 +47,11 @@ class Replay(models.Model):
     checksum = models.BigIntegerField(default=0)  # CRC-32 of the stored frames.
     restarts = models.IntegerField(default=0)  # How often the stored frames were discarded.
     size = models.BigIntegerField(default=0)  # Bytes stored, for the owner's quota.
+
+    deleted = models.BooleanField(default=False)  # Its rows are being removed. See `replay.work.deleting`.
+
+    objects = _NotDeleted()
+    with_deleted = models.Manager()
 
     class Meta:
         ordering = ("-created",)

@@ -1,26 +1,19 @@
 """Taking in the body of a request, within a limit and without leaving a file behind."""
 
 import tempfile
-from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-import msgspec
 from channels.db import database_sync_to_async
 from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 from django.core.files.uploadhandler import FileUploadHandler
 
-from dashboard.responses import Problem
+from dashboard.responses import Application, Message, Problem, Receive, Send, send_error
 from dashboard.security import identity
 from dashboard.security.access import SIGN_IN, owner_of
 from dashboard.security.middleware import as_problem
 
 ANYBODYS_BYTES = 1_000_000  # Past this, we want to know who is sending.
-
-Message = Mapping[str, Any]
-Receive = Callable[[], Awaitable[Message]]
-Send = Callable[[Message], Awaitable[None]]
-Application = Callable[[dict[str, Any], Receive, Send], Awaitable[None]]
 
 
 class NamelessFileHandler(FileUploadHandler):
@@ -66,7 +59,7 @@ def limit_bodies(application: Application) -> Application:
         except Exception as error:
             if (problem := as_problem(error)) is None:
                 raise
-            await _refuse(send, problem.status, str(problem))
+            await send_error(send, str(problem), problem.status)
 
     return limited
 
@@ -75,8 +68,3 @@ def _check_sender(scope: dict[str, Any]) -> None:
     request = identity.from_scope(scope)
     if settings.ACCOUNTS and not owner_of(request):
         raise Problem(SIGN_IN, 401)
-
-
-async def _refuse(send: Send, status: int, message: str) -> None:
-    await send({"type": "http.response.start", "status": status, "headers": [(b"content-type", b"application/json")]})
-    await send({"type": "http.response.body", "body": msgspec.json.encode({"error": message})})

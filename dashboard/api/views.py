@@ -14,7 +14,8 @@ from replay.models import Replay
 from replay.storage import quotas, store
 from replay.uploads import create
 from replay.work import jobs
-from replay.work.replays import clean_name, delete
+from replay.work.deleting import delete
+from replay.work.replays import clean_name
 
 Status = Literal["queued", "running", "done", "failed", "cancelled"]
 PAGE_SIZE = 100

@@ -60,7 +60,14 @@ def find_replay(request: HttpRequest, replay_id: str, level: Level = "read") -> 
         raise Problem("There is no such replay. It may have been deleted, or not be shared with you.", 404)
     if not may(request, replay, level):
         raise Problem("Only the replay's owner can do this." if level == "own" else "This link is read-only.", 403)
+    vars(request).setdefault("found_replays", set()).add(replay.id)
     return replay
+
+
+def lost_a_replay(request: HttpRequest) -> bool:
+    """Whether a replay that this request has found was deleted since."""
+    found = vars(request).get("found_replays", ())
+    return Replay.objects.filter(id__in=found).count() < len(found)
 
 
 def replay_view(level: Level = "read", *methods: str) -> Callable[[View], View]:

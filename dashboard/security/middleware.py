@@ -3,6 +3,7 @@
 import errno
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from django.conf import settings
@@ -13,9 +14,9 @@ from django.http import HttpRequest, HttpResponse
 
 from dashboard.responses import Problem, error_response, wants_page
 from dashboard.security import identity, origins
-from dashboard.security.access import SIGN_IN, View, owner_of
+from dashboard.security.access import SIGN_IN, View, lost_a_replay, owner_of
 from replay.models import Replay
-from replay.storage.outages import OUTAGES
+from replay.storage.outages import OUTAGES, DiskFull
 from replay.storage.quotas import OverQuota
 from replay.storage.store import NoSuchCycle
 from scheduler_core.intake import Refused
@@ -52,6 +53,10 @@ class GateMiddleware:
         return None
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        # Whatever went wrong, a delete in the middle of the request explains it.
+        with suppress(*OUTAGES):
+            if lost_a_replay(request):
+                error = Replay.DoesNotExist()
         problem = as_problem(error)
         if problem is None:
             return None
@@ -81,8 +86,8 @@ def as_problem(error: Exception) -> Problem | None:
             return Problem(f"Text is limited to {megabytes} MB. Upload it as a file.", 413)
         case TooManyFilesSent():
             return Problem(f"More than {settings.DATA_UPLOAD_MAX_NUMBER_FILES} files. Upload them as one archive.", 413)
-        case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EFBIG):
-            return Problem("The server's disk is full. Nothing was stored.", 507)
+        case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EFBIG) | DiskFull():
+            return Problem("The server's disk is full. Nothing was stored. Delete some replays to make room.", 507)
         case _ if isinstance(error, OUTAGES):
             log.error("could not reach the database", extra={"error": str(error)})
             return Problem("The database is unavailable, or its disk is full. Try again in a moment.", 503)

@@ -6,7 +6,7 @@ from django.utils.text import slugify
 from msgspec import Struct
 
 from dashboard.responses import Problem, json_body, json_response
-from dashboard.security.access import replay_view
+from dashboard.security.access import lost_a_replay, replay_view
 from replay.models import Replay
 from replay.storage import archive, store
 from replay.work import wakeups
@@ -47,6 +47,8 @@ def export(request: HttpRequest, replay: Replay) -> HttpResponse:
     if replay.status != "done" or cluster is None or report is None:
         raise Problem(f"Only a replay that is done can be exported. This one's status is {replay.status}.", 409)
     data = archive.write(replay.name, cluster, report, store.encoded_frames(replay))
+    if lost_a_replay(request):  # Some of the frames may have gone before they were read.
+        raise Replay.DoesNotExist
     name = slugify(replay.name.replace(".", "-"))[:80] or replay.id
     headers = {"Content-Disposition": f'attachment; filename="{name}.cyclescope"'}
     return HttpResponse(data, content_type="application/octet-stream", headers=headers)

@@ -83,18 +83,20 @@ def _listen(port: int) -> socket.socket:
 
 def _prepare(cleanup: ExitStack) -> None:
     boot()
+    from replay.models import Job
+    from replay.storage import disk
+    from replay.work import leases, wakeups
+
     data: Path = settings.DATA_DIR
     try:
         data.mkdir(mode=0o700, parents=True, exist_ok=True)
         fcntl.flock(cleanup.enter_context((data / "lock").open("w")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+        disk.release_reserve()  # The service must start on a full disk, or nobody could delete anything.
         call_command("migrate", verbosity=0, skip_checks=True)
     except BlockingIOError:
         raise CannotStart(f"another `cyclescope up` is using {data}. Stop it, or choose another --data.") from None
     except (OSError, Error) as error:
         raise CannotStart(f"cannot keep replays in {data}: {error}") from None
-    from replay.models import Job
-    from replay.work import leases, wakeups
-
     # The broker keeps every message that it has delivered, and none of them is needed.
     for leftover in data.glob("broker.sqlite3*"):
         leftover.unlink()
@@ -103,6 +105,9 @@ def _prepare(cleanup: ExitStack) -> None:
     if connection.vendor == "sqlite":
         # We hold the lock, so whoever held these leases is gone.
         leases.retry(Job.objects.filter(status="running"), "the service was stopped while it ran")
+    with suppress(Error):  # The next delete tries again.
+        disk.rewrite()
+        disk.keep_reserve()
     connection.close()
 
 

@@ -1,8 +1,8 @@
 """`cyclescope worker`: one Celery worker."""
 
 import argparse
-import os
 import warnings
+from importlib import import_module
 
 from django.conf import settings
 
@@ -19,7 +19,7 @@ def run(args: argparse.Namespace) -> int:
     end_with_parent()
     boot()
     keep_pulse()
-    os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's checks load every view, which a worker never needs.
+    import_module("replay.work.tasks")
     collect_rarely()
     # It is about pickles, which we never accept.
     warnings.filterwarnings("ignore", "You're running the worker with superuser")

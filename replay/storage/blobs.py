@@ -5,6 +5,7 @@ from django.db.models import F
 from django.db.models.functions import Length
 
 from replay.models import Blob, Replay
+from replay.storage import disk
 from replay.storage.packing import pack, unpack
 
 
@@ -24,6 +25,7 @@ def put_packed(replay: Replay, name: str, packed: bytes) -> None:
     # Updating first locks the replay against a second writer, and tells if it was deleted.
     if not row.update(size=F("size") + len(packed)):
         return
+    disk.check_room(len(packed))
     old = Blob.objects.filter(replay=replay, name=name)
     if replaced := old.values_list(Length("data"), flat=True).first():
         row.update(size=F("size") - replaced)

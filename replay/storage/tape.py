@@ -16,6 +16,7 @@ import msgspec
 from django.db.models import F
 
 from replay.models import Batch, Replay
+from replay.storage import disk
 from replay.storage.packing import pack
 from replay.storage.store import play
 from scheduler_core.analysis.folds import cycle_span
@@ -101,6 +102,7 @@ def batch_size(batch: Batch) -> int:
 
 def append(batch: Batch, frames: int, checksum: int) -> None:
     """Store a batch that brings its replay to `frames` frames. Call it in a transaction."""
+    disk.check_room(batch_size(batch))
     Replay.objects.filter(id=batch.replay_id).update(
         frames=frames, cycles=batch.last_cycle, checksum=checksum, size=F("size") + batch_size(batch)
     )

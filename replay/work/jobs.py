@@ -51,8 +51,8 @@ class Running:
     params: Params
     lease: Lease
 
-    def progress(self, value: object) -> None:
-        if not self.lease.renew(progress=msgspec.to_builtins(value)):
+    def progress(self, text: str) -> None:
+        if not self.lease.renew(progress=text.replace("\0", " ")):  # PostgreSQL stores no NUL.
             raise LeaseLost
 
     def gather(self, function: Function, each: Iterable[Params]) -> list[Any]:
@@ -138,7 +138,7 @@ def execute(lease: Lease) -> None:
         with lease.held():
             put_packed(job.replay, f"job/{job.key}", packed)
             leases.move(lease.row, "done")
-    except (LeaseLost, _Waiting):
+    except (LeaseLost, _Waiting, Replay.DoesNotExist):
         pass
     except OUTAGES:
         raise

@@ -1,4 +1,4 @@
-"""Creating a replay, which queues its run, and deleting one, which stops its jobs."""
+"""Creating a replay, which queues its run."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -6,11 +6,12 @@ import msgspec
 from django.db import transaction
 
 from replay.models import MAIN_JOB, NAME_LENGTH, Replay
-from replay.storage import quotas
+from replay.storage import disk, quotas
 from replay.storage.blobs import put_packed
 from replay.storage.packing import pack
 from replay.work import jobs
 from scheduler_core.cluster import Cluster
+from scheduler_core.intake import Refused
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
@@ -24,14 +25,18 @@ def create(
     fork_cycle: int | None = None,
     details: dict[str, Any] | None = None,
 ) -> Replay:
-    """Store a cluster and queue its run. Raises `quotas.OverQuota`."""
+    """Store a cluster and queue its run. Raises `Refused` and `quotas.OverQuota`."""
+    if _has_nul(details):  # PostgreSQL cannot store one.
+        raise Refused("A name or value in the request holds a NUL character (\\u0000). Remove it.")
     replay = Replay(name=name, owner=owner, parent=parent, fork_cycle=fork_cycle, details=details or {})
     return create_packed(replay, {"cluster": pack(msgspec.json.encode(cluster))})
 
 
 @transaction.atomic
 def create_packed(replay: Replay, blobs: dict[str, bytes]) -> Replay:
-    quotas.check_storage(replay.owner, sum(map(len, blobs.values())))
+    size = sum(map(len, blobs.values()))
+    quotas.check_storage(replay.owner, size)
+    disk.check_room(size)
     replay.name = clean_name(replay.name) or "Replay"
     replay.save(force_insert=True)
     for name, packed in blobs.items():
@@ -45,9 +50,7 @@ def clean_name(name: str) -> str:
     return " ".join("".join(letter if letter.isprintable() else " " for letter in name).split())[:NAME_LENGTH]
 
 
-@transaction.atomic
-def delete(replay: Replay) -> None:
-    """Delete a replay, even a running one. Its forks hold their own data, and stay."""
-    jobs.cancel_all(replay)
-    Replay.objects.select_for_update().filter(id=replay.id).exists()  # Or a blob could be added meanwhile.
-    replay.delete()
+def _has_nul(value: object) -> bool:
+    if isinstance(value, dict):
+        return _has_nul(list(value.items()))
+    return any(map(_has_nul, value)) if isinstance(value, list | tuple) else isinstance(value, str) and "\0" in value

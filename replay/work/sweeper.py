@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from replay.models import FINAL, Replay, Upload
 from replay.storage import quotas
-from replay.work import leases, replays, wakeups
+from replay.work import deleting, leases, wakeups
 
 SWEEP_SECONDS = 2
 TIDY_SECONDS = 600
@@ -23,6 +23,7 @@ def sweep() -> None:
     leases.recover()
     leases.resume_parents()
     wakeups.wake_workers(min(leases.ready().count(), settings.WORKER_PLACES))
+    deleting.purge()
 
 
 def tidy() -> None:
@@ -32,7 +33,7 @@ def tidy() -> None:
     if settings.RETENTION_DAYS:
         for replay in Replay.objects.filter(status__in=FINAL, created__lt=now - timedelta(settings.RETENTION_DAYS)):
             log.info("replay expired", extra={"replay": replay.id})
-            replays.delete(replay)
+            deleting.delete(replay)
 
 
 def sweep_for_ever() -> None:
