@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from replay.cli.options import add_kueue_option
 from replay.cli.printing import add_format_options, print_result
 from replay.cli.progress import progress_line
 from replay.local.replay import replay, replay_cluster
@@ -35,6 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="KIND",
         help=f"exit with 1 on a finding of this kind; may be repeated. One of: {', '.join(KINDS)}",
     )
+    add_kueue_option(parser)
     add("--cap", type=_positive, metavar="CYCLES", help=f"stop after this many cycles (default {DEFAULT_CYCLE_CAP:,})")
     add(
         "--rewind",
@@ -55,7 +57,7 @@ def run(args: argparse.Namespace) -> int:
         return _run_batch(args)
 
     with progress_line() as progress:
-        result = replay(*args.files, **_options(args), progress=progress)
+        result = replay(*args.files, **_options(args), kueue=args.kueue, progress=progress)
     if args.json:
         _print_report(result.typed_report)
     else:
@@ -76,7 +78,7 @@ def _run_batch(args: argparse.Namespace) -> int:
             continue
         try:
             report = replay_cluster(
-                read_json(line.encode(), f"line {number}"), **_options(args), probes=False
+                read_json(line.encode(), f"line {number}", args.kueue), **_options(args), probes=False
             ).typed_report
         except Refused as refusal:
             sys.stdout.buffer.write(msgspec.json.encode({"error": str(refusal)}) + b"\n")

@@ -4,6 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
+from replay.cli.options import add_kueue_option
 from replay.cli.output import add_force_option, new_file, refuse_to_overwrite
 from replay.cli.progress import progress_line
 from replay.local.files import read_paths
@@ -25,6 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="write the dump here and print the summary; default: print the dump, and the summary on standard error",
     )
     parser.add_argument("--redact", action="store_true", help="replace the names in both")
+    add_kueue_option(parser)
     add_force_option(parser)
 
 
@@ -33,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
     file_name = args.output.name if args.output else FILE_NAME
     with progress_line() as progress:
         progress("Reading")
-        cluster = read_paths(args.files)
+        cluster = read_paths(args.files, args.kueue)
         findings = [each for each in run_with_progress(cluster, progress).findings if is_shrinkable(each)]
         progress("Shrinking")
         try:

@@ -16,6 +16,7 @@ from scheduler_core.analysis.experiments.edits import ApplyYaml, CannotEdit
 from scheduler_core.analysis.experiments.forking import fork
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Refused
+from scheduler_core.kueue.releases import with_given_version
 from scheduler_core.text.document import Document, Items
 from scheduler_core.text.wording import listed, printable
 
@@ -41,12 +42,14 @@ def diff(
     b: PathName | Sequence[PathName],
     *,
     apply: bool = False,
+    kueue: str | None = None,
     progress: Progress = silent,
 ) -> DiffResult:
     """Replay two inputs, and say how they differ. Each is a file, a folder, or a list of them.
 
     Args:
         apply: `b` holds only changed objects, to be applied to `a`.
+        kueue: Follow this release of Kueue, such as "v0.17.8" or "main", in both.
         progress: Called with a few words about what is being done.
 
     Raises:
@@ -54,8 +57,10 @@ def diff(
     """
     paths_a, paths_b = _paths(a), _paths(b)
     progress("Reading")
-    first = _read(paths_a)
-    second = _applied(first, paths_b) if apply else _read(paths_b)
+    first = _read(paths_a, kueue)
+    second = _applied(first, paths_b) if apply else _read(paths_b, kueue)
+    if kueue is not None:
+        second = with_given_version(second, kueue)  # An applied Scenario may name another.
     comparison = compare(run_with_progress(first, progress), run_with_progress(second, progress))
     return DiffResult(comparison, listed(paths_a), f"A, with {listed(paths_b)} applied" if apply else listed(paths_b))
 
@@ -64,8 +69,8 @@ def _paths(given: PathName | Sequence[PathName]) -> list[str]:
     return [fspath(given)] if isinstance(given, str | PathLike) else [fspath(each) for each in given]
 
 
-def _read(paths: list[str]) -> Cluster:
-    cluster = read_paths(paths)
+def _read(paths: list[str], kueue: str | None) -> Cluster:
+    cluster = read_paths(paths, kueue)
     if cluster.history is not None:
         from scheduler_core.analysis import recorded  # Slow to import.
 

@@ -10,15 +10,24 @@ from replay.storage import archive
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Refused, Source, read
 from scheduler_core.intake.files.encoding import as_text
+from scheduler_core.kueue.releases import with_given_version
+from scheduler_core.kueue.versions import UnreadableVersion, parse_version
 
 PathName = str | os.PathLike[str]
 
 
-def read_paths(given: Iterable[PathName]) -> Cluster:
+def read_paths(given: Iterable[PathName], kueue: str | None = None) -> Cluster:
+    """`kueue` overrides the release that they name or show."""
     paths = [_at_home(os.fspath(path)) for path in given]
     if not paths:
         raise Refused("Give at least one file or folder.")
-    return _exported(paths) or read(source for path in paths for source in _sources(path))
+    try:
+        version = None if kueue is None else parse_version(kueue).name
+    except UnreadableVersion as error:
+        raise Refused(str(error)) from None
+    if exported := _exported(paths):
+        return exported if version is None else with_given_version(exported, version)
+    return read((source for path in paths for source in _sources(path)), version)
 
 
 def read_text(path: str) -> str:

@@ -54,6 +54,7 @@ def replay(
     full: bool = False,
     cap: int | None = None,
     rewind: str | int | None = None,
+    kueue: str | None = None,
     progress: Progress = silent,
 ) -> ReplayResult:
     """Replay dumps, manifests, logs, archives or folders, taken together as one cluster.
@@ -63,13 +64,16 @@ def replay(
         full: List every cycle and every node tried, with nothing folded.
         cap: Stop after this many cycles.
         rewind: Start in the past: at "start", a recorded cycle, an RFC 3339 time, or a span such as "10m".
+        kueue: Follow this release of Kueue, such as "v0.17.8" or "main", whatever the input says.
         progress: Called with a few words about what is being done.
 
     Raises:
         Refused: The input cannot be used. The message names the file, the place and the cause.
     """
     progress("Reading")
-    return replay_cluster(read_paths(paths), suggest=suggest, full=full, cap=cap, rewind=rewind, progress=progress)
+    return replay_cluster(
+        read_paths(paths, kueue), suggest=suggest, full=full, cap=cap, rewind=rewind, progress=progress
+    )
 
 
 def replay_cluster(
@@ -91,7 +95,7 @@ def replay_cluster(
     replayed = run_with_progress(cluster, progress, Options(full=full))
     report = replayed.report
     if probes:
-        progress("Trying other ties and delays")
+        progress("Trying other ties, delays and releases")
         report = probed(replayed)
     if suggest:
         from scheduler_core.analysis.experiments.fixes.suggest import suggest as with_fixes

@@ -18,6 +18,7 @@ from scheduler_core.analysis.report import Finding
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Refused
 from scheduler_core.intake.schema.mismatches import in_our_words
+from scheduler_core.kueue.releases import followed
 from scheduler_core.trace.frames import Final, Frame
 
 FORMAT = 1
@@ -80,6 +81,7 @@ def read(name: str, file: IO[bytes]) -> Contents:
             raise Refused(f"{name}: it was exported by Cyclescope {header.written_by}, in a newer format. Upgrade.")
         place = "the cluster"
         cluster = msgspec.json.decode(next(lines), type=Cluster)
+        followed(cluster)  # Raises ValueError if its release cannot be read.
         place = "the report"
         msgspec.json.decode(report := next(lines), type=_Report)
         frames, cycle, ended = io.BytesIO(), 0, False

@@ -521,6 +521,12 @@ class Followed(NamedTuple):
     source: Literal["given", "detected", "assumed"]
     version: Version  # As it was given or detected. If it is not known, `release` is the nearest.
 
+    @property
+    def label(self) -> str:
+        """`Kueue v0.17.8 (detected)`."""
+        instead = "" if self.version.is_known else f"nearest to {self.version.name}, which was "
+        return f"Kueue {self.release.name} ({instead}{self.source})"
+
 
 def release_of(scenario: ScenarioSpec) -> Release:
     return ASSUMED if scenario.kueue_version is None else parse_version(scenario.kueue_version).release
@@ -540,6 +546,13 @@ def with_detected_version(cluster: Cluster, text: str) -> Cluster:
         return cluster
     given = with_given_version(cluster, text)
     return replace(given, reading=replace(given.reading, kueue_version=given.scenario.kueue_version))
+
+
+def with_release_of(original: ScenarioSpec, scenario: ScenarioSpec) -> ScenarioSpec:
+    """A Scenario that takes the place of another keeps its release, unless it names one."""
+    if scenario.kueue_version is not None:
+        return scenario
+    return replace(scenario, kueue_version=original.kueue_version, behaviours=original.behaviours | scenario.behaviours)
 
 
 def with_given_version(cluster: Cluster, text: str) -> Cluster:

@@ -17,6 +17,7 @@ from scheduler_core.analysis.indexes.index import ALWAYS, Step
 from scheduler_core.analysis.quotas import by_slot
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
+from scheduler_core.kueue.releases import followed
 from scheduler_core.kueue.rerun import Situation
 from scheduler_core.text.document import Items, Quote, Section
 from scheduler_core.text.links import cycle_link, queue_link
@@ -87,6 +88,7 @@ class _Explainer:
             priority=self.priority,
             preempted_in=preempted_in,
             is_recorded=self.timeline.recorded,
+            release=followed(self.replay.input).label,
         )
 
     def _answer(self) -> Answer:

@@ -36,6 +36,7 @@ class Explanation(Struct):
     priority: int | None = None
     preempted_in: int | None = None  # The cycle of an earlier preemption, which has its own explanation.
     is_recorded: bool = False
+    release: str = ""  # Of Kueue, with how it is known. Empty for a pod.
 
     @property
     def document(self) -> Document:
@@ -45,6 +46,7 @@ class Explanation(Struct):
         if self.priority is not None:
             facts.append(f"priority {self.priority:,}")
         facts.append("at the end" if self.cycle is None else f"as of cycle {self.cycle:,}")
+        facts += [self.release] if self.release else []
         blocks: list[Block] = list(map(Caution, self.warnings))
         if self.notes:
             blocks.append(Items(self.notes))

@@ -43,7 +43,7 @@ def verdict(case: Case) -> Verdict:
         "deferred": _deferred,
         "rejected": _rejected,
     }[case.entry.outcome](case)
-    found.notes += _stale_charge(case) + ([TIE] if case.entry.tie else [])
+    found.notes += _stale_charge(case) + ([TIE] if case.entry.tie else []) + _of_its_release(case)
     return found
 
 
@@ -303,6 +303,16 @@ def _extreme(case: Case, resource: str, highest: bool) -> str:
         return ""
     size, kind = max(sizes) if highest else min(sizes)
     return f", and one of its containers has a {kind} of {figure(resource, size)}"
+
+
+def _of_its_release(case: Case) -> list[str]:
+    """What would look like a slip in the numbers to someone who knows a later release."""
+    settings, notes = case.scene.situation.kueue.model.settings, []
+    if case.entry.panics:
+        notes.append("This release of Kueue would crash while it looks for victims here. Later ones decide as shown.")
+    if settings.fair_sharing and not settings.exact_shares and case.entry.outcome in ("preempting", "no-candidates"):
+        notes.append("This release of Kueue rounds shares down, and takes all borrowers of weight 0 for equal.")
+    return notes
 
 
 def _stale_charge(case: Case) -> list[str]:

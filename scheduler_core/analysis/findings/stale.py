@@ -16,7 +16,7 @@ from scheduler_core.trace.frames import Entry
 
 CAUSE = (
     "An update landed while the scheduler held the workload. On requeue Kueue takes the new object but, "
-    "for a workload that uses DRA, keeps the old total requests."
+    "for {}, keeps the old total requests."
 )
 
 
@@ -108,7 +108,14 @@ def _finding(replayed: Replayed, first: Decision, admitted: Decision | None, exc
         summary,
         title="Over-admission on a stale charge" if excess else f"{replayed.name(key)} keeps a stale charge",
         severity="critical" if excess else "warning" if admitted else "note",
-        evidence=[CAUSE, "The charge stays stale until something wakes the workload controller."],
+        evidence=[
+            CAUSE.format(
+                "a workload that uses DRA"
+                if replayed.objects.settings.requeue_charges_again
+                else "every workload in this release"
+            ),
+            "The charge stays stale until something wakes the workload controller.",
+        ],
         facts=StaleRequestFacts(
             cause="update-in-flight",
             charged=charged,

@@ -58,7 +58,9 @@ def rewind(cluster: Cluster, to: str, what_follows: bool = True) -> Cluster:
     others = (
         before_stop(item) if isinstance(item, ClusterQueue) and item.key in stops else item for item in restored.others
     )
-    return Cluster(
+    return replace(
+        cluster,
+        history=None,
         objects=(*others, *(workload for key, workload in restored.workloads.items() if key in divide.then)),
         scenario=_with_settings_of(cluster.scenario, scenario, max(round(start_of(cluster) - start), 0)),
         reading=replace(cluster.reading, assumptions=(*assumed, *cluster.reading.assumptions)),

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from scheduler_core.analysis.recorded.reconstruct.cutoff import Divide, Moment, divide_at
 from scheduler_core.analysis.recorded.reconstruct.deciding import Decider
 from scheduler_core.analysis.recorded.reconstruct.facts import evictions_of
@@ -11,6 +13,7 @@ from scheduler_core.analysis.recorded.reconstruct.past import Past, Walk
 from scheduler_core.analysis.recorded.reconstruct.restoring import Restorer, as_of
 from scheduler_core.analysis.recorded.reconstruct.sizes import as_grant
 from scheduler_core.cluster import Cluster
+from scheduler_core.kueue.releases import with_release_of
 from scheduler_core.objects import Object
 from scheduler_core.objects.pods import Node
 from scheduler_core.objects.queues import ClusterQueue, Cohort
@@ -58,8 +61,8 @@ class Staging:
     def _build(self) -> None:
         moment = Moment(self.past.sources.begin)
         workloads, others, self.unrecovered = restore(self.past, divide_at(self.past, moment), moment, True)
-        scenario = ScenarioSpec(start=format_time(moment.at))
-        self.stage = Cluster(objects=(*others, *workloads.values()), scenario=scenario, reading=self.stage.reading)
+        scenario = with_release_of(self.stage.scenario, ScenarioSpec(start=format_time(moment.at)))
+        self.stage = replace(self.stage, objects=(*others, *workloads.values()), scenario=scenario, history=None)
 
 
 def staging_of(cluster: Cluster) -> Staging:
