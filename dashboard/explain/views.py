@@ -2,13 +2,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from dashboard.responses import Problem
-from dashboard.security.access import may, replay_view
+from dashboard.security.access import replay_view
 from dashboard.viewer import query
 from dashboard.viewer.timelines import timeline_view
 from replay.models import Replay
 from replay.storage import store
 from scheduler_core.analysis import recorded
-from scheduler_core.analysis.explain import explain, remedies
+from scheduler_core.analysis.explain import explain
 from scheduler_core.analysis.indexes.cycles import cursor
 from scheduler_core.analysis.indexes.index import Timeline
 
@@ -23,13 +23,7 @@ def why(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpRespons
     if cycle is not None and cursor(timeline, cycle) is None:
         raise store.NoSuchCycle(cycle)
     explanation = explain(store.replayed(replay, timeline), key, cycle)
-    stays_waiting = replay.has_report and not timeline.recorded and timeline.lanes[key].steps[-1].phase == "waiting"
-    context = {
-        "replay": replay,
-        "explanation": explanation,
-        "offers_search_under": remedies.TITLE if stays_waiting and may(request, replay, "work") else None,
-    }
-    return render(request, "explain/why.html", context)
+    return render(request, "explain/why.html", {"replay": replay, "explanation": explanation})
 
 
 @replay_view()

@@ -13,13 +13,14 @@ from dashboard.security.access import replay_view
 from replay.models import Replay
 from replay.storage import store
 from scheduler_core.analysis.experiments.edits import FIELDS, QUOTA_FIELDS, STRATEGY_SETS, identity, value_at
+from scheduler_core.analysis.experiments.fixes.one_click import changes_the_engine, one_click
 from scheduler_core.analysis.experiments.fixes.patches import manifest
-from scheduler_core.analysis.experiments.fixes.presets import changes_the_engine, presets
 from scheduler_core.analysis.facts import LoopFacts, QueueFacts
 from scheduler_core.analysis.inventory import every_version, job_name
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake.writing import documents, to_yaml
-from scheduler_core.kueue.gates import DEFAULT_GATES
+from scheduler_core.kueue.gates import can_set_gate, gate_values
+from scheduler_core.kueue.releases import followed
 from scheduler_core.kueue.settings import MODELLED_GATES, REMEDIES
 from scheduler_core.objects.queues import ClusterQueue, Cohort, LocalQueue
 from scheduler_core.objects.workloads import Workload
@@ -43,8 +44,9 @@ def _control(label: str, value: object, edit: dict[str, Any], **more: object) ->
 def whole(request: HttpRequest, replay: Replay) -> HttpResponse:
     cluster, findings = store.cluster(replay), store.findings(replay)
     configuration, scenario = cluster.configuration, cluster.scenario
-    offered = presets(cluster, findings)
-    gates = DEFAULT_GATES | configuration.feature_gates
+    offered = one_click(cluster, findings)
+    release = followed(cluster).release
+    gates = gate_values(release, configuration.feature_gates)
     fair = configuration.fair_sharing
     strategies = (fair.preemption_strategies or STRATEGY_SETS[-1]) if fair else ()
     involved: list[str] = []
@@ -56,8 +58,8 @@ def whole(request: HttpRequest, replay: Replay) -> HttpResponse:
     # Workloads go last, since they may be thousands.
     objects = sorted(cluster.objects, key=lambda item: (isinstance(item, Workload), identity(item)))
     context = {
-        "presets": [each.summary for each in offered if not changes_the_engine(each)],
-        "engine_presets": [each.summary for each in offered if changes_the_engine(each)],
+        "presets": [each for each in offered if not changes_the_engine(each)],
+        "engine_presets": [each for each in offered if changes_the_engine(each)],
         "holders": [("/".join(identity(each)), f"{each.kind} {each.key}") for each in holders],
         "holder": next((f"ClusterQueue/{name}" for name in involved if name), ""),
         "has_edits_later": any(isinstance(event.apply, ClusterQueue | Cohort) for event in scenario.events),
@@ -65,7 +67,11 @@ def whole(request: HttpRequest, replay: Replay) -> HttpResponse:
             (json.dumps(each), " then ".join(each) or "Fair sharing off", each == strategies)
             for each in dict.fromkeys([(), *STRATEGY_SETS, strategies])
         ],
-        "gates": [_control(name, gates[name], {"type": "SetGate", "name": name}) for name in MODELLED_GATES],
+        "gates": [
+            _control(name, gates[name], {"type": "SetGate", "name": name})
+            for name in MODELLED_GATES
+            if can_set_gate(release, name)
+        ],
         "remedies": [
             _control(label, name in scenario.remedies, {"type": "SetRemedy", "name": name})
             for name, label in REMEDIES.items()

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from dashboard.whatif import comparing, forks, form, searches
+from dashboard.whatif import comparing, forks, form, remedies, searches
 
 _of_a_replay = [
     path("compare", comparing.page, name="compare"),
@@ -11,6 +11,7 @@ _of_a_replay = [
     path("whatif/yaml", form.as_yaml),
     path("whatif/forks", forks.create),
     path("whatif/fixes", searches.fixes),
+    path("whatif/remedies", remedies.follow),
     path("whatif/shrink", searches.shrink),
 ]
 

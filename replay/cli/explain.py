@@ -1,8 +1,9 @@
 """`cyclescope explain`."""
 
 import argparse
+import sys
 
-from replay.cli.printing import add_format_options, print_result
+from replay.cli.printing import add_format_options, print_document, print_result
 from replay.cli.progress import progress_line
 from replay.local.explain import explain
 
@@ -13,14 +14,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "files", nargs="+", metavar="FILE", help="a dump, manifests or logs; a folder; or - for standard input"
     )
     parser.add_argument("--cycle", type=int, metavar="N", help="explain it as of this cycle, and not at the end")
-    parser.add_argument(
-        "--suggest", action="store_true", help="also search for changes that a whole replay proves to admit it"
-    )
+    parser.add_argument("--suggest", action="store_true", help="search longer for what would admit it")
     add_format_options(parser, "answer")
 
 
 def run(args: argparse.Namespace) -> int:
     with progress_line() as progress:
         result = explain(args.name, *args.files, cycle=args.cycle, suggest=args.suggest, progress=progress)
-    print_result(result, args)
+    if args.json or args.markdown:
+        print_result(result, args)
+        return 0
+    for place, piece in enumerate(result.as_it_comes()):
+        print(end="\n" if place else "")
+        print_document(piece)
+        sys.stdout.flush()
     return 0

@@ -1,8 +1,9 @@
 """Explaining a job, workload or pod by the name that a person knows."""
 
 import re
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
@@ -13,11 +14,11 @@ from scheduler_core import nodes
 from scheduler_core.analysis.explain import Explanation
 from scheduler_core.analysis.explain import explain as explain_workload
 from scheduler_core.analysis.explain.lookup import find
-from scheduler_core.analysis.findings.documents import fix_sections
+from scheduler_core.analysis.explain.waiting import REMEDIES
+from scheduler_core.analysis.findings.documents import fix_section
 from scheduler_core.analysis.indexes.cycles import cursor
 from scheduler_core.analysis.quotas import totals
 from scheduler_core.analysis.replayed import Replayed
-from scheduler_core.analysis.report import Fix
 from scheduler_core.intake import Refused
 from scheduler_core.intake.schema.spelling import did_you_mean
 from scheduler_core.kueue.controller.arrivals import is_finished
@@ -26,6 +27,9 @@ from scheduler_core.text.document import Document, Section, Text
 from scheduler_core.text.links import plain
 from scheduler_core.text.wording import first_few
 
+if TYPE_CHECKING:
+    from scheduler_core.analysis.experiments.fixes.suggest import Remedies
+
 MOST_EXPLAINED = 4
 MOST_LISTED = 20
 
@@ -33,9 +37,10 @@ MOST_LISTED = 20
 class ExplainResult(Result):
     """Why a workload or pod is where it is. A name that several workloads share explains each of them."""
 
-    def __init__(self, replayed: Replayed, explanations: list[Explanation]) -> None:
+    def __init__(self, replayed: Replayed, explanations: list[Explanation], search_longer: bool) -> None:
         self._replayed, self._explanations = replayed, explanations
-        self._searches: dict[str, tuple[list[Fix], str]] = {}  # By workload: the fixes, and a note on the search.
+        self._search_longer = search_longer
+        self._searches: dict[str, Remedies] = {}
 
     @cached_property
     def data(self) -> dict[str, Any]:
@@ -47,25 +52,37 @@ class ExplainResult(Result):
         first, *others = (each for explanation in self._explanations for each in self._documents(explanation))
         return Document("", parts=[first, *others]) if others else first
 
-    def _search(self) -> None:
-        from scheduler_core.analysis import recorded  # These are slow to import.
-        from scheduler_core.analysis.experiments.fixes.suggest import NothingToFix, search_to_admit
+    def as_it_comes(self) -> Iterator[Document]:
+        """`document` in pieces: each headline at once, and each remedy as soon as it is proven."""
+        for explanation in self._explanations:
+            document, (before, after) = explanation.document, _around_remedies(explanation)
+            yield replace(document, sections=[*before, REMEDIES] if REMEDIES in explanation.sections else before)
+            remedies = self._remedies(explanation)
+            for number, fix in enumerate(remedies or (), 1):
+                yield Document("", sections=[fix_section(f"Remedy {number}", fix)])
+            if remedies is not None:
+                yield Document("", sections=[Section("", [Text(remedies.found.note)]), *after])
+            yield from self._documents(explanation)[1:]
 
-        for key in (each.workload for each in self._explanations if each.workload in self._replayed.timeline.lanes):
-            try:
-                found = search_to_admit(recorded.forward(self._replayed.input), key).run()
-            except NothingToFix as why:
-                self._searches[key] = [], str(why)
-            else:
-                self._searches[key] = found.fixes, found.note if found.fixes else f"No fix was found. {found.note}"
+    def _remedies(self, explanation: Explanation) -> "Remedies | None":
+        """None unless the workload waits."""
+        if REMEDIES not in explanation.sections:
+            return None
+        from scheduler_core.analysis.experiments.fixes.search import BUDGET, QUICK_BUDGET  # These are slow to import.
+        from scheduler_core.analysis.experiments.fixes.suggest import Remedies
+
+        key, budget = explanation.workload, BUDGET if self._search_longer else QUICK_BUDGET
+        return self._searches.setdefault(key, Remedies(self._replayed.input, key, budget))
 
     def _documents(self, explanation: Explanation) -> list[Document]:
         """There is no link to follow here, so an earlier preemption is explained too."""
-        document = explanation.document
-        if explanation.workload in self._searches:
-            fixes, note = self._searches[explanation.workload]
-            noted = [Section("The search for a fix", [Text(note)])] if note else []
-            document = replace(document, sections=[*document.sections, *fix_sections(fixes), *noted])
+        document, (before, after) = explanation.document, _around_remedies(explanation)
+        if (remedies := self._remedies(explanation)) is not None:
+            found = remedies.every()
+            fixes = [fix_section(f"Remedy {number}", fix) for number, fix in enumerate(found.fixes, 1)]
+            document = replace(
+                document, sections=[*before, replace(REMEDIES, blocks=[Text(found.note)]), *fixes, *after]
+            )
         if explanation.preempted_in is None or explanation.cycle is not None:
             return [document]
         earlier = explain_workload(self._replayed, explanation.workload, explanation.preempted_in)
@@ -76,7 +93,8 @@ class ExplainResult(Result):
     def _as_data(self, explanation: Explanation) -> dict[str, Any]:
         key, objects = explanation.workload, self._replayed.objects
         workload = objects.of(Workload).get(key) if key in self._replayed.timeline.lanes else None
-        data = {
+        remedies = self._remedies(explanation)
+        return {
             "workload": key,
             "name": explanation.name,
             "clusterQueue": explanation.cluster_queue,
@@ -84,9 +102,17 @@ class ExplainResult(Result):
             "state": explanation.state,
             "headline": plain(explanation.lead),
             "needs": workload and totals(each.requests for each in objects.charge(workload).pod_sets),
+            "remedies": remedies.every().fixes if remedies else [],
+            "remediesNote": remedies.every().note if remedies else "",
+            "startsIn": None,
             "document": self._documents(explanation)[0].as_data(),
         }
-        return data | {"fixes": self._searches[key][0]} if key in self._searches else data
+
+
+def _around_remedies(explanation: Explanation) -> tuple[list[Section], list[Section]]:
+    sections = explanation.sections
+    place = sections.index(REMEDIES) if REMEDIES in sections else len(sections)
+    return sections[:place], sections[place + 1 :]
 
 
 def explain(
@@ -98,7 +124,7 @@ def explain(
         name: A Job, Workload or pod, with or without "NAMESPACE/" before it.
         paths: As for `replay`.
         cycle: Explain it as of this cycle, and not at the end.
-        suggest: Also search for changes that a whole replay proves to admit it.
+        suggest: Search longer for what would admit it.
         progress: Called with a few words about what is being done.
 
     Raises:
@@ -125,11 +151,7 @@ def explain_in(
         explanations = _with_pods(replayed, name, cycle, explanations)
     if not explanations:
         raise Refused(_not_found(replayed, name))
-    result = ExplainResult(replayed, explanations)
-    if suggest:
-        progress("Searching for fixes")
-        result._search()
-    return result
+    return ExplainResult(replayed, explanations, suggest)
 
 
 def _with_pods(replayed: Replayed, name: str, cycle: int | None, explanations: list[Explanation]) -> list[Explanation]:

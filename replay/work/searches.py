@@ -9,9 +9,9 @@ import msgspec
 from replay.storage import store
 from replay.work import jobs
 from scheduler_core.analysis.experiments.edits import CannotEdit
-from scheduler_core.analysis.experiments.fixes.bench import Bench
+from scheduler_core.analysis.experiments.fixes.baseline import Baseline
 from scheduler_core.analysis.experiments.fixes.goals import Goal
-from scheduler_core.analysis.experiments.fixes.search import Attempt, Errand, Found, Search
+from scheduler_core.analysis.experiments.fixes.search import FamilyResult, Found, Search
 from scheduler_core.analysis.experiments.fixes.suggest import NothingToFix, search_to_admit
 from scheduler_core.analysis.experiments.shrink.attachment import Attachment, attachment_for, sizes
 from scheduler_core.analysis.experiments.shrink.shrinking import CannotShrink
@@ -33,19 +33,21 @@ def find_fixes(job: jobs.Running) -> Found:
     except NothingToFix as reason:
         return Found([], str(reason))
 
-    def gather(errands: list[Errand]) -> list[Attempt]:
-        tasks = min(max(FEWEST_TASKS, search.effort(errands) // CYCLES_FOR_A_TASK), MOST_TASKS, len(errands))
-        results = job.gather(run_errands, [job.params | {"errands": errands[first::tasks]} for first in range(tasks)])
+    def gather(families: list[str]) -> list[FamilyResult]:
+        tasks = min(max(FEWEST_TASKS, search.effort(families) // CYCLES_FOR_A_TASK), MOST_TASKS, len(families))
+        results = job.gather(
+            try_families, [job.params | {"families": families[first::tasks]} for first in range(tasks)]
+        )
         if all(result is None for result in results):
             raise jobs.Failure("None of the search's replays could be finished. The worker's log has the details.")
-        return [attempt for result in results for attempt in msgspec.convert(result or [], list[Attempt])]
+        return [each for result in results for each in msgspec.convert(result or [], list[FamilyResult])]
 
     return search.run(gather)
 
 
 @jobs.kind("fix-search-batch")
-def run_errands(job: jobs.Running) -> list[Attempt]:
-    return _search(job).attempt(msgspec.convert(job.params["errands"], list[Errand]))
+def try_families(job: jobs.Running) -> list[FamilyResult]:
+    return list(map(_search(job).attempt, job.params["families"]))
 
 
 @jobs.kind("shrink")
@@ -64,7 +66,7 @@ def shrink_dump(job: jobs.Running) -> Attachment:
 def _search(job: jobs.Running) -> Search:
     cluster = store.cluster(job.replay)
     if "finding" in job.params:
-        return Search(Bench(cluster), Goal(_finding(job)))
+        return Search(Baseline(cluster), Goal(_finding(job)))
     try:
         return search_to_admit(cluster, job.params["workload"])
     except CannotEdit as reason:

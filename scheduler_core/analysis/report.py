@@ -22,13 +22,15 @@ else:
 
 
 class Fix(Record, frozen=True, omit_defaults=False):
-    """A change that a replay has shown to cure a finding."""
+    """A change that a replay has shown to cure a finding, or to admit a workload."""
 
     summary: str
     documents: list[dict[str, Any]]
     side_effects: list[str] = []
     command: str = ""  # What to run, or the configuration to change.
     result: str = ""  # What the replay with the change showed.
+    ahead: list[str] = []  # The workloads that take quota before the one to admit does.
+    id: str = ""  # The same for the same change. Release 0.1.0 stored none.
 
 
 class Finding(Record, frozen=True, omit_defaults=False):

@@ -52,8 +52,12 @@ def _kept(made: Iterable[Frame], watch: Watcher | None) -> list[Frame]:
 
 
 def _simulate(cluster: Cluster, options: Options, watch: Watcher | None) -> Replayed:
-    replayed = Replayed(cluster, _kept(frames(cluster, options), watch))
-    found = findings.detect(replayed)
+    return with_findings(Replayed(cluster, _kept(frames(cluster, options), watch)))
+
+
+def with_findings(replayed: Replayed) -> Replayed:
+    """Looks for the findings of both layers in a simulation's frames."""
+    cluster, found = replayed.cluster, findings.detect(replayed)
     if nodes.wanted(cluster):
         from scheduler_core.analysis.placement import PodFindings  # Slow to import, and most replays do without.
 

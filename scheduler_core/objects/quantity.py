@@ -1,6 +1,5 @@
 """Kubernetes quantities: `1500m`, `2Gi`, `1e3`."""
 
-import math
 import re
 from fractions import Fraction
 from functools import lru_cache
@@ -33,8 +32,8 @@ def parse_quantity(spelling: str | float) -> Fraction:
 
 def to_amount(resource: str, value: Fraction) -> int:
     """Millicores for cpu and whole units otherwise, rounded away from zero as Kubernetes does."""
-    size = min(math.ceil(abs(value) * (1000 if resource == "cpu" else 1)), MAX_AMOUNT)
-    return size if value >= 0 else -size
+    size = min(-(-abs(value.numerator) * (1000 if resource == "cpu" else 1) // value.denominator), MAX_AMOUNT)
+    return size if value.numerator >= 0 else -size
 
 
 @lru_cache(maxsize=8192)

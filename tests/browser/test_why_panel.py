@@ -18,7 +18,7 @@ def test_a_blocked_job_leads_to_its_blocker_and_to_what_would_admit_that(page, o
     answer.get_by_role("button", name="rc2-full-suite").click()
 
     expect(answer).to_contain_text("needs 8 GPUs in flavor on-demand, with only 4 available")
-    expect(page.locator(".why")).to_contain_text("When rc1-regression finishes.")
+    expect(page.locator(".why")).to_contain_text("Wait until release/rc1-regression finishes.")
     check_accessibility()
 
 

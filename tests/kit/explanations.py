@@ -3,6 +3,8 @@
 from functools import cache
 
 from replay.local.files import read_paths
+from scheduler_core.analysis.experiments.fixes.search import QUICK_BUDGET
+from scheduler_core.analysis.experiments.fixes.suggest import Remedies
 from scheduler_core.analysis.explain import explain
 from scheduler_core.analysis.explain.lookup import find
 from scheduler_core.analysis.replayed import Replayed
@@ -43,5 +45,6 @@ def section(explanation, title):
     return list(map(plain, lines))
 
 
-def ways(explanation):
-    return section(explanation, "What would admit it")[:-1]
+def ways(source, name):
+    """The remedies of the quick search, for a cluster or a replay."""
+    return [fix.summary for fix in Remedies(getattr(source, "input", source), name, QUICK_BUDGET).every().fixes]

@@ -11,10 +11,9 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from scheduler_core.kueue.gates import DEFAULT_GATES
 from scheduler_core.objects import Object
 from scheduler_core.objects.configuration import Configuration, FairSharingConfig, WaitForPodsReady
-from scheduler_core.objects.meta import Count, Int32, Quantity, Resource
+from scheduler_core.objects.meta import Count, Int32, Quantity, Resource, Seconds
 from scheduler_core.objects.quantity import parse_quantity
 from scheduler_core.objects.queues import ClusterQueue, Cohort
 from scheduler_core.objects.scenario import Event
@@ -200,8 +199,6 @@ class SetGate(Setting, frozen=True):
     value: bool
 
     def path(self, item: Resource) -> Path:
-        if self.name not in DEFAULT_GATES:
-            raise CannotEdit(f"Kueue has no feature gate named {self.name!r}.")
         return "feature_gates", self.name
 
     def new_value(self, item: Resource) -> Any:
@@ -230,8 +227,9 @@ class SetRetryLimit(Setting, frozen=True):
 class Replace(_Edit, frozen=True):
     """Create objects, or replace those of the same kind and key."""
 
-    objects: tuple[Object, ...]
+    objects: tuple[Object, ...] = ()
     label: str = ""
+    events: tuple[Event, ...] | None = None  # In the place of the Scenario's.
 
 
 class ApplyYaml(_Edit, frozen=True):
@@ -252,6 +250,7 @@ class Submit(_Edit, frozen=True):
 
 class Finish(_Edit, frozen=True):
     workload: str
+    at: Seconds | None = None  # By default, at the fork.
 
 
 class SetScenario(_Edit, frozen=True):
@@ -292,16 +291,8 @@ Requested = (
 Edit = Requested | Replace | SetEvent
 
 
-@dataclass(frozen=True)
-class Proposal:
-    """Edits that belong together: a candidate fix, or a what-if that takes one click."""
-
-    summary: str
-    edits: tuple[Edit, ...]
-    command: str = ""
-    harm: int = 0  # From 0, gentle, to 3, drastic.
-    size: float = 0.0  # Among proposals of equal harm, the smaller comes first.
-    caveat: str = ""  # A cost that no replay shows.
+def set_field(item: Resource, field: str, value: str | int | bool) -> SetField:
+    return SetField(item.kind, item.key, field, value)
 
 
 def value_at(holder: Any, path: Path) -> Any:

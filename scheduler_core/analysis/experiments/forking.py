@@ -6,6 +6,7 @@ there, and Kueue's controllers react to the edit as they would in a live cluster
 """
 
 import re
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import msgspec
@@ -21,6 +22,7 @@ from scheduler_core.analysis.experiments.edits import (
     Replace,
     SetEvent,
     SetField,
+    SetGate,
     SetRemedy,
     SetScenario,
     Setting,
@@ -34,6 +36,8 @@ from scheduler_core.intake import read_edits, read_object
 from scheduler_core.intake.schema import checking
 from scheduler_core.intake.schema.spelling import did_you_mean
 from scheduler_core.kueue.controller.arrivals import is_finished
+from scheduler_core.kueue.gates import can_set_gate
+from scheduler_core.kueue.releases import followed
 from scheduler_core.kueue.settings import REMEDIES
 from scheduler_core.objects import Object
 from scheduler_core.objects.configuration import Configuration
@@ -65,7 +69,7 @@ def fork(cluster: Cluster, edits: tuple[Edit, ...], playhead: Playhead | None = 
     return Fork(draft.cluster(), changes)
 
 
-def with_objects(cluster: Cluster, objects: list[Object]) -> Cluster:
+def with_objects(cluster: Cluster, objects: Iterable[Object]) -> Cluster:
     """What replacing these objects in the dump gives."""
     return replace(cluster, objects=tuple({identity(each): each for each in (*cluster.objects, *objects)}.values()))
 
@@ -117,6 +121,8 @@ class _Draft:
         if isinstance(edit, Setting):
             return self._set(edit)
         if isinstance(edit, Replace):
+            if edit.events is not None:
+                self._set_events(edit.events)
             return self._put_all(list(edit.objects), inflight=False, label=edit.label)
         if isinstance(edit, ApplyYaml):
             return self._apply_yaml(edit)
@@ -151,6 +157,8 @@ class _Draft:
     def _set(self, edit: Setting) -> str:
         if isinstance(edit, SetField) and edit.kind == "Workload":
             edit = replace(edit, key=find_workload(self.cluster(), edit.key).key)
+        if isinstance(edit, SetGate) and not can_set_gate(release := followed(self.cluster()).release, edit.name):
+            raise CannotEdit(f"Kueue {release.name} has no feature gate named {edit.name!r} that can be set.")
         item, coming = self._current(edit.target), self._coming(edit.target)
         first = item or next(iter(coming.values()), None)
         if first is None:
@@ -211,14 +219,21 @@ class _Draft:
         self._said += read.assumptions
         sentences = []
         if read.scenario is not None:
-            if self._playhead is not None:
-                raise CannotEdit("A Scenario covers the whole replay. Fork from the start to edit it.")
-            submit_at = read.scenario.submit_at or self._scenario.submit_at
-            self._scenario, self._events = replace(read.scenario, submit_at=submit_at), list(read.scenario.events)
+            self._set_events(read.scenario.events)
+            kept = {
+                name: getattr(read.scenario, name) or getattr(self._scenario, name)
+                for name in ("submit_at", "kueue_version")
+            }
+            self._scenario = replace(read.scenario, **kept)
             sentences.append("Edit the Scenario")
         if read.objects:
             sentences.append(self._put_all(read.objects, edit.inflight))
         return ". ".join(sentences)
+
+    def _set_events(self, events: Iterable[Event]) -> None:
+        if self._playhead is not None:
+            raise CannotEdit("A Scenario covers the whole replay. Fork from the start to edit it.")
+        self._events = list(events)
 
     def _submit(self, edit: Submit) -> str:
         namespace, _, queue = edit.queue.partition("/")
@@ -252,9 +267,9 @@ class _Draft:
         else:
             is_there = self._current(identity(workload)) is not None and not is_finished(workload)
             exists = is_there and not self._scenario.submit_at.get(workload.key)
-        if not exists:
+        if not exists and edit.at is None:
             raise CannotEdit(f"{job_name(workload)} neither runs nor waits at that moment. Fork from another cycle.")
-        self._added.append(Event(at=self._at, finish=workload.key))
+        self._added.append(Event(at=max(self._at, edit.at or 0), finish=workload.key))
         return f"Finish {job_name(workload)}"
 
     def _set_scenario(self, edit: SetScenario) -> str:

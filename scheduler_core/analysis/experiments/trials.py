@@ -5,13 +5,15 @@ A cycle counts once for each of its heads and placements, and so does each objec
 """
 
 from collections import Counter
-from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from msgspec.structs import replace
 
+from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding, Report
-from scheduler_core.analysis.run import simulate
+from scheduler_core.analysis.run import with_findings
+from scheduler_core.clock.step import frames
 from scheduler_core.cluster import Cluster
 from scheduler_core.trace.frames import Frame
 from scheduler_core.trace.playhead import Playhead
@@ -21,19 +23,59 @@ _LEEWAY = 4  # A changed cluster may cost this many times the original.
 _LEAST_ALLOWANCE = 5_000
 
 
-@dataclass(frozen=True)
 class Outcome:
-    report: Report  # Without its cycles.
-    cost: int
-    cycles: int
-    end: Playhead
-    admitted: dict[str, tuple[int, float]]  # The cycle and time of each workload's first admission.
-    evictions: Counter[str]  # Without those in folded cycles, which only repeat.
-    figures: dict[str, str]  # Of the node layer.
+    """Its findings are looked for only when they are asked for, since the ending is often enough."""
+
+    def __init__(self, cluster: Cluster, allowance: int | None) -> None:
+        self.cost = len(cluster.objects) + len(cluster.scenario.events)
+        self.end = Playhead()
+        self.admitted: dict[str, tuple[int, float]] = {}  # The cycle and time of each workload's first admission.
+        self.evictions: Counter[str] = Counter()  # Without those in folded cycles, which only repeat.
+        self._replayed = Replayed(replace(cluster, history=None), kept := list[Frame]())
+        for frame in frames(self._replayed.cluster):
+            kept.append(frame)
+            self._see(frame)
+            if allowance is not None and self.cost > allowance:
+                raise TooCostly
+        assert kept[-1].ending is not None
+        self.ending = kept[-1].ending
+
+    def _see(self, frame: Frame) -> None:
+        self.end.play(frame)
+        for change in frame.before + frame.after:
+            if change.phase == "evicting" and change.reason != "Initial":
+                self.evictions[change.workload] += 1
+        if frame.cycle is not None:
+            self.cost += max(1, len(frame.cycle.entries) + (len(frame.nodes.placements) if frame.nodes else 0))
+            for entry in frame.cycle.entries:
+                if entry.outcome == "admitted":
+                    self.admitted.setdefault(entry.workload, (frame.cycle.cycle, frame.at))
+
+    @cached_property
+    def report(self) -> Report:
+        """Without its cycles."""
+        return replace(with_findings(self._replayed).report, cycles=[])
+
+    @cached_property
+    def figures(self) -> dict[str, str]:
+        """Of the node layer."""
+        if (figures := node_figures(self._replayed.cluster)) is None:
+            return {}
+        for frame in self._replayed.frames:
+            figures.see(frame)
+        return dict(figures.figures())
 
     @property
     def loops(self) -> list[Finding]:
         return [finding for finding in self.report.findings if finding.kind == LOOP]
+
+    @property
+    def looping(self) -> set[str]:
+        return {key for loop in self.loops for key in loop.workloads}
+
+    def has_run(self, key: str) -> bool:
+        """Whether it holds quota at the end, or has finished after an admission."""
+        return key in self.ending.final.running or (key in self.ending.final.finished and key in self.admitted)
 
     @property
     def allowance(self) -> int:
@@ -42,7 +84,7 @@ class Outcome:
 
     @property
     def waiting(self) -> set[str]:
-        return set(self.report.final.waiting)
+        return set(self.ending.final.waiting)
 
 
 class TooCostly(Exception):
@@ -51,31 +93,7 @@ class TooCostly(Exception):
 
 def try_out(cluster: Cluster, allowance: int | None = None) -> Outcome:
     """Simulates even a cluster that has a history. Raises TooCostly beyond the allowance."""
-    end, figures = Playhead(), node_figures(cluster)
-    cost, cycles = len(cluster.objects) + len(cluster.scenario.events), 0
-    admitted: dict[str, tuple[int, float]] = {}
-    evictions: Counter[str] = Counter()
-
-    def watch(frame: Frame) -> None:
-        nonlocal cost, cycles
-        end.play(frame)
-        if figures is not None:
-            figures.see(frame)
-        for change in frame.before + frame.after:
-            if change.phase == "evicting" and change.reason != "Initial":
-                evictions[change.workload] += 1
-        if frame.cycle is not None:
-            cost += max(1, len(frame.cycle.entries) + (len(frame.nodes.placements) if frame.nodes else 0))
-            for entry in frame.cycle.entries:
-                if entry.outcome == "admitted":
-                    admitted.setdefault(entry.workload, (frame.cycle.cycle, frame.at))
-        if frame.ending is not None:
-            cycles = frame.ending.cycles
-        if allowance is not None and cost > allowance:
-            raise TooCostly
-
-    report = replace(simulate(cluster, watch).report, cycles=[])
-    return Outcome(report, cost, cycles, end, admitted, evictions, figures.figures() if figures else {})
+    return Outcome(cluster, allowance)
 
 
 def node_figures(cluster: Cluster) -> Any:
@@ -84,7 +102,7 @@ def node_figures(cluster: Cluster) -> Any:
 
     if not nodes.wanted(cluster):
         return None
-    from scheduler_core.analysis.placement.whatifs import Figures  # Slow to import, and most replays do without.
+    from scheduler_core.analysis.placement.figures import Figures  # Slow to import, and most replays do without.
 
     return Figures(cluster)
 

@@ -1,16 +1,13 @@
-"""Why a workload is in no queue, or in one that takes no heads, and the change that would let it in."""
+"""Why a workload is in no queue, or in one that takes no heads."""
 
-from dataclasses import dataclass, field
-
-from msgspec.structs import replace
+from dataclasses import dataclass
 
 from scheduler_core.analysis.explain.case import Scene
 from scheduler_core.causes import Deactivated, DeactivatedFor
 from scheduler_core.intake.logs.statuses import cause_of, resolved
 from scheduler_core.intake.schema.spelling import did_you_mean, near
 from scheduler_core.kueue.workloads import WorkloadState
-from scheduler_core.objects.meta import Metadata, Resource
-from scheduler_core.objects.queues import ClusterQueue, LocalQueue, ResourceFlavor
+from scheduler_core.objects.queues import ClusterQueue, LocalQueue
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.text import causes
 from scheduler_core.text.links import queue_link
@@ -27,9 +24,6 @@ _DEACTIVATIONS = {
 class Obstacle:
     state: str
     clause: str  # Follows the workload's name.
-    cure: str = ""  # If there is one that can be tried:
-    queue: str = ""  # The ClusterQueue that it would then be in.
-    objects: list[Resource] = field(default_factory=list)
 
 
 def is_queued(scene: Scene, key: str) -> bool:
@@ -43,13 +37,13 @@ def is_queued(scene: Scene, key: str) -> bool:
 def obstacle(scene: Scene, key: str) -> Obstacle | None:
     """Read from the objects where they tell, since a recording may have no message."""
     standing, workload = scene.playhead.workloads[key], scene.workload(key)
-    cause, queue = cause_of(standing), standing.cluster_queue
+    cause = cause_of(standing)
     if not workload.active or standing.reason == "Deactivated" or isinstance(cause, Deactivated | DeactivatedFor):
         why = _DEACTIVATIONS.get(cause.reason) if isinstance(cause, DeactivatedFor) else None
         clause = f"was deactivated because {why}" if why else "is deactivated (spec.active: false)"
-        return Obstacle("Deactivated", f"{clause}, so Kueue does not queue it", "setting spec.active: true", queue)
+        return Obstacle("Deactivated", f"{clause}, so Kueue does not queue it")
     if workload.gate:
-        return Obstacle("Gated", f"is held back from its queue: {workload.gate.message()}", "lifting the hold", queue)
+        return Obstacle("Gated", f"is held back from its queue: {workload.gate.message()}")
     refused = resolved(workload.demand.charge.refusal)
     broken = None if refused else _broken_route(scene, workload)
     if broken is not None:
@@ -57,7 +51,7 @@ def obstacle(scene: Scene, key: str) -> Obstacle | None:
     if refused or (standing.reason == "Inadmissible" and cause):
         return Obstacle("Inadmissible", f"is never queued: it {causes.clause(refused or cause)}")
     if standing.reason == "Backoff":
-        return Obstacle("Backing off", "waits out a backoff after an eviction", "the end of the backoff", queue)
+        return Obstacle("Backing off", "waits out a backoff after an eviction")
     return None
 
 
@@ -71,7 +65,7 @@ def _broken_route(scene: Scene, workload: WorkloadState) -> Obstacle | None:
     name = local.spec.cluster_queue
     if local.spec.stop_policy != "None":
         clause = f"waits in LocalQueue {local.key}, which is stopped (stopPolicy: {local.spec.stop_policy})"
-        return Obstacle("Queue stopped", clause, f"setting stopPolicy: None on LocalQueue {local.key}", name)
+        return Obstacle("Queue stopped", clause)
     queue = scene.find(ClusterQueue, name)
     if queue is None:
         hint = did_you_mean(name, [each.key for each in scene.all(ClusterQueue)])
@@ -91,22 +85,11 @@ def _no_local_queue(scene: Scene, source: Workload) -> Obstacle:
     )
     if meant is None:
         return Obstacle("No queue", clause + (f" (it has {listed(sorted(neighbours))})" if neighbours else ""))
-    return Obstacle(
-        "No queue",
-        f"{clause}. Did you mean {meant}?",
-        f"submitting it to LocalQueue {meant}",
-        neighbours[meant].spec.cluster_queue,
-    )
+    return Obstacle("No queue", f"{clause}. Did you mean {meant}?")
 
 
 def _inactive(scene: Scene, queue: ClusterQueue) -> Obstacle:
     state = scene.situation.kueue.model.queues[queue.key]
     title = f"ClusterQueue {queue_link(queue.key)}"
-    cures: dict[str, Resource] = {}
-    if queue.spec.stop_policy != "None":
-        cures[f"setting stopPolicy: None on {title}"] = replace(queue, spec=replace(queue.spec, stop_policy="None"))
-    for flavor in state.flavors():
-        if scene.find(ResourceFlavor, flavor) is None:
-            cures[f"creating the ResourceFlavor {flavor}"] = ResourceFlavor(metadata=Metadata(name=flavor))
     clause = f"waits in {title}, which admits nothing because it {causes.inactivity(state.faults)}"
-    return Obstacle("Queue inactive", clause, listed(cures), queue.key, list(cures.values()))
+    return Obstacle("Queue inactive", clause)

@@ -4,11 +4,10 @@ One that was no head has no decision to repeat. So the scheduler is asked what i
 it now, as the only head. If it would get in, then its place in line is what holds it up.
 """
 
-from scheduler_core.analysis.explain import line, quota, remedies, verdicts
+from scheduler_core.analysis.explain import line, quota, verdicts
 from scheduler_core.analysis.explain.case import Case, Scene
 from scheduler_core.analysis.explain.explanation import PENDING, Answer
-from scheduler_core.analysis.explain.obstacles import Obstacle, obstacle
-from scheduler_core.analysis.explain.trials import Trials
+from scheduler_core.analysis.explain.obstacles import obstacle
 from scheduler_core.analysis.quotas import by_slot
 from scheduler_core.kueue.workloads import WorkloadState
 from scheduler_core.text.document import Section
@@ -18,13 +17,14 @@ from scheduler_core.trace.frames import Entry
 
 _GOES_AHEAD = ("admitted", "preempting")
 
+# Remedies take whole replays, so whoever shows the answer fills this in as they are proven.
+REMEDIES = Section("What would admit it", [], id="remedies")
+
 
 def as_head_that_waits(case: Case, message: str) -> Answer:
-    verdict, key = verdicts.verdict(case), case.entry.workload
+    verdict = verdicts.verdict(case)
     notes, evidence = verdict.notes + _blocking(case), verdicts.evidence(case)
-    alone = Trials(case.scene, key, case.entry.cluster_queue).case()
-    ways = ["going first in the cycle"] if alone.entry.outcome == "admitted" else remedies.remedies(alone)
-    sections = [remedies.section(ways), *evidence]
+    sections = [REMEDIES, *evidence]
     if case.entry.outcome == "preempting":
         return Answer(("Preempting", "bad"), verdict.clause, notes, sections, message)
     return Answer(PENDING, f"is pending: it {verdict.clause}", notes, sections, message)
@@ -36,7 +36,7 @@ def waiting(scene: Scene, key: str, heads: list[Entry], was_tried: bool, last_tr
     if key not in scene.situation.sources or not scene.situation.objects:
         return None
     if found := obstacle(scene, key):
-        return Answer((found.state, "bad"), found.clause, [], _after_cure(scene, key, found), standing.message)
+        return Answer((found.state, "bad"), found.clause, [], [REMEDIES], standing.message)
     case = scene.alone(key, standing.cluster_queue)
     if case is None:
         return None
@@ -51,7 +51,7 @@ def waiting(scene: Scene, key: str, heads: list[Entry], was_tried: bool, last_tr
     else:
         tried = "It is not tried in this cycle" if was_tried else "It has not been the head of its queue yet"
     # With nothing tried, this is the only place that says what stood in front.
-    sections = [remedies.section(remedies.remedies(case)), *evidence, *line.line_section(scene, key, ahead, was_tried)]
+    sections = [REMEDIES, *evidence, *line.line_section(scene, key, ahead, was_tried)]
     notes = [*verdict.notes, f"{tried}. These numbers are what the scheduler would find if it tried it now."]
     return Answer(PENDING, f"is pending: it {verdict.clause}", notes, sections, case.entry.message)
 
@@ -65,14 +65,11 @@ def _blocking(case: Case) -> list[str]:
 
 
 def _behind_strict_head(case: Case, ahead: list[WorkloadState]) -> Answer:
-    front = Trials(case.scene, ahead[0].key, case.queue.name).case()
+    front = case.scene.alone(ahead[0].key, case.queue.name)
+    assert front is not None
     name, is_stuck = case.names(ahead[0].key), front.entry.outcome not in _GOES_AHEAD
     notes = [sentence(f"{name} {verdicts.clause(front)}")] if is_stuck else []
-    sections = _in_line(case, ahead)
-    way = "its turn as the head" + (
-        " (queueingStrategy: BestEffortFIFO lets a stuck head step aside)" if is_stuck else ""
-    )
-    sections.insert(0, remedies.section(remedies.after(way, case)))
+    sections = [REMEDIES, *_in_line(case, ahead)]
     clause = (
         f"waits behind {name}{', which cannot be admitted,' if is_stuck else ''} in the StrictFIFO {case.queue_title}"
     )
@@ -96,7 +93,7 @@ def _awaiting_its_turn(case: Case, ahead: list[WorkloadState], heads: list[Entry
         ]
     if case.scene.situation.kueue.model.settings.block_admission:
         notes.append("With blockAdmission, it also has to wait until the pods of all admitted workloads are ready.")
-    sections = [remedies.section(remedies.after("its turn as the head", case)), *_in_line(case, ahead)]
+    sections = [REMEDIES, *_in_line(case, ahead)]
     return Answer(PENDING, f"{_would(case)}, but {why}", notes, sections)
 
 
@@ -111,11 +108,3 @@ def _would(case: Case) -> str:
     if case.entry.outcome == "admitted":
         return f"would fit now ({in_flavors(by_slot(case.entry.pod_sets or ()))})"
     return f"could preempt {case.names.listed(case.entry.targets or ())}"
-
-
-def _after_cure(scene: Scene, key: str, found: Obstacle) -> list[Section]:
-    if not found.cure:
-        return []
-    Trials(scene, key, found.queue).put(found.objects)
-    case = scene.alone(key, found.queue)
-    return [] if case is None or case.queue.inactive else [remedies.section(remedies.after(found.cure, case))]

@@ -29,12 +29,13 @@ def finding_document(finding: Finding) -> Document:
 
 
 def fix_sections(fixes: list[Fix]) -> list[Section]:
-    sections = []
-    for number, fix in enumerate(fixes, 1):
-        blocks: list[Block] = [Text(fix.result)] if fix.result else []
-        if fix.side_effects:
-            blocks.append(Items(fix.side_effects))
-        if fix.command:
-            blocks.append(Command(fix.command))
-        sections.append(Section(f"Fix {number}: {fix.summary}", blocks))
-    return sections
+    return [fix_section(f"Fix {number}", fix) for number, fix in enumerate(fixes, 1)]
+
+
+def fix_section(label: str, fix: Fix) -> Section:
+    blocks: list[Block] = [Text(fix.result)] if fix.result else []
+    if fix.side_effects:
+        blocks.append(Items(fix.side_effects))
+    if fix.command:
+        blocks.append(Command(fix.command))
+    return Section(f"{label}: {fix.summary}", blocks)

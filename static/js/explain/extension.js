@@ -1,6 +1,7 @@
 // The Why tab for a workload. The server words it; see scheduler_core/analysis/explain.
 
 import { getFragment } from "../lib/http.js";
+import { remediesFor } from "../whatif/remedies.js";
 
 const SETTLED_MS = 1500; // The timeline goes first.
 
@@ -13,10 +14,12 @@ export function install(page) {
     order: 30,
     opensOn: ["workload"],
     watch: ["cycle", "selected"],
-    render({ cycle }, signal) {
+    async render({ cycle }, signal) {
       const selected = page.selection();
       if (selected?.kind !== "workload") return null;
-      return getFragment(page.url("explain/why", { workload: selected.id, cycle }), signal);
+      const why = await getFragment(page.url("explain/why", { workload: selected.id, cycle }), signal);
+      why.querySelector("#remedies > .stack")?.append(remediesFor(page, selected.id));
+      return why;
     },
   });
 }

@@ -62,38 +62,41 @@ export class FixSearch {
     if (!fixes.length) return h("p", { role: "status" }, h("strong", {}, "No fix was found. "), note);
     const count = h("span", { role: "status" }, `${counted(fixes.length, "fix", "fixes")} proven by replay`);
     const how = h("span", { class: "muted small" }, fixes.length > 1 && "Gentlest first. ", note);
-    const items = fixes.map((fix, place) => this.#fix(fix, place));
+    const forks = this.url("whatif/forks");
+    // A fix that release 0.1.0 stored has no id, and goes by its place.
+    const items = fixes.map((fix, place) => fixItem(this.page, { ...fix, id: fix.id || place }, forks, place === 0));
     return h("details", { class: "fold", open }, h("summary", {}, count, how), h("ol", { class: "plain" }, items));
   }
+}
 
-  #fix(fix, place) {
-    const body = h(
-      "div",
-      { class: "fix-body stack tight" },
-      h("p", { class: "fix-proof" }, icon("check"), " ", fix.result),
-      fix.sideEffects.length > 0 &&
-        h(
-          "ul",
-          { "aria-label": "Side effects" },
-          fix.sideEffects.map((effect) => h("li", {}, effect)),
-        ),
-      fix.command && codeBlock(fix.command),
-    );
-    const compare = async ({ currentTarget: button }) => {
-      button.disabled = true;
-      try {
-        location.assign((await send(this.url("whatif/forks"), { fix: place })).compare);
-      } catch (error) {
-        this.page.complain(error);
-      } finally {
-        button.disabled = false;
-      }
-    };
-    return h(
-      "li",
-      { class: "fix" },
-      h("details", { class: "fold", open: place === 0 }, h("summary", {}, fix.summary), body),
-      this.page.replay.canEdit && h("button", { type: "button", class: "button small", onclick: compare }, "Compare"),
-    );
-  }
+/** `forks` is the URL that makes a fork of it, if one can be made. */
+export function fixItem(page, fix, forks, open) {
+  const body = h(
+    "div",
+    { class: "fix-body stack tight" },
+    h("p", { class: "fix-proof" }, icon("check"), " ", fix.result),
+    fix.sideEffects.length > 0 &&
+      h(
+        "ul",
+        { "aria-label": "Side effects" },
+        fix.sideEffects.map((effect) => h("li", {}, effect)),
+      ),
+    fix.command && codeBlock(fix.command),
+  );
+  const compare = async ({ currentTarget: button }) => {
+    button.disabled = true;
+    try {
+      location.assign((await send(forks, { fix: fix.id })).compare);
+    } catch (error) {
+      page.complain(error);
+    } finally {
+      button.disabled = false;
+    }
+  };
+  return h(
+    "li",
+    { class: "fix" },
+    h("details", { class: "fold", open }, h("summary", {}, fix.summary), body),
+    forks && page.replay.canEdit && h("button", { type: "button", class: "button small", onclick: compare }, "Compare"),
+  );
 }

@@ -55,7 +55,7 @@ def test_what_cannot_be_explained_is_refused_with_the_cause(explain, arguments, 
 def test_suggest_adds_fixes_that_a_whole_replay_proved(explain):
     _, text = explain("new", dump(queue("a", 4), running("a/old", 4), workload("a/new", 2)), "--suggest")
 
-    assert "kubectl patch" in text.partition("Fix 1:")[2]
+    assert "kubectl patch" in text.partition("What would admit it")[2]
 
 
 def test_a_recorded_preemption_is_explained_from_the_dump_and_the_log(explain):

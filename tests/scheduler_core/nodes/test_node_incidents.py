@@ -7,15 +7,18 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from scheduler_core.analysis.experiments.edits import SetScenario
+from scheduler_core.analysis.experiments.edits import Replace, SetScenario
+from scheduler_core.analysis.experiments.fixes.baseline import Baseline
+from scheduler_core.analysis.experiments.fixes.goals import Goal
+from scheduler_core.analysis.experiments.fixes.one_click import one_click
+from scheduler_core.analysis.experiments.fixes.search import Search
 from scheduler_core.analysis.experiments.forking import fork
-from scheduler_core.analysis.placement import fixes, summary_lines
 from scheduler_core.analysis.placement.explaining import explain_pod
-from scheduler_core.analysis.placement.whatifs import presets
-from scheduler_core.analysis.run import replay
+from scheduler_core.analysis.placement.history import history_of
+from scheduler_core.analysis.placement.summary import pod_sections
+from scheduler_core.analysis.run import replay, run
 from scheduler_core.intake import read_object
 from scheduler_core.intake.redaction.redactor import redact
-from scheduler_core.objects import to_document
 from scheduler_core.text.links import plain
 from tests.kit.nodes import attempts, deployment, example, finding, findings, node, play, played, pods, scale_ups
 
@@ -25,7 +28,7 @@ FIVE = ["pool-var", "pool-var-b2-120", "pool-var-c2-120", "pool-var-c2-60", "poo
 
 @cache
 def presets_of(name):
-    return presets(example(name))
+    return one_click(example(name), replay(example(name)).findings)
 
 
 def what_if(name, *phrases, **fields):
@@ -149,9 +152,12 @@ def test_ten_pods_bind_to_one_node_in_ten_rounds():
     assert "one candidate, ci-worker, because of the shard" in plain(
         explain_pod(history, "batch-test/batch-pod-3").lead
     )
-    assert summary_lines(replay(example(VOLCANO))) == [
-        "Pods: 10 of 10 placed on 1 node, the last at 36 ms, in 19 attempts (9 with a bind conflict)."
-    ]
+    [section] = pod_sections(history_of(run(example(VOLCANO))))
+
+    assert section.blocks[0].text == (
+        "Of the 10 pods tried, 10 got a node (1 node in all), the last at 36 ms. "
+        "That took 19 attempts, of which 9 ended as Bind conflict."
+    )
 
 
 @pytest.mark.parametrize("change", ["mode to hard", "Remove binpack", "one worker", "scores pack"])
@@ -187,7 +193,7 @@ def test_hard_mode_with_too_little_room_refuses_the_tenth_pod_and_soft_mode_over
         "0/5 nodes are unavailable: 1 Insufficient cpu, 4 node isn't in scheduler node shard."
     )
     squeezed = what_if(VOLCANO, "only 280m").cluster
-    (soft,) = (each for each in presets(squeezed) if "mode to soft" in each.summary)
+    (soft,) = (each for each in one_click(squeezed, []) if "mode to soft" in each.summary)
     assert unplaced(played(fork(squeezed, soft.edits).cluster)) == []
 
 
@@ -201,13 +207,13 @@ def test_the_race_sticks_one_pod_unless_it_has_a_second_candidate():
 def test_both_fixes_cure_after_being_written_out_and_read_again(name, kind):
     cluster = example(name)
     found = finding(played(cluster), kind)
-    proposals = fixes.candidates(cluster, found)
+    base, goal = Baseline(cluster), Goal(found)
+    proven = Search(base, goal).run().fixes
 
-    assert len(proposals) == 2
-    assert not fixes.cured(found, replay(cluster))
-    for (edit,) in (each.edits for each in proposals):
-        read_again = replace(edit, objects=tuple(read_object(to_document(item)) for item in edit.objects))
-        assert fixes.cured(found, replay(fork(cluster, (read_again,)).cluster))
+    assert len(proven) == 2
+    assert not goal.is_met(base.before, base.before)
+    for fix in proven:
+        assert goal.is_met(base.before, base.outcome(Replace(tuple(map(read_object, fix.documents)))))
 
 
 @pytest.mark.parametrize("name", [ARGO, VOLCANO])

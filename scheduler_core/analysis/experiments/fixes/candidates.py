@@ -1,151 +1,189 @@
-"""Which levers might meet a goal. Nothing here knows that one will: only a replay can say so."""
+"""The one generator: which changes might meet a goal. Nothing here knows that one will. Only a replay can say so."""
 
-from collections import Counter
+import dataclasses
 from collections.abc import Iterator
-from dataclasses import replace as replace_fields
+from fractions import Fraction
 
 from msgspec.structs import replace
 
 from scheduler_core.analysis.experiments.edits import (
     STRATEGY_SETS,
-    Proposal,
-    Replace,
     SetField,
     SetGate,
     SetRetryLimit,
     SetStrategies,
+    set_field,
 )
-from scheduler_core.analysis.experiments.fixes import levers
-from scheduler_core.analysis.experiments.fixes.goals import Goal
-from scheduler_core.analysis.experiments.fixes.levers import (
-    DRASTIC,
-    LAST_RESORT,
-    LOCAL,
-    WIDE,
-    Lever,
-    Owner,
-    Shortage,
-    Site,
-    set_on,
-    switch,
-)
-from scheduler_core.analysis.experiments.fixes.patches import kubectl
-from scheduler_core.analysis.experiments.trials import Outcome
+from scheduler_core.analysis.experiments.fixes.baseline import Baseline, Owner
+from scheduler_core.analysis.experiments.fixes.finishing import finishing
+from scheduler_core.analysis.experiments.fixes.goals import Goal, is_about_pods
+from scheduler_core.analysis.experiments.fixes.obstacles import obstacles, wider_choices
+from scheduler_core.analysis.experiments.fixes.proposals import Candidate, Harm, Proposal, Steps, replacing, switch
+from scheduler_core.analysis.experiments.fixes.quota import MOST_NEIGHBOURS, more_room
 from scheduler_core.analysis.facts import IllegalPreemptionFacts, LoopFacts
-from scheduler_core.analysis.inventory import local_queue_of
-from scheduler_core.analysis.quotas import nominal
-from scheduler_core.cluster import Cluster
+from scheduler_core.analysis.report import Finding
+from scheduler_core.kueue.gates import can_set_gate, gate_values
+from scheduler_core.kueue.releases import followed
+from scheduler_core.kueue.rerun import Situation
 from scheduler_core.objects.meta import Metadata
-from scheduler_core.objects.pods import Namespace
-from scheduler_core.objects.queues import ClusterQueue, LocalQueue
+from scheduler_core.objects.quantity import parse_quantity
+from scheduler_core.objects.queues import ClusterQueue, WorkloadPriorityClass
 from scheduler_core.objects.workloads import Workload
+from scheduler_core.trace.evidence import Attempt, Recorder
 
 MOST_WORKLOADS = 4  # Of one finding, to derive changes from.
-MOST_FLAVORS = 4
-MOST_NEIGHBOURS = 3
-RESTART = "It takes a restart of Kueue, and holds for every queue."
-FAIR_GATES = ("FairSharingPreemptWithinNominal", "FairSharingPrioritizeNonBorrowing")
-ORDER_GATES = ("PrioritizePreemptorWorkloads", "SchedulerTimestampPreemptionBuffer", "PrioritySortingWithinCohort")
-# The next gentler value of each preemption policy, short of Never.
-_NARROWER = {"Any": "LowerPriority", "LowerOrNewerEqualPriority": "LowerPriority"}
+_MOST_OBSTACLES = 8
+_RESTART = "It takes a restart of Kueue, and holds for every queue."
+_ORDER_GATES = ("PrioritizePreemptorWorkloads", "SchedulerTimestampPreemptionBuffer", "PrioritySortingWithinCohort")
+_FAIR_GATES = ("FairSharingPreemptWithinNominal", "FairSharingPrioritizeNonBorrowing")
 _RETRY_LIMIT = 3
+_WEIGHT_FACTORS = tuple(map(Fraction, ("1.25", "1.6", "2", "2.5", "4", "5", "10")))  # Their inverses are short too.
 
 
-def levers_for(cluster: Cluster, goal: Goal, before: Outcome) -> list[Lever]:
-    """Gentlest first, and one of each family before any second, since a budget cuts off the end."""
-    found = [lever for lever in _levers(cluster, goal, before) if lever.starts]
-    unique = {repr(lever.proposals(lever.starts[0])): lever for lever in found}
-    seen: Counter[str] = Counter()
-    places = []
-    for index, lever in enumerate(unique.values()):
-        places.append(((lever.harm >= DRASTIC, seen[lever.family], lever.harm, index), lever))
-        seen[lever.family] += 1
-    return [lever for _, lever in sorted(places, key=lambda each: each[0])]
-
-
-def _levers(cluster: Cluster, goal: Goal, before: Outcome) -> Iterator[Lever]:
-    finding = goal.finding
-    if finding is not None and goal.is_about_pods:
-        from scheduler_core.analysis.placement.fixes import candidates  # Slow to import.
-
-        yield from map(_as_lever, candidates(cluster, finding))
-        return
-    site = Site(cluster, before)
-    workloads = site.workloads(goal.workloads)
-    if goal.is_about_preemption:
-        yield from _against_evictions(site, goal, workloads)
-    elif finding is not None and finding.kind == "stale-requests":
-        yield from _queueing(site.queues_of(workloads), "BestEffortFIFO")
-    else:
-        kind = finding.kind if finding else ""
+def candidates(base: Baseline, goal: Goal) -> Iterator[Candidate]:
+    finding, workloads = goal.finding, base.known(goal.workloads)
+    if finding is not None:
+        yield from switches(base, finding)
+    if finding is not None and goal.is_about_preemption:
+        yield from _against_evictions(base, finding)
+    elif not goal.is_about_pods and (kind := finding.kind if finding else "") != "stale-requests":
         # Those behind a blocked head fit already, so only the head is worth helping.
         for workload in workloads[: 1 if kind == "head-of-line-blocking" else MOST_WORKLOADS]:
-            if queue := site.queue_of(workload):
-                yield from _for_waiting(site, workload, queue, kind)
+            yield from _past_obstacles(base, workload, kind)
 
 
-def _for_waiting(site: Site, workload: Workload, queue: ClusterQueue, kind: str) -> Iterator[Lever]:
-    if kind == "misconfiguration":  # It would wait in an empty cluster too, so its rivals do not matter.
-        helpful = _room(site, workload, queue)
-    else:
-        helpful = _towards_admission(site, workload, queue, may_yield=kind == "head-of-line-blocking")
-    obstacles = tuple(_obstacles(site, workload, queue))
-    if not obstacles:
-        yield from helpful
+def switches(base: Baseline, finding: Finding) -> Iterator[Candidate]:
+    """The candidates that have no size and follow from the finding alone, likeliest first. They cost no replay."""
+    if is_about_pods(finding):
+        from scheduler_core.analysis.experiments.fixes.pods import for_pods  # Slow to import.
+
+        yield from for_pods(base.cluster, finding)
+    elif finding.kind in ("stale-requests", "head-of-line-blocking"):
+        yield from _queueing(base, base.queues_of(base.known(finding.workloads)), "BestEffortFIFO")
+    elif finding.facts.cause == "PodsReadyTimeout":
+        yield switch("retries", Harm.WIDE, base.setting(SetRetryLimit(_RETRY_LIMIT), caveat=_RESTART))
+    if _contestants(base, finding)[0]:
+        yield from _configuration(base)
+
+
+def strategies(base: Baseline) -> Iterator[Candidate]:
+    fair = base.cluster.configuration.fair_sharing
+    for each in STRATEGY_SETS if fair else ():
+        if fair and each != (fair.preemption_strategies or STRATEGY_SETS[-1]):
+            yield switch("strategies", Harm.WIDE, base.setting(SetStrategies(each), size=1, caveat=_RESTART))
+
+
+def _configuration(base: Baseline) -> Iterator[Candidate]:
+    yield from strategies(base)
+    release, configuration = followed(base.cluster).release, base.cluster.configuration
+    values = gate_values(release, configuration.feature_gates)
+    for place, gate in enumerate((*_ORDER_GATES, *(_FAIR_GATES if configuration.fair_sharing else ()))):
+        if can_set_gate(release, gate):
+            flipped = base.setting(SetGate(gate, not values[gate]), size=2 + place / 10, caveat=_RESTART)
+            yield switch("gate", Harm.WIDE, flipped)
+
+
+def _contestants(base: Baseline, finding: Finding) -> tuple[list[Workload], list[Workload]]:
+    """Its preemptors and its victims."""
+    facts = finding.facts
+    if isinstance(facts, IllegalPreemptionFacts):
+        return base.known([facts.preemptor]), base.known([facts.victim])
+    return (base.known(facts.preemptors), base.known(facts.victims)) if isinstance(facts, LoopFacts) else ([], [])
+
+
+def _against_evictions(base: Baseline, finding: Finding) -> Iterator[Candidate]:
+    """What makes one side of a contest win or lose for good, or makes room for both."""
+    preemptors, victims = _contestants(base, finding)
+    yield from _less_preemption(base, base.queues_of(preemptors))
+    for workload in [*preemptors[:MOST_WORKLOADS], *victims[:MOST_WORKLOADS]] if preemptors else ():
+        if (queue := base.queue_of(workload)) is None:
+            continue
+        for up in (True, False):
+            yield from _weights(base, queue, up)
+            if base.is_in_cluster(workload) and (up or workload in preemptors):
+                yield _priority(base, workload, queue, up)
+        yield from more_room(base, workload, queue, set())
+    for workload in (preemptors or base.known(finding.workloads))[:MOST_WORKLOADS]:
+        yield from _giving_up(base, workload)
+
+
+def _past_obstacles(base: Baseline, workload: Workload, kind: str) -> Iterator[Candidate]:
+    """As one family, so that a further change is listed only if clearing the obstacles is not enough."""
+    first = Proposal()
+    while len(first.clauses) < _MOST_OBSTACLES and (found := next(obstacles(base, workload), None)):
+        first, base = first.then(found), base.after(found)
+        workload = base.workloads[workload.key]
+    if first.edits:
+        yield switch("obstacles", Harm.LOCAL, first)
+    yield from _following(first, "obstacles", _for_waiting(base, workload, kind))
+
+
+def _following(first: Proposal, family: str, later: Iterator[Candidate]) -> Iterator[Candidate]:
+    for each in later:
+        harm = max(each.harm, Harm.WIDE)
+        yield (
+            dataclasses.replace(each, family=family, harm=harm, first=first.then(each.first), note="")
+            if first.edits
+            else each
+        )
+
+
+def _for_waiting(base: Baseline, workload: Workload, kind: str, may_widen: bool = True) -> Iterator[Candidate]:
+    """`kind` is that of the finding, if the goal is one."""
+    if (queue := base.queue_of(workload)) is None:
         return
-    # As one family, a further change is listed only if clearing the obstacles is not enough.
-    yield replace_fields(_as_lever(obstacles[-1]), family="obstacles", prerequisites=obstacles[:-1])
-    for lever in helpful:
-        yield replace_fields(lever, family="obstacles", harm=max(lever.harm, WIDE), prerequisites=obstacles)
+    recorder = Recorder(only=workload.key)
+    Situation(base.cluster, base.before.end).alone(workload.key, recorder)
+    attempt = next((each for each in recorder.head(workload.key).attempts if each.chosen), Attempt([]))
+    ruled_out = {each.flavor for each in attempt.flavors if each.mismatch}
+    choices = list(wider_choices(base, workload, attempt)) if may_widen else []
+    yield from (switch(family, Harm.WIDE, proposal) for family, proposal in choices)
+    never_fits = all(each.mismatch for each in attempt.flavors) or any(
+        each.when == "empty" and each.result.failure for each in attempt.topology
+    )
+    if choices and never_fits:
+        family, first = choices[0]
+        wider = base.after(first)
+        yield from _following(first, family, _for_waiting(wider, wider.workloads[workload.key], kind, False))
+    if not kind:
+        yield from finishing(base, workload, queue, ruled_out)
+    # A misconfigured workload would wait in an empty cluster too, so its rivals do not matter.
+    if kind != "misconfiguration":
+        yield from _against_rivals(base, workload, queue, kind)
+    yield from more_room(base, workload, queue, ruled_out)
 
 
-def _as_lever(proposal: Proposal) -> Lever:
-    return Lever(proposal.summary, proposal.harm, lambda _: proposal)
+def _against_rivals(base: Baseline, workload: Workload, queue: ClusterQueue, kind: str) -> Iterator[Candidate]:
+    yield from _queueing(base, [queue, *base.tree(queue)], "BestEffortFIFO")
+    yield from _queueing(base, [queue], "StrictFIFO")
+    if any(workload.key in loop.workloads for loop in base.before.loops):
+        yield from _configuration(base)
+    caveat = f"Every workload of ClusterQueue {queue.key} may then preempt in this way."
+    rights = [base.setting(*edits, size=1 + at / 10, caveat=caveat) for at, edits in enumerate(_rights(base, queue))]
+    yield from (switch("more preemption", Harm.WIDE, each) for each in rights)
+    yield from (dataclasses.replace(each, starts=each.starts[-1:]) for each in _weights(base, queue, up=True))
+    if base.is_in_cluster(workload) or not kind:
+        yield (higher := _priority(base, workload, queue, up=True))
+        yield from (dataclasses.replace(higher, harm=Harm.COSTLY, first=each) for each in rights[:2])
+    if base.is_in_cluster(workload) and kind == "head-of-line-blocking":  # It is enough to get out of the way.
+        yield _priority(base, workload, queue, up=False)
+        yield from _giving_up(base, workload)
 
 
-def _against_evictions(site: Site, goal: Goal, workloads: list[Workload]) -> Iterator[Lever]:
-    facts = goal.finding.facts if goal.finding else None
-    preemptors, victims = list[Workload](), list[Workload]()
-    if isinstance(facts, LoopFacts):
-        preemptors, victims = site.workloads(facts.preemptors), site.workloads(facts.victims)
-    elif isinstance(facts, IllegalPreemptionFacts):
-        preemptors, victims = site.workloads([facts.preemptor]), site.workloads([facts.victim])
-    if facts and facts.cause == "PodsReadyTimeout":
-        yield switch("retries", WIDE, SetRetryLimit(_RETRY_LIMIT), caveat=RESTART)
-    if preemptors:
-        yield from _configuration(site)
-        yield from _preemption_policies(site, site.queues_of(preemptors))
-        for workload in [*preemptors[:MOST_WORKLOADS], *victims[:MOST_WORKLOADS]]:
-            yield from _standing(site, workload, is_victim=workload not in preemptors)
-    for workload in (preemptors or workloads)[:MOST_WORKLOADS]:
-        if site.is_patchable(workload):
-            yield switch("deactivation", LAST_RESORT, set_on(workload, "active", False))
+def _giving_up(base: Baseline, workload: Workload) -> Iterator[Candidate]:
+    if base.is_in_cluster(workload):
+        yield switch("deactivation", Harm.LAST_RESORT, base.setting(set_field(workload, "active", False)))
 
 
-def _configuration(site: Site) -> Iterator[Lever]:
-    fair = site.objects.configuration.fair_sharing
-    for strategies in STRATEGY_SETS if fair else ():
-        if fair and strategies != (fair.preemption_strategies or STRATEGY_SETS[-1]):
-            yield switch("strategies", WIDE, SetStrategies(strategies), size=1, caveat=RESTART)
-    for place, gate in enumerate((*ORDER_GATES, *(FAIR_GATES if fair else ()))):
-        yield switch("gate", WIDE, SetGate(gate, not site.objects.gates[gate]), size=2 + place / 10, caveat=RESTART)
-
-
-def _preemption_policies(site: Site, queues: list[ClusterQueue]) -> Iterator[Lever]:
-    for queue in queues[:MOST_WORKLOADS]:
-        for field, value in _policies(queue).items():
-            caveat = f"ClusterQueue {queue.key} loses this way of preempting for all its workloads."
-            if value in _NARROWER:
-                yield switch("narrower preemption", WIDE, set_on(queue, field, _NARROWER[value]), size=2.5)
-            if value != "Never":
-                yield switch("no preemption", DRASTIC, set_on(queue, field, "Never"), size=1, caveat=caveat)
-    neighbours = list({each.key: each for queue in queues for each in site.tree(queue)}.values())
-    for group in (queues, neighbours):
-        edits = [
-            set_on(each, name, "Never") for each in group for name, old in _policies(each).items() if old != "Never"
-        ]
-        if edits:
-            yield switch("no preemption", DRASTIC, *edits, size=len(edits), caveat="These queues never preempt again.")
+def _queueing(base: Baseline, queues: list[ClusterQueue], strategy: str) -> Iterator[Candidate]:
+    caveat = {
+        "BestEffortFIFO": "Small workloads may then keep passing a large one.",
+        "StrictFIFO": "A head that does not fit then holds up its whole queue.",
+    }[strategy]
+    for queue in [each for each in queues if each.spec.queueing_strategy != strategy][:MOST_NEIGHBOURS]:
+        yield switch(
+            "queueing", Harm.LOCAL, base.setting(set_field(queue, "queueingStrategy", strategy), caveat=caveat)
+        )
 
 
 def _policies(queue: ClusterQueue) -> dict[str, str]:
@@ -157,107 +195,83 @@ def _policies(queue: ClusterQueue) -> dict[str, str]:
     }
 
 
-def _standing(site: Site, workload: Workload, is_victim: bool) -> Iterator[Lever]:
-    """What makes one side of a contest win or lose for good, or makes room for both."""
-    queue = site.queue_of(workload)
-    if queue is None:
-        return
-    for up in (True, False):
-        for owner in site.borrowers_on_path(queue) if site.is_fair else ():
-            yield levers.weight(owner, up)
-        if site.is_patchable(workload) and (up or not is_victim):
-            yield levers.priority(workload, site.in_tree(queue), up)
-    yield from _room(site, workload, queue)
+def _less_preemption(base: Baseline, queues: list[ClusterQueue]) -> Iterator[Candidate]:
+    for queue in queues[:MOST_WORKLOADS]:
+        caveat = f"ClusterQueue {queue.key} loses this way of preempting for all its workloads."
+        for field, value in _policies(queue).items():
+            if value in ("Any", "LowerOrNewerEqualPriority"):
+                narrower = base.setting(set_field(queue, field, "LowerPriority"), size=2.5)
+                yield switch("narrower preemption", Harm.WIDE, narrower)
+            if value != "Never":
+                never = base.setting(set_field(queue, field, "Never"), size=1, caveat=caveat)
+                yield switch("no preemption", Harm.DRASTIC, never)
+    for group in (queues, {each.key: each for queue in queues for each in base.tree(queue)}.values()):
+        if edits := [
+            set_field(q, name, "Never") for q in group for name, old in _policies(q).items() if old != "Never"
+        ]:
+            never = base.setting(*edits, size=len(edits), caveat="These queues never preempt again.")
+            yield switch("no preemption", Harm.DRASTIC, never)
 
 
-def _towards_admission(site: Site, workload: Workload, queue: ClusterQueue, may_yield: bool) -> Iterator[Lever]:
-    """`may_yield` says that it is enough for the workload to get out of the way."""
-    yield from _queueing([queue, *site.tree(queue)], "BestEffortFIFO")
-    yield from _queueing([queue], "StrictFIFO")
-    yield from _room(site, workload, queue)
-    if any(workload.key in loop.workloads for loop in site.before.loops):
-        yield from _configuration(site)
-    rights = _rights(site, queue)
-    for place, edits in enumerate(rights):
-        caveat = f"Every workload of ClusterQueue {queue.key} may then preempt in this way."
-        yield switch("more preemption", WIDE, *edits, size=1 + place / 10, caveat=caveat)
-    for owner in site.borrowers_on_path(queue) if site.is_fair else ():
-        yield levers.weight(owner, up=True)
-    if site.is_patchable(workload):
-        rivals = site.in_tree(queue)
-        for edits in [(), *rights[:2]]:
-            yield levers.priority(workload, rivals, True, *edits)
-        if may_yield:
-            yield levers.priority(workload, rivals, False)
-            yield switch("deactivation", LAST_RESORT, set_on(workload, "active", False))
-
-
-def _obstacles(site: Site, workload: Workload, queue: ClusterQueue) -> Iterator[Proposal]:
-    """Changes that clear what keeps it from even being considered."""
-    local = site.objects.of(LocalQueue).get(local_queue_of(workload))
-    stopped = [each for each in (local, queue) if each is not None and each.spec.stop_policy != "None"]
-    edits = [SetField(each.kind, each.key, "stopPolicy", "None") for each in stopped]
-    if not workload.spec.active and site.is_patchable(workload):
-        edits.append(set_on(workload, "active", True))
-    if edits:
-        yield Proposal("", tuple(edits))
-    name = workload.metadata.namespace
-    namespace = site.objects.of(Namespace).get(name, Namespace(metadata=Metadata(name=name)))
-    wanted = queue.spec.namespace_selector.match_labels if queue.spec.namespace_selector else {}
-    missing = {key: value for key, value in wanted.items() if namespace.metadata.labels.get(key) != value}
-    if missing and "kubernetes.io/metadata.name" not in missing:
-        pairs = [f"{key}={value}" for key, value in missing.items()]
-        labelled = replace(namespace, metadata=replace(namespace.metadata, labels=namespace.metadata.labels | missing))
-        summary = f"Label namespace {name} with {', '.join(pairs)}, which ClusterQueue {queue.key} selects"
-        command = kubectl("label", "namespace", name, "", "--overwrite", "--", *pairs)
-        yield Proposal(summary, (Replace((labelled,)),), command)
-
-
-def _queueing(queues: list[ClusterQueue], strategy: str) -> Iterator[Lever]:
-    caveat = {
-        "BestEffortFIFO": "Small workloads may then keep passing a large one.",
-        "StrictFIFO": "A head that does not fit then holds up its whole queue.",
-    }[strategy]
-    for queue in [each for each in queues if each.spec.queueing_strategy != strategy][:MOST_NEIGHBOURS]:
-        yield switch("queueing", LOCAL, set_on(queue, "queueingStrategy", strategy), caveat=caveat)
-
-
-def _rights(site: Site, queue: ClusterQueue) -> list[tuple[SetField, ...]]:
+def _rights(base: Baseline, queue: ClusterQueue) -> Iterator[list[SetField]]:
     """The ways of preempting that the queue does not have yet, narrowest first."""
-    policies, rights = _policies(queue), list[tuple[SetField, ...]]()
+    policies = _policies(queue)
     if policies["withinClusterQueue"] == "Never":
-        rights.append((set_on(queue, "withinClusterQueue", "LowerPriority"),))
+        yield [set_field(queue, "withinClusterQueue", "LowerPriority")]
     if not queue.spec.cohort_name:
-        return rights
+        return
     wider = {"Never": ("LowerPriority", "Any"), "LowerPriority": ("Any",)}.get(policies["reclaimWithinCohort"], ())
-    rights += [(set_on(queue, "reclaimWithinCohort", value),) for value in wider]
-    if policies["borrowWithinCohort"] == "Never" and not site.is_fair:
+    yield from ([set_field(queue, "reclaimWithinCohort", value)] for value in wider)
+    if policies["borrowWithinCohort"] == "Never" and base.cluster.configuration.fair_sharing is None:
         # Kueue rejects it without reclaiming.
-        reclaim = [set_on(queue, "reclaimWithinCohort", "LowerPriority")] if "LowerPriority" in wider else []
-        rights.append((*reclaim, set_on(queue, "borrowWithinCohort", "LowerPriority")))
-    return rights
+        reclaim = [set_field(queue, "reclaimWithinCohort", "LowerPriority")] if "LowerPriority" in wider else []
+        yield [*reclaim, set_field(queue, "borrowWithinCohort", "LowerPriority")]
 
 
-def _room(site: Site, workload: Workload, queue: ClusterQueue) -> Iterator[Lever]:
-    for shortage in list(site.shortages(workload, queue))[:MOST_FLAVORS]:
-        for owner in site.borrowers_on_path(queue):
-            yield levers.higher_limit(owner, "borrowingLimit", shortage)
-        neighbours = _idlest_first(site, queue, shortage)
-        lenders = {
-            (each.kind, each.key): levers.higher_limit(each, "lendingLimit", shortage)
-            for neighbour in neighbours
-            for each in site.borrowers_on_path(neighbour)
-        }
-        yield from [lever for lever in lenders.values() if lever.starts][:MOST_NEIGHBOURS]
-        donors: list[Owner] = [*site.cohorts_above(queue), *neighbours[:MOST_NEIGHBOURS]]
-        for donor in donors:
-            yield levers.moved_quota(queue, donor, shortage)
-        if shortage.slots:
-            yield levers.more_quota(queue, shortage)
+def _weights(base: Baseline, queue: ClusterQueue, up: bool) -> Iterator[Candidate]:
+    def weight(owner: Owner) -> Candidate:
+        old = parse_quantity(owner.spec.fair_sharing.weight)
+
+        def propose(steps: Steps) -> Proposal:
+            factor = _WEIGHT_FACTORS[steps[0] - 1]
+            new = old * factor if up else old / factor
+            text = f"{float(new if old else factor / _WEIGHT_FACTORS[0]):.9f}".rstrip("0").rstrip(".")
+            caveat = "A weight also bears on every later contest for borrowed quota."
+            return base.setting(set_field(owner, "weight", text), size=float(factor - 1), caveat=caveat)
+
+        return Candidate("weight", Harm.LOCAL, propose, ((1,), (3,), (len(_WEIGHT_FACTORS),)) if old or up else ())
+
+    return map(weight, base.borrowers_on_path(queue) if base.cluster.configuration.fair_sharing else ())
 
 
-def _idlest_first(site: Site, queue: ClusterQueue, shortage: Shortage) -> list[ClusterQueue]:
-    def busyness(other: ClusterQueue) -> float:
-        return shortage.size({slot: site.usage.of(other.key, slot) - nominal(other, slot) for slot in shortage.slots})
+def _priority(base: Baseline, workload: Workload, queue: ClusterQueue, up: bool) -> Candidate:
+    """Only the order of priorities matters, so the steps are those of the rivals, and just past each.
 
-    return sorted((each for each in site.tree(queue) if each is not queue), key=busyness)
+    Kueue resets a priority that comes from a WorkloadPriorityClass, so such a workload moves to
+    another class: one that exists, or a new one beyond them all.
+    """
+    old, sign, reference = workload.spec.priority or 0, 1 if up else -1, workload.spec.priority_class_ref
+    levels = {
+        (each.spec.priority or 0) + past for each in base.rivals(queue) if each is not workload for past in (0, sign)
+    }
+    classes = {each.value: key for key, each in sorted(base.objects.of(WorkloadPriorityClass).items(), reverse=True)}
+    if reference is not None and reference.kind != "WorkloadPriorityClass":
+        reference = None
+    if reference is not None and classes:
+        levels = {*classes, (max if up else min)(levels, default=old)}
+    values = sorted((each for each in levels if sign * (each - old) > 0 and abs(each) < 2**31), reverse=not up)
+
+    def propose(steps: Steps) -> Proposal:
+        value, caveat = values[steps[0] - 1], "It changes this one job. The next job like it gets the old priority."
+        plain = base.setting(set_field(workload, "priority", value), size=steps[0], caveat=caveat)
+        if reference is None:
+            return plain
+        name = classes.get(value, f"priority-{value}".replace("--", "-minus-"))
+        new = [] if value in classes else [WorkloadPriorityClass(metadata=Metadata(name=name), value=value)]
+        moved = replace(
+            workload, spec=replace(workload.spec, priority=value, priority_class_ref=replace(reference, name=name))
+        )
+        clause = f"{plain.clauses[0]}, with {'a new' if new else 'the'} WorkloadPriorityClass {name}"
+        return dataclasses.replace(replacing(clause, *new, moved), size=plain.size, caveat=caveat)
+
+    return Candidate("priority", Harm.LOCAL, propose, tuple((count,) for count in sorted({1, len(values)}) if values))

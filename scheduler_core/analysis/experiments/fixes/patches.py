@@ -1,68 +1,212 @@
-"""What to run on the real cluster to make a change, and objects written out for people."""
+"""What to run on the real cluster to make a change. It follows from how each object differs from its original.
+
+Names come from the user's files, so none may pass for an option or reach the shell: arguments
+are quoted, an object is always TYPE/NAME, and a comment cannot hold a line break.
+"""
 
 import json
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
 
-from scheduler_core.analysis.experiments.edits import Identity, Path, Proposal, SetGate, SetQuota, Setting, value_at
-from scheduler_core.analysis.experiments.forking import display_name
-from scheduler_core.objects import to_document
+from scheduler_core.analysis.experiments.edits import Path
+from scheduler_core.cluster import Cluster
+from scheduler_core.intake.writing import to_yaml
+from scheduler_core.objects import Object, to_document
+from scheduler_core.objects.argo import ArgoResource
 from scheduler_core.objects.configuration import Configuration
-from scheduler_core.objects.meta import Resource
-from scheduler_core.objects.queues import ClusterQueue, Cohort
+from scheduler_core.objects.meta import Metadata, Resource
+from scheduler_core.objects.nodes import ConfigMap, Deployment
+from scheduler_core.objects.pods import Namespace, Pod
+from scheduler_core.objects.queues import ClusterQueue, Cohort, KueueResource
 from scheduler_core.objects.workloads import Workload
-from scheduler_core.text.wording import listed
+from scheduler_core.text.wording import first_few, printable
 
-_EDIT_CONFIGURATION = "kubectl -n kueue-system edit configmap kueue-manager-config"
-_RESTART = "kubectl -n kueue-system rollout restart deployment/kueue-controller-manager"
-_GATE_FLAG = "# If the Deployment passes --feature-gates, add it there instead: Kueue refuses to have both."
+Differences = dict[Path, Any]  # The new value of each field, by its path in the manifest. None removes it.
+_LABELS = {"queueName": "kueue.x-k8s.io/queue-name", "priorityClassRef": "kueue.x-k8s.io/priority-class"}
 
 
-def summary_of(proposals: Sequence[Proposal], objects: Mapping[Identity, Resource]) -> str:
-    """One sentence. A proposal with no summary of its own is worded from its settings."""
-    clauses = []
-    for proposal in proposals:
-        settings = [(item, each) for item, group in _by_object(proposal, objects) for each in group]
-        clauses += (
-            [proposal.summary]
-            if proposal.summary
-            else [each.describe(item, display_name(item)) for item, each in settings]
+def commands(cluster: Cluster, pairs: Iterable[tuple[Object | None, Object]]) -> str:
+    """For each changed object, after its original if it has one."""
+    return "\n".join(dict.fromkeys(line for old, new in pairs for line in _commands(cluster, old, new)))
+
+
+def _commands(cluster: Cluster, old: Object | None, new: Object) -> Iterator[str]:
+    if isinstance(new, Deployment):
+        yield from _flags(old, new)
+    elif isinstance(new, ConfigMap):
+        yield from _priorities(new)
+    elif old is None and not isinstance(new, Namespace):
+        version = {"apiVersion": cluster.installation.api_version} if isinstance(new, KueueResource) else {}
+        yield _applied(manifest(new) | version)
+    else:
+        changed = dict(_differences(old or Namespace(metadata=Metadata(name=new.key)), new, ()))
+        if isinstance(new, Configuration):
+            yield from _configuration(cluster, changed)
+        elif isinstance(new, Workload):
+            yield from _workload(new, changed)
+        elif isinstance(new, ArgoResource | Pod):
+            yield from _by_hand(f"{new.kind} {new.key}", new, changed)
+        else:
+            yield from _patches(new.kind, new, changed)
+
+
+def _differences(old: Any, new: Any, path: Path) -> Iterator[tuple[Path, Any]]:
+    if old == new or path == ("status",):
+        return
+    if isinstance(old, msgspec.Struct) and type(new) is type(old):
+        for field in msgspec.structs.fields(old):
+            yield from _differences(getattr(old, field.name), getattr(new, field.name), (*path, field.encode_name))
+    elif isinstance(old, dict) and isinstance(new, dict):
+        for key in old | new:
+            yield from _differences(old.get(key), new.get(key), (*path, key))
+    elif isinstance(old, tuple) and isinstance(new, tuple) and len(old) == len(new) and not isinstance(old[0], str):
+        for index, pair in enumerate(zip(old, new, strict=True)):
+            yield from _differences(*pair, (*path, index))
+    else:
+        yield path, msgspec.json.decode(msgspec.json.encode(new))
+
+
+def _patches(resource: str, item: Object, changed: Differences) -> Iterator[str]:
+    """A JSON patch goes by position, so it first tests that each flavor and resource is still in its place."""
+    in_lists = {path: value for path, value in changed.items() if any(isinstance(step, int) for step in path)}
+    steps: list[dict[str, Any]] = []
+    for path, value in in_lists.items():
+        steps += [{"op": "test", "path": _pointer((*at, "name")), "value": name} for at, name in _names(item, path)]
+        steps.append({"op": "remove" if value is None else "add", "path": _pointer(path)})
+        steps[-1] |= {} if value is None else {"value": value}
+    merged = _nested({path: value for path, value in changed.items() if path not in in_lists})
+    for style, patch in (("merge", merged), ("json", steps)):
+        if patch:
+            yield _patch(resource, item.metadata.name, item.metadata.namespace, style, patch)
+
+
+def _workload(workload: Workload, changed: Differences) -> Iterator[str]:
+    """Kueue derives a Workload from its job and would undo an edit, so the job is changed wherever it is the source."""
+    meta, spec = workload.metadata, workload.spec
+    owner = " and ".join(f"{each.kind} {meta.namespace}/{each.name}" for each in meta.owner_references[:1])
+    of_pods = {path: value for path, value in changed.items() if path[1] in ("podSets", "annotations")}
+    yield from _by_hand(owner or f"Workload {workload.key}", workload, of_pods)
+    values = {
+        "queueName": spec.queue_name,
+        "priorityClassRef": spec.priority_class_ref and spec.priority_class_ref.name,
+    }
+    derived = {path[1] for path in changed} & _LABELS.keys() if owner else set()
+    for each in meta.owner_references if derived else ():
+        resource = f"{each.kind}.{each.api_version.rpartition('/')[0]}".removesuffix(".")
+        labels = {label: values[field] for field, label in _LABELS.items() if field in derived}
+        yield _patch(resource, each.name, meta.namespace, "merge", {"metadata": {"labels": labels}})
+    done = {"podSets", "annotations", *derived, *(["priority"] if "priorityClassRef" in derived else [])}
+    rest = {path: value for path, value in changed.items() if path[1] not in done}
+    # Kubernetes has a Workload of its own, so this kind needs its group.
+    yield from _patches("workloads.kueue.x-k8s.io", workload, rest)
+
+
+def _by_hand(subject: str, item: Object, changed: Differences) -> Iterator[str]:
+    """For what cannot be patched. The input lacks most of the manifest, so the fields are only named."""
+    lines = []
+    for path, value in changed.items():
+        names = dict(_names(item, path))
+        steps = (
+            f"[{names.get(path[:end], step)}]" if isinstance(step, int) else f".{step}"
+            for end, step in enumerate(path, 1)
         )
-    first, *rest = (clause.removesuffix(".") for clause in clauses)
-    return listed([first, *(clause[0].lower() + clause[1:] for clause in rest)]) + "."
+        field = "".join(steps)[1:].replace("spec.podSets", "podSet").replace(".template.spec.", ": ")
+        lines.append(f"  {field}: {'(remove it)' if value is None else json.dumps(value)}")
+    if lines:
+        yield _comment(f"Change this in the manifest of {subject}, and submit it again:", *first_few(lines))
 
 
-def commands_for(proposals: Sequence[Proposal], objects: Mapping[Identity, Resource]) -> str:
-    return "\n".join(
-        each.command or "\n".join(command_for(item, group) for item, group in _by_object(each, objects))
-        for each in proposals
+def _configuration(cluster: Cluster, changed: Differences) -> Iterator[str]:
+    installation, sections = cluster.installation, _nested(changed)
+    if installation.installer == "openshift":
+        yield _comment(
+            "OpenShift's operator overwrites Kueue's ConfigMap, so this holds only if its Kueue object can say it too."
+        )
+    if installation.api_version.endswith("/v1beta1"):
+        # In that version, these sections do nothing until they are enabled.
+        for name in sections.keys() & {"fairSharing", "waitForPodsReady"}:
+            sections[name] = {"enable": sections[name] is not None, **(sections[name] or {})}
+    scope, deployment = f"--namespace={installation.namespace}", f"deployment/{installation.deployment}"
+    source = cluster.configuration.feature_gates_from
+    if source in ("flag", "helm") and (gates := sections.pop("featureGates", None)):
+        # Kueue refuses to start with gates in both places.
+        pairs = ",".join(f"{name}={json.dumps(on)}" for name, on in gates.items())
+        yield shlex.join(["kubectl", "edit", deployment, scope])
+        yield _comment(f"Add {pairs} to the --feature-gates argument of the manager.")
+    if sections:
+        yield shlex.join(["kubectl", "edit", f"configmap/{installation.config_map}", scope])
+        text = to_yaml([sections]).splitlines()
+        yield _comment("In controller_manager_config.yaml, set:", *(f"  {line}" for line in text))
+        if "featureGates" in sections and not cluster.configuration.feature_gates:
+            yield _comment(
+                "If the Deployment passes --feature-gates, add it there instead: Kueue refuses to have both."
+            )
+        yield shlex.join(["kubectl", "rollout", "restart", deployment, scope])
+    if installation.installer == "helm":
+        yield _comment("Make the same change in the Helm release's values, or the next upgrade undoes it.")
+
+
+def _flags(old: Object | None, new: Deployment) -> Iterator[str]:
+    for program in new.spec.template.spec.containers:
+        before = (old.flags(program.name) if isinstance(old, Deployment) else None) or {}
+        flags = [
+            f"--{name}={value}" for name, value in (new.flags(program.name) or {}).items() if before.get(name) != value
+        ]
+        yield _comment(f"Run {program.name} with {' '.join(flags)}")
+
+
+def _priorities(config: ConfigMap) -> Iterator[str]:
+    levels = {int(level): list(patterns) for level, patterns in (config.data.priorities or {}).items()}
+    yield _comment(
+        "The autoscaler reads this only with --expander=priority.",
+        "The patterns are anchored, because a bare name also matches every group whose name contains it.",
+    )
+    metadata = {"name": config.metadata.name, "namespace": config.metadata.namespace}
+    data = {"priorities": "".join(f"{level}: {json.dumps(patterns)}\n" for level, patterns in levels.items())}
+    yield _applied({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data})
+
+
+def _patch(resource: str, name: str, namespace: str, style: str, patch: object) -> str:
+    scope = [f"--namespace={namespace}"] if namespace else []
+    text = json.dumps(patch, separators=(",", ":"))
+    return shlex.join(
+        ["kubectl", "patch", f"{resource.lower().lstrip('-')}/{name}", *scope, f"--type={style}", "-p", text]
     )
 
 
-def _by_object(proposal: Proposal, objects: Mapping[Identity, Resource]) -> list[tuple[Resource, list[Setting]]]:
-    groups: dict[Identity, list[Setting]] = {}
-    for edit in proposal.edits:
-        if isinstance(edit, Setting):
-            groups.setdefault(edit.target, []).append(edit)
-    return [(objects[target], group) for target, group in groups.items()]
+def _applied(document: dict[str, Any]) -> str:
+    """Every value is nested under a key, so no line of it can be the bare EOF."""
+    return f"kubectl apply -f - <<'EOF'\n{to_yaml([document])}EOF"
 
 
-def command_for(item: Resource, settings: Sequence[Setting]) -> str:
-    """Settings of one object, as a single command. They must all be quotas, or all be something else."""
-    if isinstance(item, Configuration):
-        return _configuration_change(item, settings)
-    if isinstance(settings[0], SetQuota):
-        return _patch(item, "json", [step for each in settings for step in _quota_steps(item, each)])
-    return _patch(item, "merge", _merged(item, settings))
+def _comment(*lines: str) -> str:
+    return "\n".join(f"# {printable(line)}" for line in lines)
 
 
-def kubectl(verb: str, resource: str, name: str, namespace: str, *arguments: str) -> str:
-    # As TYPE/NAME and --namespace=NAME, no name from a dump can pass for an option.
-    scope = [f"--namespace={namespace}"] if namespace else []
-    return shlex.join(["kubectl", verb, f"{resource}/{name}", *scope, *arguments])
+def _names(item: Object, path: Path) -> Iterator[tuple[Path, str]]:
+    """The named elements of lists on the way to a field."""
+    value: Any = msgspec.to_builtins(item)
+    for end, step in enumerate(path[:-1], 1):
+        value = value[step] if isinstance(step, int) else value.get(step, {})
+        if isinstance(step, int) and "name" in value:
+            yield path[:end], value["name"]
+
+
+def _nested(changed: Differences) -> dict[Any, Any]:
+    whole: dict[Any, Any] = {}
+    for (*parents, leaf), value in changed.items():
+        section = whole
+        for name in parents:
+            section = section.setdefault(name, {})
+        section[leaf] = value
+    return whole
+
+
+def _pointer(path: Path) -> str:
+    return "".join(f"/{step}" for step in path)
 
 
 def manifest(item: Resource) -> dict[str, Any]:
@@ -93,54 +237,3 @@ def _with_shared_defaults(value: Any) -> Any:
         part = getattr(value, field.name)
         parts[field.name] = field.default if part == field.default else _with_shared_defaults(part)
     return msgspec.structs.replace(value, **parts)
-
-
-def _patch(item: Resource, style: str, patch: object) -> str:
-    # Kubernetes has a Workload of its own, so that kind needs its group.
-    resource = "workloads.kueue.x-k8s.io" if isinstance(item, Workload) else item.kind.lower()
-    text = json.dumps(patch, separators=(",", ":"))
-    return kubectl("patch", resource, item.metadata.name, item.metadata.namespace, f"--type={style}", "-p", text)
-
-
-def _quota_steps(item: Resource, setting: Setting) -> list[dict[str, Any]]:
-    """A JSON patch goes by position, so it first tests that the flavor and the resource are still there."""
-    path, value = setting.path(item), setting.new_value(item)
-    names: list[Path] = [(*path[:-3], "name"), (*path[:-1], "name")]
-    tests = [{"op": "test", "path": _pointer(each), "value": value_at(item, each)} for each in names]
-    change = {"op": "remove"} if value is None else {"op": "add", "value": value}
-    return [*tests, {"op": change["op"], "path": _pointer(path)} | change]
-
-
-def _merged(item: Resource, settings: Sequence[Setting]) -> dict[str, Any]:
-    patch: dict[str, Any] = {}
-    for setting in settings:
-        *parents, leaf = map(_camel, setting.path(item))
-        section = patch
-        for name in parents:
-            section = section.setdefault(name, {})
-        section[leaf] = msgspec.json.decode(msgspec.json.encode(setting.new_value(item)))
-    return patch
-
-
-def _configuration_change(configuration: Configuration, settings: Sequence[Setting]) -> str:
-    from scheduler_core.intake.writing import to_yaml  # Slow to import.
-
-    lines = [_EDIT_CONFIGURATION]
-    for section, value in _merged(configuration, settings).items():
-        if value is None:
-            lines.append(f"# In controller_manager_config.yaml, remove {section}.")
-        else:
-            lines.append("# In controller_manager_config.yaml, set:")
-            lines += [f"#   {line}" for line in to_yaml([{section: value}]).splitlines()]
-    if any(isinstance(each, SetGate) for each in settings):
-        lines.append(_GATE_FLAG)
-    return "\n".join([*lines, _RESTART])
-
-
-def _pointer(path: Path) -> str:
-    return "".join(f"/{_camel(step)}" for step in path)
-
-
-def _camel(step: str | int) -> str:
-    first, *rest = str(step).split("_")
-    return first + "".join(word.capitalize() for word in rest)

@@ -1,47 +1,41 @@
-"""Find the fix: replay small changes, and keep those that meet a goal.
+"""Tries the candidates for a goal, as far as a budget goes, and keeps the best fix of each family.
 
-The search goes in rounds of errands, each about one lever. Errands are independent, so they
-can be shared out among workers, and the result does not depend on how. Gentle levers come first.
-Drastic ones are tried only if that leaves too little to choose from. In a large cluster, levers
-are explored on the goal's own cohort trees, and a last round proves the best on the whole.
+Families are independent, so they can be shown as they are proven or shared out among workers,
+and the result does not depend on how. Drastic ones are tried only if the others leave too little
+to choose from. In a large cluster, a family is explored on the goal's own cohort trees, and its
+best is then proven on the whole.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 
-from scheduler_core.analysis.experiments.fixes.bench import Bench
-from scheduler_core.analysis.experiments.fixes.candidates import levers_for
+from scheduler_core.analysis.experiments.fixes.baseline import Baseline
+from scheduler_core.analysis.experiments.fixes.candidates import candidates
 from scheduler_core.analysis.experiments.fixes.goals import Goal
-from scheduler_core.analysis.experiments.fixes.levers import DRASTIC, Steps
-from scheduler_core.analysis.experiments.fixes.pulling import Cure, Pull
+from scheduler_core.analysis.experiments.fixes.proof import Prover, RankedFix
+from scheduler_core.analysis.experiments.fixes.proposals import Candidate, Harm, Proposal
 from scheduler_core.analysis.experiments.shrink.reductions import only_trees_of
 from scheduler_core.analysis.report import Fix
 from scheduler_core.cluster import Cluster
 from scheduler_core.text.wording import counted
 from scheduler_core.trace.frames import Record
 
-BUDGET = 600_000  # Cycles, as `trials` counts them.
-FEWEST_LEVERS = 4  # In a round, however large the cluster is.
-REPLAYS_FOR_A_LEVER = 4  # The least that is worth giving one.
+# In cycles, as `trials` counts them.
+QUICK_BUDGET = 20_000  # For an answer that somebody is waiting for.
+BUDGET = 600_000
+FEWEST_FAMILIES = 4  # However large the cluster is.
+REPLAYS_FOR_A_FAMILY = 4  # The least that is worth giving one.
 MOST_FIXES = 7
 ENOUGH_GENTLE_FIXES = 2
 LARGE = 200  # Objects and events.
-_CYCLES_FOR_AN_OBJECT = 4  # A guess, for a cluster that has not been replayed.
 
 
-class Errand(Record, frozen=True):
-    lever: int
-    steps: Steps | None = None  # To prove on the whole cluster. Without them, the lever is explored.
-    relapse: str = ""
-
-
-class Attempt(Record, frozen=True):
-    """What came of an errand."""
-
-    lever: int
+class FamilyResult(Record, frozen=True):
+    family: str
+    tried: int
     replays: int
     cost: int
     cut_short: bool = False
-    cure: Cure | None = None
+    best: RankedFix | None = None
 
 
 class Found(Record, frozen=True, omit_defaults=False):
@@ -50,78 +44,105 @@ class Found(Record, frozen=True, omit_defaults=False):
     cost: int = 0
 
 
-# Has `Search.attempt` run the errands, wherever it likes, and joins the results.
-Gather = Callable[[list[Errand]], list[Attempt]]
+# Has `Search.attempt` try each of the families, wherever it likes.
+Gather = Callable[[list[str]], Iterable[FamilyResult]]
 
 
 class Search:
-    def __init__(self, bench: Bench, goal: Goal, budget: int = BUDGET) -> None:
+    def __init__(self, base: Baseline, goal: Goal, budget: int = BUDGET) -> None:
         self.goal = goal
-        self._whole = bench
-        self.focus = _focus(bench, goal)
-        self._levers = levers_for(self.focus.cluster, goal, self.focus.before)
-        affordable = max(FEWEST_LEVERS, budget // (REPLAYS_FOR_A_LEVER * self.focus.before.cost))
-        self._gentle = [Errand(at) for at, each in enumerate(self._levers) if each.harm < DRASTIC][:affordable]
-        drastic = [Errand(at) for at, each in enumerate(self._levers) if each.harm >= DRASTIC]
-        self._drastic = drastic[: max(FEWEST_LEVERS, affordable - len(self._gentle))]
-        self._each_may_cost = budget // max(1, len(self._gentle) + len(self._drastic))
-        self._proofs = max(FEWEST_LEVERS, budget // (_CYCLES_FOR_AN_OBJECT * _size(bench.cluster)))
+        self._whole, self._budget = base, budget
+        self.focus = _focus(base, goal)
+        self._families: dict[str, list[Candidate]] = {}
+        offered = list(candidates(self.focus, goal)) if goal.finding or goal.is_open(self.focus.before) else []
+        self._notes = [each.note for each in offered if each.note]
+        unique = {each.proposal(each.starts[0]).id: each for each in offered if each.starts}
+        for each in sorted(unique.values(), key=lambda each: each.harm):
+            self._families.setdefault(each.family, []).append(each)
+        self._affordable = max(FEWEST_FAMILIES, budget // (REPLAYS_FOR_A_FAMILY * self.focus.before.cost))
+        self._results: list[FamilyResult] = []
 
     def run(self, gather: Gather | None = None) -> Found:
-        gather = gather or self.attempt
-        attempts = gather(self._gentle) if self._gentle else []
-        untried = sum(lever.harm < DRASTIC for lever in self._levers) - len(attempts)
-        if len(self._best(attempts)) < ENOUGH_GENTLE_FIXES and self._drastic:
-            attempts += gather(self._drastic)
-            untried = len(self._levers) - len(attempts)
-        tried, best = len(attempts), self._best(attempts)
-        if self.focus is not self._whole and best:
-            proofs = gather([Errand(lever, cure.steps, cure.relapse) for lever, cure in best[: self._proofs]])
-            attempts, untried, best = attempts + proofs, untried + len(best) - len(proofs), self._best(proofs)
-        note = _note(tried, attempts, untried)
-        return Found([cure.fix for _, cure in best], note, sum(each.cost for each in attempts))
+        for _ in self.fixes(gather):
+            pass
+        return self.found()
 
-    def attempt(self, errands: Sequence[Errand]) -> list[Attempt]:
-        attempts = []
-        for errand in errands:
-            bench = self.focus if errand.steps is None else self._whole
-            pull = Pull(bench, self.goal, self._levers[errand.lever], self._each_may_cost)
-            cure = pull.explore() if errand.steps is None else pull.prove(errand.steps, errand.relapse)
-            attempts.append(Attempt(errand.lever, pull.replays, pull.cost, pull.is_cut_short, cure))
-        return attempts
+    def fixes(self, gather: Gather | None = None) -> Iterator[Fix]:
+        """Each as soon as it is proven."""
+        for is_drastic in (False, True):
+            names = [name for name, each in self._families.items() if (each[0].harm >= Harm.DRASTIC) == is_drastic]
+            if names and not (is_drastic and len(self.found().fixes) >= ENOUGH_GENTLE_FIXES):
+                for result in (
+                    gather(names[: self._affordable]) if gather else map(self.attempt, names[: self._affordable])
+                ):
+                    self._results.append(result)
+                    if result.best is not None:
+                        yield result.best.fix
 
-    def effort(self, errands: Sequence[Errand]) -> int:
+    def found(self) -> Found:
+        """What has been proven so far, best first."""
+        results, order = self._results, list(self._families)
+        ranked = sorted((each.best.rank, order.index(each.family), each.best.fix) for each in results if each.best)
+        tried, replays = sum(each.tried for each in results), sum(each.replays for each in results)
+        worth_trying = (
+            each
+            for family in self._families.values()
+            for each in family
+            if each.harm < Harm.DRASTIC or len(ranked) < ENOUGH_GENTLE_FIXES
+        )
+        note = f"Tried {counted(tried, 'change')} in {counted(replays, 'replay')}."
+        if not self._families:
+            note = "No change to a quota, limit, weight, policy, priority or setting bears on this."
+        elif any(each.cut_short for each in results) or {each.family for each in worth_trying} - {
+            each.family for each in results
+        }:
+            note += " Others could not be tried to the end within the budget, so there may be more or smaller fixes."
+        return Found(
+            [fix for *_, fix in ranked[:MOST_FIXES]], " ".join([*self._notes, note]), sum(each.cost for each in results)
+        )
+
+    def attempt(self, family: str) -> FamilyResult:
+        """A family's share of the budget decides how many candidates are begun. One that works may overrun it."""
+        share = self._budget // min(len(self._families), self._affordable)
+        prover, last = Prover(self.focus, self.goal, self._budget), Prover(self._whole, self.goal, 0)
+        proven: list[tuple[RankedFix, Proposal, Harm]] = []
+        tried = 0
+        for each in self._families[family]:
+            if proven and each.harm > proven[0][2]:
+                break
+            if tried and prover.cost >= share:
+                prover.is_cut_short = True
+                break
+            tried += 1
+            if (proposal := prover.smallest(each)) is not None:
+                proven.append((prover.written_up(proposal, each.harm), proposal, each.harm))
+        best = None
+        if proven:
+            best, proposal, harm = min(proven, key=lambda each: each[0].rank)
+            if self.focus is not self._whole:
+                last = Prover(self._whole, self.goal, self._budget)
+                best = last.written_up(proposal, harm) if last.verdict(proposal) == "yes" else None
+        return FamilyResult(
+            family,
+            tried,
+            prover.replays + last.replays,
+            prover.cost + last.cost,
+            prover.is_cut_short or last.is_cut_short,
+            best,
+        )
+
+    def effort(self, families: list[str]) -> int:
         """Roughly how many cycles they will take."""
-        whole = _CYCLES_FOR_AN_OBJECT * _size(self._whole.cluster)
-        return sum(REPLAYS_FOR_A_LEVER * self.focus.before.cost if each.steps is None else whole for each in errands)
-
-    def _best(self, attempts: list[Attempt]) -> list[tuple[int, Cure]]:
-        """The best cure of each family of levers, best first."""
-        cures = [(each.lever, each.cure) for each in attempts if each.cure is not None]
-        best: dict[str, tuple[int, Cure]] = {}
-        for lever, cure in sorted(cures, key=lambda each: (each[1].rank, each[0])):
-            best.setdefault(self._levers[lever].family, (lever, cure))
-        return list(best.values())[:MOST_FIXES]
+        return REPLAYS_FOR_A_FAMILY * self.focus.before.cost * sum(len(self._families[each]) for each in families)
 
 
 def _size(cluster: Cluster) -> int:
-    return max(1, len(cluster.objects) + len(cluster.scenario.events))
+    return len(cluster.objects) + len(cluster.scenario.events)
 
 
-def _focus(bench: Bench, goal: Goal) -> Bench:
+def _focus(base: Baseline, goal: Goal) -> Baseline:
     """The goal's own trees, if they are far less than the whole and have the problem by themselves."""
-    if _size(bench.cluster) < LARGE or goal.is_about_pods:
-        return bench
-    part = Bench(only_trees_of(bench.cluster, goal.workloads))
-    return part if 2 * _size(part.cluster) <= _size(bench.cluster) and goal.is_open(part.before) else bench
-
-
-def _note(tried: int, attempts: list[Attempt], untried: int) -> str:
-    if not tried and not untried:
-        return "No change to a quota, limit, weight, policy, priority or setting bears on this."
-    note = f"Tried {counted(tried, 'change')} in {counted(sum(each.replays for each in attempts), 'replay')}."
-    if untried:
-        note += f" {counted(untried, 'more change')} could not be tried."
-    if any(each.cut_short for each in attempts):
-        note += " The budget of cycles cut some short, so there may be other or smaller fixes."
-    return note
+    if _size(base.cluster) < LARGE or goal.is_about_pods:
+        return base
+    part = Baseline(only_trees_of(base.cluster, goal.workloads), base.allowance)
+    return part if 2 * _size(part.cluster) <= _size(base.cluster) and goal.is_open(part.before) else base

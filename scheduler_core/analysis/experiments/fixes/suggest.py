@@ -1,13 +1,16 @@
-"""Fixes for a report's findings and for a pending job, searched for in this process."""
+"""The searches that people ask for: fixes for a report's findings, and remedies for a pending job."""
 
-from textwrap import indent
+from collections.abc import Iterator
+from itertools import islice
 
 from msgspec.structs import replace
 
-from scheduler_core.analysis.experiments.fixes.bench import Bench
+from scheduler_core.analysis.experiments.edits import CannotEdit
+from scheduler_core.analysis.experiments.fixes.baseline import Baseline
 from scheduler_core.analysis.experiments.fixes.goals import Goal, is_fixable
-from scheduler_core.analysis.experiments.fixes.search import BUDGET, Found, Search
+from scheduler_core.analysis.experiments.fixes.search import BUDGET, MOST_FIXES, REPLAYS_FOR_A_FAMILY, Found, Search
 from scheduler_core.analysis.experiments.forking import find_workload
+from scheduler_core.analysis.experiments.trials import TooCostly
 from scheduler_core.analysis.findings import same_problem
 from scheduler_core.analysis.inventory import job_name
 from scheduler_core.analysis.report import Finding, Fix, Report
@@ -23,19 +26,14 @@ class NothingToFix(Exception):
 
 def suggest(cluster: Cluster, report: Report) -> Report:
     """The report, with the fixes of each finding that a small change cures."""
-    findings, notes, left = [], [], REPORT_BUDGET
-    bench: Bench | None = None
+    findings, notes, left, base = [], [], REPORT_BUDGET, Baseline(cluster)
     for finding in report.findings:
         found = None
         if is_fixable(finding):
             try:
                 if left <= 0:
                     raise NothingToFix("The budget of cycles went on the findings before it.")
-                if finding.source == "recorded":
-                    found = _for_recorded(cluster, finding, min(left, BUDGET))
-                else:
-                    bench = bench or Bench(cluster)
-                    found = Search(bench, Goal(finding), min(left, BUDGET)).run()
+                found = _for_finding(base, finding, min(left, BUDGET))
             except NothingToFix as reason:
                 found = Found([], str(reason))
             left -= found.cost
@@ -45,42 +43,78 @@ def suggest(cluster: Cluster, report: Report) -> Report:
     return replace(report, findings=findings).assuming(Assumption("no-fix", text) for text in notes)
 
 
-def search_to_admit(cluster: Cluster, name: str) -> Search:
-    """For a workload that waits to the end, by its key or its Job's name. Raises NothingToFix or CannotEdit."""
-    workload = find_workload(cluster, name)
-    search = Search(Bench(cluster), Goal(workload=workload.key))
-    if not search.goal.is_open(search.focus.before):
-        cycle, _ = search.focus.before.admitted.get(workload.key, (None, 0))
-        fate = f"is admitted in cycle {cycle}" if cycle else "does not wait at the end of the replay"
-        raise NothingToFix(f"{job_name(workload)} {fate}, with no change at all.")
-    return search
-
-
-def scene_of(cluster: Cluster, finding: Finding) -> tuple[Bench, Finding]:
-    """A simulation that shows a recorded finding, and that finding as it shows there. Raises NothingToFix."""
-    from scheduler_core.analysis import recorded  # Slow to import, and most replays do without.
-
-    try:
-        bench = Bench(recorded.scene_of(cluster, finding))
-    except recorded.CannotRewind as reason:
-        raise NothingToFix(str(reason)) from None
-    for again in bench.before.report.findings:
-        if same_problem(finding, again):
-            return bench, again
-    raise NothingToFix("A replay from just before it does not show it, so no replay could show a cure.")
-
-
-def _for_recorded(cluster: Cluster, finding: Finding, budget: int) -> Found:
-    bench, again = scene_of(cluster, finding)
-    found = Search(bench, Goal(again), budget).run()
+def _for_finding(base: Baseline, finding: Finding, budget: int) -> Found:
+    if finding.source != "recorded":
+        return Search(base, Goal(finding), budget).run()
+    base, again = scene_of(base.cluster, finding)
+    found = Search(base, Goal(again), budget).run()
     where = " That replay starts from the cluster as it was when the finding began."
     return replace(found, fixes=[replace(fix, result=fix.result + where) for fix in found.fixes])
 
 
-def fix_lines(fixes: list[Fix]) -> list[str]:
-    """For a terminal."""
-    lines = []
-    for number, fix in enumerate(fixes, 1):
-        details = [fix.result, *(f"- {effect}" for effect in fix.side_effects), indent(fix.command, "  ")]
-        lines += [f"Fix {number}: {fix.summary}", *indent("\n".join(filter(None, details)), "  ").splitlines()]
-    return lines
+def search_to_admit(cluster: Cluster, name: str, budget: int = BUDGET) -> Search:
+    """For a workload that waits to the end, by its key or its Job's name. Raises NothingToFix or CannotEdit.
+
+    A recording is replayed onward from its dump.
+    """
+    workload = find_workload(cluster, name)
+    base = Baseline(replace(cluster, history=None), None if budget >= BUDGET else budget // REPLAYS_FOR_A_FAMILY)
+    try:
+        search = Search(base, Goal(workload=workload.key), budget)
+    except TooCostly:
+        raise NothingToFix("This replay is too long to try changes at once. A longer search can.") from None
+    if not search.goal.is_open(search.focus.before):
+        cycle, _ = search.focus.before.admitted.get(workload.key, (None, 0))
+        fate = f"is admitted in cycle {cycle}" if cycle else "does not wait at the end of the replay"
+        onward = " of a replay from the dump" if cycle and cluster.history else ""
+        raise NothingToFix(f"{job_name(workload)} {fate}{onward}, with no change at all.")
+    return search
+
+
+class Remedies:
+    """What would admit a workload. Iterating gives each remedy as soon as it is proven, from the first again."""
+
+    def __init__(self, cluster: Cluster, name: str, budget: int) -> None:
+        self.found = Found([], "")  # So far, best first.
+        self.is_done = False
+        self._proven: list[Fix] = []
+        self._more = self._search(cluster, name, budget)
+
+    def __iter__(self) -> Iterator[Fix]:
+        yield from self._proven[:]
+        while (fix := next(self._more, None)) is not None:
+            self._proven.append(fix)
+            yield fix
+        self.is_done = True
+
+    def every(self) -> Found:
+        list(self)
+        return self.found
+
+    def _search(self, cluster: Cluster, name: str, budget: int) -> Iterator[Fix]:
+        try:
+            search = search_to_admit(cluster, name, budget)
+        except (NothingToFix, CannotEdit) as reason:
+            is_unknown = isinstance(reason, CannotEdit) and cluster.history is not None
+            self.found = Found([], "It is not in a dump, so no change can be replayed." if is_unknown else str(reason))
+            return
+        for fix in islice(search.fixes(), MOST_FIXES):
+            self.found = search.found()
+            yield fix
+        found = search.found()
+        verdict = "Each remedy was proven by a replay of the whole cluster." if found.fixes else "No remedy was proven."
+        self.found = replace(found, note=f"{verdict} {found.note}")
+
+
+def scene_of(cluster: Cluster, finding: Finding) -> tuple[Baseline, Finding]:
+    """A simulation that shows a recorded finding, and that finding as it shows there. Raises NothingToFix."""
+    from scheduler_core.analysis import recorded  # Slow to import, and most replays do without.
+
+    try:
+        base = Baseline(recorded.scene_of(cluster, finding))
+    except recorded.CannotRewind as reason:
+        raise NothingToFix(str(reason)) from None
+    for again in base.before.report.findings:
+        if same_problem(finding, again):
+            return base, again
+    raise NothingToFix("A replay from just before it does not show it, so no replay could show a cure.")

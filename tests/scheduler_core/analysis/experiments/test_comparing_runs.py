@@ -6,7 +6,7 @@ from dashboard.viewer.examples import EXAMPLES
 from replay.cli import main
 from scheduler_core.analysis.experiments.compare.comparison import Fate, compare
 from scheduler_core.analysis.experiments.compare.tally import Tally
-from scheduler_core.analysis.experiments.fixes.presets import presets
+from scheduler_core.analysis.experiments.fixes.one_click import one_click
 from scheduler_core.analysis.experiments.forking import fork
 from scheduler_core.analysis.experiments.trials import with_scenario
 from scheduler_core.analysis.run import simulate
@@ -31,7 +31,7 @@ def two_jobs(gpu):
 def what_if(example, words):
     """The report of the one preset whose summary has these words."""
     source = EXAMPLES[example].cluster()
-    (preset,) = [each for each in presets(source, report(source).findings) if words in each.summary]
+    (preset,) = [each for each in one_click(source, report(source).findings) if words in each.summary]
     return report(fork(source, preset.edits).cluster, full=True)
 
 
@@ -52,7 +52,7 @@ def test_more_quota_shortens_a_wait():
 def test_an_endless_loop_is_the_same_as_itself():
     comparison = compared(fair_sharing_loop(), fair_sharing_loop())
 
-    assert (comparison.headline, comparison.detail) == ("It still loops.", "Each cycle decides the same.")
+    assert (comparison.headline, comparison.detail) == ("It still loops.", "Every cycle decides the same in both.")
 
 
 def test_the_first_difference_is_found_deep_in_a_repeat():
@@ -93,7 +93,7 @@ def test_nothing_is_claimed_about_a_run_after_it_was_stopped():
 
 def test_placements_are_compared_too():
     source = EXAMPLES["volcano-serial-binds"].cluster()
-    wider = next(each for each in presets(source, []) if "NodeShard" in each.summary)
+    wider = next(each for each in one_click(source, []) if "NodeShard" in each.summary)
     comparison = compared(source, fork(source, wider.edits).cluster)
 
     assert comparison.divergence.decisions[0].b.startswith("goes to ")
@@ -143,7 +143,7 @@ def test_diff_prints_both_sides(tmp_path, capsys):
 
     assert main(["diff", str(tmp_path / "a"), str(tmp_path / "b")]) == 0
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
-    assert "B: team/new is admitted with 4 GPUs on default" in lines
+    assert any(line.startswith("team/new does not fit") and "is admitted with 4 GPUs" in line for line in lines)
     assert "team/new running, waited 10 s running" in lines
 
 

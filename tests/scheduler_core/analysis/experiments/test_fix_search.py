@@ -1,19 +1,14 @@
-import copy
 import gzip
 import json
-import shlex
 
 import pytest
-import yaml
 
 from dashboard.viewer.examples import EXAMPLES
 from replay.cli import main
-from scheduler_core.analysis.experiments.edits import Proposal, SetField, SetQuota
-from scheduler_core.analysis.experiments.fixes.bench import Bench
+from scheduler_core.analysis.experiments.edits import SetField, SetQuota
+from scheduler_core.analysis.experiments.fixes.baseline import Baseline
 from scheduler_core.analysis.experiments.fixes.goals import Goal
-from scheduler_core.analysis.experiments.fixes.levers import switch
-from scheduler_core.analysis.experiments.fixes.patches import commands_for
-from scheduler_core.analysis.experiments.fixes.pulling import Pull
+from scheduler_core.analysis.experiments.fixes.proof import Prover
 from scheduler_core.analysis.experiments.fixes.search import Search
 from scheduler_core.analysis.experiments.fixes.suggest import NothingToFix, search_to_admit, suggest
 from scheduler_core.analysis.findings import same_problem
@@ -32,6 +27,7 @@ from tests.kit.kueue import (
     running,
     workload,
 )
+from tests.kit.patches import patched
 from tests.kit.paths import SAMPLES
 from tests.kit.reading import read_dump
 
@@ -59,39 +55,6 @@ def fixes(source, kind):
 
 def admitting(source, name):
     return [fix.summary for fix in search_to_admit(source, name).run().fixes]
-
-
-def patched(items, command):
-    """What the API server would make of these lines, for the few forms that fixes use."""
-    items = copy.deepcopy(items)
-    snippet = "\n".join(line[4:] for line in command.splitlines() if line.startswith("#   "))
-    merge(next(each for each in items if each["kind"] == "Configuration"), yaml.safe_load(snippet) or {})
-    for words in map(shlex.split, command.splitlines()):
-        if words[:2] != ["kubectl", "patch"]:
-            continue
-        resource, name = words[2].split("/")
-        kind = {"workloads.kueue.x-k8s.io": "workload"}.get(resource, resource)
-        namespace = next((word.partition("=")[2] for word in words if word.startswith("--namespace=")), None)
-        (item,) = [each for each in items if (each["kind"].lower(), *identity(each)[1:]) == (kind, namespace, name)]
-        if "--type=merge" in words:
-            merge(item, json.loads(words[-1]))
-            continue
-        for step in json.loads(words[-1]):
-            *parents, leaf = step["path"].split("/")[1:]
-            holder = item
-            for part in parents:
-                holder = holder[int(part) if isinstance(holder, list) else part]
-            assert step["op"] == "add" or holder[leaf] == step["value"]
-            holder[leaf] = step["value"]
-    return read_dump({"kind": "List", "items": items})
-
-
-def merge(target, patch):
-    for key, value in patch.items():
-        if isinstance(value, dict):
-            merge(target.setdefault(key, {}), value)
-        else:
-            target[key] = value
 
 
 @pytest.mark.parametrize("document", LOOPS, ids=range(len(LOOPS)))
@@ -143,16 +106,14 @@ def test_a_change_that_starts_a_loop_is_no_cure():
     source = replaced(
         calm, [cluster_queue("research", 0, cohort="org", within="LowerPriority"), workload("product/small", 2)]
     )
-    bench = Bench(source)
+    base = Baseline(source)
     room = SetQuota("ClusterQueue", "product", "default", GPU, "nominalQuota", 1)
     reclaim = SetField("ClusterQueue", "research", "reclaimWithinCohort", "Any")
-    after = bench.outcome([reclaim.applied_to(bench.objects[reclaim.target])])
+    after = base.outcome(base.change(base.setting(reclaim)))
 
-    assert bench.before.loops == [] and after.loops != []
-    assert not Goal(workload="research/sweep").is_met(bench.before, after)
-    assert Goal(workload="research/sweep").is_met(
-        bench.before, bench.outcome([room.applied_to(bench.objects[room.target])])
-    )
+    assert base.before.loops == [] and after.loops != []
+    assert not Goal(workload="research/sweep").is_met(base.before, after)
+    assert Goal(workload="research/sweep").is_met(base.before, base.outcome(base.change(base.setting(room))))
 
 
 def test_a_loop_that_is_only_put_off_past_the_last_cycle_is_not_cured():
@@ -160,23 +121,38 @@ def test_a_loop_that_is_only_put_off_past_the_last_cycle_is_not_cured():
     blocked = queue("busy", 0, queueingStrategy="StrictFIFO"), workload("busy/head", 1)  # It keeps cycles coming.
 
     def cure(**scenario):
-        bench = Bench(fair_sharing_loop(*blocked, maxCycles=20, **scenario))
-        lever = switch("weight", 0, SetField("ClusterQueue", "research", "weight", "0.5"))
-        return Pull(bench, Goal(bench.before.loops[0]), lever, 10**6).explore()
+        base = Baseline(fair_sharing_loop(*blocked, maxCycles=20, **scenario))
+        lighter = base.setting(SetField("ClusterQueue", "research", "weight", "0.5"))
+        return Prover(base, Goal(base.before.loops[0]), 10**6).verdict(lighter)
 
-    assert cure() is not None
-    assert cure(events=[undo]) is None
+    assert cure() == "yes"
+    assert cure(events=[undo]) == "no"
+
+
+def test_a_replay_that_is_cut_short_shows_no_cure():
+    waiting = {"timeout": "10s", "requeuingStrategy": {"backoffMaxSeconds": 5, "backoffLimitCount": 10**9}}
+    items = (
+        configuration(waitForPodsReady=waiting),
+        queue("a", 1),
+        workload("a/stuck", 1),
+        queue("b", 0),
+        workload("b/job", 1),
+    )
+    base = Baseline(cluster(*items, neverReady=["a/stuck"], cycleCap=20))
+    room = base.setting(SetQuota("ClusterQueue", "b", "default", GPU, "nominalQuota", 1))
+
+    assert Prover(base, Goal(workload="b/job"), 10**6).verdict(room) == "not shown"
 
 
 def test_a_change_that_kueue_would_reject_is_no_cure():
-    bench = Bench(cluster(queue("team", 1), workload("team/big", 2)))
+    base = Baseline(cluster(queue("team", 1), workload("team/big", 2)))
 
     def cure(*more):
-        lever = switch("quota", 0, SetQuota("ClusterQueue", "team", "default", GPU, "nominalQuota", 2), *more)
-        return Pull(bench, Goal(workload="team/big"), lever, 10**6).explore()
+        larger = base.setting(SetQuota("ClusterQueue", "team", "default", GPU, "nominalQuota", 2), *more)
+        return Prover(base, Goal(workload="team/big"), 10**6).verdict(larger)
 
-    assert cure() is not None
-    assert cure(SetField("ClusterQueue", "team", "borrowWithinCohort", "LowerPriority")) is None
+    assert cure() == "yes"
+    assert cure(SetField("ClusterQueue", "team", "borrowWithinCohort", "LowerPriority")) == "no"
 
 
 def test_a_blocked_queue_is_first_offered_best_effort():
@@ -220,8 +196,9 @@ def test_a_pending_job_may_need_its_neighbour_to_lend_more():
 
 def test_preemption_is_offered_with_whom_it_evicts():
     source = cluster(queue("team", 4), running("team/old", 4), workload("team/urgent", 4, priority=9))
-    first = search_to_admit(source, "urgent").run().fixes[0]
+    waiting, first, *_ = search_to_admit(source, "urgent").run().fixes
 
+    assert waiting.summary == "Wait until team/old finishes."
     assert first.summary == "Change withinClusterQueue of ClusterQueue team from Never to LowerPriority."
     assert first.side_effects[0] == "team/old is evicted, and left waiting."
 
@@ -246,16 +223,16 @@ def test_there_is_nothing_to_fix_for_a_job_that_gets_to_run():
 
 def test_a_large_cluster_gets_the_same_fixes_for_little_more():
     crowd = [queue("crowd", 300), *(running(f"crowd/w{n}", 1) for n in range(250))]
-    small, large = (Bench(fair_sharing_loop(*more)) for more in ([], crowd))
-    found = [Search(bench, Goal(bench.before.loops[0])).run() for bench in (small, large)]
+    small, large = (Baseline(fair_sharing_loop(*more)) for more in ([], crowd))
+    found = [Search(base, Goal(base.before.loops[0])).run() for base in (small, large)]
 
     assert [fix.summary for fix in found[1].fixes] == [fix.summary for fix in found[0].fixes]
     assert found[1].cost < 25 * large.before.cost
 
 
 def test_a_small_budget_is_kept_to_and_owned_up_to():
-    bench = Bench(fair_sharing_loop())
-    generous, frugal = (Search(bench, Goal(bench.before.loops[0]), budget).run() for budget in (10**6, 100))
+    base = Baseline(fair_sharing_loop())
+    generous, frugal = (Search(base, Goal(base.before.loops[0]), budget).run() for budget in (10**6, 100))
 
     assert frugal.cost < generous.cost / 3
     assert "could not be tried" in frugal.note and "could not" not in generous.note
@@ -265,11 +242,9 @@ def test_the_result_does_not_depend_on_how_the_work_is_shared_out():
     source = fair_sharing_loop()
 
     def search():
-        return Search(Bench(source), Goal(loops(source)[0]))
+        return Search(Baseline(source), Goal(loops(source)[0]))
 
-    assert (
-        search().run(lambda errands: search().attempt(errands[1::2]) + search().attempt(errands[::2])) == search().run()
-    )
+    assert search().run(lambda families: [search().attempt(each) for each in reversed(families)]) == search().run()
 
 
 def test_a_recorded_loop_is_cured_where_it_began():
@@ -287,18 +262,15 @@ def test_a_finding_about_pods_is_cured_by_its_documents():
     assert not any(same_problem(finding, each) for each in after.findings)
 
 
-def test_a_name_stays_one_word_of_the_command():
-    name = "--all; echo `x` 'q'"
-    bench = Bench(cluster(cluster_queue(name, 1)))
-    command = commands_for([Proposal("", (SetField("ClusterQueue", name, "weight", 2),))], bench.objects)
-
-    assert shlex.split(command)[:4] == ["kubectl", "patch", f"clusterqueue/{name}", "--type=merge"]
-
-
 def test_a_finding_without_a_fix_is_said_to_have_none(tmp_path, capsys):
-    picky = {"nodeSelector": {"pool": "gpu"}}
-    flavor = {"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": "ResourceFlavor", "metadata": {"name": "default"}}
-    items = flavor | {"spec": {"nodeLabels": {"pool": "cpu"}}}, queue("team", 4), workload("team/job", 1, pod=picky)
+    floor = {"limits": [{"type": "Container", "min": {GPU: 2}}]}
+    limits = {
+        "apiVersion": "v1",
+        "kind": "LimitRange",
+        "metadata": {"name": "floor", "namespace": "team"},
+        "spec": floor,
+    }
+    items = limits, queue("team", 4), workload("team/job", 1)
     (tmp_path / "dump.json").write_text(json.dumps(dump(*items)))
 
     assert main(["replay", "--suggest", "--json", str(tmp_path / "dump.json")]) == 0

@@ -79,21 +79,19 @@ def test_a_folded_cycle_is_explained_like_the_one_that_it_repeats():
 
 
 def test_a_borrowing_limit_is_named_and_its_raise_is_proven():
-    explanation = ask(
-        cluster(
-            queue("small", 2, cohort="org", limits={"borrowingLimit": 2}),
-            queue("big", 20, cohort="org"),
-            running("small/old", 3),
-            workload("small/new", 2),
-        ),
-        "new",
+    source = cluster(
+        queue("small", 2, cohort="org", limits={"borrowingLimit": 2}),
+        queue("big", 20, cohort="org"),
+        running("small/old", 3),
+        workload("small/new", 2),
     )
+    explanation = ask(source, "new")
 
     assert section(explanation, "Flavors tried")[1:] == [
         "GPUs | 2 | 1 | 2 | 3 | 1",
         "The limit is the borrowingLimit of ClusterQueue small: it may use its own 2 GPUs and 2 borrowed, and uses 3.",
     ]
-    assert "A borrowingLimit of 3 GPUs (now 2) in default for ClusterQueue small." in ways(explanation)
+    assert "Raise the borrowingLimit of ClusterQueue small by 1 GPU (default)." in ways(source, "new")
 
 
 def test_the_limit_of_a_cohort_higher_up_is_named():
@@ -107,17 +105,15 @@ def test_the_limit_of_a_cohort_higher_up_is_named():
 
 
 def test_idle_quota_is_traced_to_a_lending_limit():
-    explanation = ask(
-        cluster(
-            queue("owner", 8, cohort="org", limits={"lendingLimit": 2}),
-            queue("guest", 0, cohort="org"),
-            workload("guest/job", 4),
-        ),
-        "job",
+    source = cluster(
+        queue("owner", 8, cohort="org", limits={"lendingLimit": 2}),
+        queue("guest", 0, cohort="org"),
+        workload("guest/job", 4),
     )
+    explanation = ask(source, "job")
 
     assert section(explanation, "Flavors tried")[-1].endswith("The lendingLimit of owner keeps another 6 idle.")
-    assert "A lendingLimit of 4 GPUs (now 2) in default for ClusterQueue owner." in ways(explanation)
+    assert "Raise the lendingLimit of ClusterQueue owner by 2 GPUs (default)." in ways(source, "job")
 
 
 def lent_out(reclaim="Never", gpu=4, **scenario):
@@ -139,22 +135,24 @@ def test_an_owner_that_cannot_reclaim_is_told_the_policy():
 
 
 def test_each_way_that_is_offered_does_admit_it_in_a_whole_replay():
-    assert ways(ask(lent_out(), "job")) == [
-        "When one and two finish.",
-        "3 more GPUs in flavor default, as nominalQuota of ClusterQueue owner.",
-        "Setting reclaimWithinCohort: Any on ClusterQueue owner, so that it preempts one and two.",
+    assert ways(lent_out(), "job")[:3] == [
+        "Wait until guest/one and guest/two finish.",
+        "Change reclaimWithinCohort of ClusterQueue owner from Never to Any.",
+        "Raise the nominalQuota of ClusterQueue owner by 3 GPUs (default).",
     ]
     for changed in (lent_out(runSeconds={"guest/one": 5, "guest/two": 5}), lent_out(gpu=7), lent_out(reclaim="Any")):
         assert "job" in [name for _, name in admissions(changed)]
     assert admissions(lent_out(gpu=6)) == admissions(lent_out(runSeconds={"guest/one": 5})) == []
 
 
-def test_a_change_that_would_not_help_is_not_offered():
-    explanation = ask(cluster(queue("a", 4), running("a/old", 4, priority=9), workload("a/new", 2, priority=1)), "new")
+def test_a_change_that_would_not_help_is_not_offered_alone():
+    source = cluster(queue("a", 4), running("a/old", 4, priority=9), workload("a/new", 2, priority=1))
 
-    assert ways(explanation) == [
-        "When old finishes.",
-        "2 more GPUs in flavor default, as nominalQuota of ClusterQueue a.",
+    assert ways(source, "new") == [
+        "Wait until a/old finishes.",
+        "Raise the nominalQuota of ClusterQueue a by 2 GPUs (default).",
+        "Change withinClusterQueue of ClusterQueue a from Never to LowerPriority and raise the priority of "
+        "a/new from 1 to 10.",
     ]
 
 
@@ -208,9 +206,10 @@ def test_the_story_runs_from_submission_to_the_end():
 
 
 def test_a_replay_with_no_cycles_still_has_answers():
-    explanation = ask(cluster(queue("a", 4, stopPolicy="Hold"), workload("a/job", 1)), "job")
+    source = cluster(queue("a", 4, stopPolicy="Hold"), workload("a/job", 1))
 
-    assert ways(explanation) == ["Setting stopPolicy: None on ClusterQueue a."]
+    assert "it is stopped" in lead(ask(source, "job"))
+    assert ways(source, "job") == ["Change stopPolicy of ClusterQueue a from Hold to None."]
 
 
 def test_a_stored_decision_that_the_engine_no_longer_makes_is_kept_and_flagged():

@@ -95,7 +95,9 @@ def test_weightless_queues_have_one_eviction_and_then_calm():
 
 
 def test_missing_node_labels_are_proven_to_be_the_cause():
-    assert ways(ask(replayed(report(5039)), "placed")) == ["The label example.com/site on every node of flavor wired."]
+    assert ways(replayed(report(5039)), "placed-aaaaa") == [
+        "Put the label example.com/site on every node of flavor wired."
+    ]
 
 
 def test_nodes_that_take_no_pod_are_counted_by_cause():
@@ -107,9 +109,7 @@ def test_nodes_that_take_no_pod_are_counted_by_cause():
 
 
 def test_a_request_over_the_limit_range_would_be_admitted_at_its_max():
-    assert ways(ask(replayed(MISCONFIGURED), "over-limitrange"))[0].startswith(
-        "Requests and limits of at most 16 cores"
-    )
+    assert ways(replayed(MISCONFIGURED), "over-limitrange")[0].endswith("requests and limits of at most 16 cores.")
 
 
 def test_a_stale_charge_is_named_with_both_amounts():
@@ -126,11 +126,10 @@ def test_a_check_that_is_pending_in_the_dump_leads_the_answer():
     assert "in the real cluster it may still be waiting" in notes(answer)
 
 
-@pytest.mark.parametrize("cycle", [1, 2, None])
-def test_the_victim_of_a_loop_has_to_finish_and_not_only_to_stop(cycle):
-    answer = ask(replayed(SAMPLES / "pages/fair-sharing-loop.yaml.gz"), "pretrain", cycle)
+def test_the_victim_of_a_loop_has_to_finish_and_not_only_to_stop():
+    remedies = ways(replayed(SAMPLES / "pages/fair-sharing-loop.yaml.gz"), "pretrain")
 
-    assert ways(answer)[0] == "When ranker finishes."
+    assert remedies[0] == "Wait until product/ranker finishes."
 
 
 def test_a_flavor_is_not_called_chosen_if_its_topology_fails():
