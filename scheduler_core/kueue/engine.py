@@ -116,10 +116,11 @@ class Kueue:
         return not self.is_stalled and self.waiting.has_heads()
 
     def is_blocked(self) -> bool:
+        """Follows `PodsReadyForAllAdmittedWorkloads`."""
         return self.model.settings.block_admission and len(self.controller.unready) > 0
 
     def run_cycle(self, number: int, heads: list[Head], disturbed: bool) -> Cycle:
-        """Part 6. `disturbed` says that events landed after the heads were taken."""
+        """Part 6. `disturbed` says that events landed after the heads were taken. Follows `Scheduler.schedule`."""
         controller, model = self.controller, self.model
         if disturbed:
             for head in heads:
@@ -144,6 +145,7 @@ class Kueue:
         return cycle
 
     def _carry_out(self, head: Head, disturbed: bool) -> None:
+        """Follows `Scheduler.admit`, `IssuePreemptions` and `requeueAndUpdate`."""
         controller, workload, assignment = self.controller, head.workload, head.assignment
         if head.outcome == "admitted":
             if not workload.done:

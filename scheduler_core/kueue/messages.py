@@ -48,7 +48,7 @@ WAITING_FOR_PODS: Final = status_of(causes.AdmissionBlocked())
 
 
 def of_assignment(complaints: list[tuple[str, list[Status]]]) -> Status:
-    """From the reasons of each pod set that has any."""
+    """From the reasons of each pod set that has any. Follows `Assignment.Message`."""
     pod_set, reasons = complaints[0]
     return _unassigned(complaints) if len(complaints) > 1 or len(reasons) > 1 else reasons[0].for_pod_set(pod_set)
 
@@ -71,6 +71,7 @@ class Shortages:
         self._over: dict[tuple[int, int, int, int], Status] = {}
 
     def short_of(self, slot: int, missing: int) -> Status:
+        """Follows `fitsResourceQuota`."""
         known = self._short.get(slot)
         if known is None:
             known = self._short[slot] = {}
@@ -81,6 +82,7 @@ class Shortages:
         return status
 
     def over_capacity(self, slot: int, earlier: int, requested: int, capacity: int) -> Status:
+        """Follows `fitsResourceQuota`."""
         key = (slot, earlier, requested, capacity)
         status = self._over.get(key)
         if status is None:

@@ -110,14 +110,19 @@ class WorkloadState:
         self.release_at = NEVER
 
     def can_queue(self) -> bool:
+        """Follows `IsAdmissible`."""
         return self.active and self.gate is None and not self.done and self.grants is None
 
     def backs_off(self) -> bool:
+        """Follows `backoffWaitingTimeExpired`."""
         # The controller's DRA step hides a false `Requeued` condition from the queue.
         return self.backoff_until != NEVER or (self.not_requeued != "" and not self.uses_dra)
 
     def write_status(self, message: str) -> bool:
-        """Write why it is pending. True if that changes the object, which wakes the controller."""
+        """Write why it is pending. True if that changes the object, which wakes the controller.
+
+        Follows `UnsetQuotaReservationWithCondition` and `PropagateResourceRequests`.
+        """
         old = self.message_demand
         same_requests = old is self.demand or (old is not None and old.totals == self.demand.totals)
         changed = not same_requests or self.message_generation != self.generation or self.message != message

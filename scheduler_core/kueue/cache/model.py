@@ -63,7 +63,10 @@ class Model:
         return self.topologies.apply(item)
 
     def rebuild(self) -> None:
-        """Derive the trees from the objects again. Holders and waiting workloads stay."""
+        """Derive the trees from the objects again. Holders and waiting workloads stay.
+
+        Follows `updateCohortTreeResources`.
+        """
         self.version += 1
         self.ordered = [self.queues[name] for name in sorted(self.queues)]
         cohorts = self._cohort_nodes()
@@ -117,6 +120,7 @@ class Model:
         return usage
 
     def occupy(self, holding: Holding) -> None:
+        """Follows `addOrUpdateWorkload`."""
         holding.queue.enlist(holding)
         self.moved[holding.queue.name] = holding.queue
         holding.queue.take(holding.usage)
@@ -124,6 +128,7 @@ class Model:
             self.topologies.hold(usage)
 
     def vacate(self, holding: Holding) -> None:
+        """Follows `deleteWorkload`."""
         holding.queue.delist(holding)
         self.moved[holding.queue.name] = holding.queue
         holding.queue.give(holding.usage)
@@ -131,13 +136,14 @@ class Model:
             self.topologies.release(usage)
 
     def take_away(self, holding: Holding, from_nodes_too: bool) -> None:
-        """Within a cycle: free what it holds, until `put_back`."""
+        """Within a cycle: free what it holds, until `put_back`. Follows `Snapshot.RemoveWorkload`."""
         holding.queue.give(holding.usage)
         if from_nodes_too:
             for usage in holding.domains:
                 self.topologies.remove(usage)
 
     def put_back(self, holding: Holding, on_nodes_too: bool) -> None:
+        """Follows `Snapshot.AddWorkload`."""
         holding.queue.take(holding.usage)
         if on_nodes_too:
             for usage in holding.domains:
@@ -171,7 +177,7 @@ class Model:
         return {name: Node("cohort", name) for name in sorted(names) if name}
 
     def _looped_cohorts(self) -> set[str]:
-        """Those whose chain of parents never reaches a root."""
+        """Those whose chain of parents never reaches a root. Follows `HasCycle`."""
         looped: set[str] = set()
         for name in self._cohorts:
             seen: set[str] = set()
@@ -184,6 +190,7 @@ class Model:
         return looped
 
     def _prepare(self, queue: Queue, in_loop: bool) -> None:
+        """Follows `updateClusterQueue`."""
         spec, flavors = queue.spec, queue.flavors()
         queue.set_quotas(spec.resource_groups, self.slots, self.settings)
         queue.prefers_preemption = _prefers_preemption(queue, self.settings)
@@ -216,6 +223,7 @@ class Model:
         return self._checks[check].spec.controller_name if check in self._checks else ""
 
     def _problems(self, queue: Queue, flavors: list[str]) -> list[QueueFault]:
+        """Follows `inactiveReason`."""
         problems = [] if queue.spec.stop_policy == "None" else [QueueFault("stopped", queue.spec.stop_policy)]
         problems += [QueueFault("terminating")] if queue.is_terminating else []
         problems += [QueueFault("missing-flavor", name) for name in flavors if name not in self.flavors]
@@ -241,6 +249,7 @@ class Model:
         return problems
 
     def _grow(self, tree: Tree) -> None:
+        """Follows `getNodeHeight`."""
         nodes = [tree.root]
         for node in nodes:
             nodes += node.children

@@ -72,7 +72,7 @@ class PendingQueue:
         self._round = 0
 
     def has_failed(self, workload: WorkloadState) -> bool:
-        """Whether one like it did not fit since the last retry."""
+        """Whether one like it did not fit since the last retry. Follows `PushOrUpdate`."""
         kin = self._kin.get(workload.kin)
         return kin is not None and kin.failed_in == self._round and not self.strict
 
@@ -114,6 +114,7 @@ class PendingQueue:
                     heap.put(workloads[key])
 
     def park(self, workload: WorkloadState, with_its_kin: bool) -> None:
+        """Follows `handleInadmissibleHash`."""
         group = self._join(workload)
         if with_its_kin and not self.strict:
             group.kin.failed_in = self._round
@@ -129,6 +130,7 @@ class PendingQueue:
         self._list(group)
 
     def back_off(self, workload: WorkloadState) -> None:
+        """Follows `backoffWaitingTimeExpired`."""
         self._backing_off[workload.key] = workload
 
     def withdraw(self, workload: WorkloadState, stays_ready: bool = False) -> None:
@@ -147,6 +149,7 @@ class PendingQueue:
             _take_out(member.group.parked, workload.place)
 
     def remove(self, workload: WorkloadState) -> None:
+        """Follows `ClusterQueue.Delete`."""
         self.withdraw(workload)
         if self.preemptor is workload:
             self.preemptor = None
@@ -154,7 +157,7 @@ class PendingQueue:
                 self.heap.sticky = None
 
     def retry(self, barred_namespaces: set[str]) -> None:
-        """Make the inadmissible workloads ready again."""
+        """Make the inadmissible workloads ready again. Follows `queueInadmissibleWorkloads`."""
         self._round += 1
         if not self._with_parked:
             return
@@ -172,7 +175,10 @@ class PendingQueue:
             self._show_front(group)
 
     def head(self, local_usage: dict[str, float] | None) -> WorkloadState:
-        """It stays in line, since most heads come straight back. With `local_usage`, the lightest LocalQueue leads."""
+        """It stays in line, since most heads come straight back. With `local_usage`, the lightest LocalQueue leads.
+
+        Follows `ClusterQueue.Pop`.
+        """
         if self.heap is not None:
             return self.heap.pop()
         sticky = self.preemptor
@@ -198,6 +204,7 @@ class PendingQueue:
             heappop(self._fronts)
 
     def _first_by_usage(self, local_usage: dict[str, float], sticky: WorkloadState | None) -> WorkloadState:
+        """Follows `queueOrderingFunc`."""
         groups = [group for kin in self._kin.values() for group in kin.groups.values() if group.ready]
         least, place = min([(local_usage.get(group.local_queue, 0.0), group.ready[0]) for group in groups])
         if sticky is not None and local_usage.get(sticky.local_queue, 0.0) == least:

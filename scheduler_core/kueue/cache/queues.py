@@ -63,10 +63,12 @@ class Queue(Node):
         return [flavor.name for group in self.spec.resource_groups for flavor in group.flavors]
 
     def needs_checks(self, grants: tuple[PodSetGrant, ...]) -> bool:
+        """Follows `AdmissionChecksForWorkload`."""
         flavors = {flavor for grant in grants for flavor in grant.flavors.values()}
         return any([not flavors.isdisjoint(on) for _, on in self.checks])
 
     def enlist(self, holding: "Holding") -> None:
+        """Follows `CandidatesOrdering`."""
         index = bisect_left(self._orders, holding.order)
         self._orders.insert(index, holding.order)
         self.holders.insert(index, holding)

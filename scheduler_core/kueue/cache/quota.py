@@ -145,7 +145,7 @@ class Node:
             limits.extend([NO_LIMIT] * extra)
 
     def gather(self, slots: Slots) -> None:
-        """Add what the children lend. They must have gathered first."""
+        """Add what the children lend. They must have gathered first. Follows `accumulateFromChild`."""
         self.subtree = list(self.nominal)
         covered = set(self.slots)
         for child in self.children:
@@ -158,7 +158,10 @@ class Node:
                 self.kept[slot] = max(0, self.subtree[slot] - self.lending_limit[slot])
 
     def inherit(self, root: "Node", slots: Slots) -> None:
-        """Work out how much could ever be had from above. The parent must have inherited first."""
+        """Work out how much could ever be had from above. The parent must have inherited first.
+
+        Follows `potentialAvailable` and `calculateLendable`.
+        """
         parent = self.parent
         if parent is None:
             self.capacity = list(self.subtree)
@@ -176,7 +179,10 @@ class Node:
         self.lendable = [Lendable(name, by_resource[name], totals[name]) for name in sorted(by_resource)]
 
     def shift(self, slot: int, change: int) -> None:
-        """Change the usage here, and above as far as it goes beyond what each node keeps."""
+        """Change the usage here, and above as far as it goes beyond what each node keeps.
+
+        Follows `addUsage` and `removeUsage`.
+        """
         node: Node | None = self
         while node is not None and change != 0:
             before = node.usage[slot]
@@ -210,10 +216,11 @@ class Node:
         self._rank_is_stale = True
 
     def unused_kept(self, slot: int) -> int:
+        """Follows `LocalAvailable`."""
         return max(0, self.kept[slot] - self.usage[slot])
 
     def available(self, slot: int) -> int:
-        """What could be taken now. Negative when quota was lowered under running workloads."""
+        """What could be taken now. Negative when quota was lowered under running workloads. Follows `available`."""
         parent = self.parent
         if parent is None:
             return self.subtree[slot] - self.usage[slot]
@@ -226,6 +233,7 @@ class Node:
         return from_above if used >= kept else from_above + kept - used
 
     def has_room(self, usage: Usage) -> bool:
+        """Follows `ClusterQueueSnapshot.Fits`."""
         for index, slot in enumerate(usage.slots):
             wanted = usage.amounts[index]
             if wanted > 0 and wanted > self.available(slot):
@@ -233,16 +241,21 @@ class Node:
         return True
 
     def would_borrow(self, slot: int, extra: int) -> bool:
+        """Follows `BorrowingWith`."""
         return self.usage[slot] + extra > self.subtree[slot]
 
     def borrows_any(self, slots: list[int]) -> bool:
+        """Follows `IsWithinNominalInResources`."""
         for slot in slots:
             if self.usage[slot] > self.subtree[slot]:
                 return True
         return False
 
     def lender(self, slot: int, wanted: int) -> "Node":
-        """The lowest node, from this one up, whose own subtree has room. Failing that, the root."""
+        """The lowest node, from this one up, whose own subtree has room. Failing that, the root.
+
+        Follows `FindHeightOfLowestSubtreeThatFits`.
+        """
         node = self
         while node.usage[slot] + wanted > node.subtree[slot]:
             parent = node.parent
@@ -260,6 +273,7 @@ class Node:
         return self._rank
 
     def _measure(self) -> None:
+        """Follows `dominantResourceShare` and `CompareDRS`."""
         highest = 0.0
         self.borrows = False
         self.dominant = ""
@@ -298,7 +312,10 @@ class Node:
         return above is self
 
     def side_against(self, other: "Node") -> "Node":
-        """The highest node, from this one up, that is not above `other`: where their paths part."""
+        """The highest node, from this one up, that is not above `other`: where their paths part.
+
+        Follows `getAlmostLCA`.
+        """
         node = self
         above = node.parent
         while above is not None and not above.is_above(other):

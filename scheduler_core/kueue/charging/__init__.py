@@ -1,4 +1,4 @@
-"""What a workload is charged, as Kueue v0.19.2 works it out."""
+"""What a workload is charged, as Kueue works it out."""
 
 from scheduler_core.kueue.charging.charger import Charge, Charger, PodSetCharge
 from scheduler_core.kueue.charging.requests import pod_amounts

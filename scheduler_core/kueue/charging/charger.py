@@ -99,7 +99,10 @@ class Charger:
         return replace(workload, spec=replace(workload.spec, pod_sets=shape.adjusted))
 
     def needs_dra(self, workload: Workload) -> bool:
-        """Whether the workload reaches its queue only through the controller's DRA step."""
+        """Whether the workload reaches its queue only through the controller's DRA step.
+
+        Follows `NeedsDRAReconcile`.
+        """
         return self._shape(workload).needs_dra
 
     def charge(self, workload: Workload) -> Charge:
@@ -118,7 +121,10 @@ class Charger:
         return self._charge(workload, False) if self.needs_dra(workload) else self.charge(workload)
 
     def held(self, workload: Workload) -> tuple[PodSetCharge, ...]:
-        """What the admission in an adjusted workload's status holds, less its reclaimable pods."""
+        """What the admission in an adjusted workload's status holds, less its reclaimable pods.
+
+        Follows `totalRequestsFromAdmission`.
+        """
         admission = workload.status.admission
         if admission is None:
             return ()
@@ -136,7 +142,10 @@ class Charger:
         return tuple(held)
 
     def within_counts(self, workload: Workload, grants: tuple[PodSetGrant, ...]) -> tuple[PodSetGrant, ...]:
-        """Kueue counts a reservation only for as many pods as the workload still has."""
+        """Kueue counts a reservation only for as many pods as the workload still has.
+
+        Follows `totalRequestsFromAdmission`.
+        """
         counts = {pod_set.name: self._count(workload, pod_set) for pod_set in workload.spec.pod_sets}
         return tuple([_for_at_most(counts.get(grant.name, 0), grant) for grant in grants])
 
@@ -155,6 +164,7 @@ class Charger:
         return Limits([ranges[name] for name in sorted(ranges)])
 
     def _adjust(self, pod_set: PodSet, limits: Limits) -> PodSet:
+        """Follows `handlePodOverhead`."""
         pod = limits.fill(pod_set.template.spec)
         runtime = self._runtime_classes.get(pod.runtime_class_name or "")
         if runtime is not None and runtime.overhead is not None and not pod.overhead:
@@ -162,6 +172,7 @@ class Charger:
         return replace(pod_set, template=replace(pod_set.template, spec=pod))
 
     def _count(self, workload: Workload, pod_set: PodSet) -> int:
+        """Follows `podSetsCountsAfterReclaim`."""
         done = sum(each.count for each in workload.status.reclaimable_pods if each.name == pod_set.name)
         return max(pod_set.count - done, 0) if done and self._settings.reclaimable_pods else pod_set.count
 
@@ -182,6 +193,7 @@ class Charger:
         )
 
     def _total(self, workload: Workload, pod_set: PodSet, devices: DeviceCharge) -> PodSetCharge:
+        """Follows `totalRequestsFromPodSets`."""
         count, requests = self._count(workload, pod_set), pod_requests(pod_set.template.spec)
         counted, is_tied = as_quota(requests, self._config, self._settings)
         quota = {name: size for name, size in counted.items() if name not in devices.replaced}

@@ -36,7 +36,7 @@ class Demands:
         return demand
 
     def with_totals_of(self, old: Demand, new: Demand) -> Demand:
-        """The pod sets of `new`, still charged what `old` was."""
+        """The pod sets of `new`, still charged what `old` was. Follows `WithPreserveTotalRequests`."""
         if old.totals == new.totals or len(old.totals) != len(new.totals):
             return new
         if old.pod_sets == new.pod_sets:
@@ -47,6 +47,7 @@ class Demands:
         return self._mixed[key]
 
     def _new(self, pod_sets: tuple[PodSet, ...], charge: Charge) -> Demand:
+        """Follows `computeSchedulingHash`."""
         parts = [
             [
                 pod_set.name,

@@ -26,11 +26,13 @@ class Bounds:
                     self.default_requests = limit.default_request | self.default_requests
 
     def fill(self, resources: Resources) -> Resources:
+        """Follows `handlePodLimitRange` and `handleLimitsToRequests`."""
         # A default request wins over the container's own limit, unlike in the API server.
         limits = self.default_limits | resources.limits
         return replace(resources, limits=limits, requests=limits | self.default_requests | resources.requests)
 
     def breaches(self, path: str, smallest: Exact, largest: Exact) -> list[Cause]:
+        """Follows `ValidatePodSpec`."""
         above = _exceeding(path, largest, self.most, AboveLimitRange)
         return above + _exceeding(path, self.least, smallest, BelowLimitRange)
 
@@ -41,7 +43,10 @@ class Limits:
         self.pod = Bounds(ranges, "Pod")
 
     def fill(self, pod: PodSpec) -> PodSpec:
-        """The pod with the defaults in place, and limits standing in for missing requests."""
+        """The pod with the defaults in place, and limits standing in for missing requests.
+
+        Follows `handlePodLimitRange` and `handleLimitsToRequests`.
+        """
         return replace(
             pod,
             init_containers=self._fill_each(pod.init_containers),
@@ -53,7 +58,10 @@ class Limits:
         return tuple(replace(each, resources=self.container.fill(each.resources)) for each in containers)
 
     def rejection(self, pod_sets: tuple[PodSet, ...]) -> Cause | None:
-        """Why the scheduler would reject these pod sets, if it would."""
+        """Why the scheduler would reject these pod sets, if it would.
+
+        Follows `ValidateResources` and `ValidateLimitRange`.
+        """
         over_limits: list[Cause] = []
         out_of_range: list[Cause] = []
         for index, pod_set in enumerate(pod_sets):

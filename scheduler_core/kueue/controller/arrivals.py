@@ -20,6 +20,7 @@ class Arrivals:
         self._never_ready = set(controller.scenario.never_ready)
 
     def take(self, key: str, source: Workload, reason: str) -> None:
+        """Follows `WorkloadReconciler.Create`."""
         controller = self._controller
         if is_finished(source):
             controller.finished[key] = f"{source.metadata.namespace}/{source.spec.queue_name}"
@@ -147,6 +148,7 @@ def _holds(condition: Condition | None) -> bool:
 
 
 def is_finished(source: Workload) -> bool:
+    """Follows `IsFinished`."""
     for condition in source.status.conditions:
         if condition.type == "Finished" and condition.status == "True":
             return True

@@ -81,7 +81,10 @@ class Editor:
             controller.show_if_changed(workload)
 
     def _age_scans(self, item: Resource, old: Resource | None) -> None:
-        """A change of quota anywhere in a tree outdates the flavor scans of all its queues."""
+        """A change of quota anywhere in a tree outdates the flavor scans of all its queues.
+
+        Follows `updateClusterQueueResourceNode`.
+        """
         if isinstance(item, ClusterQueue):
             before = old.spec if isinstance(old, ClusterQueue) else None
             if before and (before.resource_groups, before.cohort_name) == (
@@ -109,10 +112,12 @@ class Editor:
             self._controller.hold(workload, queue, self._model.usage_of(grants))
 
     def _has_no_checks_left(self, workload: WorkloadState) -> bool:
+        """Follows `reconcileSyncAdmissionChecks`."""
         queue, grants = self._model.routes.get(workload.local_queue), workload.grants
         return grants is not None and not workload.admitted and queue is not None and not queue.needs_checks(grants)
 
     def _is_reconciled_for(self, workload: WorkloadState, item: Resource, old: Resource | None) -> bool:
+        """Follows `workloadQueueHandler.Update`."""
         if isinstance(item, LocalQueue) and isinstance(old, LocalQueue):
             return workload.local_queue == item.key and item.spec.stop_policy != old.spec.stop_policy
         if isinstance(item, ClusterQueue) and isinstance(old, ClusterQueue):
@@ -125,6 +130,7 @@ class Editor:
         return False
 
     def _recharge(self, item: Resource, old: Resource | None) -> None:
+        """Follows `queueReconcileForPending` and `reconcileWorkloads`."""
         controller, charger = self._controller, self._waiting.charger
         for workload in list(controller.workloads.values()):
             workload.uses_dra = charger.needs_dra(workload.source)
@@ -185,7 +191,10 @@ class Editor:
 
 
 def _is_edited(queue: Queue, item: Resource, old: Resource | None, settings: Settings) -> bool:
-    """Whether the edit is one for which Kueue retries the queue's tree."""
+    """Whether the edit is one for which Kueue retries the queue's tree.
+
+    Follows `UpdateClusterQueue`, `AddOrUpdateCohort` and `NotifyRetryInadmissible`.
+    """
     if isinstance(item, ClusterQueue):
         return queue.name == item.key and not (isinstance(old, ClusterQueue) and old.spec == item.spec)
     if isinstance(item, Cohort):

@@ -55,6 +55,7 @@ class Controller:
     # Coming and going.
 
     def edit(self, workload: WorkloadState, source: Workload) -> None:
+        """Follows `WorkloadReconciler.Update`."""
         if source.spec != replace(workload.source.spec, active=workload.active):
             workload.generation += 1
         elif source.metadata.annotations == workload.source.metadata.annotations:
@@ -73,7 +74,7 @@ class Controller:
         self.show_waiting(workload, "Edited")
 
     def end(self, workload: WorkloadState, phase: Phase) -> None:
-        """It finishes or is deleted."""
+        """It finishes or is deleted. Follows `WorkloadReconciler.Update` and `WorkloadReconciler.Delete`."""
         self.changes.append(Change(workload.key, phase, "", obstacles.queue_name(self.model, workload)))
         self.progress += 1
         workload.done = True
@@ -89,7 +90,7 @@ class Controller:
     # Waiting.
 
     def wake(self, workload: WorkloadState) -> None:
-        """React to a change of the workload's object."""
+        """React to a change of the workload's object. Follows `WorkloadReconciler.Update`."""
         if workload.grants is None and not workload.uses_dra:
             self.waiting.offer(workload, False)
         self.reconcile(workload)
@@ -124,6 +125,7 @@ class Controller:
             self.show_waiting(workload, "Requeued")
 
     def reconcile(self, workload: WorkloadState) -> None:
+        """Follows `WorkloadReconciler.Reconcile`."""
         if workload.grants is None and workload.uses_dra:
             charger = self.waiting.charger
             workload.refusal = charger.charge(charger.adjust(workload.source)).refusal
@@ -148,12 +150,14 @@ class Controller:
             self._want_retry(workload)
 
     def _want_retry(self, workload: WorkloadState) -> None:
+        """Follows `QueueAssociatedInadmissibleWorkloadsAfter`."""
         if workload.was_queued or not self.model.settings.retry_only_once_queued:
             self.waiting.want_retry(self.model.routes.get(workload.local_queue))
 
     # Holding quota.
 
     def reserve(self, workload: WorkloadState, queue: Queue, grants: tuple[PodSetGrant, ...], usage: Usage) -> None:
+        """Follows `Scheduler.admit`."""
         self.waiting.drop(workload)
         workload.eviction = workload.message = ""
         workload.in_flight = workload.evicted_for_borrower = False
@@ -224,12 +228,14 @@ class Controller:
             self.changes.append(Change(workload.key, "running", "", workload.cluster_queue))
 
     def fail_checks(self, workload: WorkloadState, answer: str) -> None:
+        """Follows `reconcileCheckBasedEviction`."""
         if answer == "Rejected":
             self._condemn(workload, ADMISSION_CHECK)
         else:
             self.evict(workload, ADMISSION_CHECK)
 
     def admit(self, workload: WorkloadState, at: int) -> None:
+        """Follows `SyncAdmittedCondition`."""
         workload.admitted, workload.admitted_at = True, at
         if self.history is not None:
             self.history.admitted(workload, self.now)
@@ -253,6 +259,9 @@ class Controller:
             self.unready.discard(workload.key)
 
     def _watch_holder(self, workload: WorkloadState) -> None:
+        """Follows `reconcileOnLocalQueueActiveState`, `reconcileOnClusterQueueActiveState` and
+        `reconcileMaxExecutionTime`.
+        """
         local, cluster = obstacles.stop_policies(self.model, workload)
         if not workload.admitted:
             if local != "None" or cluster != "None":
@@ -274,6 +283,7 @@ class Controller:
             self._condemn(workload, OVERRUN)
 
     def _time_out(self, workload: WorkloadState) -> None:
+        """Follows `reconcileNotReadyTimeout` and `UpdateRequeueState`."""
         settings = self.model.settings
         if settings.backoff_limit is not None and workload.backoffs >= settings.backoff_limit:
             self._condemn(workload, "RequeuingLimitExceeded")
@@ -306,6 +316,7 @@ class Controller:
     # Losing it.
 
     def evict(self, workload: WorkloadState, reason: str, by: str = "", detail: str = "") -> None:
+        """Follows `Evict`."""
         if workload.eviction:
             return
         workload.eviction, workload.evicted_at = reason, self.now
@@ -327,12 +338,16 @@ class Controller:
         self.releases.set(workload.release_at, workload)
 
     def _condemn(self, workload: WorkloadState, cause: str) -> None:
+        """Follows `SetDeactivationTarget`."""
         workload.condemned_for = cause
         self._note_write(workload)
         self.reconcile(workload)
 
     def _deactivate(self, workload: WorkloadState) -> None:
-        """Kueue clears `DeactivationTarget` only along with another change. Left over, it undoes every reactivation."""
+        """Kueue clears `DeactivationTarget` only along with another change. Left over, it undoes every reactivation.
+
+        Follows `WorkloadReconciler.Reconcile`.
+        """
         was_active, cause = workload.active, workload.condemned_for
         if was_active:
             workload.active, workload.deactivated_for = False, cause
@@ -349,7 +364,7 @@ class Controller:
             self.show_waiting(workload, DEACTIVATED)
 
     def release(self, workload: WorkloadState) -> None:
-        """The job's controller has stopped the pods of an evicted workload."""
+        """The job's controller has stopped the pods of an evicted workload. Follows `ReconcileGenericJob`."""
         self._unreserve(workload)
         workload.not_requeued = "" if workload.eviction == PREEMPTED else workload.eviction
         if workload.eviction == DEACTIVATED and workload.deactivated_for:
@@ -388,7 +403,7 @@ class Controller:
             self._want_retry(workload)
 
     def _touch(self, workload: WorkloadState) -> None:
-        """Kueue's cache takes any write to a holder as a removal and an addition."""
+        """Kueue's cache takes any write to a holder as a removal and an addition. Follows `addOrUpdateWorkload`."""
         holding = self.holdings.get(workload.key)
         if holding is not None:
             holding.queue.generation += 1

@@ -13,6 +13,7 @@ from scheduler_core.kueue.queueing.heads import Victims
 
 
 def classic_victims(search: Search) -> Victims | None:
+    """Follows `classicalPreemptions`."""
     queue = search.queue
     outranked: list[Holding] = []
     peers: list[Holding] = []
@@ -44,6 +45,7 @@ def _in_order(candidates: list[Holding]) -> list[Holding]:
 
 
 def _is_at_nominal(queue: Queue, slots: list[int]) -> bool:
+    """Follows `queueUnderNominalInResourcesNeedingPreemption`."""
     for slot in slots:
         if queue.usage[slot] >= queue.nominal[slot]:
             return True
@@ -51,7 +53,10 @@ def _is_at_nominal(queue: Queue, slots: list[int]) -> bool:
 
 
 def _collect_borrowers(search: Search, outranked: list[Holding], peers: list[Holding]) -> None:
-    """Climb to the root, and at each cohort look into the branches not yet seen."""
+    """Climb to the root, and at each cohort look into the branches not yet seen.
+
+    Follows `collectCandidatesForHierarchicalReclaim`.
+    """
     slots = search.need.slots
     remaining = list(search.need.amounts)
     fitted = False
@@ -70,6 +75,7 @@ def _collect_borrowers(search: Search, outranked: list[Holding], peers: list[Hol
 
 
 def _collect_branch(search: Search, node: Node, found: list[Holding]) -> None:
+    """Follows `collectCandidatesInSubtree`."""
     if isinstance(node, Queue):
         search.add_candidates(node, found)
     else:
@@ -78,6 +84,7 @@ def _collect_branch(search: Search, node: Node, found: list[Holding]) -> None:
 
 
 def _attempt(search: Search, tiers: list[list[Holding]], may_borrow: bool) -> Victims | None:
+    """Follows `candidateIterator.Next`."""
     search.attempt = "borrowing" if may_borrow else "not-borrowing"
     for evicted in (True, False):  # Those on their way out already cost nothing, whatever their tier.
         for tier in range(3):
@@ -101,7 +108,10 @@ def _attempt(search: Search, tiers: list[list[Holding]], may_borrow: bool) -> Vi
 
 
 def _claim_on(search: Search, holding: Holding, is_outranked: bool, may_borrow: bool) -> str:
-    """Kueue's reason for taking another queue's workload now, or nothing if it may not."""
+    """Kueue's reason for taking another queue's workload now, or nothing if it may not.
+
+    Follows `classifyPreemptionVariant` and `candidateIsValid`.
+    """
     queue = search.queue
     threshold = queue.borrowing_threshold
     while_borrowing = (

@@ -27,7 +27,7 @@ class Branch:
         self.turned_down: list[Holding] = []
 
     def goes_before(self, other: "Branch") -> bool:
-        """Between two queues of equal share, by their next candidates."""
+        """Between two queues of equal share, by their next candidates. Follows `CandidatesOrdering`."""
         mine, theirs = self.candidates[-1], other.candidates[-1]
         if mine.evicted == theirs.evicted and self.is_own != other.is_own:
             return other.is_own
@@ -56,6 +56,7 @@ class FairSearch:
         return found
 
     def _first_pass(self, strategy: str, is_within_nominal: bool) -> bool:
+        """Follows `runFirstFsStrategy`."""
         self.search.attempt = strategy
         while True:
             branch = self._next(self.root)
@@ -76,7 +77,10 @@ class FairSearch:
                     break
 
     def _second_pass(self) -> bool:
-        """Each queue is offered once, with the first of the candidates that were turned down."""
+        """Each queue is offered once, with the first of the candidates that were turned down.
+
+        Follows `runSecondFsStrategy`.
+        """
         self.search.attempt = INITIAL_SHARE
         _offer_again(self.root)
         while True:
@@ -88,7 +92,7 @@ class FairSearch:
                 return True
 
     def _next(self, branch: Branch) -> Branch | None:
-        """The queue to take from next."""
+        """The queue to take from next. Follows `nextTarget`."""
         if not branch.children:
             return branch if branch.candidates else None
         best: Branch | None = None
@@ -111,6 +115,7 @@ class FairSearch:
         return best
 
     def _is_fair(self, holding: Holding, strategy: str) -> bool:
+        """Follows `LessThanOrEqualToFinalShare` and `LessThanInitialShare`."""
         ours, theirs = self.queue.side_against(holding.queue), holding.queue.side_against(self.queue)
         if strategy != FINAL_SHARE:
             fair = ours.rank() < theirs.rank()
@@ -124,7 +129,7 @@ class FairSearch:
         return fair
 
     def _take(self, holding: Holding, reason: str) -> bool:
-        """Whether the preemptor fits once this one is gone."""
+        """Whether the preemptor fits once this one is gone. Follows `workloadFitsForFairSharing`."""
         search = self.search
         if search.note is not None:
             self._record("taken", holding, reason)
@@ -170,6 +175,7 @@ class FairSearch:
 
 
 def fair_victims(search: Search) -> Victims | None:
+    """Follows `fairPreemptions`."""
     root = _branch(search, search.queue.tree.root)
     if root is None:
         return None
@@ -192,6 +198,7 @@ def fair_victims(search: Search) -> Victims | None:
 
 
 def _branch(search: Search, node: Node) -> Branch | None:
+    """Follows `findCandidates`."""
     if isinstance(node, Queue):
         is_own = node is search.queue
         if not is_own and not node.borrows_any(search.short):
@@ -219,6 +226,7 @@ def _offer_again(branch: Branch) -> None:
 
 
 def _rank_without(side: Node, holding: Holding) -> float:
+    """Follows `ComputeTargetShareAfterRemoval`."""
     holding.queue.give(holding.usage)
     rank = side.rank()
     holding.queue.take(holding.usage)

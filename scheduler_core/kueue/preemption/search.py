@@ -52,7 +52,10 @@ class Search:
         return found
 
     def add_candidates(self, queue: Queue, found: list[Holding]) -> None:
-        """Append the queue's workloads that the preemptor's policy allows, the likeliest victim first."""
+        """Append the queue's workloads that the preemptor's policy allows, the likeliest victim first.
+
+        Follows `SatisfiesPreemptionPolicy` and `WorkloadUsesResources`.
+        """
         policy = self.queue.within_queue if queue is self.queue else self.queue.reclaim
         if policy == "Never" or queue.inactive:
             self.rule_out(queue, "queue-inactive" if queue.inactive else "policy-never")
@@ -74,7 +77,10 @@ class Search:
         return holding.priority == self.preemptor.priority and newer_by > self.model.settings.newer_by_seconds * 1000
 
     def by_local_usage(self, candidates: list[Holding]) -> list[Holding]:
-        """Under admission fair sharing, a queue gives up the workloads of its heaviest LocalQueue first."""
+        """Under admission fair sharing, a queue gives up the workloads of its heaviest LocalQueue first.
+
+        Follows `CandidatesOrdering`.
+        """
         usage = self.model.local_usage
         if not usage:
             return candidates
@@ -95,6 +101,7 @@ class Search:
         self.reasons.append(reason)
 
     def fits(self, may_borrow: bool) -> bool:
+        """Follows `workloadFits`."""
         need, queue = self.need, self.queue
         if not may_borrow:
             for index in range(len(need.slots)):
@@ -105,7 +112,7 @@ class Search:
         return self.requests is None or self.model.topologies.place(self.requests).failure is None
 
     def fill_back(self, may_borrow: bool) -> Victims:
-        """Put back, latest first, each victim without which the preemptor still fits."""
+        """Put back, latest first, each victim without which the preemptor still fits. Follows `fillBackWorkloads`."""
         victims = Victims(self.taken, self.reasons)
         on_nodes = self.requests is not None
         for index in range(len(self.taken) - 2, -1, -1):
@@ -122,6 +129,7 @@ class Search:
         return victims
 
     def restore(self) -> None:
+        """Follows `restoreSnapshot`."""
         for holding in self.taken:
             self.model.put_back(holding, self.requests is not None)
         self.taken, self.reasons = [], []

@@ -49,7 +49,10 @@ class Assignment:
         self.victims: Victims | None = None
 
     def add(self, grants: tuple[PodSetGrant, ...], usage: Usage, need: Usage) -> None:
-        """Add a pod set. The values are shared with its plan, so they are never changed in place."""
+        """Add a pod set. The values are shared with its plan, so they are never changed in place.
+
+        Follows `Assignment.append`.
+        """
         if self.usage is NO_USAGE:
             self.grants, self.usage, self.need = grants, usage, need
         else:
@@ -69,6 +72,7 @@ class Assignment:
         self.resume = resume
 
     def gives(self, pod_sets: list[str], resource: str, flavor: str) -> bool:
+        """Follows `shouldSkipBasedOnNominationMapping`."""
         return any([grant.name in pod_sets and grant.flavors.get(resource) == flavor for grant in self.grants])
 
     def can_be_admitted(self) -> bool:

@@ -28,7 +28,10 @@ class Waiting:
         return self.demands.of(adjusted.spec.pod_sets, charge)
 
     def describe(self, workload: WorkloadState, adjusted: Workload, demand: Demand) -> None:
-        """Bring what the scheduler knows of a workload up to date. It must be in no queue."""
+        """Bring what the scheduler knows of a workload up to date. It must be in no queue.
+
+        Follows `NewInfo` and `GetQueueOrderTimestamp`.
+        """
         settings = self.model.settings
         workload.adjusted, workload.demand, workload.true_demand = adjusted, demand, None
         workload.priority = adjusted.spec.priority or 0
@@ -43,7 +46,7 @@ class Waiting:
             workload.queued_at = workload.created
 
     def offer(self, workload: WorkloadState, with_dra: bool) -> None:
-        """Add a workload to its queue, or update it there."""
+        """Add a workload to its queue, or update it there. Follows `AddOrUpdateWorkload` and `PushOrUpdate`."""
         if workload.in_flight:
             workload.missed_update = True
             return  # Kueue drops an update to a workload that the scheduler holds.
@@ -76,7 +79,10 @@ class Waiting:
             pending.park(workload, False)
 
     def reopen(self, workload: WorkloadState) -> None:
-        """Its LocalQueue has opened. Kueue then makes it ready, whatever would otherwise hold it back."""
+        """Its LocalQueue has opened. Kueue then makes it ready, whatever would otherwise hold it back.
+
+        Follows `AddFromLocalQueue`.
+        """
         workload.was_queued = True
         if workload.uses_dra or workload.in_flight:
             return
@@ -88,6 +94,7 @@ class Waiting:
                 pending.push(workload)
 
     def drop(self, workload: WorkloadState) -> None:
+        """Follows `DeleteWorkload`."""
         if workload.waits_in:
             self.model.queues[workload.waits_in].pending.remove(workload)
         workload.waits_in = workload.place = ""
@@ -95,7 +102,7 @@ class Waiting:
         workload.evaluated_generation = 0
 
     def _is_unchanged(self, workload: WorkloadState, adjusted: Workload, demand: Demand, queue: Queue) -> bool:
-        """Whether an inadmissible workload has no new reason to be tried."""
+        """Whether an inadmissible workload has no new reason to be tried. Follows `PushOrUpdate`."""
         return (
             not workload.lost_defaults
             and workload.evaluated_generation in (0, workload.generation)
@@ -105,6 +112,7 @@ class Waiting:
         )
 
     def _place(self, workload: WorkloadState, queue: Queue) -> None:
+        """Follows `baseCompareFunc`."""
         workload.waits_in, workload.was_queued = queue.name, True
         workload.place = sortable(-workload.priority, workload.queued_at) + workload.uid + " " + workload.key
 
@@ -115,6 +123,7 @@ class Waiting:
         return False
 
     def take_heads(self) -> list[Head]:
+        """Follows `Manager.Heads`."""
         self.cycle += 1
         heads: list[Head] = []
         for queue in self.model.by_number:
@@ -137,12 +146,16 @@ class Waiting:
         return heads
 
     def can_resume(self, workload: WorkloadState, scan: Scan, queue: Queue, cycle: int) -> bool:
+        """Follows `lastAssignmentOutdated`."""
         if self.model.settings.preserve_scan:
             return scan.kin == workload.kin and (cycle - scan.cycle <= 1 or scan.generation >= queue.generation)
         return scan.generation >= queue.generation
 
     def take_back(self, head: Head, may_have_changed: bool) -> bool:
-        """Requeue a head that was not admitted, and write its status. True if the controller has to see that write."""
+        """Requeue a head that was not admitted, and write its status. True if the controller has to see that write.
+
+        Follows `requeueAndUpdate`.
+        """
         workload = head.workload
         if not workload.can_queue():  # It was deleted or deactivated meanwhile.
             workload.in_flight = False
@@ -161,6 +174,7 @@ class Waiting:
         return workload.write_status(head.status.message) and matters
 
     def requeue(self, head: Head, may_have_changed: bool) -> None:
+        """Follows `RequeueIfNotPresent`."""
         workload, outcome, settings = head.workload, head.outcome, self.model.settings
         waits_for_victims = outcome == "preempting" or outcome == "deferred"
         if outcome != "rejected":
@@ -210,7 +224,7 @@ class Waiting:
             pending.back_off(workload)
 
     def _refresh(self, workload: WorkloadState, is_queued_again: bool) -> None:
-        """Kueue takes the newest object, but keeps the old charge of one that uses DRA."""
+        """Kueue takes the newest object, but keeps the old charge of one that uses DRA. Follows `RequeueWorkload`."""
         settings = self.model.settings
         adjusted = self.charger.adjust(workload.source)
         fresh = demand = self.demand_of(adjusted, workload.uses_dra)
@@ -228,7 +242,10 @@ class Waiting:
         workload.true_demand = None if demand is fresh else fresh
 
     def want_retry(self, queue: Queue | None) -> None:
-        """Something happened for which Kueue tries the inadmissible workloads of the queue's tree again."""
+        """Something happened for which Kueue tries the inadmissible workloads of the queue's tree again.
+
+        Follows `NotifyRetryInadmissible`.
+        """
         if queue is not None:
             self._to_retry.add(queue.tree.root.id)
 
@@ -239,7 +256,7 @@ class Waiting:
         return sorted(self._to_retry)
 
     def retry(self, now: int) -> None:
-        """Start the timers that are wanted, and act on those that are over."""
+        """Start the timers that are wanted, and act on those that are over. Follows `requeueWorkloadsCohort`."""
         for root in self._to_retry:
             self.retry_at.setdefault(root, now + self.model.settings.requeue_seconds)
         self._to_retry.clear()

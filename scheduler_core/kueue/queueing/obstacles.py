@@ -20,13 +20,14 @@ GATED_BY: Final = "kueue.x-k8s.io/admission-gated-by"
 
 
 def gate(model: Model, source: Workload) -> Cause | None:
+    """Follows `HasAdmissionGate`."""
     annotations: dict[str, str] = source.metadata.annotations
     by = annotations.get(GATED_BY, "") if model.settings.admission_gates else ""
     return Gated(by) if by else None
 
 
 def obstacle(model: Model, workload: WorkloadState) -> Cause | None:
-    """What keeps it from ever being a head."""
+    """What keeps it from ever being a head. Follows `syncQuotaReservedFalseCondition`."""
     if not workload.active:
         return DeactivatedFor(workload.deactivated_for) if workload.deactivated_for else Deactivated()
     if workload.gate is not None or workload.refusal is not None:
@@ -61,6 +62,7 @@ def queue_name(model: Model, workload: WorkloadState) -> str:
 
 
 def may_requeue(model: Model, workload: WorkloadState) -> bool:
+    """Follows `WorkloadReconciler.Reconcile`."""
     reason = workload.not_requeued
     if reason in (LOCAL_QUEUE_STOPPED, CLUSTER_QUEUE_STOPPED):
         return stop_policies(model, workload)[0 if reason == LOCAL_QUEUE_STOPPED else 1] == "None"
@@ -71,7 +73,10 @@ def may_requeue(model: Model, workload: WorkloadState) -> bool:
 
 
 def stop_policies(model: Model, workload: WorkloadState) -> tuple[str, str]:
-    """Of its LocalQueue and its ClusterQueue. Kueue sees the second only through a LocalQueue that is open."""
+    """Of its LocalQueue and its ClusterQueue. Kueue sees the second only through a LocalQueue that is open.
+
+    Follows `ClusterQueueForWorkload`.
+    """
     local, queue = model.local_queues.get(workload.local_queue), model.routes.get(workload.local_queue)
     return (
         "Missing" if local is None else local.spec.stop_policy,

@@ -54,7 +54,10 @@ class UsageHistory:
         self._publish(local_queue.key, account)
 
     def advance(self, now: int) -> None:
-        """Take the samples that fell due. Call it before anything changes at `now`."""
+        """Take the samples that fell due. Call it before anything changes at `now`.
+
+        Follows `reconcileConsumedUsage`.
+        """
         if now < self.next_sample:
             return
         self.next_sample = NEVER
@@ -66,12 +69,14 @@ class UsageHistory:
             self.next_sample = min(self.next_sample, account.updated + self._interval)
 
     def reserved(self, workload: WorkloadState) -> None:
+        """Follows `CalculateEntryPenalty`."""
         account = self._accounts.get(workload.local_queue)
         if account is not None:
             account.penalties[workload.key] = self._size(workload.grants or ()) * self._alpha(self._interval)
             self._publish(workload.local_queue, account)
 
     def admitted(self, workload: WorkloadState, now: int) -> None:
+        """Follows `updateAfsConsumedUsage`."""
         account = self._accounts.get(workload.local_queue)
         if account is not None:
             account.admitted[workload.key] = self._size(workload.grants or ())
@@ -80,7 +85,10 @@ class UsageHistory:
             self._publish(workload.local_queue, account)
 
     def released(self, workload: WorkloadState) -> None:
-        """A penalty that was never settled stays, unless the workload will not come back."""
+        """A penalty that was never settled stays, unless the workload will not come back.
+
+        Follows `reconcileAfsPenaltiesOnUpdate`.
+        """
         account = self._accounts.get(workload.local_queue)
         if account is not None:
             account.admitted.pop(workload.key, None)
@@ -89,9 +97,11 @@ class UsageHistory:
                 self._publish(workload.local_queue, account)
 
     def _alpha(self, seconds: int) -> float:
+        """Follows `calculateAlphaRate`."""
         return 1.0 - math.pow(0.5, seconds / self._half_life) if self._half_life else 0.0
 
     def _sample(self, account: Account, at: int) -> None:
+        """Follows `CalculateDecayedConsumed`."""
         alpha = self._alpha(at - account.updated)
         account.consumed = account.consumed * (1.0 - alpha) + math.fsum(account.admitted.values()) * alpha
         account.updated = at
@@ -103,5 +113,6 @@ class UsageHistory:
         )
 
     def _publish(self, key: str, account: Account) -> None:
+        """Follows `CalculateUsage`."""
         used = account.consumed + math.fsum(account.penalties.values())
         self._model.local_usage[key] = used / account.weight if account.weight > 0.0 else math.inf

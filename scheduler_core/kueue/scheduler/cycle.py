@@ -64,7 +64,7 @@ class Scheduler:
             self._undo()
 
     def nominate(self, head: Head) -> bool:
-        """False if the head never reaches flavor assignment."""
+        """False if the head never reaches flavor assignment. Follows `Scheduler.nominate`."""
         workload = head.workload
         if self.recorder is not None and self.recorder.wants(workload.key):
             head.note = self.recorder.head(workload.key)
@@ -80,6 +80,7 @@ class Scheduler:
         return False
 
     def _process_fairly(self, heads: list[Head]) -> None:
+        """Follows `fairSharingIterator.pop`."""
         by_tree: dict[int, list[Head]] = {}
         for head in heads:
             by_tree.setdefault(head.queue.tree.rank, []).append(head)
@@ -106,6 +107,7 @@ class Scheduler:
             head.order = self._orders[rank] = self._orders.get(rank, 0) + 1
 
     def _outcome(self, head: Head) -> Outcome:
+        """Follows `processEntry`."""
         if head.assignment.mode == NO_FIT:
             return "no-fit"
         if self._is_waiting:
@@ -147,7 +149,10 @@ class Scheduler:
         return "admitted"
 
     def _recompute_if_needed(self, head: Head) -> bool:
-        """Nominate again if an earlier entry took its victims or its nodes. True if it fits once they are gone."""
+        """Nominate again if an earlier entry took its victims or its nodes. True if it fits once they are gone.
+
+        Follows `updateAssignmentIfNeeded`.
+        """
         settings = self.model.settings
         if settings.recompute_on_overlap and self._overlaps(head):
             self._set_victims_out(True)
@@ -174,6 +179,7 @@ class Scheduler:
         head.resume = resume
 
     def _overlaps(self, head: Head) -> bool:
+        """Follows `PreemptedWorkloads.HasAny`."""
         victims = head.assignment.victims
         if victims is None or not self._victims:
             return False
@@ -183,7 +189,7 @@ class Scheduler:
         return len(claimed) > 0
 
     def _still_fits(self, head: Head, on_nodes_too: bool) -> bool:
-        """With its own victims gone, and those of the earlier entries."""
+        """With its own victims gone, and those of the earlier entries. Follows `fits`."""
         model, assignment = self.model, head.assignment
         self._set_victims_out(True)
         if assignment.victims is None and assignment.domains is None and head.note is None:
@@ -219,7 +225,10 @@ class Scheduler:
                         self.model.topologies.add(usage)
 
     def _set_aside(self, head: Head) -> None:
-        """A head that could not get its quota back later keeps it from the entries behind it."""
+        """A head that could not get its quota back later keeps it from the entries behind it.
+
+        Follows `quotaResourcesToReserve`.
+        """
         self._set_victims_out(False)
         queue, assignment = head.queue, head.assignment
         kept = Usage()

@@ -14,7 +14,7 @@ from scheduler_core.trace.frames import PodSetGrant
 
 
 def place(model: Model, queue: Queue, members: list[PodSetPlan], assignment: Assignment, note: Attempt | None) -> None:
-    """Find domains for an assignment that has its flavors. Failing that, lower its mode."""
+    """Find domains for an assignment that has its flavors. Failing that, lower its mode. Follows `assignFlavors`."""
     requests = _requests(model, queue, members, assignment)
     if assignment.mode == NO_FIT or not requests:
         return
@@ -45,7 +45,10 @@ def place(model: Model, queue: Queue, members: list[PodSetPlan], assignment: Ass
 
 
 def place_after_preemption(model: Model, assignment: Assignment, note: Attempt | None) -> None:
-    """Choose the domains that a preemptor keeps from later entries. With no victims, as if nothing ran."""
+    """Choose the domains that a preemptor keeps from later entries. With no victims, as if nothing ran.
+
+    Follows `updateAssignmentForTAS`.
+    """
     requests, victims = assignment.requests or [], assignment.victims
     if victims is None:
         _accept(model, assignment, model.topologies.place(requests, True))
@@ -61,7 +64,7 @@ def place_after_preemption(model: Model, assignment: Assignment, note: Attempt |
 
 
 def held_by(model: Model, workload: WorkloadState) -> list[TopologyUsage]:
-    """The room on nodes that a workload's reservation takes."""
+    """The room on nodes that a workload's reservation takes. Follows `Info.TASUsage`."""
     held: list[TopologyUsage] = []
     for grant in workload.grants or ():
         if grant.topology is not None and model.settings.topology_aware:
@@ -74,6 +77,7 @@ def held_by(model: Model, workload: WorkloadState) -> list[TopologyUsage]:
 
 
 def _requests(model: Model, queue: Queue, members: list[PodSetPlan], assignment: Assignment) -> list[Request]:
+    """Follows `WorkloadsTopologyRequests`."""
     by_index: dict[int, Request] = {}
     for member, grant in zip(members, assignment.grants, strict=True):
         if not member.wants_topology or grant.count == 0:

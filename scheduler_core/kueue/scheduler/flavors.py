@@ -41,6 +41,7 @@ class Offer:
 
 
 def _settles_for(offer: Offer, queue: Queue) -> bool:
+    """Follows `shouldTryNextFlavor`."""
     if offer.verdict <= NO_CANDIDATES or (offer.verdict != FIT and queue.looks_past_preemption):
         return False
     return offer.borrowing == 0 or not queue.looks_past_borrowing
@@ -73,7 +74,10 @@ class Assigner:
         self._trial_victims: Victims | None = None
 
     def nominate(self, head: Head, pinned: Assignment | None) -> Assignment:
-        """The best assignment, with its victims. With `pinned`, only its flavors may be chosen."""
+        """The best assignment, with its victims. With `pinned`, only its flavors may be chosen.
+
+        Follows `getAssignments` and `PodSetReducer.Search`.
+        """
         plan = self._plan(head)
         is_plain = pinned is None and head.resume is None and head.note is None and not plan.wants_topology
         if is_plain and plan.easy is not None and _answers_hold(head.queue, plan.probes):
@@ -125,6 +129,7 @@ class Assigner:
         return plan
 
     def _attempt(self, head: Head, plan: Plan) -> Assignment:
+        """Follows `assignFlavors`."""
         self._trial_slot = -1
         self._note = None
         if head.note is not None:
@@ -196,6 +201,7 @@ class Assigner:
                         assignment.resume_at(resource, offers[index].next_index)
 
     def _scan(self, head: Head, group: GroupPlan, scan: FlavorScan, earlier: Usage) -> Offer | None:
+        """Follows `findFlavorForPodSets`."""
         queue, lead = head.queue, scan.resources[0]
         if not scan.is_covered:
             self._turn_down(group, "", status_of(NotCovered(lead)))
@@ -256,6 +262,7 @@ class Assigner:
             )
 
     def _weigh(self, head: Head, group: GroupPlan, scan: FlavorScan, option: Option, earlier: Usage) -> Offer:
+        """Follows `fitsResourceQuota`."""
         queue, offer = head.queue, Offer(option)
         if self._note is not None:
             offer.trial = FlavorTrial([member.name for member in group.members], option.flavor, "fit")
@@ -302,11 +309,13 @@ class Assigner:
         return offer
 
     def _may_preempt(self, queue: Queue, slot: int, wanted: int, lender: Node) -> bool:
+        """Follows `canPreemptWhileBorrowing`."""
         if wanted <= queue.nominal[slot] or lender.parent is not None or queue.preempts_to_borrow:
             return True
         return self.model.settings.fair_sharing and queue.reclaim != "Never"
 
     def _trial_search(self, head: Head, slot: int, wanted: int) -> Search:
+        """Follows `SimulatePreemption`."""
         need = Usage()
         need.add(slot, wanted)
         search = Search(self.model, head, need, need.slots, None)
@@ -330,6 +339,7 @@ class Assigner:
         return verdict, borrowing
 
     def _victims(self, head: Head, assignment: Assignment) -> Victims | None:
+        """Follows `GetTargets`."""
         need, short = assignment.need, assignment.short
         if (
             self._note is None

@@ -42,6 +42,7 @@ def _contender(bid: Bid, head: Head, cohort: Node | None) -> Contender:
 
 
 def classic_order(heads: list[Head], settings: Settings, recorder: Recorder | None) -> list[Head]:
+    """Follows `makeClassicalIterator`."""
     if len(heads) == 1 and recorder is None:
         return heads
     bids = [_bid(head, index, settings, head.assignment.borrowing, 0.0) for index, head in enumerate(heads)]
@@ -79,7 +80,7 @@ class Tournament:
         return head
 
     def _winner(self, cohort: Node) -> int:
-        """The index of the head that this cohort passes up, or -1 if it has none left."""
+        """The index of the head that this cohort passes up, or -1 if it has none left. Follows `runTournament`."""
         bids: list[Bid] = []
         for child in cohort.children:
             if isinstance(child, Queue):
@@ -98,6 +99,7 @@ class Tournament:
         return bids[0][5]
 
     def _bid_for(self, index: int, node: Node) -> Bid:
+        """Follows `computeDRS` and `entryComparer.less`."""
         head = self._heads[index]
         usage = head.assignment.usage
         head.queue.take(usage)

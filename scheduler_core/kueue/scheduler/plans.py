@@ -78,6 +78,7 @@ class PodSetPlan:
         return pick
 
     def _new_pick(self, model: Model, scans: list[FlavorScan], chosen: list[Option]) -> Pick:
+        """Follows `resolvePodSetFlavors` and `TotalRequestsFor`."""
         flavors: dict[str, str] = {}
         usage, need = Usage(), Usage()
         needed = self.asked if model.settings.search_ignores_pods else self.requests
@@ -181,7 +182,10 @@ def _scans(
 
 @lru_cache(maxsize=1024)
 def _fnv(resource: str) -> int:
-    """Kueue keeps requests sorted by this hash of their names, which decides the one that fails first."""
+    """Kueue keeps requests sorted by this hash of their names, which decides the one that fails first.
+
+    Follows `hashResourceName`.
+    """
     value = 0xCBF29CE484222325
     for byte in resource.encode():
         value = (value ^ byte) * 0x100000001B3 % 2**64
@@ -189,6 +193,7 @@ def _fnv(resource: str) -> int:
 
 
 def _mismatch(model: Model, queue: Queue, members: list[PodSetPlan], name: str, group: ResourceGroup) -> Cause | None:
+    """Follows `checkFlavorForPodSets`."""
     flavor = model.flavors.get(name)
     if flavor is None:
         return MissingFlavor(name)

@@ -51,6 +51,7 @@ class Survey:
             self._tally(cause, 1)
 
     def catch_up(self) -> None:
+        """Follows `fillInCounts`."""
         tree = self.tree
         moved = list(set(tree.journal[self._read :])) if self._epoch == tree.epoch else tree.at_level[-1]
         self._epoch, self._read = tree.epoch, len(tree.journal)
@@ -115,6 +116,7 @@ class Survey:
         return max(pods, self.least)
 
     def _count_parent(self, domain: int, level: int) -> None:
+        """Follows `fillInCountsHelper`."""
         children, grain = self.tree.children[domain], self._wish.grain[level + 1]
         pods = slices = 0
         for child in children:

@@ -41,7 +41,10 @@ class Shelf:
         return self.leads[self.domains[index]] == 1
 
     def put_host_first(self, units: int) -> None:
-        """The first domain that can take the leader and still leave enough room for the rest."""
+        """The first domain that can take the leader and still leave enough room for the rest.
+
+        Follows `prioritizeLeaderDomain`.
+        """
         slack = sum(self.room) - units
         for index in range(len(self.domains)):
             if self.hosts_leader(index) and self.room[index] - self.led_room[index] <= slack:
@@ -50,7 +53,10 @@ class Shelf:
                 return
 
     def tightest(self, start: int, units: int, leader: bool) -> int:
-        """From `start` on, the first of the smallest domains that take all this, or -1."""
+        """From `start` on, the first of the smallest domains that take all this, or -1.
+
+        Follows `findBestFitDomainBy`.
+        """
         room = self.led_room if leader else self.room
         best = -1
         for index in range(start, len(room)):
@@ -76,7 +82,7 @@ class Choice:
         self._passes_over_full: bool = settings.full_domains_passed_over
 
     def make(self) -> list[Lot] | None:
-        """The leaves with their pods, or None if there is no room."""
+        """The leaves with their pods, or None if there is no room. Follows `findTopologyAssignment`."""
         domains = self._settle()
         if domains is None:
             return None
@@ -97,6 +103,7 @@ class Choice:
         return self._fill(shelf.in_groups_of(grain), lot.pods // grain, grain, lot.leader)
 
     def _settle(self) -> list[int] | None:
+        """Follows `findLevelWithFitDomains`."""
         survey, wish = self.survey, self.wish
         while True:
             shelf = self._by_slices(self._ranked_for_leader(survey.tree.at_level[self.level]))
@@ -131,7 +138,7 @@ class Choice:
         return chosen + [lot.domain for lot in self._fill(shelf, left, 1, False)]
 
     def _fill(self, shelf: Shelf, units: int, size: int, leader: bool) -> list[Lot]:
-        """Fill the domains in order with `units` groups of `size` pods."""
+        """Fill the domains in order with `units` groups of `size` pods. Follows `updateCountsToMinimumGeneric`."""
         if leader:
             shelf.put_host_first(units)
         lots: list[Lot] = []
@@ -156,13 +163,17 @@ class Choice:
         return self._sorted(domains, self.survey.slices, self.survey.pods)
 
     def _ranked_for_leader(self, domains: list[int]) -> list[int]:
+        """Follows `sortedDomainsWithLeader`."""
         ranked = self._sorted(domains, self.survey.led_slices, self.survey.led_pods)
         if self.survey.has_leader:
             ranked.sort(key=self.survey.leads.__getitem__, reverse=True)
         return ranked
 
     def _sorted(self, domains: list[int], slices: list[int], pods: list[int]) -> list[int]:
-        """By slices, then fewest pods, then name. `domains` come in the order of their names."""
+        """By slices, then fewest pods, then name. `domains` come in the order of their names.
+
+        Follows `sortedDomains`.
+        """
         ranked = sorted(domains, key=pods.__getitem__)
         ranked.sort(key=slices.__getitem__, reverse=self._best_fit)
         return ranked

@@ -46,11 +46,13 @@ def no_room(choice: Choice, request: Request, leader: Request | None) -> NoRoom:
 
 
 def _plain(choice: Choice) -> TooFewFit | NoneFit:
+    """Follows `notFitMessage`."""
     name, unit = choice.survey.tree.name, "pod" if choice.wish.slice_size == 1 else "slice"
     return TooFewFit(name, choice.found, choice.wanted, unit) if choice.found else NoneFit(name, choice.wanted, unit)
 
 
 def _layered(choice: Choice, count: int) -> SlicesDoNotFit:
+    """Follows `multiLayerNotFitMessage`."""
     survey, tree = choice.survey, choice.survey.tree
     lowest = choice.level == len(tree.levels) - 1
     _, _, best = min(
@@ -71,6 +73,7 @@ def _layered(choice: Choice, count: int) -> SlicesDoNotFit:
 
 
 def _groups_under(survey: Survey, domain: int, depth: int, size: int) -> int:
+    """Follows `countSlicesInSubtree`."""
     if depth == 0:
         return survey.pods[domain] // size
     return sum([_groups_under(survey, child, depth - 1, size) for child in survey.tree.children[domain]])

@@ -58,7 +58,10 @@ class Placement:
 
 
 def decode(assignment: TopologyAssignment) -> tuple[Domain, ...]:
-    """The domains in the compact form of a Workload's status. Lists that are too short end a slice early."""
+    """The domains in the compact form of a Workload's status. Lists that are too short end a slice early.
+
+    Follows `InternalSeqFrom`.
+    """
     domains: list[Domain] = []
     for part in assignment.slices:
         sizes = [len(level.individual.roots) for level in part.values_per_level if level.individual is not None]

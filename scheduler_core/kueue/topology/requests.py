@@ -9,7 +9,10 @@ _NO_REQUEST = TopologyRequest()
 
 
 def asks_for_topology(pod_set: PodSet) -> bool:
-    """Whether it asks in so many words. In a queue of topology flavors alone, the rest are taken to ask too."""
+    """Whether it asks in so many words. In a queue of topology flavors alone, the rest are taken to ask too.
+
+    Follows `IsExplicitlyRequestingTAS`.
+    """
     asked = pod_set.topology_request or _NO_REQUEST
     fields = (asked.required, asked.preferred, asked.unconstrained, asked.pod_set_slice_size)
     return any(each is not None for each in fields) or len(_layers(asked)) > 0
@@ -71,6 +74,7 @@ class Wish:
         self.fault = self._read(named, levels)
 
     def _read(self, named: str | None, levels: tuple[str, ...]) -> str:
+        """Follows `findTopologyAssignment` and `buildSliceSizeAtLevel`."""
         if self.slice_size <= 0:
             return "slice topology requested, but slice size not provided"
         if named is None:

@@ -87,6 +87,7 @@ class Topologies:
         return retry
 
     def _apply_pod(self, pod: Pod) -> bool:
+        """Follows `nonTasUsageCache.update`."""
         old = self._other_pods.pop(pod.key, None)
         counts = pod.spec.node_name != "" and pod.status.phase not in ("Succeeded", "Failed")
         if counts and not any(key in pod.metadata.annotations for key in _PLACED_BY_KUEUE):
@@ -119,7 +120,10 @@ class Topologies:
     def mismatch(
         self, pod_set: PodSet, flavor: ResourceFlavor, topology_only: bool, covered: Iterable[str]
     ) -> Cause | None:
-        """Why topology rules the flavor out, if it does. `covered` are the resources of its group."""
+        """Why topology rules the flavor out, if it does. `covered` are the resources of its group.
+
+        Follows `checkPodSetAndFlavorMatchForTAS`.
+        """
         name, aware = flavor.metadata.name, flavor.spec.topology_name is not None
         if not asks_for_topology(pod_set):
             return TopologyRequired(name) if aware and not topology_only else None
@@ -165,6 +169,7 @@ class Topologies:
         return self._settings.overlapping_flavors and self.levels(flavor)[-1:] == self.levels(other)[-1:] == (HOSTNAME,)
 
     def _tree(self, flavor: str) -> Tree:
+        """Follows `TASFlavorCache.snapshot`."""
         tree = self._trees.get(flavor)
         if tree is not None:
             return tree
@@ -182,7 +187,10 @@ class Topologies:
         return tree
 
     def fits(self, usages: list[TopologyUsage]) -> bool:
-        """Kueue's last look before it admits. Each pod set is tested alone, and pod slots are not counted."""
+        """Kueue's last look before it admits. Each pod set is tested alone, and pod slots are not counted.
+
+        Follows `TASFlavorSnapshot.Fits`.
+        """
         for usage in usages:
             tree = self._tree(usage.flavor)
             for domain in usage.domains:
@@ -197,7 +205,10 @@ class Topologies:
         return True
 
     def place(self, requests: list[Request], as_if_empty: bool = False) -> Placement:
-        """Domains for a workload's pod sets. `as_if_empty` ignores what Kueue's workloads hold."""
+        """Domains for a workload's pod sets. `as_if_empty` ignores what Kueue's workloads hold.
+
+        Follows `FindTopologyAssignmentsForWorkload`.
+        """
         placement = Placement({}, [], None)
         for flavor in sorted({request.flavor for request in requests}):
             tree = self._tree(flavor)
@@ -226,6 +237,7 @@ class Topologies:
                 tree.assume(leaf, amounts, sign * domain.count)
 
     def _place_group(self, tree: Tree, group: list[Request], as_if_empty: bool, placement: Placement) -> NoRoom | None:
+        """Follows `findLeaderAndWorkers`."""
         request = group[0]
         leader = group[1] if len(group) > 1 else None
         if leader is not None and leader.count > request.count:
@@ -281,6 +293,7 @@ def _use(tree: Tree, usage: TopologyUsage, sign: int) -> None:
 
 
 def _grant(placement: Placement, tree: Tree, request: Request, lots: list[Lot]) -> None:
+    """Follows `buildAssignment`."""
     domains = in_order([Domain(tree.values(tree.paths[lot.domain]), lot.pods) for lot in lots if lot.pods != 0])
     placement.domains[request.pod_set.name] = domains
     placement.usage.append(TopologyUsage(request.flavor, domains, request.per_pod))

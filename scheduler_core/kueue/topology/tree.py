@@ -22,7 +22,7 @@ Cause = tuple[str, str]  # The cause and subject of an `Exclusion`.
 
 
 def why_ignored(node: Node, levels: tuple[str, ...]) -> str:
-    """Why Kueue leaves a node out of the topology, or nothing."""
+    """Why Kueue leaves a node out of the topology, or nothing. Follows `nodesCache.sync` and `nodesCache.find`."""
     for label in levels:
         if label not in node.metadata.labels:
             return f"without the label {label}"
@@ -150,6 +150,7 @@ def less_unless_full(room: dict[str, int], taken: dict[str, int], untouched: dic
 
 
 def _bar(node: Node, request: Request, tolerations: tuple[Toleration, ...]) -> Cause | None:
+    """Follows `FindFeasibleNodes`."""
     for taint in node.spec.taints:
         if taint.effect in ("NoSchedule", "NoExecute") and not any(_covers(each, taint) for each in tolerations):
             return "taint", f"{taint.key}{'=' if taint.value else ''}{taint.value}:{taint.effect}"
