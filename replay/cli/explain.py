@@ -3,6 +3,7 @@
 import argparse
 import sys
 
+from replay.cli.options import add_kueue_option
 from replay.cli.printing import add_format_options, print_document, print_result
 from replay.cli.progress import progress_line
 from replay.local.explain import explain
@@ -15,12 +16,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--cycle", type=int, metavar="N", help="explain it as of this cycle, and not at the end")
     parser.add_argument("--suggest", action="store_true", help="search longer for what would admit it")
+    add_kueue_option(parser)
     add_format_options(parser, "answer")
 
 
 def run(args: argparse.Namespace) -> int:
     with progress_line() as progress:
-        result = explain(args.name, *args.files, cycle=args.cycle, suggest=args.suggest, progress=progress)
+        result = explain(
+            args.name, *args.files, cycle=args.cycle, suggest=args.suggest, kueue=args.kueue, progress=progress
+        )
     if args.json or args.markdown:
         print_result(result, args)
         return 0

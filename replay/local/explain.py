@@ -116,7 +116,12 @@ def _around_remedies(explanation: Explanation) -> tuple[list[Section], list[Sect
 
 
 def explain(
-    name: str, *paths: PathName, cycle: int | None = None, suggest: bool = False, progress: Progress = silent
+    name: str,
+    *paths: PathName,
+    cycle: int | None = None,
+    suggest: bool = False,
+    kueue: str | None = None,
+    progress: Progress = silent,
 ) -> ExplainResult:
     """Say why a job is pending, was preempted or got its flavor.
 
@@ -125,13 +130,14 @@ def explain(
         paths: As for `replay`.
         cycle: Explain it as of this cycle, and not at the end.
         suggest: Search longer for what would admit it.
+        kueue: Follow this release of Kueue, such as "v0.17.8" or "main", whatever the input says.
         progress: Called with a few words about what is being done.
 
     Raises:
         Refused: The input cannot be used, or has no such name or cycle.
     """
     progress("Reading")
-    return explain_in(run_with_progress(read_paths(paths), progress), name, cycle, suggest, progress)
+    return explain_in(run_with_progress(read_paths(paths, kueue), progress), name, cycle, suggest, progress)
 
 
 def explain_in(

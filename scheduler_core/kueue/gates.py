@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Final
 
-from scheduler_core.kueue.versions import ASSUMED, Release
+from scheduler_core.kueue.versions import Release
 
 # Each step holds from that release, given as MINOR.PATCH, until the next step. `always` and `never` are defaults that
 # Kueue locks. A gate that was backported is `absent` again at the start of the next line.
@@ -137,6 +137,3 @@ def can_set_gate(release: Release, gate: str) -> bool:
 def gate_values(release: Release, configured: dict[str, bool]) -> dict[str, bool]:
     """Every gate that the release has, as the Configuration leaves it."""
     return default_gates(release) | {gate: on for gate, on in configured.items() if can_set_gate(release, gate)}
-
-
-DEFAULT_GATES: Final = default_gates(ASSUMED)

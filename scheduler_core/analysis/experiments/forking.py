@@ -37,8 +37,9 @@ from scheduler_core.intake.schema import checking
 from scheduler_core.intake.schema.spelling import did_you_mean
 from scheduler_core.kueue.controller.arrivals import is_finished
 from scheduler_core.kueue.gates import can_set_gate
-from scheduler_core.kueue.releases import followed
+from scheduler_core.kueue.releases import followed, with_release_of
 from scheduler_core.kueue.settings import REMEDIES
+from scheduler_core.kueue.versions import parse_version
 from scheduler_core.objects import Object
 from scheduler_core.objects.configuration import Configuration
 from scheduler_core.objects.meta import Resource
@@ -220,11 +221,8 @@ class _Draft:
         sentences = []
         if read.scenario is not None:
             self._set_events(read.scenario.events)
-            kept = {
-                name: getattr(read.scenario, name) or getattr(self._scenario, name)
-                for name in ("submit_at", "kueue_version")
-            }
-            self._scenario = replace(read.scenario, **kept)
+            submit_at = read.scenario.submit_at or self._scenario.submit_at
+            self._scenario = with_release_of(self._scenario, replace(read.scenario, submit_at=submit_at))
             sentences.append("Edit the Scenario")
         if read.objects:
             sentences.append(self._put_all(read.objects, edit.inflight))
@@ -277,6 +275,8 @@ class _Draft:
             raise CannotEdit(f"{unknown[0]!r} is no Scenario field that can be set. Edit its YAML instead.")
         try:
             given = checking.decode(edit.fields, ScenarioSpec)
+            if given.kueue_version is not None:
+                given = replace(given, kueue_version=parse_version(given.kueue_version).name)
         except ValueError as error:
             raise CannotEdit(f"The Scenario: {error}") from None
         names = [_SCENARIO_FIELDS[field].name for field in edit.fields]
