@@ -4,7 +4,7 @@ CORE = SOURCES / "scheduler_core"
 # mypyc cannot compile msgspec's structs, and the rest of these is not worth the time to build.
 LEFT_PLAIN = {
     "clock": "assumptions",
-    "kueue/charging": "cel devices limits messages requests",
+    "kueue/charging": "device_selectors devices limits messages requests",
     "kueue/controller": "edits",
     "kueue": "gates releases rerun settings versions",
     "kueue/topology": "failures",

@@ -8,7 +8,7 @@ from fractions import Fraction
 
 from scheduler_core import causes
 from scheduler_core.causes import Cause
-from scheduler_core.kueue.charging import cel
+from scheduler_core.kueue.charging import device_selectors
 from scheduler_core.kueue.charging.limits import containers_of, pod_path
 from scheduler_core.kueue.charging.requests import Exact, exact, highest, summed
 from scheduler_core.kueue.settings import Settings
@@ -97,7 +97,7 @@ class Devices:
             ]
             try:
                 self._check_selectors(requests, place, name)
-            except cel.Unsupported as gap:
+            except device_selectors.Unsupported as gap:
                 charge.gaps.append(str(gap))
             for request in requests:
                 self._add_request(request, place, pod_set.name, charge)
@@ -121,7 +121,7 @@ class Devices:
         if not selective:
             return
         if not self.slices:
-            raise cel.Unsupported(NO_SLICES)
+            raise device_selectors.Unsupported(NO_SLICES)
         free = [(each.spec.driver, device) for _, each in sorted(self.slices.items()) for device in each.spec.devices]
         errors: list[Cause] = []
         for number, request in selective:
@@ -132,8 +132,8 @@ class Devices:
                 continue
             expressions = _expressions(device_class.spec.selectors + request.selectors)
             try:
-                found, free = cel.take_matching(free, expressions, request.count)
-            except cel.Failed as failure:
+                found, free = device_selectors.take_matching(free, expressions, request.count)
+            except device_selectors.Failed as failure:
                 errors.append(causes.SelectorFailed(f"{path}.exactly.selectors", template, name, str(failure)))
                 continue
             if found < request.count:

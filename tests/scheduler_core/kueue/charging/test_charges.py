@@ -1,7 +1,7 @@
 import msgspec
 import pytest
 
-from scheduler_core.kueue.charging import Charger, cel
+from scheduler_core.kueue.charging import Charger, device_selectors
 from scheduler_core.kueue.settings import settings_for
 from scheduler_core.objects import Object
 from scheduler_core.objects.configuration import Configuration
@@ -187,6 +187,7 @@ def test_without_resource_slices_a_selector_is_a_stated_gap_and_a_recorded_refus
     assert charge(claiming(status=recorded), selective, resources=MAPPED).refusal.message() == message
 
 
+HUNDRED = str([1] * 100)
 H100 = msgspec.convert(
     {
         "attributes": {"model": {"string": "H100 && co!"}, "other.io/ok": {"bool": True}, "v": {"version": "9.10.0"}},
@@ -205,20 +206,36 @@ H100 = msgspec.convert(
         ("device.attributes['d'].v.isGreaterThan(semver('9.9.0'))", True),
         ("has(device.attributes['nowhere'].model)", False),
         ("device.attributes['d'].absent == 1 || device.driver != 'e'", True),
+        ("'nowhere' in device.attributes && device.attributes['nowhere'].ok", False),
+        ("device.capacity['d'].memory == quantity('81920Mi')", True),
+        ("semver('1.0.0-rc.10').isGreaterThan(semver('1.0.0-rc.9'))", True),
+        ("device.attributes['d'].model.lowerAscii().matches('^h[0-9]+ ')", True),
+        ("cel.bind(gpu, device.attributes['d'], ['A', 'H'].exists(x, gpu.model.startsWith(x)))", True),
     ],
 )
 def test_common_selectors_are_evaluated(expression, answer):
-    assert cel.matches(expression, "d", H100) is answer
+    assert device_selectors.matches(expression, "d", H100) is answer
 
 
 @pytest.mark.parametrize(
-    "expression", ["[1].exists(x, x > 0)", "true ? true : false", "len('a') == 1", "(" * 5000, "1"]
+    "expression",
+    [
+        "len('a') == 1",
+        "(" * 5000,
+        "1",
+        "device.model == 'H100'",
+        "quantity('much').isLessThan(quantity('1'))",
+        "quantity('1').isLessThan(semver('1.0.0'))",
+        f"{HUNDRED}.all(a, {HUNDRED}.all(b, {HUNDRED}.all(c, {HUNDRED}.all(d, true))))",
+    ],
+    ids=lambda expression: expression[:30],
 )
 def test_any_other_selector_is_unsupported_and_never_guessed(expression):
-    with pytest.raises(cel.Unsupported):
-        cel.matches(expression, "d", H100)
+    with pytest.raises(device_selectors.Unsupported):
+        device_selectors.matches(expression, "d", H100)
 
 
-def test_a_missing_attribute_fails_as_in_kubernetes():
-    with pytest.raises(cel.Failed, match="no such key: absent"):
-        cel.matches("device.attributes['d'].absent == 1", "d", H100)
+@pytest.mark.parametrize("domain", ["d", "nowhere"])
+def test_a_missing_attribute_fails_as_in_kubernetes(domain):
+    with pytest.raises(device_selectors.Failed, match="no such key: absent"):
+        device_selectors.matches(f"device.attributes['{domain}'].absent == 1", "d", H100)
