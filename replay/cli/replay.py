@@ -12,12 +12,15 @@ from replay.cli.options import add_kueue_option
 from replay.cli.printing import add_format_options, print_result
 from replay.cli.progress import progress_line
 from replay.local.replay import replay, replay_cluster
+from scheduler_core.analysis.findings.doubts import PROBED, doubts
 from scheduler_core.analysis.findings.ranking import KINDS
 from scheduler_core.analysis.report import Report
 from scheduler_core.clock.step import DEFAULT_CYCLE_CAP
 from scheduler_core.intake import Refused, read_json
 from scheduler_core.intake.files.encoding import as_text
+from scheduler_core.text.wording import listed, printable_lines
 
+FOUND, UNSETTLED = 1, 3  # Exit statuses.
 _CYCLES_PER_WRITE = 100
 
 
@@ -34,7 +37,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=[],
         choices=KINDS,
         metavar="KIND",
-        help=f"exit with 1 on a finding of this kind; may be repeated. One of: {', '.join(KINDS)}",
+        help="exit with 1 on a finding of this kind, and with 3 if one cannot be ruled out; may be repeated. "
+        f"One of: {', '.join(KINDS)}",
     )
     add_kueue_option(parser)
     add("--cap", type=_positive, metavar="CYCLES", help=f"stop after this many cycles (default {DEFAULT_CYCLE_CAP:,})")
@@ -64,7 +68,7 @@ def run(args: argparse.Namespace) -> int:
         print_result(result, args)
         if not args.markdown:
             _print_next_steps(result.typed_report, args.suggest)
-    return _status(result.typed_report, args)
+    return _status(result.typed_report, args.fail_on, "")
 
 
 def _options(args: argparse.Namespace) -> dict[str, Any]:
@@ -72,21 +76,25 @@ def _options(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _run_batch(args: argparse.Namespace) -> int:
-    status = 0
+    statuses: set[int] = set()
+    probes = not set(args.fail_on).isdisjoint(PROBED)
     for number, line in enumerate(as_text(sys.stdin.buffer), 1):
         if line.isspace():
             continue
         try:
             report = replay_cluster(
-                read_json(line.encode(), f"line {number}", args.kueue), **_options(args), probes=False
+                read_json(line.encode(), f"line {number}", args.kueue), **_options(args), probes=probes
             ).typed_report
         except Refused as refusal:
             sys.stdout.buffer.write(msgspec.json.encode({"error": str(refusal)}) + b"\n")
+            statuses.add(_unsettled(args.fail_on, [str(refusal)], f"line {number}: "))
         else:
             _print_report(report)
-            status = max(status, _status(report, args))
+            statuses.add(_status(report, args.fail_on, f"line {number}: "))
         sys.stdout.buffer.flush()
-    return status
+    if not statuses:
+        return _unsettled(args.fail_on, ["Standard input holds no dump."], "")
+    return FOUND if FOUND in statuses else max(statuses)
 
 
 def _print_next_steps(report: Report, searched_for_fixes: bool) -> None:
@@ -101,8 +109,18 @@ def _print_next_steps(report: Report, searched_for_fixes: bool) -> None:
         print("", *steps, sep="\n")
 
 
-def _status(report: Report, args: argparse.Namespace) -> int:
-    return int(any(finding.kind in args.fail_on for finding in report.findings))
+def _status(report: Report, kinds: list[str], place: str) -> int:
+    if any(finding.kind in kinds for finding in report.findings):
+        return FOUND
+    return _unsettled(kinds, doubts(report, kinds), place)
+
+
+def _unsettled(kinds: list[str], reasons: list[str], place: str) -> int:
+    if not (kinds and reasons):
+        return 0
+    opening = f"{place}--fail-on found nothing, but cannot rule out {listed(dict.fromkeys(kinds), len(KINDS))}:"
+    print(printable_lines("\n- ".join([opening, *reasons])), file=sys.stderr)
+    return UNSETTLED
 
 
 def _print_report(report: Report) -> None:

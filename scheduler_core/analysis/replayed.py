@@ -6,6 +6,7 @@ replay has hundreds of thousands of entries, so each view here is built on first
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import starmap
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from msgspec.structs import replace
@@ -16,6 +17,7 @@ from scheduler_core.analysis.report import FORMAT, Finding, Report
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.text.wording import listed
+from scheduler_core.trace.assumptions import Assumption
 from scheduler_core.trace.frames import Change, Ending, Entry, Final, Frame
 from scheduler_core.trace.playhead import Playhead
 
@@ -62,6 +64,7 @@ class Replayed:
         self.cluster = stage or cluster  # The one that the frames play on: a recording's is rewound to its start.
         self.findings = list(findings)  # While the finders run: what those before have found.
         self.forward: Replayed | None = None  # For a recording with a dump: the simulation that goes on from it.
+        self.assumptions: dict[str, str] = {}  # The finders' own, by kind.
         self._source = frames
         self._timeline = timeline
 
@@ -94,7 +97,9 @@ class Replayed:
             self.findings,
             [],
             ending.reason,
-        ).assuming([*self.input.reading.assumptions, *ending.assumptions])
+        ).assuming(
+            [*self.input.reading.assumptions, *ending.assumptions, *starmap(Assumption, self.assumptions.items())]
+        )
 
     @property
     def timeline(self) -> "Timeline":

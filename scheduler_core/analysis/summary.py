@@ -7,6 +7,7 @@ timeline. `summary` is all of it in one document, for the terminal and a noteboo
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
+from scheduler_core.analysis.findings.absences import LEFT_OUT
 from scheduler_core.analysis.findings.documents import finding_document
 from scheduler_core.analysis.indexes.cycles import cycle_count, cycle_from, next_decision, telling_cycle
 from scheduler_core.analysis.indexes.index import ALWAYS, Lane, Timeline
@@ -14,6 +15,7 @@ from scheduler_core.analysis.indexes.strokes import eviction_in_words
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Report
 from scheduler_core.cluster import Cluster
+from scheduler_core.intake.logs.statuses import pending_message
 from scheduler_core.kueue.controller.arrivals import is_finished
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.text import outcomes
@@ -52,7 +54,10 @@ def overview(cluster: Cluster, timeline: Timeline, messages: Mapping[str, str] |
     evicted = sorted((key for key, lane in lanes.items() if lane.evictions), key=lambda key: -lanes[key].evictions)
     sections = []
     if waiting:
-        rows = [_waiting(timeline, key, (messages or {}).get(key, "")) for key in waiting[:MOST_WAITING]]
+        inactive = {each.key for each in cluster.all(Workload) if not each.spec.active}
+        rows = [
+            _waiting(timeline, key, (messages or {}).get(key, ""), key in inactive) for key in waiting[:MOST_WAITING]
+        ]
         title = "Still waiting at the end" if timeline.ending else "Waiting"
         sections.append(Section(title, [WorkloadList(rows, len(waiting) - len(rows))], id="waiting"))
     if evicted:
@@ -117,9 +122,10 @@ def _counts(cluster: Cluster, timeline: Timeline) -> Iterator[Block]:
         yield Text(f"{counted(earlier, 'workload')} had finished before the start.", quiet=True)
 
 
-def _waiting(timeline: Timeline, key: str, message: str) -> WorkloadRow:
+def _waiting(timeline: Timeline, key: str, message: str, began_inactive: bool) -> WorkloadRow:
     lane = timeline.lanes[key]
-    note = f"in {lane.queue or 'no ClusterQueue'}, {_why_it_waits(lane)}"
+    is_inactive = lane.steps[-1].reason == "Deactivated" or (began_inactive and lane.steps[-1].reason == "Initial")
+    note = f"in {lane.queue or 'no ClusterQueue'}, {'is deactivated' if is_inactive else _why_it_waits(lane)}"
     return WorkloadRow(key, timeline.name_of(key), note, telling_cycle(timeline, lane), message)
 
 
@@ -148,6 +154,9 @@ def _with_details(replayed: Replayed) -> Document:
     cycles = (frame.cycle for frame in replayed.frames if frame.cycle)
     messages = {entry.workload: entry.message for cycle in cycles for entry in cycle.entries if entry.message}
     messages |= {key: each.message for key, each in replayed.end.workloads.items() if each.message}
+    # Where the input is partial, the replay would blame the missing objects, and the status knows better.
+    excused = {key for each in replayed.findings if each.facts.cause == LEFT_OUT for key in each.workloads}
+    messages |= {each.key: pending_message(each) for each in replayed.input.all(Workload) if each.key in excused}
     document = overview(replayed.input, replayed.timeline, messages)
     if not replayed.is_recorded and (decisions := _decisions(replayed)):
         document.sections.insert(0, Section("Decisions", [Items(decisions)], id="decisions"))

@@ -17,6 +17,7 @@ from scheduler_core.intake.kinds.configuration import Setup
 from scheduler_core.intake.kinds.scenarios import decode_scenario, with_workload_keys
 from scheduler_core.intake.problems import Place, Refused
 from scheduler_core.intake.schema.decoding import place_of
+from scheduler_core.intake.stand_ins import with_stand_ins
 from scheduler_core.intake.submission import SECONDS_APART, Submission
 from scheduler_core.kueue.releases import with_detected_version, with_given_version
 from scheduler_core.objects import Object
@@ -33,6 +34,7 @@ def assemble(inventory: Inventory, files: Sequence[str], kueue: str | None = Non
     is_empty = not cluster.objects and not cluster.scenario.events
     if is_empty and logs is None:
         raise _nothing_to_replay(inventory, files)
+    cluster = with_stand_ins(cluster)
     if inventory.logs is None or any(item.kind != "Configuration" for item in cluster.objects):
         notice_gaps(cluster, remarks)
     if cluster.reading.configuration == "assumed" and (assumed := assumed_configuration(cluster, remarks)):

@@ -8,6 +8,7 @@ A field's type says how it is checked and how it is redacted. A plain `str` is t
 for a name, and redaction replaces it. Any other string has one of the types below.
 """
 
+from collections.abc import Iterable
 from typing import Annotated, ClassVar
 
 from msgspec import Meta, Struct
@@ -18,6 +19,8 @@ _DATE = rf"(?:19|2[0-9])[0-9][0-9]-(?:{_DAY})|(?:19|2[0-9])(?:0[48]|[2468][048]|
 _HOUR = "(?:[01][0-9]|2[0-3]):[0-5][0-9]"
 _TIME = rf"^(?:{_DATE})T{_HOUR}:[0-5][0-9](?:\.[0-9]{{1,9}})?(?:Z|[+-]{_HOUR})\Z"
 _DURATION = r"^(0|(([0-9]{1,9}(\.[0-9]*)?|\.[0-9]+)(h|ms|m|s|us|µs|ns))+)\Z"
+
+STAND_IN = "cyclescope/stand-in"  # The annotation of an object that intake made, since a status shows it to exist.
 
 
 def one_of(*choices: str) -> Meta:
@@ -96,6 +99,10 @@ class Condition(Part, kw_only=True, frozen=True):
     reason: Word = ""
     message: Text = ""
     last_transition_time: Time | None = None
+
+
+def condition_is(conditions: Iterable[Condition], type: str, status: str) -> Condition | None:
+    return next((each for each in conditions if each.type == type and each.status == status), None)
 
 
 class Requirement(Part, kw_only=True, frozen=True):

@@ -37,10 +37,19 @@ _CLAUSES: dict[type[Worded], str] = {
     causes.NamespaceMismatch: "is in a namespace that the queue's namespaceSelector rules out",
     causes.MissingFlavor: "cannot use flavor {0.flavor}, which does not exist",
     causes.TopologyNotReady: "cannot use flavor {0.flavor}, whose Topology does not exist",
+    causes.MissingQueue: "waits for {0.kind} {0.name}, which does not exist",
+    causes.InactiveQueue: "waits in {0.kind} {0.name}, which is inactive",
+    causes.NoDomains: "has no node to go to",
+    causes.NoLongerFits: "lost the free quota to another workload of the same cycle",
     causes.QuotaShort: "",  # See `_short`.
 }
 _PLACES = {kind: place for place, kind in enumerate(_CLAUSES)}
 _TOPICS = _PLACES[causes.DraDisabled] + 1  # The rows after these share the empty topic.
+_DEACTIVATIONS = {
+    "RequeuingLimitExceeded": "its pods were not ready in time too often",
+    "AdmissionCheck": "an admission check rejected it",
+    "MaximumExecutionTimeExceeded": "it ran past its maximum execution time",
+}
 _QUEUE_FAULTS = {
     "stopped": "is stopped (stopPolicy: {0.name})",
     "terminating": "is terminating",
@@ -54,13 +63,18 @@ _QUEUE_FAULTS = {
 }
 
 
-def clause(cause: Cause | None) -> str:
-    """What follows the workload's name: `does not tolerate the taint gpu of flavor h100`."""
+def clause(cause: Cause | None, *, lasting: bool = False) -> str:
+    """What follows the workload's name: `does not tolerate the taint gpu of flavor h100`.
+
+    With `lasting`, a passing lack of quota is told only if there is nothing else to tell.
+    """
     if cause is None:
         return "is turned down with no reason given"
     known = [each for each in cause.parts() if _CLAUSES.get(type(each))]
     known.sort(key=lambda each: (_PLACES[type(each)], each.message()))
-    reasons = [*_too_big(parts_of(cause, OverCapacity)), *map(_single, known)] or _short(cause)
+    reasons = [*_too_big(parts_of(cause, OverCapacity)), *map(_single, known)]
+    if not (lasting and reasons):
+        reasons = _short(cause) + reasons
     return listed(dict.fromkeys(reasons)) if reasons else f"is turned down with: {cause.message()}"
 
 
@@ -68,6 +82,12 @@ def topic(cause: Cause | None) -> str:
     """Tells sorts of cause apart, so that a long list of one does not hide another."""
     places = [_PLACES.get(type(each), _TOPICS) for each in parts_of(cause, Worded)]
     return str(min((each for each in places if each < _TOPICS), default=""))
+
+
+def deactivation(reason: str) -> str:
+    """What follows the name of an inactive workload. `reason` is Kueue's, if it was Kueue's doing."""
+    why = _DEACTIVATIONS.get(reason)
+    return f"was deactivated because {why}" if why else "is deactivated (spec.active: false)"
 
 
 def inactivity(faults: Iterable[QueueFault]) -> str:

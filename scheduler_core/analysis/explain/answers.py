@@ -10,6 +10,7 @@ from scheduler_core.analysis.explain import domains, quota, story, verdicts, vic
 from scheduler_core.analysis.explain.case import Case, Scene
 from scheduler_core.analysis.explain.explanation import PENDING, Answer, Explanation, State
 from scheduler_core.analysis.explain.names import Names
+from scheduler_core.analysis.explain.status import with_status
 from scheduler_core.analysis.explain.waiting import as_head_that_waits, waiting
 from scheduler_core.analysis.facts import LoopFacts
 from scheduler_core.analysis.indexes.cycles import cycle_from
@@ -60,7 +61,8 @@ class _Explainer:
         self.priority: int | None = None
 
     def explanation(self) -> Explanation:
-        answer, name = self._answer(), self.timeline.name_of(self.key)
+        name, answer = self.timeline.name_of(self.key), self._answer()
+        answer = with_status(self.replay, self.key, answer, is_at_end=self.asked is None)
         preemption = self._last_step("evicting")
         preempted_in = None
         if preemption is not None and preemption.by and answer.state != PREEMPTED:
@@ -195,14 +197,8 @@ class _Explainer:
         if not is_running:
             answer.clause += f", but is not admitted before {_checks(scene, standing.cluster_queue)} passes"
         elif admission is not None and admission.phase == "reserved" and not self.timeline.recorded:
-            source = scene.situation.sources.get(self.key)
-            states = source.status.admission_checks if source else ()
-            open_checks = [
-                f"the admission check {each.name} is {each.state}" for each in states if each.state != "Ready"
-            ]
-            why = listed(open_checks) or f"it awaits {_checks(scene, standing.cluster_queue)}"
             answer.state, answer.notes = ("Running if its checks pass", "warn"), [CHECKS_ASSUMED]
-            answer.clause += f", but in the dump it is not admitted: {why}"
+            answer.clause += f", and is admitted once {_checks(scene, standing.cluster_queue)} passes"
         return answer
 
     def _evicted(self, standing: Standing) -> Answer:

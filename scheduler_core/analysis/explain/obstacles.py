@@ -13,12 +13,6 @@ from scheduler_core.text import causes
 from scheduler_core.text.links import queue_link
 from scheduler_core.text.wording import listed
 
-_DEACTIVATIONS = {
-    "RequeuingLimitExceeded": "its pods were not ready in time too often",
-    "AdmissionCheck": "an admission check rejected it",
-    "MaximumExecutionTimeExceeded": "it ran past its maximum execution time",
-}
-
 
 @dataclass
 class Obstacle:
@@ -39,8 +33,7 @@ def obstacle(scene: Scene, key: str) -> Obstacle | None:
     standing, workload = scene.playhead.workloads[key], scene.workload(key)
     cause = cause_of(standing)
     if not workload.active or standing.reason == "Deactivated" or isinstance(cause, Deactivated | DeactivatedFor):
-        why = _DEACTIVATIONS.get(cause.reason) if isinstance(cause, DeactivatedFor) else None
-        clause = f"was deactivated because {why}" if why else "is deactivated (spec.active: false)"
+        clause = causes.deactivation(cause.reason if isinstance(cause, DeactivatedFor) else "")
         return Obstacle("Deactivated", f"{clause}, so Kueue does not queue it")
     if workload.gate:
         return Obstacle("Gated", f"is held back from its queue: {workload.gate.message()}")
@@ -49,7 +42,7 @@ def obstacle(scene: Scene, key: str) -> Obstacle | None:
     if broken is not None:
         return broken
     if refused or (standing.reason == "Inadmissible" and cause):
-        return Obstacle("Inadmissible", f"is never queued: it {causes.clause(refused or cause)}")
+        return Obstacle("Inadmissible", f"is never queued: it {causes.clause(refused or cause, lasting=True)}")
     if standing.reason == "Backoff":
         return Obstacle("Backing off", "waits out a backoff after an eviction")
     return None

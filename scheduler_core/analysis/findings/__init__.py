@@ -5,7 +5,7 @@ module of its own, and list it in `detectors.FINDERS` and `ranking.KINDS`.
 """
 
 from scheduler_core.analysis.findings.detectors import detect
-from scheduler_core.analysis.findings.probes import probe, unprobed
+from scheduler_core.analysis.findings.probes import probe
 from scheduler_core.analysis.findings.ranking import ranked, same_problem
 
-__all__ = ["detect", "probe", "ranked", "same_problem", "unprobed"]
+__all__ = ["detect", "probe", "ranked", "same_problem"]

@@ -38,6 +38,8 @@ def find(replayed: Replayed) -> Iterator[Finding]:
     for block in sorted(_blocks(replayed, strict), key=lambda each: (each.has_ended, -each.seconds)) if strict else ():
         if block.last.frame in by_moment or len(by_moment) < MOST_MOMENTS:
             by_moment.setdefault(block.last.frame, []).append(block)
+        else:
+            _note_limit(replayed)
     for index, playhead in replayed.playheads(by_moment):
         suspects = _held_up(replayed, playhead, by_moment[index])
         if not any(suspects):
@@ -48,6 +50,14 @@ def find(replayed: Replayed) -> Iterator[Finding]:
         for block, keys in zip(by_moment[index], suspects, strict=True):
             if blocked := [fitting[key] for key in keys if key in fitting]:
                 yield _finding(replayed, block, blocked)
+
+
+def _note_limit(replayed: Replayed) -> None:
+    text = (
+        f"Head-of-line blocking was looked for only at {MOST_MOMENTS} moments, "
+        f"and among the first {MOST_BEHIND} workloads behind each head."
+    )
+    replayed.assumptions["blocks-not-checked"] = text
 
 
 def _blocks(replayed: Replayed, strict: set[str]) -> Iterator[Block]:
@@ -88,9 +98,11 @@ def _held_up(replayed: Replayed, playhead: Playhead, blocks: list[Block]) -> lis
     held_up = []
     for block in blocks:
         head = block.last.entry
-        behind = [key for key in in_line.get(head.cluster_queue, []) if key != head.workload][:MOST_BEHIND]
+        behind = [key for key in in_line.get(head.cluster_queue, []) if key != head.workload]
+        if len(behind) > MOST_BEHIND:
+            _note_limit(replayed)
         rivals = [entry for entry in skipped if tree_of(entry.cluster_queue) == tree_of(head.cluster_queue)]
-        held_up.append(behind + [entry.workload for entry in rivals if _loses_to(entry, head)])
+        held_up.append(behind[:MOST_BEHIND] + [entry.workload for entry in rivals if _loses_to(entry, head)])
     return held_up
 
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from scheduler_core.analysis.findings import (
     blocking,
     churn,
+    held,
     illegal,
     loops,
     misconfiguration,
@@ -29,6 +30,7 @@ FINDERS: tuple[Finder, ...] = (
     blocking.find,
     starvation.find,
     churn.find,
+    held.find,
     misconfiguration.find,
     notices.find,
     releases.find,

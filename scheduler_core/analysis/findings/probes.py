@@ -1,8 +1,8 @@
 """`tie`, `timing-dependent` and `release-dependent`: outcomes in doubt, found by replaying with small changes.
 
 The extra replays have a budget that is counted in cycles, so that the findings depend
-on the input alone. A cycle counts once for each of its heads, and so does each object
-that a replay has to load.
+on the input alone. A cycle counts once for each of its heads, and so does each workload,
+event, node and pod that a replay works with.
 """
 
 from dataclasses import dataclass
@@ -11,17 +11,22 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from scheduler_core import nodes
 from scheduler_core.analysis.facts import ReleaseFacts, TieFacts, TimingFacts
 from scheduler_core.analysis.findings import loops
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding, Report, loop_victims
 from scheduler_core.clock.step import frames
 from scheduler_core.cluster import Cluster
+from scheduler_core.kueue.controller.arrivals import is_finished
 from scheduler_core.kueue.gates import default_gates
 from scheduler_core.kueue.releases import followed, release_of
 from scheduler_core.kueue.versions import ASSUMED, FIRST_WITH_V1BETA2, LATEST_PATCHES, RELEASES, Release
-from scheduler_core.objects.queues import ClusterQueue
+from scheduler_core.objects.pods import Node, Pod
+from scheduler_core.objects.queues import ClusterQueue, ResourceFlavor
 from scheduler_core.objects.scenario import ScenarioSpec
+from scheduler_core.objects.selectors import has_labels
+from scheduler_core.objects.workloads import Workload
 from scheduler_core.text.wording import counted, listed
 from scheduler_core.trace.assumptions import Assumption
 from scheduler_core.trace.frames import Frame
@@ -50,8 +55,14 @@ class Prober:
 
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
-        self.size = len(cluster.objects) + len(cluster.scenario.events)
+        self.size = _size(cluster)
         self.left = TOTAL_BUDGET
+        self.untried: list[Assumption] = []
+
+    def note(self, kind: str, what: str, variants: "list[Variant]", wanted: int) -> None:
+        if len(variants) < wanted:
+            share = f"Only {len(variants)} of {wanted}" if variants else "No"
+            self.untried.append(Assumption(kind, f"{share} other {what} could be replayed to their end and compared."))
 
     def replay(self, scenario: ScenarioSpec) -> Outcome | None:
         """How a replay under this Scenario ends, or None if it runs out of budget."""
@@ -74,9 +85,20 @@ class Prober:
         )
 
 
-def unprobed(cluster: Cluster, report: Report) -> list[Assumption]:
+def _size(cluster: Cluster) -> int:
+    """The objects that can move or be moved. Idle queues, empty namespaces and finished work cost next to nothing."""
+    size = len(cluster.scenario.events) + sum(not is_finished(each) for each in cluster.all(Workload))
+    pools = [each.spec.node_labels for each in cluster.all(ResourceFlavor) if each.spec.topology_name]
+    if nodes.wanted(cluster):
+        pools = [{}]
+    hosts = {node.key for node in cluster.all(Node) if any(has_labels(pool, node.metadata.labels) for pool in pools)}
+    pods = [pod for pod in cluster.all(Pod) if not nodes.is_over(pod)] if hosts else []
+    return size + len(hosts) + sum(pod.spec.node_name in hosts or not pod.spec.node_name for pod in pods)
+
+
+def _unprobed(cluster: Cluster, report: Report) -> list[Assumption]:
     """What to tell the user, if the replay is too big to probe."""
-    if Prober(cluster).size + sum(len(cycle.entries) for cycle in report.cycles) <= BUDGET:
+    if _size(cluster) + sum(len(cycle.entries) for cycle in report.cycles) <= BUDGET:
         return []
     others = "releases, tie orders" if _other_releases(cluster) else "tie orders"
     text = f"This replay is too big to repeat with other {others} and delays, so its dependence on them is unknown."
@@ -85,7 +107,7 @@ def unprobed(cluster: Cluster, report: Report) -> list[Assumption]:
 
 def probe(cluster: Cluster, report: Report) -> tuple[list[Finding], list[Assumption]]:
     """The findings, and what the budget left untried."""
-    if too_big := unprobed(cluster, report):
+    if too_big := _unprobed(cluster, report):
         return [], too_big
     prober, releases = Prober(cluster), _other_releases(cluster)
     entries = [entry for cycle in report.cycles for entry in cycle.entries]
@@ -96,16 +118,11 @@ def probe(cluster: Cluster, report: Report) -> tuple[list[Finding], list[Assumpt
     if usual is None:
         return [], []
     found = [_tie(prober, usual) if is_tied else None, _timing(prober, usual) if is_tied or has_waits else None]
-    untried: list[Assumption] = []
-    if releases and usual.is_conclusive:
-        variants = _under_releases(prober, usual, releases)
+    if releases:
+        variants = _under_releases(prober, usual, releases) if usual.is_conclusive else []
         found.append(_release(usual, variants))
-        if len(variants) < len(releases):
-            text = (
-                f"Only {len(variants)} of {len(releases)} other releases could be replayed to their end and compared."
-            )
-            untried.append(Assumption("releases-not-probed", text))
-    return [finding for finding in found if finding is not None], untried
+        prober.note("releases-not-probed", "releases", variants, len(releases))
+    return [finding for finding in found if finding is not None], prober.untried
 
 
 def _differences(usual: Outcome, other: Outcome, *, with_victims: bool) -> tuple[list[str], set[str]]:
@@ -154,10 +171,12 @@ def _evidence(variants: list[Variant]) -> list[str]:
 
 def _tie(prober: Prober, usual: Outcome) -> Finding | None:
     scenario, variants = prober.cluster.scenario, []
-    for order in [each for each in TIE_ORDERS if each != scenario.tie_order]:
+    orders = [each for each in TIE_ORDERS if each != scenario.tie_order]
+    for order in orders:
         if other := prober.replay(replace(scenario, tie_order=order)):
             differences = _differences(usual, other, with_victims=True)
             variants.append(Variant(f"tieOrder: {order}", other, *differences))
+    prober.note("ties-not-probed", "tie orders", variants, len(orders))
     worst = _worst(variants)
     if worst is None:
         return None
@@ -186,17 +205,15 @@ def _picks_again(usual: Outcome, other: Outcome) -> str:
 
 def _timing(prober: Prober, usual: Outcome) -> Finding | None:
     scenario = prober.cluster.scenario
-    if not usual.is_conclusive:
-        return None
     usual_delays = _delays_of(usual)
     variants = []
-    for eviction, requeue in DELAYS:
-        if (eviction, requeue) == usual_delays:
-            continue
+    delays = [each for each in DELAYS if each != usual_delays]
+    for eviction, requeue in delays if usual.is_conclusive else ():
         other = prober.replay(replace(scenario, eviction_seconds=eviction, requeue_seconds=requeue, max_cycles=None))
         if other is not None and other.is_conclusive:
             setting = f"evictionSeconds: {eviction}, requeueSeconds: {requeue}"
             variants.append(Variant(setting, other, *_differences(usual, other, with_victims=False)))
+    prober.note("delays-not-probed", "delays", variants, len(delays))
     worst = _worst(variants)
     if worst is None:
         return None

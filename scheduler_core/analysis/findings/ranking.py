@@ -14,6 +14,7 @@ KINDS = (
     "illegal-preemption",
     "head-of-line-blocking",
     "starvation",
+    "held",
     "unplaceable-gang",
     "stuck-bind",
     "missed-deadline",
@@ -39,7 +40,7 @@ def ranked(findings: Iterable[Finding]) -> list[Finding]:
             severity,
             kind,
             finding.source != "recorded",
-            finding.facts.cause != "input",  # A gap in the input casts doubt on the others.
+            finding.facts.cause not in ("input", "left-out"),  # A gap in the input casts doubt on the others.
             -len(finding.workloads),
             finding.cycle or 0,
             finding.summary,

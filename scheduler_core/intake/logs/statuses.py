@@ -23,7 +23,9 @@ from scheduler_core.causes import (
     UnknownCause,
     Worded,
 )
+from scheduler_core.objects.meta import condition_is
 from scheduler_core.objects.quantity import amount
+from scheduler_core.objects.workloads import Workload
 
 _LONGEST = 32_768  # Kubernetes' limit for a condition's message.
 _NUMBERS = ("found", "wanted")
@@ -50,6 +52,16 @@ class _Stated(Protocol):
 def cause_of(stated: _Stated) -> Cause | None:
     """Of an entry, a change or a standing, whether it was simulated, recorded, or stored by release 0.1.0."""
     return parse(stated.message) if stated.cause is None else resolved(stated.cause)
+
+
+def pending_cause(workload: Workload) -> Cause | None:
+    return parse(pending_message(workload))
+
+
+def pending_message(workload: Workload) -> str:
+    """Why its status says that it holds no quota."""
+    condition = condition_is(workload.status.conditions, "QuotaReserved", "False")
+    return "" if condition is None else condition.message
 
 
 def resolved(cause: Cause | None) -> Cause | None:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from scheduler_core.intake.schema.messages import stripped_message
 from scheduler_core.nodes.argo.expressions import step_path
-from scheduler_core.objects.meta import Resource
+from scheduler_core.objects.meta import STAND_IN, Resource
 from scheduler_core.objects.pods import PodTemplate
 from scheduler_core.objects.workloads import REPLACED_ON_EVICTION, Workload
 
@@ -30,6 +30,7 @@ KEPT_ANNOTATIONS = frozenset(
     [
         *(f"kueue.x-k8s.io/{name}" for name in _OF_KUEUE.split()),
         REPLACED_ON_EVICTION,
+        STAND_IN,
         "cluster.x-k8s.io/owner-name",
         "kubernetes.io/config.source",
         "ray.io/ft-enabled",

@@ -1,7 +1,12 @@
-"""`misconfiguration`: objects that are invalid, point at nothing, or ask for what can never be."""
+"""`misconfiguration`: objects that are invalid, point at nothing, or ask for what can never be.
+
+Where a status in the dump refutes such a finding, a `not-reproduced` one takes its place or stands beside it.
+"""
 
 from collections.abc import Iterator
 
+from scheduler_core.analysis.findings import disagreements
+from scheduler_core.analysis.findings.absences import Absences, note_stand_ins
 from scheduler_core.analysis.findings.misconfiguration import never_fits, references, topology, validation
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
@@ -12,8 +17,12 @@ def find(replayed: Replayed) -> Iterator[Finding]:
     if replayed.is_recorded and not replayed.objects.versions(ClusterQueue):
         return  # A log alone says nothing about the objects.
     yield from validation.find(replayed)
-    if not replayed.objects.versions(ClusterQueue) and not replayed.objects.versions(LocalQueue):
-        return  # The queues were left out of the dump, which reading has reported.
-    causes = [*references.find(replayed), *topology.find(replayed)]
-    yield from causes
-    yield from never_fits.find(replayed, explained={key for cause in causes for key in cause.workloads})
+    note_stand_ins(replayed)
+    absences = Absences(replayed)
+    # With no queue at all, they were left out of the dump, which reading has reported.
+    if any(map(replayed.objects.versions, (ClusterQueue, LocalQueue))):
+        causes = [*references.find(replayed, absences), *topology.find(replayed, absences)]
+        yield from causes
+        yield from never_fits.find(replayed, absences, explained={key for cause in causes for key in cause.workloads})
+    yield from absences.findings()
+    yield from disagreements.find(replayed, absences.refuted)

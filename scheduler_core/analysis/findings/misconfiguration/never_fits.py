@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from scheduler_core.analysis.facts import NeverFitsFacts
+from scheduler_core.analysis.findings.absences import Absences
 from scheduler_core.analysis.findings.misconfiguration.fault import first_refusal
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
@@ -22,8 +23,9 @@ from scheduler_core.text.wording import first_few, verb
 from scheduler_core.trace.frames import Entry
 
 
-def find(replayed: Replayed, explained: set[str]) -> Iterator[Finding]:
+def find(replayed: Replayed, absences: Absences, explained: set[str]) -> Iterator[Finding]:
     """`explained` are the workloads whose wait another finding accounts for."""
+    explained = explained | absences.excused
     if not replayed.waiting.keys() - explained:
         return
     standings = replayed.end.workloads
@@ -40,8 +42,9 @@ def find(replayed: Replayed, explained: set[str]) -> Iterator[Finding]:
     if suspects:
         empty = replace(replayed.end, workloads={key: waiting[key] for key in suspects}, balances={})
         entries = filter(None, map(Situation(replayed.cluster, empty).alone, suspects))
+        unfit = [each for each in entries if each.outcome in ("no-fit", "rejected")]
         yield from _findings(
-            replayed, "never-fits", [each for each in entries if each.outcome in ("no-fit", "rejected")]
+            replayed, "never-fits", [each for each in unfit if not absences.excuses(each.workload, each.cause)]
         )
 
 
@@ -61,7 +64,7 @@ def _reason(replayed: Replayed, entry: Entry) -> str:
     if queue is not None and (uncovered := parts_of(entry.cause, NotCovered)):
         covered = [name for group in queue.spec.resource_groups for name in group.covered_resources]
         return f"{clause(uncovered[0])}.{did_you_mean(uncovered[0].resource, covered)}"
-    return f"{clause(entry.cause)}."
+    return f"{clause(entry.cause, lasting=True)}."
 
 
 def _findings(replayed: Replayed, cause: str, entries: list[Entry]) -> Iterator[Finding]:

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from scheduler_core.analysis.findings.absences import Absences, needs_of
 from scheduler_core.analysis.findings.misconfiguration.fault import fault
-from scheduler_core.analysis.inventory import Inventory, local_queue_of
+from scheduler_core.analysis.inventory import local_queue_of
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
 from scheduler_core.intake.schema.spelling import did_you_mean, near
 from scheduler_core.kueue.rerun import Situation
 from scheduler_core.objects.meta import Resource
-from scheduler_core.objects.queues import AdmissionCheck, ClusterQueue, Cohort, LocalQueue, ResourceFlavor, Topology
+from scheduler_core.objects.queues import AdmissionCheck, ClusterQueue, Cohort, LocalQueue
 from scheduler_core.text.causes import inactivity
 from scheduler_core.text.wording import listed, verb
 
@@ -21,7 +22,8 @@ _OF_CHECKS = ("inactive-check", "multikueue-checks", "multikueue-and-provisionin
 class Waiters:
     """The waiting workloads of each queue."""
 
-    def __init__(self, replayed: Replayed) -> None:
+    def __init__(self, replayed: Replayed, absences: Absences) -> None:
+        self.absences = absences
         self.by_local_queue: dict[str, list[str]] = {}
         self._by_cluster_queue: dict[str, list[str]] = {}
         for key, workload in replayed.waiting.items():
@@ -32,8 +34,8 @@ class Waiters:
         return [key for name in cluster_queues for key in self._by_cluster_queue.get(name, [])]
 
 
-def find(replayed: Replayed) -> Iterator[Finding]:
-    waiters = Waiters(replayed)
+def find(replayed: Replayed, absences: Absences) -> Iterator[Finding]:
+    waiters = Waiters(replayed, absences)
     for check in (_local_queues, _cluster_queues, _needs_of_queues, _unusable_checks, _stopped, _cohort_cycles):
         yield from check(replayed, waiters)
     yield from _misspelt_cohorts(replayed)
@@ -42,6 +44,8 @@ def find(replayed: Replayed) -> Iterator[Finding]:
 def _local_queues(replayed: Replayed, waiters: Waiters) -> Iterator[Finding]:
     known = replayed.objects.of(LocalQueue)
     for key in sorted(waiters.by_local_queue.keys() - known.keys()):
+        if waiters.absences.covers(f"LocalQueue/{key}", waiters.by_local_queue[key]):
+            continue
         namespace, _, name = key.partition("/")
         neighbours = [each.metadata.name for each in known.values() if each.metadata.namespace == namespace]
         elsewhere = sorted(each.metadata.namespace for each in known.values() if each.metadata.name == name)
@@ -58,6 +62,11 @@ def _cluster_queues(replayed: Replayed, waiters: Waiters) -> Iterator[Finding]:
         if local.spec.cluster_queue not in known:
             pointers.setdefault(local.spec.cluster_queue, []).append(key)
     for name, keys in pointers.items():
+        stuck = [each for key in keys for each in waiters.by_local_queue.get(key, [])]
+        if waiters.absences.covers(
+            f"ClusterQueue/{name}", stuck, [replayed.objects.of(LocalQueue)[key] for key in keys]
+        ):
+            continue
         yield fault(
             replayed,
             "missing-reference",
@@ -67,30 +76,21 @@ def _cluster_queues(replayed: Replayed, waiters: Waiters) -> Iterator[Finding]:
                 f"ClusterQueue {name}, which does not exist.{did_you_mean(name, known)}" if name else "no ClusterQueue."
             ),
             objects=[f"LocalQueue/{key}" for key in keys],
-            stuck=[stuck for key in keys for stuck in waiters.by_local_queue.get(key, [])],
+            stuck=stuck,
         )
-
-
-def _needs(objects: Inventory, queue: ClusterQueue) -> Iterator[tuple[type[Resource], str]]:
-    """The objects without which a ClusterQueue is inactive."""
-    for group in queue.spec.resource_groups:
-        for quotas in group.flavors:
-            yield ResourceFlavor, quotas.name
-            flavor = objects.of(ResourceFlavor).get(quotas.name)
-            if flavor is not None and flavor.spec.topology_name and objects.settings.topology_aware:
-                yield Topology, flavor.spec.topology_name
-    for rule in queue.spec.admission_checks_strategy.admission_checks:
-        yield AdmissionCheck, rule.name
 
 
 def _needs_of_queues(replayed: Replayed, waiters: Waiters) -> Iterator[Finding]:
     objects = replayed.objects
     users: dict[tuple[type[Resource], str], list[str]] = {}
     for name, queue in sorted(objects.of(ClusterQueue).items()):
-        for need in dict.fromkeys(_needs(objects, queue)):
+        for need in dict.fromkeys(needs_of(replayed, queue)):
             users.setdefault(need, []).append(name)
     for (kind, name), queues in users.items():
-        if name not in objects.of(kind):
+        needers = [objects.of(ClusterQueue)[each] for each in queues]
+        if name not in objects.of(kind) and not waiters.absences.covers(
+            f"{kind.__name__}/{name}", waiters.of(queues), needers
+        ):
             missing = f"{kind.__name__} {name} does not exist"
             yield fault(
                 replayed,

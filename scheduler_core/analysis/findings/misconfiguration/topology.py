@@ -2,22 +2,25 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
+from scheduler_core.analysis.findings.absences import NO_NODES, Absences
 from scheduler_core.analysis.findings.misconfiguration.fault import fault
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
-from scheduler_core.causes import NoDomains, NoneFit, SlicesDoNotFit, TooFewFit, Worded, parts_of
+from scheduler_core.causes import Worded, parts_of
 from scheduler_core.intake.logs.statuses import cause_of
 from scheduler_core.intake.schema.spelling import did_you_mean
+from scheduler_core.kueue.rerun import Situation
 from scheduler_core.objects.pods import Node
 from scheduler_core.objects.queues import ClusterQueue, ResourceFlavor, Topology
 from scheduler_core.objects.selectors import has_labels
+from scheduler_core.objects.workloads import Workload
 from scheduler_core.text.wording import counted, listed
 from scheduler_core.trace.frames import Entry
 
-_NO_ROOM = NoDomains, NoneFit, TooFewFit, SlicesDoNotFit
 
-
-def find(replayed: Replayed) -> Iterator[Finding]:
+def find(replayed: Replayed, absences: Absences) -> Iterator[Finding]:
     objects = replayed.objects
     if not objects.settings.topology_aware:
         return
@@ -26,10 +29,10 @@ def find(replayed: Replayed) -> Iterator[Finding]:
     for name, flavor in sorted(objects.of(ResourceFlavor).items()):
         topology = objects.of(Topology).get(flavor.spec.topology_name or "")
         if topology is not None and name in used:
-            yield from _check(replayed, flavor, topology)
+            yield from _check(replayed, absences, flavor, topology)
 
 
-def _check(replayed: Replayed, flavor: ResourceFlavor, topology: Topology) -> Iterator[Finding]:
+def _check(replayed: Replayed, absences: Absences, flavor: ResourceFlavor, topology: Topology) -> Iterator[Finding]:
     every = [node for _, node in sorted(replayed.objects.of(Node).items())]
     nodes = [node for node in every if has_labels(flavor.spec.node_labels, node.metadata.labels)]
     levels = [level.node_label for level in topology.spec.levels]
@@ -37,6 +40,8 @@ def _check(replayed: Replayed, flavor: ResourceFlavor, topology: Topology) -> It
     left_out = {name for names in lacking.values() for name in names}
     if nodes and not lacking:
         return
+    if not nodes and _is_provisioned(replayed, flavor):
+        return  # A pool that is scaled to zero: its nodes come once a workload has quota.
     if not every:
         summary = (
             f"Flavor {flavor.key} places pods by topology, and the input has no Nodes, so nothing fits on it. "
@@ -49,6 +54,11 @@ def _check(replayed: Replayed, flavor: ResourceFlavor, topology: Topology) -> It
         summary = _lack(flavor, topology, nodes, lacking, len(left_out))
     is_unusable = len(left_out) == len(nodes)
     stuck = [key for key, last in replayed.last_decisions.items() if _has_no_domains(replayed, last.entry, flavor)]
+    if not every:
+        excused = [key for key in stuck if absences.excuses(key, cause_of(replayed.last_decisions[key].entry))]
+        if excused or _holds_domains(replayed, flavor):
+            absences.add("Node", stuck)
+            return
     evidence = [f"Without {label}: {listed(names, 10)}." for label, names in lacking.items()]
     if is_unusable and stuck:
         evidence.append(f"Kueue says: {replayed.last_decisions[stuck[0]].entry.message}")
@@ -63,6 +73,18 @@ def _check(replayed: Replayed, flavor: ResourceFlavor, topology: Topology) -> It
         stuck=stuck if is_unusable else [],
         evidence=evidence,
     )
+
+
+def _is_provisioned(replayed: Replayed, flavor: ResourceFlavor) -> bool:
+    """Whether every queue that uses it has a check that brings nodes, or that sends the workload to another cluster."""
+    model = Situation(replayed.cluster, replace(replayed.end, workloads={})).kueue.model
+    return all(flavor.key in queue.delays_topology for queue in model.ordered if flavor.key in queue.flavors())
+
+
+def _holds_domains(replayed: Replayed, flavor: ResourceFlavor) -> bool:
+    admissions = (each.status.admission for each in replayed.cluster.all(Workload))
+    given = (each for admission in admissions if admission for each in admission.pod_set_assignments)
+    return any(each.topology_assignment and flavor.key in each.flavors.values() for each in given)
 
 
 def _without(label: str, nodes: list[Node]) -> list[str]:
@@ -85,6 +107,6 @@ def _lack(
 
 def _has_no_domains(replayed: Replayed, entry: Entry, flavor: ResourceFlavor) -> bool:
     queue = replayed.objects.of(ClusterQueue).get(entry.cluster_queue)
-    lacks_room = any(isinstance(each, _NO_ROOM) for each in parts_of(cause_of(entry), Worded))
+    lacks_room = any(isinstance(each, NO_NODES) for each in parts_of(cause_of(entry), Worded))
     groups = queue.spec.resource_groups if queue and lacks_room else ()
     return any(each.name == flavor.key for group in groups for each in group.flavors)

@@ -122,7 +122,7 @@ def test_a_stale_charge_is_named_with_both_amounts():
 def test_a_check_that_is_pending_in_the_dump_leads_the_answer():
     answer = ask(replayed(SAMPLES / "recorded/flavors-and-misconfig/after.json.gz"), "awaiting-budget")
 
-    assert lead(answer).endswith("in the dump it is not admitted: the admission check budget-approval is Pending.")
+    assert lead(answer).endswith("the admission check budget-approval is Pending, according to the dump.")
     assert "in the real cluster it may still be waiting" in notes(answer)
 
 

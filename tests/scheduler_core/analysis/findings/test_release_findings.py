@@ -104,7 +104,7 @@ def test_no_other_release_is_tried_if_one_is_named_or_could_not_have_the_gates()
 
 
 def test_other_releases_get_only_what_is_left_of_the_budget(monkeypatch):
-    monkeypatch.setattr(probes, "TOTAL_BUDGET", 30)
+    monkeypatch.setattr(probes, "TOTAL_BUDGET", 10)
     report = replay(cluster(*selecting_by_another_flavors_label()), probes=True)
 
     assert "releases-not-probed" in [each.kind for each in report.assumed]
