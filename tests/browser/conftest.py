@@ -1,14 +1,21 @@
 """Chromium, against the session's real server."""
 
 import shutil
+import subprocess
+import sys
+from contextlib import suppress
 from importlib.resources import files
+from tempfile import TemporaryDirectory
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.kit.stacks import missing
+
 PATIENCE = 60_000  # Milliseconds. A busy machine is slow, not wrong.
 # The headless shell comes first because the tests take less processor time in it.
 BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+NO_BROWSER = "There is no Chromium. This installs one: .venv/bin/playwright install --with-deps --only-shell chromium"
 
 expect.set_options(timeout=PATIENCE)
 
@@ -17,7 +24,24 @@ expect.set_options(timeout=PATIENCE)
 def browser():
     with sync_playwright() as playwright:
         executable = next(filter(None, map(shutil.which, BROWSERS)), None)
+        if executable is None and not fetch_browser():
+            missing(NO_BROWSER)
         yield playwright.chromium.launch(executable_path=executable)
+
+
+def fetch_browser():
+    """Playwright's own, if it is there already or comes within a minute, and starts."""
+    playwright = [sys.executable, "-m", "playwright"]
+    with suppress(subprocess.SubprocessError), TemporaryDirectory() as folder:
+        for words in (["install", "--only-shell", "chromium"], ["screenshot", "about:blank", f"{folder}/blank.png"]):
+            subprocess.run([*playwright, *words], capture_output=True, timeout=60, check=True)
+        return True
+    return False
+
+
+def pytest_terminal_summary(terminalreporter):
+    if any(NO_BROWSER in str(report.longrepr) for report in terminalreporter.stats.get("skipped", [])):
+        terminalreporter.write_line(f"The browser tests were skipped. {NO_BROWSER}", yellow=True)
 
 
 @pytest.fixture
