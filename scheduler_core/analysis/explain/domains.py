@@ -9,7 +9,7 @@ from scheduler_core.text.wording import amounts, counted, in_words, listed, scar
 from scheduler_core.trace.frames import PodSetGrant
 
 MOST_DOMAINS = 12
-_WITHOUT = "without the label "
+_IGNORED = {"label": "without the label {}", "cordoned": "cordoned", "not-ready": "not ready"}
 
 
 def level_name(label: str) -> str:
@@ -22,7 +22,7 @@ def level_name(label: str) -> str:
 
 
 def missing_labels(failure: NoRoom) -> list[str]:
-    return [cause.removeprefix(_WITHOUT) for cause in failure.left_out if cause.startswith(_WITHOUT)]
+    return [label for why, label in failure.left_out if why == "label"]
 
 
 def no_room(case: Case, failure: NoRoom) -> str:
@@ -60,8 +60,8 @@ def _no_nodes(case: Case, failure: NoRoom) -> str:
     if not total:
         return f"no Node in the input has the labels of flavor {failure.flavor}"
     if not (labels := missing_labels(failure)):
-        return f"those of flavor {failure.flavor} are {listed(failure.left_out)}"
-    label, count = labels[0], failure.left_out[_WITHOUT + labels[0]]
+        return f"those of flavor {failure.flavor} are {listed(_IGNORED[why] for why, _ in failure.left_out)}"
+    label, count = labels[0], failure.left_out["label", labels[0]]
     which = f"the {counted(total, 'node')}" if count == total else f"{count:,} of the {total:,} nodes"
     place = "the top level" if label == levels[0] and len(levels) > 1 else "a level"
     aside = "" if label == failure.level else f", although Kueue's message names {failure.level}"
@@ -120,7 +120,8 @@ def _exclusions(failure: NoRoom) -> list[str]:
     noun = "node" if failure.leaves_are_nodes else "lowest domain"
     lines = [f"{counted(each.count, noun)} {_cause(each)}." for each in failure.excluded]
     return lines + [
-        f"{counted(count, 'node')} {cause}, which Kueue leaves out." for cause, count in failure.left_out.items()
+        f"{counted(count, 'node')} {_IGNORED[why].format(label)}, which Kueue leaves out."
+        for (why, label), count in failure.left_out.items()
     ]
 
 

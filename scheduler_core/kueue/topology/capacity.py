@@ -12,7 +12,7 @@ from typing import Final
 
 from scheduler_core.kueue.settings import Settings
 from scheduler_core.kueue.topology.requests import Request, Wish
-from scheduler_core.kueue.topology.tree import Cause, Tree, less_unless_full
+from scheduler_core.kueue.topology.tree import Bar, Tree, less_unless_full
 
 _MOST: Final = 2**31 - 1
 
@@ -34,7 +34,7 @@ class Survey:
         self.leads = [0] * size  # 1 where the leader fits.
         self.led_pods = [0] * size if self.has_leader else self.pods
         self.led_slices = [0] * size if self.has_leader else self.slices
-        self.excluded: dict[Cause, int] = {}
+        self.excluded: dict[Bar, int] = {}
         self.least = 0 if settings.room_never_negative else -_MOST  # The fewest pods that a leaf can have room for.
         self._slots_if_faulty = None if settings.full_node_is_full else tree.column("pods", as_if_empty)
         self._as_if_empty = as_if_empty
@@ -137,5 +137,5 @@ class Survey:
         self.slices[domain] = _quotient(self.pods[domain], self._wish.slice_size)
         self.led_slices[domain] = _quotient(self.led_pods[domain], self._wish.slice_size)
 
-    def _tally(self, cause: Cause, step: int) -> None:
+    def _tally(self, cause: Bar, step: int) -> None:
         self.excluded[cause] = self.excluded.get(cause, 0) + step

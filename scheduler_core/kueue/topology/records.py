@@ -6,6 +6,8 @@ from scheduler_core.causes import Cause
 from scheduler_core.objects.workloads import LevelValues, TopologyAssignment
 from scheduler_core.trace.frames import Domain
 
+Ignored = tuple[str, str]  # Why Kueue ignores a node (label, cordoned or not-ready), and the label that it lacks.
+
 
 @dataclass
 class TopologyUsage:
@@ -47,7 +49,7 @@ class NoRoom:
     leaf_count: int = 0
     leaves_are_nodes: bool = True
     excluded: tuple[Exclusion, ...] = ()
-    left_out: dict[str, int] = field(default_factory=dict)  # Nodes of the flavor that Kueue ignores, by cause.
+    left_out: dict[Ignored, int] = field(default_factory=dict)  # Nodes of the flavor that Kueue ignores, by cause.
 
 
 @dataclass

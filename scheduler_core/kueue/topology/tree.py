@@ -9,6 +9,7 @@ is noted in a journal, from which a `Survey` recounts only the leaves that moved
 from collections.abc import Hashable
 from typing import Final
 
+from scheduler_core.kueue.topology.records import Ignored
 from scheduler_core.kueue.topology.requests import Request
 from scheduler_core.objects.pods import Node, Taint, Toleration
 from scheduler_core.objects.quantity import amount
@@ -18,18 +19,18 @@ from scheduler_core.objects.selectors import has_labels, term_matches, tolerates
 HOSTNAME: Final = "kubernetes.io/hostname"
 _MAX_FILTERS: Final = 256
 
-Cause = tuple[str, str]  # The cause and subject of an `Exclusion`.
+Bar = tuple[str, str]  # The cause and subject of an `Exclusion`.
 
 
-def why_ignored(node: Node, levels: tuple[str, ...]) -> str:
-    """Why Kueue leaves a node out of the topology, or nothing. Follows `nodesCache.sync` and `nodesCache.find`."""
+def why_ignored(node: Node, levels: tuple[str, ...]) -> Ignored | None:
+    """Why Kueue leaves a node out of the topology, if it does. Follows `nodesCache.sync` and `nodesCache.find`."""
     for label in levels:
         if label not in node.metadata.labels:
-            return f"without the label {label}"
+            return ("label", label)
     if node.spec.unschedulable:
-        return "cordoned"
+        return ("cordoned", "")
     ready = [condition.status for condition in node.status.conditions if condition.type == "Ready"]
-    return "" if ready[:1] == ["True"] else "not ready"
+    return None if ready[:1] == ["True"] else ("not-ready", "")
 
 
 class Tree:
@@ -43,7 +44,7 @@ class Tree:
         self.at_level: list[list[int]] = []
         self.leaf_of: dict[tuple[str, ...], int] = {}  # By the values that an assignment names it with.
         self.leaf_of_node: dict[str, int] = {}
-        self.left_out: dict[str, int] = {}
+        self.left_out: dict[Ignored, int] = {}
         self.journal: list[int] = []
         self.epoch = 0  # Grows each time that the journal starts again.
         self._tolerations = flavor.tolerations
@@ -51,14 +52,14 @@ class Tree:
         self._free: dict[str, list[int]] = {}
         self._free_if_empty: dict[str, list[int]] = {}  # Without what Kueue's own workloads hold.
         self._assumed: dict[int, dict[str, int]] = {}  # By leaf: what the workload's earlier pod sets have taken.
-        self._barred: dict[Hashable, dict[int, Cause]] = {}
+        self._barred: dict[Hashable, dict[int, Bar]] = {}
         self._plant([node for node in nodes if has_labels(flavor.node_labels, node.metadata.labels)])
 
     def _plant(self, nodes: list[Node]) -> None:
         members: dict[tuple[str, ...], list[Node]] = {}
         for node in nodes:
             cause = why_ignored(node, self.levels)
-            if cause:
+            if cause is not None:
                 self.left_out[cause] = self.left_out.get(cause, 0) + 1
             else:
                 members.setdefault(self.values(self._path(node)), []).append(node)
@@ -128,7 +129,7 @@ class Tree:
             room = {name: free[leaf] + assumed.get(name, 0) for name, free in self._free_if_empty.items()}
         return room, less_unless_full(room, assumed, room)
 
-    def barred(self, request: Request) -> dict[int, Cause]:
+    def barred(self, request: Request) -> dict[int, Bar]:
         """The leaves that its pods may not use. Kueue looks at nodes only where they are the lowest level."""
         barred = self._barred.get(request.filters)
         if barred is None:
@@ -149,7 +150,7 @@ def less_unless_full(room: dict[str, int], taken: dict[str, int], untouched: dic
     return left if any(left.values()) else untouched
 
 
-def _bar(node: Node, request: Request, tolerations: tuple[Toleration, ...]) -> Cause | None:
+def _bar(node: Node, request: Request, tolerations: tuple[Toleration, ...]) -> Bar | None:
     """Follows `FindFeasibleNodes`."""
     for taint in node.spec.taints:
         if taint.effect in ("NoSchedule", "NoExecute") and not any(_covers(each, taint) for each in tolerations):

@@ -142,7 +142,7 @@ def test_the_message_counts_the_nodes_that_were_excluded_and_the_evidence_those_
     assert failure.cause.message().endswith(
         'Total nodes: 4; excluded: nodeSelector: 1, resource "gpu": 1, taint "spot=yes:NoSchedule": 1'
     )
-    assert (failure.best[0], failure.left_out) == (Domain(("a", "1"), 1), {"cordoned": 1, "not ready": 1})
+    assert (failure.best[0], failure.left_out) == (Domain(("a", "1"), 1), {("cordoned", ""): 1, ("not-ready", ""): 1})
 
 
 def test_taints_are_ignored_where_the_lowest_level_is_not_the_node():
