@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from scheduler_core.intake.files.encoding import as_text
+from scheduler_core.intake.schema.mismatches import in_our_words
 
 T = TypeVar("T")
 
@@ -36,7 +37,7 @@ def json_body(request: HttpRequest, shape: type[T]) -> T:
     try:
         return msgspec.json.decode(as_text(BytesIO(request.body)).read(), type=shape)
     except msgspec.DecodeError as error:
-        raise Problem(f"The request's body is not the JSON that was expected: {error}") from None
+        raise Problem(f"The request's body is not the JSON that was expected: {in_our_words(error)}") from None
 
 
 def wants_page(request: HttpRequest) -> bool:

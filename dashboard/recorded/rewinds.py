@@ -1,6 +1,7 @@
 """Starting a simulated replay from a recorded one, or from the past that a dump tells of."""
 
 import math
+from io import BytesIO
 from typing import Any
 
 import msgspec
@@ -16,6 +17,8 @@ from scheduler_core.analysis import recorded
 from scheduler_core.analysis.recorded.recording import cycle_to_rewind_to
 from scheduler_core.analysis.recorded.rewinding import reach
 from scheduler_core.cluster import Cluster
+from scheduler_core.intake.files.encoding import as_text
+from scheduler_core.intake.schema.mismatches import in_our_words
 from scheduler_core.objects.times import format_time
 
 FORWARD = "dump"
@@ -33,7 +36,7 @@ def rewind(request: HttpRequest, replay: Replay) -> HttpResponse:
     try:
         if request.method == "GET":
             return _form(request, cluster)
-        wish = msgspec.json.decode(request.body, type=Wish)
+        wish = msgspec.json.decode(as_text(BytesIO(request.body)).read(), type=Wish)
         origin = _origin(replay, wish)
         child = _earlier_child(request, replay, origin)
         if child is None:
@@ -42,7 +45,7 @@ def rewind(request: HttpRequest, replay: Replay) -> HttpResponse:
                 _start(replay, cluster, wish), name, owner_of(request), replay, details={"rewind": origin}
             )
     except msgspec.MsgspecError as error:
-        raise Problem(f"Send JSON with `to` or `finding`: {error}", 400) from None
+        raise Problem(f"Send JSON with `to` or `finding`: {in_our_words(error)}", 400) from None
     except recorded.CannotRewind as refusal:
         raise Problem(str(refusal), 400) from None
     return json_response({"id": child.id, "url": child.get_absolute_url()}, status=202)

@@ -7,7 +7,6 @@ import msgspec
 
 from scheduler_core.intake import limits
 from scheduler_core.intake.problems import Place, Refused, too_much
-from scheduler_core.intake.schema.mismatches import in_our_words
 from scheduler_core.text.wording import printable
 
 UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError)
@@ -41,8 +40,8 @@ def decoded(raw: msgspec.Raw, place: Place) -> Any:
         raise too_much(place, "one object", limits.MAX_OBJECT_BYTES, "bytes")
     try:
         return msgspec.json.decode(raw)
-    except UNDECODABLE as error:
-        raise Refused(printable(f"{place}: {in_our_words(error)}")) from None
+    except UNDECODABLE:
+        raise Refused(printable(f"{place}: this JSON has a number that is too large, or a broken character.")) from None
 
 
 def items_of(envelope: dict[str, Any], items: Iterable[Document]) -> Iterator[Document]:

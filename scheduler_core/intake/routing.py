@@ -13,6 +13,7 @@ from scheduler_core.intake import skipping
 from scheduler_core.intake.assembly import gather
 from scheduler_core.intake.documents import Document
 from scheduler_core.intake.files import pasted, recognising
+from scheduler_core.intake.files.encoding import stream_of
 from scheduler_core.intake.files.unpacking import Plain, Unpacker
 from scheduler_core.intake.inventory import Inventory
 from scheduler_core.intake.jobs.job import Job
@@ -32,6 +33,7 @@ _DOCUMENT_OR_SCRIPT = re.compile(
     r"|bak|backup|orig)|README(?:\.txt)?)$",
     re.IGNORECASE,
 )
+_BLOCK = 1 << 20
 _OTHER_PACKING = ("(\ufffd/".encode(), b"7z", b"Rar!")  # How zstd, 7-Zip and RAR files start, once read as text.
 
 
@@ -69,7 +71,9 @@ class Router:
     def _read_file(self, file: Plain) -> None:
         head = pasted.tidied(file.head)
         if is_only_log(head) and not _PROGRAM.search(file.name):
-            self._inventory.add_log(file.name, file.stream)
+            # Each block ends with a line, so that no character or colour is cut in two.
+            log = stream_of(b"", lambda: pasted.plain(file.stream.read(_BLOCK) + file.stream.readline(_BLOCK)))
+            self._inventory.add_log(file.name, log)
         elif b"\0" in head or file.head.startswith(b"\0"):
             is_error = not file.optional and file.head.startswith(_OTHER_PACKING)
             self._skip(Skipped(Place(file.name), skipping.BINARY), is_error)

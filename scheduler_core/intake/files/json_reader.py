@@ -15,7 +15,6 @@ from msgspec import Raw, Struct
 from scheduler_core.intake import limits
 from scheduler_core.intake.documents import UNDECODABLE, Document, items_of, opens
 from scheduler_core.intake.problems import Place, Refused, too_much
-from scheduler_core.intake.schema.mismatches import in_our_words
 from scheduler_core.text.wording import printable
 
 _TRAILING = re.compile(r"trailing characters \(byte ([0-9]+)\)")
@@ -127,5 +126,5 @@ def _count(array: Raw, place: Place) -> None:
     shape: Any = list[Counted]
     try:
         msgspec.json.decode(array, type=shape)
-    except msgspec.DecodeError as error:
-        raise Refused(printable(f"{place}: in a list of objects, item {in_our_words(error)}")) from None
+    except msgspec.DecodeError:
+        raise Refused(printable(f"{place}: a list of objects has something else in it.")) from None

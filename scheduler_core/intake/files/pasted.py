@@ -70,16 +70,19 @@ _MOST_COMPLAINTS = 1000
 _LARGEST_SELECTION = 1 << 22
 
 
-def tidied(data: bytes) -> bytes:
-    """With plain newlines and spaces, and a newline at each end."""
+def plain(data: bytes) -> bytes:
+    """With plain newlines and spaces, and no colours."""
     if not data.isascii():
         data = _INVISIBLE.sub(b"", data).replace("\N{NO-BREAK SPACE}".encode(), b" ")
         data = _GARBLED_INDENT.sub(lambda gap: gap[0].replace(_UNREADABLE, b" "), data)
     if b"\r" in data:
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if b"\x1b" in data:
-        data = _COLOUR.sub(b"", data)
-    data = b"\n%b\n" % data.rstrip(b"\0\x1a")
+    return _COLOUR.sub(b"", data) if b"\x1b" in data else data
+
+
+def tidied(data: bytes) -> bytes:
+    """Plain, unquoted, and with a newline at each end."""
+    data = b"\n%b\n" % plain(data).rstrip(b"\0\x1a")
     return _QUOTATION.sub(_unquoted, data) if _UNQUOTED.search(data) else _QUOTE_MARKS.sub(b"\n", data)
 
 

@@ -16,6 +16,7 @@ import msgspec
 from scheduler_core.intake.problems import Place, Remarks
 from scheduler_core.intake.schema.annotations import ANY, Shape, fields_of
 from scheduler_core.intake.schema.messages import stripped_message
+from scheduler_core.intake.schema.mismatches import EXPECTED, in_our_words
 from scheduler_core.intake.schema.spelling import UNUSED_FIELDS, did_you_mean, knows_all_fields, near
 from scheduler_core.intake.schema.stripping import KEPT_ANNOTATIONS, kept_annotations
 from scheduler_core.objects.meta import Metadata
@@ -29,18 +30,6 @@ _ZERO_TIME = "0001-01-01T00:00:00Z"
 _LONG_MAP = 50
 _MOST_FIELDS = 200
 _MAX_NAME = 1024
-_EXPECTED = {
-    "struct": "a mapping",
-    "map": "a mapping",
-    "list": "a list",
-    "text": "text",
-    "integer": "a whole number",
-    "number": "a number",
-    "flag": "true or false",
-    "quantity": "a quantity such as 2, 500m or 16Gi",
-    "time": "a time such as 2026-01-01T12:00:00Z",
-    "duration": "a duration such as 90s or 1h30m",
-}
 
 
 def check(value: Any, struct: type[S], place: Place, remarks: Remarks, path: str = "") -> S | None:
@@ -51,7 +40,7 @@ def check(value: Any, struct: type[S], place: Place, remarks: Remarks, path: str
         try:
             return msgspec.convert(clean, struct)
         except msgspec.ValidationError as error:
-            remarks.problem(place, str(error))
+            remarks.problem(place, in_our_words(error))
     return None
 
 
@@ -77,7 +66,7 @@ class _Walk:
             found = "a mapping" if isinstance(value, dict) else "a list"
         else:
             found = clipped(msgspec.json.encode(value).decode(), 40)
-        self.fault(path, f"is {found}, but must be {_EXPECTED.get(expected, expected)}.{hint}")
+        self.fault(path, f"is {found}, but must be {EXPECTED.get(expected, expected)}.{hint}")
 
     def value(self, value: Any, shape: Shape, path: str) -> Any:
         match shape.form:
@@ -168,7 +157,7 @@ class _Walk:
         if type(value) is int or (type(value) is bool and str(value) in shape.choices):
             value = str(value)
         if not isinstance(value, str):
-            return self.mismatch(value, shape.role if shape.pattern else "text", path, _quote_it(value))
+            return self.mismatch(value, _form_of(shape) if shape.pattern else "text", path, _quote_it(value))
         if shape.role == "text":
             return stripped_message(value)
         if shape.choices and value not in shape.choices:
@@ -177,10 +166,11 @@ class _Walk:
         elif shape.pattern:
             value = _as_time(value) if shape.role == "time" else value
             if len(value) > MAX_LENGTH or not shape.pattern.match(value):
-                self.mismatch(value, shape.role, path)
+                self.mismatch(value, _form_of(shape), path)
         elif not value.isascii():
             odd = next(each for each in value if not each.isascii())
-            self.fault(path, f"has the character {odd} (U+{ord(odd):04X}), which Kubernetes does not allow there.")
+            what = "a byte that is not UTF-8" if odd == "\ufffd" else f"the character {odd} (U+{ord(odd):04X})"
+            self.fault(path, f"has {what}, which Kubernetes does not allow there.")
         elif len(value) > _MAX_NAME and ".annotations." not in path:
             self.fault(path, f"is over the limit of {_MAX_NAME:,} characters.")
         return value
@@ -219,6 +209,14 @@ class _Walk:
 def _field_meant(name: str, struct: type[msgspec.Struct]) -> str | None:
     fields = fields_of(struct).keys() | UNUSED_FIELDS.get(struct.__name__, frozenset())
     return near(name, fields, 0.8 if knows_all_fields(struct) else 0.9)
+
+
+def _form_of(shape: Shape) -> str:
+    """What text with a pattern must be. One that is no time, duration or quantity is a list of known words."""
+    if shape.role in EXPECTED or shape.pattern is None:
+        return shape.role
+    words = dict.fromkeys(re.findall(r"[a-z][a-z-]+", shape.pattern.pattern))
+    return f"one or more of {', '.join(words)}, with commas between them"
 
 
 def _is_unset(value: Any, shape: Shape) -> bool:

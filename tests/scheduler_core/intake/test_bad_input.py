@@ -88,6 +88,11 @@ def test_a_fault_that_the_decoder_finds_is_worded_like_the_others(task, metadata
     assert refusal({**workflow, "spec": spec}).endswith(cause)
 
 
+def test_an_expander_that_does_not_exist_is_refused_with_those_that_do():
+    assert "but must be one or more of " in (message := refusal(QUEUES, scenario(expander="cheapest")))
+    assert "least-waste, " in message
+
+
 def test_all_problems_are_reported_at_once():
     events = [{"at": -1, "finish": "a"}, {"at": 1}, {"apply": workload(spec={"priority": "high"})}]
     lines = refusal(QUEUES.replace(": Any", ": All"), scenario(start="noon", runSecond={}, events=events)).splitlines()

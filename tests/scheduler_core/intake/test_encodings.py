@@ -1,5 +1,6 @@
 """Every way in reads every encoding, and gives the same replay."""
 
+import gzip
 import io
 import json
 import sys
@@ -9,6 +10,7 @@ import pytest
 from replay.cli import main
 from scheduler_core.intake.writing import to_yaml
 from tests.kit.files import ITEMS, QUEUES, by_key, job, workload
+from tests.kit.paths import SAMPLES
 from tests.kit.reading import listed, read_files
 
 pytestmark = pytest.mark.parametrize(
@@ -20,6 +22,14 @@ def test_a_file_gives_the_same_objects(encoding):
     saved = f"# Café “lab”\n{QUEUES}".replace("  ", "\xa0 ").replace("kind: ", "kind:\xa0").replace("\n", "\r\n")
 
     assert by_key(read_files(saved.encode(encoding))) == by_key(read_files(QUEUES))
+
+
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+def test_a_log_gives_the_same_history(encoding, newline):
+    log = gzip.decompress((SAMPLES / "recorded/topology/kueue.log.gz").read_bytes())
+    saved = log.decode().replace("\n", newline).replace('"level"', '\x1b[36m"level"\x1b[0m')
+
+    assert read_files(saved.encode(encoding)).history == read_files(log).history
 
 
 def test_a_batch_gives_the_same_reports(encoding, monkeypatch, capsys):
