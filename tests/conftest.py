@@ -5,6 +5,7 @@ import pytest
 from django.contrib.auth.models import User
 from django.test import Client
 
+from tests.kit.clusters import KubeCluster
 from tests.kit.servers import Up
 from tests.kit.stacks import IMPATIENT, Team
 
@@ -24,6 +25,13 @@ def team():
     """The production stack, with login. Tests that use it are marked `chaos`."""
     with Team(**IMPATIENT) as stack:
         yield stack
+
+
+@pytest.fixture(scope="session")
+def kube(tmp_path_factory):
+    """A real kube-apiserver. Tests that use it are marked `cluster`."""
+    with KubeCluster(tmp_path_factory.mktemp("kube")) as cluster:
+        yield cluster
 
 
 @pytest.fixture
