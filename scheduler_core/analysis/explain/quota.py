@@ -76,7 +76,8 @@ def _mismatch(case: Case, trial: FlavorTrial) -> str:
         return f"does not tolerate the taint {cause.key}{value}:{cause.effect} of flavor {cause.flavor}"
     if isinstance(cause, AffinityMismatch):
         labels = listed(f"{key}={value}" for key, value in flavor.spec.node_labels.items())
-        return f"has a node selector or affinity that rules out flavor {trial.flavor} ({labels})"
+        whose = f", whose nodes have {labels}" if labels else ""
+        return f"has a node selector or affinity that rules out flavor {trial.flavor}{whose}"
     if isinstance(cause, LevelMissing):
         levels = case.scene.situation.kueue.model.topologies.levels(trial.flavor)
         asked = [label for pod_set in pod_sets for label in named_levels(pod_set) if label not in levels]
@@ -125,9 +126,7 @@ def limit(case: Case, flavor: str, resource: ResourceTrial) -> str:
             f"The limit is the nominalQuota of {title}, which has no cohort: "
             f"{used} of {in_words(name, level.subtree)} in use."
         )
-    text = (
-        f"The limit is the total of {title}: {used} of the {in_words(name, level.subtree)} that it shares are in use."
-    )
+    text = f"The queues of {title} share {in_words(name, level.subtree)} in this flavor, and already use {used}."
     if idle := keepers(case, flavor, name):
         owners = listed(node_link(node.id) for node, _ in idle)
         text += f" The lendingLimit of {owners} keeps another {figure(name, sum(size for _, size in idle))} idle."

@@ -71,7 +71,11 @@ def short_trial(case: Case) -> FlavorTrial | None:
     short = [trial for trial in case.failed_scan or case.chosen if quota.lacking(trial)]
     if case.failed_scan:
         return min(short, key=lambda trial: quota.is_too_big(quota.lacking(trial)[0]), default=None)
-    return min(short, key=lambda trial: VERDICTS.index(trial.verdict), default=None)
+    worst = min(short, key=lambda trial: VERDICTS.index(trial.verdict), default=None)
+    # A pod set's trial counts what the sets before it took of the flavor, so the last one speaks for the whole job.
+    return worst and next(
+        each for each in reversed(short) if (each.flavor, each.verdict) == (worst.flavor, worst.verdict)
+    )
 
 
 def need(case: Case) -> str:

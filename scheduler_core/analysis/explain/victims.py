@@ -24,7 +24,7 @@ from scheduler_core.text.wording import (
 from scheduler_core.trace.evidence import SearchNote, Step
 
 MOST_STEPS = 60
-MOST_NAMED = 12
+MOST_NAMED = 5
 WHAT_A_SHARE_IS = "A share is what is borrowed, in thousandths of what the cohort can lend, divided by the weight."
 
 # When nobody can be preempted, the rule that came closest to a yes is the one to tell first.
@@ -142,8 +142,13 @@ def search_section(case: Case, title: str = "Search for victims", folded: bool =
     search = search_of(case)
     if search is None or not search.steps:
         return []
-    short = listed(f"{unit(resource)} in {flavor}" for flavor, resource in search.short) or "room on the nodes"
-    blocks: list[Block] = [Text(f"{'Fair-sharing' if search.fair else 'Classic'} preemption, for {short}.", quiet=True)]
+    short = (
+        listed(f"{unit(resource)} in {flavor}" for flavor, resource in dict.fromkeys(search.short))
+        or "room on the nodes"
+    )
+    blocks: list[Block] = [
+        Text(f"{'Fair-sharing' if search.fair else 'Classic'} preemption, to free {short}.", quiet=True)
+    ]
     if any(step.rule in ("share", "InCohortFairSharing") for step in search.steps):
         blocks.append(Text(WHAT_A_SHARE_IS, quiet=True))
     lines = _moves(case, search)
@@ -236,11 +241,10 @@ def _refusal(case: Case, search: SearchNote, steps: list[Step]) -> str:
         return f"{case.queue_title} has {policy}"
     if step.rule == "priority":
         lowest = min(each.priority for each in steps)
-        whom = "in its own queue" if own else "among the borrowers"
-        newer = (
-            ", nor newer" if own and preemption.within_cluster_queue != "LowerPriority" and lowest == priority else ""
-        )
-        return f"the lowest priority {whom} is {lowest:,}, which is not below its {priority:,}{newer} ({policy})"
+        whom = "the workloads in its own queue" if own else "the workloads that borrow"
+        may_be_newer = own and preemption.within_cluster_queue != "LowerPriority" and lowest == priority
+        newer = ", and none of its own priority is newer" if may_be_newer else ""
+        return f"its priority of {priority:,} is too low: {whom} have {lowest:,} or more{newer} ({policy})"
     if step.rule == "within-quota":
         nodes = list(dict.fromkeys(each.node for each in steps))
         took_some = step.action == "passed" and any(each.action == "taken" for each in search.steps)
