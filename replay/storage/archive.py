@@ -8,7 +8,8 @@ its own engine would decide. Every later release must read every format that was
 import gzip
 import io
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import IO, Annotated, Any, NamedTuple
 
 import msgspec
@@ -17,6 +18,7 @@ from replay import __version__
 from scheduler_core.analysis.report import Finding
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Refused
+from scheduler_core.intake.limits import ANY_RATIO_BYTES
 from scheduler_core.intake.schema.mismatches import in_our_words
 from scheduler_core.kueue.releases import followed
 from scheduler_core.trace.frames import Final, Frame
@@ -24,10 +26,10 @@ from scheduler_core.trace.frames import Final, Frame
 FORMAT = 1
 IMPORTED_FRAMES = "imported-frames"  # The blob in which they wait for a worker to store and index them.
 MAX_UNPACKED_BYTES = 2_000_000_000
+MAX_PACKING_RATIO = 400  # Frames repeat more than logs do.
 
 _MAGIC = b'{"cyclescopeExport":'
 _GZIP = b"\x1f\x8b"
-_MAX_CYCLE = 2**53
 
 
 class Header(msgspec.Struct, rename="camel"):
@@ -73,7 +75,10 @@ def is_archive(file: IO[bytes]) -> bool:
 
 def read(name: str, file: IO[bytes]) -> Contents:
     """Check an exported file as we would any stranger's. Raises `Refused`."""
-    lines = _lines(file)
+    from replay.storage.trace_check import TraceCheck  # Every command imports this module, and few need that one.
+
+    _check_size(name, file)
+    lines = (line.rstrip() for line in _unpacked(file))
     place = "the header"
     try:
         header = msgspec.json.decode(next(lines), type=Header)
@@ -83,15 +88,17 @@ def read(name: str, file: IO[bytes]) -> Contents:
         cluster = msgspec.json.decode(next(lines), type=Cluster)
         followed(cluster)  # Raises ValueError if its release cannot be read.
         place = "the report"
-        msgspec.json.decode(report := next(lines), type=_Report)
-        frames, cycle, ended = io.BytesIO(), 0, False
+        record = msgspec.json.decode(report := next(lines), type=_Report).recorded
+        place = "the cluster"
+        frames, check = io.BytesIO(), TraceCheck(cluster)
         for number, line in enumerate(lines, start=4):
             place = f"line {number}"
-            frame = msgspec.json.decode(line, type=Frame)
-            cycle, ended = _last_cycle(frame, cycle), frame.ending is not None
+            check.see(frame := msgspec.json.decode(line, type=Frame))
             frames.write(msgspec.json.encode(frame) + b"\n")
-        if not ended:
+        if not check.ending:
             raise EOFError
+        place = "the report"
+        check.finish(record)
     except (StopIteration, EOFError):
         raise Refused(f"{name}: the export is cut short after {place}. Download it again.") from None
     except (msgspec.DecodeError, ValueError, RecursionError, zlib.error, gzip.BadGzipFile) as error:
@@ -100,25 +107,21 @@ def read(name: str, file: IO[bytes]) -> Contents:
     return Contents(header, cluster, report, frames.getvalue())
 
 
-def _lines(file: IO[bytes]) -> Iterator[bytes]:
+def _unpacked(file: IO[bytes]) -> IO[bytes] | gzip.GzipFile:
     # Some browsers unpack a download.
+    file.seek(0)
     packed = file.read(2) == _GZIP
     file.seek(0)
-    stream = gzip.GzipFile(fileobj=file) if packed else file
-    room = MAX_UNPACKED_BYTES
-    while line := stream.readline(room + 1):
-        room -= len(line)
-        if room < 0:
-            raise ValueError(f"it unpacks to more than {MAX_UNPACKED_BYTES:,} bytes")
-        yield line.rstrip()
+    return gzip.GzipFile(fileobj=file) if packed else file
 
 
-def _last_cycle(frame: Frame, before: int) -> int:
-    """The last cycle so far. The store finds cycles by their order."""
-    if fold := frame.fold:
-        if not 0 < fold.period <= before < fold.cycle <= fold.through < _MAX_CYCLE:
-            raise ValueError(f"the repeat from cycle {fold.cycle} does not follow from the cycles before it")
-        return fold.through
-    if frame.cycle and not before < frame.cycle.cycle < _MAX_CYCLE:
-        raise ValueError(f"cycle {frame.cycle.cycle} comes after cycle {before}")
-    return frame.cycle.cycle if frame.cycle else before
+def _check_size(name: str, file: IO[bytes]) -> None:
+    """Measure the file before any of it is held in memory."""
+    stream, size = _unpacked(file), 0
+    with suppress(EOFError, zlib.error, gzip.BadGzipFile):  # Reading it will say where it is damaged.
+        while chunk := stream.read(1 << 20):
+            size += len(chunk)
+            if size > MAX_UNPACKED_BYTES:
+                raise Refused(f"{name}: the export unpacks to more than {MAX_UNPACKED_BYTES:,} bytes.")
+            if size > ANY_RATIO_BYTES and size > MAX_PACKING_RATIO * file.tell():
+                raise Refused(f"{name}: the export unpacks to more than {MAX_PACKING_RATIO} times its size.")
