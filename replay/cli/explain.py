@@ -1,6 +1,7 @@
 """`cyclescope explain`."""
 
 import argparse
+import gc
 import sys
 
 from replay.cli.options import add_kueue_option
@@ -21,6 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    gc.set_threshold(2_000_000)  # As in `replay`: looking for garbage often is waste.
     with progress_line() as progress:
         result = explain(
             args.name, *args.files, cycle=args.cycle, suggest=args.suggest, kueue=args.kueue, progress=progress

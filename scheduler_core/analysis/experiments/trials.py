@@ -5,16 +5,21 @@ A cycle counts once for each of its heads and placements, and so does each objec
 """
 
 from collections import Counter
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
 from msgspec.structs import replace
 
+from scheduler_core.analysis.inventory import Inventory
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding, Report
 from scheduler_core.analysis.run import with_findings
 from scheduler_core.clock.step import frames
 from scheduler_core.cluster import Cluster
+from scheduler_core.objects import Object
+from scheduler_core.objects.pods import Pod
+from scheduler_core.objects.workloads import Workload
 from scheduler_core.trace.frames import Frame
 from scheduler_core.trace.playhead import Playhead
 
@@ -109,3 +114,31 @@ def node_figures(cluster: Cluster) -> Any:
 
 def with_scenario(cluster: Cluster, **fields: Any) -> Cluster:
     return replace(cluster, scenario=replace(cluster.scenario, **fields))
+
+
+def only(cluster: Cluster, objects: Iterable[Object]) -> Cluster:
+    """With these objects, and a Scenario that speaks of no workload that is gone."""
+    scenario, kept = cluster.scenario, tuple(objects)
+    keys = {item.key for item in (*kept, *(each.apply for each in scenario.events)) if isinstance(item, Workload | Pod)}
+    return with_scenario(
+        replace(cluster, objects=kept),
+        events=tuple(each for each in scenario.events if each.apply or (each.finish or each.delete) in keys),
+        never_ready=tuple(key for key in scenario.never_ready if key in keys),
+        **{
+            name: {key: value for key, value in getattr(scenario, name).items() if key in keys}
+            for name in ("run_seconds", "check_answers", "submit_at")
+        },
+    )
+
+
+def only_trees_of(cluster: Cluster, keys: list[str]) -> Cluster:
+    """Without the workloads of other cohort trees: a first guess that saves many replays of a large dump."""
+    objects = Inventory(cluster, range(len(cluster.scenario.events)))
+    trees = {key: objects.tree_of(objects.queue_of(each)) for key, each in objects.of(Workload).items()}
+    wanted = {trees[key] for key in keys if key in trees}
+
+    def stays(item: Object | None) -> bool:
+        return not isinstance(item, Workload) or trees[item.key] in wanted
+
+    fewer = with_scenario(cluster, events=tuple(each for each in cluster.scenario.events if stays(each.apply)))
+    return only(fewer, filter(stays, cluster.objects))

@@ -5,10 +5,13 @@ missing requests), and later totals that copy. The two steps are separate here t
 because the objects that they read can change in between.
 
 Most workloads of a big cluster share a few shapes, so each answer is worked out once
-for a shape and shared: never change a returned dict.
+for a shape and shared: never change a returned dict. A search replays much the same
+cluster many times, so chargers with the same settings and objects share their answers too.
 """
 
+import hashlib
 from dataclasses import dataclass
+from functools import lru_cache
 
 import msgspec
 from msgspec.structs import replace
@@ -27,6 +30,7 @@ from scheduler_core.objects.workloads import PodSet, Workload
 from scheduler_core.trace.frames import PodSetGrant
 
 _ENCODER = msgspec.msgpack.Encoder()
+_MOST_SHARED_SHAPES = 20_000
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,11 @@ class _Shape:
         self.charge: Charge | None = None
 
 
+@lru_cache(maxsize=4)
+def _shapes_in(context: bytes) -> dict[tuple[str, bytes], _Shape]:
+    return {}
+
+
 class Charger:
     def __init__(self, configuration: Configuration, settings: Settings) -> None:
         self._config = configuration.resources
@@ -63,7 +72,8 @@ class Charger:
         self._devices = Devices(self._config.device_class_mappings, settings)
         self._limit_ranges: dict[str, dict[str, LimitRange]] = {}
         self._runtime_classes: dict[str, RuntimeClass] = {}
-        self._shapes: dict[tuple[str, bytes], _Shape] = {}
+        self._context = repr((self._config, settings)).encode()  # All that an answer depends on, but the shape.
+        self._shapes: dict[tuple[str, bytes], _Shape] | None = None
         self._namespaces: set[str] = set()  # Those with objects that bear on a charge.
         self._last_workload: Workload | None = None
         self._last_shape = _Shape(False)
@@ -83,7 +93,8 @@ class Charger:
         else:
             return
         self._namespaces.add(item.metadata.namespace)
-        self._shapes.clear()
+        self._context = hashlib.sha256(self._context + _ENCODER.encode(item)).digest()
+        self._shapes = None
         self._last_workload = None
 
     def adjust(self, workload: Workload) -> Workload:
@@ -153,6 +164,10 @@ class Charger:
         if workload is not self._last_workload:
             namespace, pod_sets = workload.metadata.namespace, workload.spec.pod_sets
             key = (namespace if namespace in self._namespaces else "", _ENCODER.encode(pod_sets))
+            if self._shapes is None:
+                self._shapes = _shapes_in(self._context)
+                if len(self._shapes) > _MOST_SHARED_SHAPES:
+                    self._shapes.clear()
             shape = self._shapes.get(key)
             if shape is None:
                 shape = self._shapes[key] = _Shape(self._devices.are_used_by(pod_sets))

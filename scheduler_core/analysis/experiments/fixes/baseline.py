@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 from msgspec.structs import replace
 
 from scheduler_core import nodes
-from scheduler_core.analysis.experiments.edits import CONFIGURATION, Finish, Identity, Replace, Setting, identity
+from scheduler_core.analysis.experiments.edits import CONFIGURATION, Edit, Finish, Identity, Replace, Setting, identity
 from scheduler_core.analysis.experiments.fixes.patches import manifest
 from scheduler_core.analysis.experiments.fixes.proposals import Proposal
 from scheduler_core.analysis.experiments.forking import display_name, with_objects
@@ -77,7 +77,7 @@ class Baseline:
     def setting(self, *edits: Setting, size: float = 0, caveat: str = "") -> Proposal:
         """A proposal that is worded from its edits."""
         clauses = (edit.describe(item, display_name(item)) for edit in edits if (item := self.original(edit.target)))
-        return Proposal(edits, tuple(clauses), size, caveat)
+        return Proposal(cast(tuple[Edit, ...], edits), tuple(clauses), size, caveat)
 
     def changed_objects(self, proposal: Proposal) -> list[Object]:
         changed: dict[Identity, Object] = {}

@@ -60,12 +60,12 @@ def finishing(base: Baseline, workload: Workload, queue: ClusterQueue, ruled_out
     def propose(steps: Steps) -> Proposal:
         chosen = [key for key, step in zip(keys, steps, strict=True) if step]
         holding, ahead = ([base.name(key) for key in chosen if (key in running) == holds] for holds in (True, False))
-        parts = [
-            holding and f"{listed(holding, _MOST_NAMED)} {verb(holding, 'finishes', 'finish')}",
-            ahead
-            and f"{listed(ahead, _MOST_NAMED)}, which would take the quota first, {verb(ahead, 'is', 'are')} gone",
-        ]
-        return Proposal(tuple(map(finish, chosen)), ("Wait until " + ", and ".join(filter(None, parts)),), len(chosen))
+        parts = [f"{listed(holding, _MOST_NAMED)} {verb(holding, 'finishes', 'finish')}"] if holding else []
+        if ahead:
+            parts.append(
+                f"{listed(ahead, _MOST_NAMED)}, which would take the quota first, {verb(ahead, 'is', 'are')} gone"
+            )
+        return Proposal(tuple(map(finish, chosen)), ("Wait until " + ", and ".join(parts),), len(chosen))
 
     def replayed(count: int) -> Outcome | None:
         return base.outcome(base.change(propose(tuple(int(place < count) for place in range(len(keys))))))

@@ -23,6 +23,7 @@ Verdict = Literal["yes", "no", "not shown"]
 OTHER_DELAYS = ((0, 0), (2, 1), (10, 1))  # evictionSeconds and requeueSeconds.
 NOTICEABLE_DELAY = 60  # Seconds.
 _RUN_ON_CYCLES = 1_000
+_MOST_EXACT = 128  # Steps. A larger amount is found to within an eighth.
 
 
 class RankedFix(Record, frozen=True):
@@ -70,7 +71,7 @@ class Prover:
             return None  # It would name workloads that need not finish.
         for place in range(len(steps)):
             failing = 0
-            while steps[place] - failing > 1:
+            while steps[place] - failing > (1 if steps[place] <= _MOST_EXACT else steps[place] // 8):
                 smaller = (*steps[:place], (failing + steps[place]) // 2, *steps[place + 1 :])
                 steps, failing = (smaller, failing) if self._holds(candidate, smaller) else (steps, smaller[place])
         return candidate.proposal(steps)
@@ -86,9 +87,11 @@ class Prover:
             # Few are usually enough, so the search doubles before it halves.
             guess = min(2 * failing + 1, (failing + len(kept)) // 2)
             kept, failing = (kept[:guess], failing) if self._holds(candidate, only(kept[:guess])) else (kept, guess)
-        if candidate.propose(steps).only_waits and self.cost + len(kept) * self._base.before.cost > self._may_cost:
-            self.cost, self.is_cut_short = max(self.cost, self._may_cost), True
-        for place in kept[-2::-1]:
+            if candidate.propose(steps).only_waits and self.cost + failing * self._base.before.cost > self._may_cost:
+                # It takes a replay to show that each is needed, and the budget does not reach.
+                self._may_cost, self.is_cut_short = self.cost, True
+                return steps
+        for place in reversed(kept[:-1]):
             if self._holds(candidate, only(others := [each for each in kept if each != place])):
                 kept = others
         return only(kept)

@@ -23,7 +23,7 @@ class Harm(IntEnum):
     WIDE = 2  # Kueue's configuration, a preemption policy, or quota taken from another team.
     COSTLY = 3  # More quota in total, or several changes at once.
     HARDWARE = 4  # Quota for which the cluster has no nodes.
-    DRASTIC = 5  # Preemption is turned off.
+    DRASTIC = 5  # Preemption is turned off, or hardware is bought for all who wait.
     LAST_RESORT = 6  # The workload is given up.
 
 

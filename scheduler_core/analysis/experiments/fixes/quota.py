@@ -83,7 +83,7 @@ def more_room(base: Baseline, workload: Workload, queue: ClusterQueue, ruled_out
         for donor in donors:
             yield from _moved_quota(queue, donor, short)
         if slots:
-            yield _more_quota(base, queue, short)
+            yield from _more_quota(base, queue, short)
 
 
 def _higher_limit(owner: Owner, field: QuotaField, short: Shortage) -> Iterator[Candidate]:
@@ -116,7 +116,7 @@ def _moved_quota(queue: ClusterQueue, donor: Owner, short: Shortage) -> Iterator
         yield Candidate("moved quota", Harm.WIDE, propose, short.starts())
 
 
-def _more_quota(base: Baseline, queue: ClusterQueue, short: Shortage) -> Candidate:
+def _more_quota(base: Baseline, queue: ClusterQueue, short: Shortage) -> Iterator[Candidate]:
     spare = {slot: _spare_capacity(base, slot) for slot in short.slots}
 
     def propose(steps: Steps) -> Proposal:
@@ -124,12 +124,20 @@ def _more_quota(base: Baseline, queue: ClusterQueue, short: Shortage) -> Candida
         clauses: tuple[str, ...] = (_raising(queue, "nominalQuota", extra),)
         caveat = f"The total quota grows by {_in_words(extra)}, which the nodes must have."
         if lacking := {slot: more - max(0, left) for slot, more in extra.items() if more > (left := spare[slot])}:
-            clauses = (f"Buy hardware with {_in_words(lacking)}", *clauses)
+            clauses = (
+                f"Buy hardware with {_in_words(lacking)}",
+                f"Raise the nominalQuota of ClusterQueue {queue.key} to match",
+            )
             caveat = "The ready nodes cannot hold this much quota. Without new nodes, the pods would stay pending."
         harm = Harm.HARDWARE if lacking else Harm.COSTLY
         return Proposal(_shifts(queue, "nominalQuota", extra), clauses, short.size(extra), caveat, harm)
 
-    return Candidate("more quota", Harm.COSTLY, propose, short.starts())
+    own, everybody = short.starts()
+    if propose(everybody).harm == Harm.HARDWARE:
+        yield Candidate("more quota", Harm.COSTLY, propose, (own,))
+        yield Candidate("hardware for the backlog", Harm.DRASTIC, propose, (everybody,))
+    else:
+        yield Candidate("more quota", Harm.COSTLY, propose, (own, everybody))
 
 
 def _spare_capacity(base: Baseline, slot: Slot) -> int:

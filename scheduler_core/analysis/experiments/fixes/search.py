@@ -13,19 +13,18 @@ from scheduler_core.analysis.experiments.fixes.candidates import candidates
 from scheduler_core.analysis.experiments.fixes.goals import Goal
 from scheduler_core.analysis.experiments.fixes.proof import Prover, RankedFix
 from scheduler_core.analysis.experiments.fixes.proposals import Candidate, Harm, Proposal
-from scheduler_core.analysis.experiments.shrink.reductions import only_trees_of
+from scheduler_core.analysis.experiments.trials import only_trees_of
 from scheduler_core.analysis.report import Fix
 from scheduler_core.cluster import Cluster
 from scheduler_core.text.wording import counted
 from scheduler_core.trace.frames import Record
 
 # In cycles, as `trials` counts them.
-QUICK_BUDGET = 20_000  # For an answer that somebody is waiting for.
+QUICK_BUDGET = 24_000  # For an answer that somebody is waiting for.
 BUDGET = 600_000
 FEWEST_FAMILIES = 4  # However large the cluster is.
 REPLAYS_FOR_A_FAMILY = 4  # The least that is worth giving one.
 MOST_FIXES = 7
-ENOUGH_GENTLE_FIXES = 2
 LARGE = 200  # Objects and events.
 
 
@@ -60,6 +59,7 @@ class Search:
         for each in sorted(unique.values(), key=lambda each: each.harm):
             self._families.setdefault(each.family, []).append(each)
         self._affordable = max(FEWEST_FAMILIES, budget // (REPLAYS_FOR_A_FAMILY * self.focus.before.cost))
+        self._enough = 2 if goal.finding else 1  # Gentle fixes, with which no drastic one is tried.
         self._results: list[FamilyResult] = []
 
     def run(self, gather: Gather | None = None) -> Found:
@@ -71,7 +71,7 @@ class Search:
         """Each as soon as it is proven."""
         for is_drastic in (False, True):
             names = [name for name, each in self._families.items() if (each[0].harm >= Harm.DRASTIC) == is_drastic]
-            if names and not (is_drastic and len(self.found().fixes) >= ENOUGH_GENTLE_FIXES):
+            if names and not (is_drastic and len(self.found().fixes) >= self._enough):
                 for result in (
                     gather(names[: self._affordable]) if gather else map(self.attempt, names[: self._affordable])
                 ):
@@ -88,7 +88,7 @@ class Search:
             each
             for family in self._families.values()
             for each in family
-            if each.harm < Harm.DRASTIC or len(ranked) < ENOUGH_GENTLE_FIXES
+            if each.harm < Harm.DRASTIC or len(ranked) < self._enough
         )
         note = f"Tried {counted(tried, 'change')} in {counted(replays, 'replay')}."
         if not self._families:
@@ -104,7 +104,7 @@ class Search:
     def attempt(self, family: str) -> FamilyResult:
         """A family's share of the budget decides how many candidates are begun. One that works may overrun it."""
         share = self._budget // min(len(self._families), self._affordable)
-        prover, last = Prover(self.focus, self.goal, self._budget), Prover(self._whole, self.goal, 0)
+        prover, last = (Prover(each, self.goal, self._budget * 2 // 3) for each in (self.focus, self._whole))
         proven: list[tuple[RankedFix, Proposal, Harm]] = []
         tried = 0
         for each in self._families[family]:
@@ -120,7 +120,6 @@ class Search:
         if proven:
             best, proposal, harm = min(proven, key=lambda each: each[0].rank)
             if self.focus is not self._whole:
-                last = Prover(self._whole, self.goal, self._budget)
                 best = last.written_up(proposal, harm) if last.verdict(proposal) == "yes" else None
         return FamilyResult(
             family,

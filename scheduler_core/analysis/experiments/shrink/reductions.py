@@ -1,14 +1,13 @@
 """Ways to make a cluster smaller or plainer. `shrinking` finds out by replay which of them are harmless."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import fields, replace
 
-from scheduler_core.analysis.experiments.trials import with_scenario
-from scheduler_core.analysis.inventory import Inventory, every_version, local_queue_of
+from scheduler_core.analysis.inventory import every_version, local_queue_of
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects import Object
 from scheduler_core.objects.configuration import Configuration
@@ -33,34 +32,6 @@ _CLUTTER: tuple[tuple[type, tuple[str, ...]], ...] = (
     (Configuration, ("resources",)),
     (Configuration, ("managed_jobs_namespace_selector", "manage_jobs_without_queue_name")),
 )
-
-
-def only(cluster: Cluster, objects: Iterable[Object]) -> Cluster:
-    """With these objects, and a Scenario that speaks of no workload that is gone."""
-    scenario, kept = cluster.scenario, tuple(objects)
-    keys = {item.key for item in (*kept, *(each.apply for each in scenario.events)) if isinstance(item, Workload | Pod)}
-    return with_scenario(
-        replace(cluster, objects=kept),
-        events=tuple(each for each in scenario.events if each.apply or (each.finish or each.delete) in keys),
-        never_ready=tuple(key for key in scenario.never_ready if key in keys),
-        **{
-            name: {key: value for key, value in getattr(scenario, name).items() if key in keys}
-            for name in ("run_seconds", "check_answers", "submit_at")
-        },
-    )
-
-
-def only_trees_of(cluster: Cluster, keys: list[str]) -> Cluster:
-    """Without the workloads of other cohort trees: a first guess that saves many replays of a large dump."""
-    objects = Inventory(cluster, range(len(cluster.scenario.events)))
-    trees = {key: objects.tree_of(objects.queue_of(each)) for key, each in objects.of(Workload).items()}
-    wanted = {trees[key] for key in keys if key in trees}
-
-    def stays(item: Object | None) -> bool:
-        return not isinstance(item, Workload) or trees[item.key] in wanted
-
-    fewer = with_scenario(cluster, events=tuple(each for each in cluster.scenario.events if stays(each.apply)))
-    return only(fewer, filter(stays, cluster.objects))
 
 
 def referred_to(cluster: Cluster) -> set[tuple[str, str]]:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 from msgspec.structs import replace
 
 from scheduler_core.analysis.experiments.shrink import reductions
-from scheduler_core.analysis.experiments.trials import Outcome, TooCostly, try_out, with_scenario
+from scheduler_core.analysis.experiments.trials import Outcome, TooCostly, only, only_trees_of, try_out, with_scenario
 from scheduler_core.analysis.facts import LoopFacts
 from scheduler_core.analysis.findings import same_problem
 from scheduler_core.analysis.report import Finding
@@ -72,7 +72,7 @@ class _Shrinker:
 
     def run(self) -> Shrunk:
         self._accept(reductions.without_status(self._cluster))
-        self._accept(reductions.only_trees_of(self._cluster, self._sought.workloads))
+        self._accept(only_trees_of(self._cluster, self._sought.workloads))
         previous = None
         while previous is not self._cluster and self._left > 0:
             previous = self._cluster
@@ -124,11 +124,11 @@ class _Shrinker:
 
     def _with_objects(self, cluster: Cluster, loose: set[int], kept: Sequence[Object]) -> Cluster:
         gone = loose - {id(item) for item in kept}
-        return reductions.only(cluster, [item for item in cluster.objects if id(item) not in gone])
+        return only(cluster, [item for item in cluster.objects if id(item) not in gone])
 
     def _with_events(self, kept: Sequence[tuple[int, Event]]) -> Cluster:
         cluster = with_scenario(self._cluster, events=tuple(event for _, event in kept))
-        return reductions.only(cluster, cluster.objects)
+        return only(cluster, cluster.objects)
 
     def _cut(self, items: list[T], build: Callable[[Sequence[T]], Cluster]) -> None:
         for size in _halvings(len(items)):
