@@ -20,7 +20,7 @@ from scheduler_core.objects.configuration import Configuration
 from scheduler_core.objects.meta import Metadata, Resource
 from scheduler_core.objects.nodes import ConfigMap, Deployment
 from scheduler_core.objects.pods import Namespace, Pod
-from scheduler_core.objects.queues import ClusterQueue, Cohort, KueueResource
+from scheduler_core.objects.queues import KueueResource
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.text.wording import first_few, printable
 
@@ -211,19 +211,7 @@ def _pointer(path: Path) -> str:
 
 def manifest(item: Resource) -> dict[str, Any]:
     """The object's document, without defaults but for the few that the API or a reader expects to see."""
-    document = to_document(_with_shared_defaults(item))
-    spec = document.get("spec", {})
-    if isinstance(item, ClusterQueue | Cohort):
-        for group in spec.get("resourceGroups", ()):
-            for quota in (each for flavor in group.get("flavors", ()) for each in flavor.get("resources", ())):
-                quota.setdefault("nominalQuota", 0)
-    elif isinstance(item, Workload):
-        if "podSets" in spec:
-            spec["podSets"] = [{"name": "main", "count": 1, **each} for each in spec["podSets"]]
-        admission = document.get("status", {}).get("admission", {})
-        if "podSetAssignments" in admission:
-            admission["podSetAssignments"] = [{"name": "main", **each} for each in admission["podSetAssignments"]]
-    return document
+    return to_document(_with_shared_defaults(item))
 
 
 def _with_shared_defaults(value: Any) -> Any:
