@@ -10,6 +10,8 @@ from scheduler_core.objects.queues import Present
 RUN_SECONDS = "cyclescope/run-seconds"
 # On a workflow: the numbers that end its pods' names. They are hashes of values that are not kept.
 POD_IDS = "cyclescope/pod-ids"
+# On a workflow: how each `when` came out, each time it was met, since neither it nor the values that it tests are kept.
+CONDITIONS = "cyclescope/conditions"
 # On a pod: the step that it runs.
 STEP_NAME = "workflows.argoproj.io/node-name"
 WORKFLOW_LABEL = "workflows.argoproj.io/workflow"

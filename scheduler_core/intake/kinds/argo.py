@@ -2,8 +2,8 @@
 
 Commands, sources and env values have no field in the structs. But parameters and items
 feed them, and may be secrets too. So a value is kept only if it flows, through any
-number of templates, into something that is kept: a fan-out, a condition, a placement
-field or the length of a `sleep`.
+number of templates, into something that is kept: a fan-out, a placement field or the
+length of a `sleep`. Of a `when`, only the outcomes are kept.
 """
 
 import json
@@ -16,11 +16,11 @@ from msgspec.structs import replace
 
 from scheduler_core.intake.files import yaml_reader
 from scheduler_core.intake.schema.mismatches import in_our_words
-from scheduler_core.nodes.argo.expressions import REFERENCE, as_text, step_path
+from scheduler_core.nodes.argo.expressions import REFERENCE, as_text, condition_number, holds, step_path
 from scheduler_core.nodes.argo.library import Library, as_workflow
 from scheduler_core.nodes.argo.plan import plan
 from scheduler_core.nodes.argo.sleeps import sleeps_of
-from scheduler_core.objects.argo import POD_IDS, RUN_SECONDS, ArgoResource
+from scheduler_core.objects.argo import CONDITIONS, POD_IDS, RUN_SECONDS, ArgoResource
 
 Document = dict[str, Any]
 
@@ -61,16 +61,19 @@ def without_secrets(items: list[ArgoResource], existing: list[ArgoResource]) -> 
     documents: list[Document] = [msgspec.json.decode(msgspec.json.encode(item)) for item in (*items, *existing)]
     uses = _Uses([document.get("spec", {}) for document in documents])
     kept = [msgspec.convert(document, type(item)) for item, document in zip(items, documents, strict=False)]
-    submitted = library.submitted() if uses.lost_items else []
+    submitted = library.submitted() if uses.lost_items or uses.lost_conditions else []
     return [
-        _with_pod_ids(lean, item, library) if item in submitted and not item.metadata.annotations else lean
+        _with_plan_noted(lean, item, library, uses.lost_items) if item in submitted else lean
         for item, lean in zip(items, kept, strict=True)
     ]
 
 
-def _with_pod_ids(lean: ArgoResource, whole: ArgoResource, library: Library) -> ArgoResource:
-    ids = " ".join(str(step.pod_id) for step in plan(as_workflow(whole), library).pods)
-    return replace(lean, metadata=replace(lean.metadata, annotations={POD_IDS: ids} if ids else {}))
+def _with_plan_noted(lean: ArgoResource, whole: ArgoResource, library: Library, lost_items: bool) -> ArgoResource:
+    """With what can no longer be worked out from it."""
+    planned = plan(as_workflow(whole), library)
+    ids = " ".join(str(step.pod_id) for step in planned.pods) if lost_items else ""
+    noted = {key: value for key, value in ((POD_IDS, ids), (CONDITIONS, planned.conditions)) if value}
+    return replace(lean, metadata=replace(lean.metadata, annotations=lean.metadata.annotations | noted))
 
 
 class _Uses:
@@ -81,6 +84,9 @@ class _Uses:
         parameters = [each for holder in holders for each in holder.get("parameters", ())]
         values = [(p, key, p.pop(key)) for p in parameters for key in ("value", "default") if key in p]
         lists = [(task, key, task.pop(key)) for task in holders for key in ("withItems", "withParam") if key in task]
+        self.lost_conditions = False
+        for task in (each for each in holders if "when" in each):
+            self._blank_condition(task)
         self.needed = _names(json.dumps(specs))
         self.counted = _names(" ".join(value for _, key, value in lists if key == "withParam"))
         self.lost_items = False
@@ -98,6 +104,12 @@ class _Uses:
                 parameter[key] = kept
         for task, key, value in lists:
             task[key] = self._list(value)
+
+    def _blank_condition(self, task: Document) -> None:
+        when = as_text(task["when"])
+        self.lost_conditions = True
+        verdict = holds(when)
+        task["when"] = "{{when." + condition_number(when) + "}}" if verdict is None and when else verdict is not False
 
     def _list(self, value: Any) -> Any:
         """A list to fan out over, or its JSON, with only the fields of its items that matter."""
@@ -142,7 +154,7 @@ def _tidied(value: Any, key: str = "") -> Any:
     if not isinstance(value, dict) or key in ("value", "default"):
         return value
     if key == "annotations":
-        return {name: str(text) for name, text in value.items() if name in (RUN_SECONDS, POD_IDS)}
+        return {name: str(text) for name, text in value.items() if name in (RUN_SECONDS, POD_IDS, CONDITIONS)}
     tidy = {name: _tidied(inner, name) for name, inner in value.items() if inner is not None}
     if (seconds := sleeps_of(value.get("container") or value.get("script"))) and key != "templateDefaults":
         metadata = tidy.setdefault("metadata", {})

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 REFERENCE = re.compile(r"\{\{\s*(.*?)\s*\}\}")
+CONDITION_TAG = re.compile(r"\{\{when\.([0-9]{1,3})\}\}")  # What reading leaves of a `when`.
 _ATOM = re.compile(r"""&&|\|\||[()]|!(?![=~])|(?:"[^"]*"|'[^']*'|![=~]|[^&|()!])+|.""")
 _COMPARISON = re.compile(r"(.*?)(==|!=|<=|>=|<|>)(.*)", re.DOTALL)
 _COMPARE: dict[str, Callable[[Any, Any], bool]] = {
@@ -82,6 +83,12 @@ def holds(when: str) -> bool | None:
         return None if "{{" in when else evaluate(when, _compare)
     except ValueError:
         return None
+
+
+def condition_number(when: str) -> str:
+    """Enough to tell an edited condition from the one whose verdicts were noted, and too little to reveal it."""
+    tag = CONDITION_TAG.fullmatch(when)
+    return tag[1] if tag else str(fnv(when) % 1000)
 
 
 def _compare(atom: str) -> bool:

@@ -18,12 +18,24 @@ from scheduler_core.nodes.argo.library import Invalid, Library, Templates
 from scheduler_core.nodes.argo.pods import build_pod, makes_pod, patched
 from scheduler_core.nodes.argo.sleeps import seconds_of
 from scheduler_core.nodes.argo.tasks import awaited_by, ordered_tasks
-from scheduler_core.objects.argo import POD_IDS, RUN_SECONDS, Parameters, Placed, Sequence, Task, Template, Workflow
+from scheduler_core.objects.argo import (
+    CONDITIONS,
+    POD_IDS,
+    RUN_SECONDS,
+    Parameters,
+    Placed,
+    Sequence,
+    Task,
+    Template,
+    Workflow,
+)
 from scheduler_core.objects.pods import PodTemplate
 
 MAX_STEPS = 50_000  # Of all the workflows of an input together.
 MAX_DEPTH = 50
 Scope = dict[str, str]
+_VERDICTS = {"T": True, "F": False, "?": None}
+_LETTERS = {verdict: letter for letter, verdict in _VERDICTS.items()}
 
 
 @dataclass(slots=True, eq=False)
@@ -61,6 +73,12 @@ class Plan:
     pods: list[Step] = field(default_factory=list)
     error: str = ""
     unknowns: list[str] = field(default_factory=list)
+    verdicts: dict[str, list[str]] = field(default_factory=dict)  # By the number of a `when`, in the order met.
+
+    @property
+    def conditions(self) -> str:
+        """The verdicts as the annotation has them: `417=TTF 22=?`."""
+        return " ".join(f"{number}={''.join(letters)}" for number, letters in self.verdicts.items())
 
 
 def plan(workflow: Workflow, library: Library) -> Plan:
@@ -78,6 +96,8 @@ class _Planner:
         self._pods: dict[tuple[object, ...], tuple[PodTemplate, float | None]] = {}
         self._references: dict[tuple[int, int], list[str]] = {}
         meta = workflow.metadata
+        noted = (each.partition("=") for each in meta.annotations.get(CONDITIONS, "").split())
+        self._noted = {number: iter(letters) for number, _, letters in noted}
         self._globals = {
             "workflow.name": meta.name,
             "workflow.namespace": meta.namespace,
@@ -156,11 +176,21 @@ class _Planner:
                 f"the input expands beyond {MAX_STEPS:,} steps or {MAX_DEPTH} levels, and the rest is left out"
             )
             return False
-        verdict = task.when == "" or expressions.holds(substitute(as_text(task.when), scope))
+        verdict = task.when == "" or self._verdict(as_text(task.when), scope)
         if verdict is None:
             verdict = all(task.template != outer.name for outer in path)  # Or a recursion would never end.
             taken = "true" if verdict else "false"
             self._unknown(f"the condition of {task.name} cannot be known from the manifest, and is taken as {taken}")
+        return verdict
+
+    def _verdict(self, when: str, scope: Scope) -> bool | None:
+        number = expressions.condition_number(when)
+        if expressions.CONDITION_TAG.fullmatch(when):
+            verdict = _VERDICTS.get(next(self._noted.get(number, iter("")), "?"))
+        else:
+            verdict = expressions.holds(substitute(when, scope))
+        if expressions.holds(when) is None:  # Reading keeps a constant as it is.
+            self._plan.verdicts.setdefault(number, []).append(_LETTERS[verdict])
         return verdict
 
     def _items(self, task: Task, scope: Scope) -> list[tuple[str, Scope]]:

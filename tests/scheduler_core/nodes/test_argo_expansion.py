@@ -5,11 +5,12 @@ import pytest
 
 from scheduler_core.analysis.run import replay
 from scheduler_core.intake import Refused, read_object
+from scheduler_core.intake.writing import documents
 from scheduler_core.nodes.argo import expressions, plan
 from scheduler_core.objects import to_document
 from scheduler_core.objects.argo import Workflow
 from tests.kit.nodes import attempts, config_map, finding, node, play, played, pod
-from tests.kit.reading import cluster_of, item, read_files
+from tests.kit.reading import cluster_of, item, read_files, scenario
 
 WORK = {"name": "work", "container": {"image": "tool", "command": ["sh", "-c", "sleep 20"]}}
 
@@ -186,6 +187,29 @@ def test_nothing_that_a_workflow_runs_is_stored():
     assert b"SECRET" not in msgspec.json.encode(cluster)
     assert [life.shape.spec.node_selector for life in played(cluster).latest()][:2] == [{"pool": "gpu"}] * 2
     assert read_object(to_document(stored)) == stored
+
+
+@pytest.mark.parametrize("form", ["inline", "from a template", "applied later"])
+@pytest.mark.parametrize(("webhook", "told"), [("https://hooks.example/SECRET", ["tell"]), ("", [])])
+def test_a_condition_keeps_its_outcomes_and_not_what_it_tests(form, webhook, told):
+    main = dag(
+        task("tell", when="'{{workflow.parameters.webhook}}' != ''"),
+        task("each", withItems=["a", "SECRET", "b"], when="'{{item}}' != 'SECRET'"),
+    )
+    given = arguments(webhook=webhook)
+    shared = workflow(main, kind="WorkflowTemplate", name="shared")
+    user = workflow(workflowTemplateRef={"name": "shared"}, arguments=given)
+    items = {
+        "inline": [workflow(main, arguments=given)],
+        "from a template": [shared, user],
+        "applied later": [scenario(events=[{"at": 5, "apply": workflow(main, arguments=given)}])],
+    }[form]
+
+    cluster = read_files([node("a", 64), *items])
+
+    assert b"SECRET" not in msgspec.json.encode(cluster)
+    for each in (cluster, read_files(documents(cluster))):
+        assert sorted(life.name for life in played(each).latest()) == ["each(0)", "each(2)", *told]
 
 
 def test_what_only_a_run_could_tell_is_reported():
