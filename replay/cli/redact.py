@@ -2,24 +2,22 @@
 
 import argparse
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
-from itertools import islice
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from replay.cli.output import add_force_option, new_file, refuse_to_overwrite
 from replay.local.files import read_paths
-from scheduler_core.clock.step import frames
 from scheduler_core.cluster import Cluster
-from scheduler_core.intake import Refused
+from scheduler_core.intake import Refused, read_json
+from scheduler_core.intake.redaction.decisions import refuse_other_decisions
 from scheduler_core.intake.redaction.redactor import Redaction
 from scheduler_core.intake.writing import documents, to_yaml
 from scheduler_core.objects.configuration import Configuration
 from scheduler_core.text.wording import printable, some_names
-
-_STEPS_COMPARED = 2_000
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -41,11 +39,9 @@ def run(args: argparse.Namespace) -> int:
         print(line, file=sys.stderr)
     cluster = replace(given, history=None)
     redaction = Redaction(cluster)
-    if _decisions(cluster, lambda name: redaction.names.get(name, name)) != _decisions(redaction.cluster, str):
-        print(
-            "Warning: with the new names, the replay decides differently. Check it before you share.", file=sys.stderr
-        )
-    text = to_yaml(documents(redaction.cluster))
+    written = documents(redaction.cluster)
+    refuse_other_decisions(cluster, read_json(msgspec.json.encode(written), "the redacted dump"))
+    text = to_yaml(written)
     with ExitStack() as files:
         if args.key:
             pairs = sorted((alias, name) for name, alias in redaction.names.items() if alias != name)
@@ -73,16 +69,3 @@ def _losses(given: Cluster) -> Iterator[str]:
         yield printable(f"Left out, as a replay does not read them: {kinds}.")
     for notice in reading.notices:
         yield f"Warning: {notice.summary}"
-
-
-def _decisions(cluster: Cluster, rename: Callable[[str], str]) -> list[object]:
-    """A pattern that matches part of a word, for one, does not survive new names, so the two replays are compared."""
-    decided: list[object] = []
-    for frame in islice(frames(cluster), _STEPS_COMPARED):
-        for entry in frame.cycle.entries if frame.cycle else ():
-            decided.append((frame.at, rename(entry.cluster_queue), entry.outcome, len(entry.targets or ())))
-        if frame.nodes:
-            decided += [(each.at, each.failure, each.feasible) for each in frame.nodes.placements]
-            if frame.nodes.scan:
-                decided.append([(each.nodes, each.priority, each.lost_to) for each in frame.nodes.scan.options])
-    return decided

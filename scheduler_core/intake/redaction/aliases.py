@@ -9,24 +9,20 @@ sorts before every letter and digit, so any two strings then compare as they did
 
 import re
 
+from scheduler_core.intake.redaction.vocabulary import KEYS
+
 _SYLLABLES = [consonant + vowel for consonant in "bdklmstvz" for vowel in "aeiou"]
-# Labels, taints and annotations that the schedulers know by name. Those of `node-role` and
-# `node-restriction` end in a word of the user's.
-_DOMAINS = r"""
-    (?:(?!node-role|node-restriction)[a-z-]+\.){0,3}
-    (?:kubernetes\.io|k8s\.io|x-k8s\.io|argoproj\.io|kubeflow\.org|volcano\.sh)
-    | cloud\.google\.com | eks\.amazonaws\.com | alpha\.eksctl\.io | kubernetes\.azure\.com | nvidia\.com | cyclescope
-"""
+# What is not a word of the user's: an effect or tag after a colon, any address, and the kind in a node group's id.
 _PART = re.compile(
-    rf"""
-    (?<![\w.-]) (?:{_DOMAINS}) /[\w.-]+
-    | (?<=:) (?:latest|NoSchedule|PreferNoSchedule|NoExecute) \b
+    r"""
+    (?<=:) (?:latest|NoSchedule|PreferNoSchedule|NoExecute) \b
     | ^0\.0\.0\.0$
-    | \\[dwsb]
+    | ^Machine(?:Deployment|Set|Pool)(?=/)
     | (?P<word>\w+)
     """,
     re.VERBOSE,
 )
+_KEY = re.compile(r"((?<![\w./-])[\w.-]+/[\w.-]+(?![\w./-]))")
 
 
 class Aliases:
@@ -48,7 +44,9 @@ class Aliases:
 
     def rename(self, text: str) -> str:
         if text not in self._renamed:
-            self._renamed[text] = _PART.sub(self._alias, text)
+            pieces = _KEY.split(text)
+            kept = (piece if "/" in piece and piece in KEYS else _PART.sub(self._alias, piece) for piece in pieces)
+            self._renamed[text] = "".join(kept)
         return self._renamed[text]
 
     def _alias(self, part: re.Match[str]) -> str:

@@ -11,10 +11,12 @@ from replay.cli import main
 from replay.local.files import read_paths
 from scheduler_core.analysis.run import replay
 from scheduler_core.clock.step import frames
-from scheduler_core.intake import read_json
+from scheduler_core.intake import Refused, read_json
 from scheduler_core.intake.redaction.aliases import Aliases
 from scheduler_core.intake.redaction.redactor import Redaction, redact
+from scheduler_core.intake.schema.messages import stripped_message
 from scheduler_core.intake.writing import documents
+from scheduler_core.objects.argo import Workflow
 from scheduler_core.trace.frames import Options
 from tests.kit.files import INTAKE_SAMPLES, QUEUES, dumped, job, manifest, suite_dumps, workload
 from tests.kit.paths import EXAMPLES
@@ -112,7 +114,9 @@ def test_the_examples_lose_their_names_and_keep_their_findings(path):
 
     redacted = redact(cluster)
 
-    assert not names & set(re.findall(r"[\w-]+(?![\w-]|\":)", msgspec.json.encode(redacted).decode()))
+    # One example has a node that is named after this well-known label.
+    stored = msgspec.json.encode(redacted).decode().replace("node-role.kubernetes.io/control-plane", "")
+    assert not names & set(re.findall(r"[\w-]+(?![\w-]|\":)", stored))
     before, after = replay(cluster), replay(redacted)
     assert sorted(each.kind for each in after.findings) == sorted(each.kind for each in before.findings)
     assert (len(after.cycles), len(after.placements)) == (len(before.cycles), len(before.placements))
@@ -131,20 +135,125 @@ def test_the_command_writes_a_dump_and_its_key(tmp_path, capsys):
     assert capsys.readouterr().err == "Left out, as a replay does not read them: ConfigMap (1).\n"
 
 
-def test_the_command_warns_when_new_names_change_a_decision(tmp_path, capsys):
-    # The pattern matches part of a word, and words are what is replaced.
-    patterns = {"priorities": "10: ['.*']\n20: ['igh-?me']"}
-    expander = {"kind": "ConfigMap", "metadata": {"name": "cluster-autoscaler-priority-expander"}, "data": patterns}
+@pytest.mark.parametrize("pattern", [".*spot.*", "pot-?p", "^spotpool$"])
+def test_a_pattern_of_the_expander_matches_the_same_groups(pattern):
+    patterns = {"priorities": f"10: ['.*']\n20: ['{pattern}', 'absent']"}
+    metadata = {"name": "cluster-autoscaler-priority-expander", "namespace": "kube-system"}
     pools = [
         {"kind": "NodePool", "metadata": {"name": name}, "spec": {"flavor": "b2-7", "autoscale": True}}
-        for name in ("highmem", "small")
+        for name in ("large", "spotpool", "tiny")
     ]
-    pod = manifest("v1", "Pod", "pod", {"containers": [{"name": "task"}]}, queue=None)
-    (tmp_path / "dump.json").write_text(json.dumps([expander, *pools, pod, scenario(expander="priority")]))
+    spec = {"containers": [{"name": "task"}], "nodeSelector": {"kubernetes.io/os": "linux"}}
+    expander = {"kind": "ConfigMap", "metadata": metadata, "data": patterns}
+    cluster = read_files(
+        [expander, *pools, manifest("v1", "Pod", "pod", spec, queue=None), scenario(expander="priority")]
+    )
 
-    assert main(["redact", str(tmp_path / "dump.json")]) == 0
+    redaction = Redaction(cluster)
+
+    shared = read_files(documents(redaction.cluster))
+    scan = next(frame.nodes.scan for frame in frames(shared) if frame.nodes and frame.nodes.scan)
+    assert [each.priority for each in scan.options] == [10, 20, 10]
+    assert scan.chosen == redaction.names["spotpool"]
+    assert not re.search("pot|absent", str(documents(redaction.cluster)))
+
+
+def workflow(template, **parameters):
+    arguments = {"parameters": [{"name": name, "value": value} for name, value in parameters.items()]}
+    spec = {"entrypoint": "work", "arguments": arguments, "templates": [{"name": "work", "container": {}, **template}]}
+    room = {"allocatable": {"cpu": 4, "pods": 9}}
+    return [
+        manifest("argoproj.io/v1alpha1", "Workflow", "flow", spec, queue=None),
+        {"kind": "Node", "metadata": {"name": "n", "labels": {"a": "123456789012", "b": "poolx"}}, "status": room},
+    ]
+
+
+def test_a_numeric_parameter_is_kept_only_as_an_amount():
+    template = {
+        "nodeSelector": {"a": "{{workflow.parameters.account}}"},
+        "podSpecPatch": "containers: [{name: main, resources: {requests: {cpu: '{{workflow.parameters.cores}}'}}}]",
+        "container": {"command": ["sleep", "{{workflow.parameters.pause}}"]},
+    }
+
+    redacted = redact(read_files(workflow(template, account=123456789012, cores=3, pause="45")))
+
+    [flow] = redacted.all(Workflow)
+    assert "123456789012" not in str(documents(redacted))
+    assert [each.value for each in flow.spec.arguments.parameters][1:] == ["3", "45"]
+    assert replay(redacted).placements[0].node is not None
+
+
+def test_what_would_decide_differently_is_refused(tmp_path, capsys):
+    items = workflow({"nodeSelector": {"b": "pool{{workflow.parameters.letter}}"}}, letter="x")
+    (tmp_path / "dump.json").write_text(json.dumps(items))
+
+    assert (
+        main(["redact", str(tmp_path / "dump.json"), "-o", str(tmp_path / "out"), "--key", str(tmp_path / "key")]) == 2
+    )
 
     assert "the replay decides differently" in capsys.readouterr().err
+    assert [each.name for each in tmp_path.iterdir()] == ["dump.json"]
+    with pytest.raises(Refused, match="decides differently"):
+        redact(read_files(items))
+
+
+def test_findings_about_the_input_stay_with_their_names_replaced():
+    odd = job("nightly", {"template": {"spec": {"containers": [{"name": "task"}], "acmeField": 1}}})
+    cluster = read_files(QUEUES, odd, {"apiVersion": "acme.io/v1", "kind": "AcmeThing", "metadata": {"name": "a"}})
+
+    redaction = Redaction(cluster)
+
+    [before], [after] = cluster.reading.notices, redaction.cluster.reading.notices
+    expected = re.sub("acmeField|nightly", lambda name: redaction.names[name[0]], before.summary)
+    assert (after.kind, after.topic, after.summary) == (before.kind, before.topic, expected)
+    assert "acme" not in msgspec.json.encode(redaction.cluster).decode().lower()
+    assert [each.kind for each in replay(redaction.cluster).findings] == ["misconfiguration"]
+
+
+def test_the_fields_that_the_api_requires_are_written():
+    spread = {"maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "DoNotSchedule"}
+    pod = manifest(
+        "v1", "Pod", "pod", {"containers": [{"name": "a"}], "topologySpreadConstraints": [spread]}, queue=None
+    )
+    priority = {"kind": "PriorityClass", "metadata": {"name": "zero"}, "value": 0}
+
+    written = {each["kind"]: each for each in documents(redact(read_files([pod, priority])))}
+
+    assert written["Pod"]["spec"]["topologySpreadConstraints"] == [spread]
+    assert written["PriorityClass"]["value"] == 0
+
+
+@pytest.mark.parametrize(
+    ("message", "kept"),
+    [
+        ("Job entrypoint command failed with exit code 1, last available logs: postgres://etl:hunter2@db", ""),
+        (
+            'Evicted due to AdmissionCheck in Retry state: "budget" (GET https://u:hunter2@billing failed)',
+            'Evicted due to AdmissionCheck in Retry state: "budget" [...]',
+        ),
+        ("Failed to admit workload: webhook said hunter2", "Failed to admit workload: [...]"),
+        (
+            "couldn't assign flavors to pod set a: hunter2. Pending the preemption of 2 workload(s)",
+            "couldn't assign flavors to pod set a: [...]. Pending the preemption of 2 workload(s)",
+        ),
+        ("couldn't assign flavors to pod set a: untolerated taint {spot true NoSchedule <nil>} in flavor b", None),
+        ("0/3 nodes are available: 1 Insufficient cpu, 2 node(s) had untolerated taint {spot: true}.", None),
+        ("Can't admit new workloads: references missing ResourceFlavor(s): a,b, is stopped.", None),
+    ],
+)
+def test_a_message_is_kept_as_far_as_kueue_worded_it(message, kept):
+    kept = message if kept is None else kept
+
+    assert stripped_message(message) == stripped_message(kept) == kept
+
+
+def test_every_reason_that_the_engine_gives_for_a_wait_is_kueues_own_wording():
+    clusters = (read_json(json.dumps(dump).encode(), "dump") for dump in suite_dumps(10))
+    cycles = [frame.cycle for cluster in clusters for frame in frames(cluster) if frame.cycle]
+    messages = {entry.message for cycle in cycles for entry in cycle.entries}
+
+    assert len(messages) > 100
+    assert [each for each in messages if stripped_message(each) != each] == []
 
 
 def test_redact_says_what_it_leaves_out(tmp_path, capsys):

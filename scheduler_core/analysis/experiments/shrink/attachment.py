@@ -18,7 +18,7 @@ from scheduler_core.analysis.quotas import totals
 from scheduler_core.analysis.report import Finding
 from scheduler_core.clock.step import frames
 from scheduler_core.cluster import Cluster
-from scheduler_core.intake import Source, read
+from scheduler_core.intake import Refused, Source, read
 from scheduler_core.intake.writing import documents, to_yaml
 from scheduler_core.kueue.releases import release_of
 from scheduler_core.kueue.settings import REMEDIES, settings_for
@@ -60,7 +60,10 @@ def attachment_for(
     if redacted:
         from scheduler_core.intake.redaction.redactor import redact
 
-        shrunk = shrunk._replace(cluster=redact(shrunk.cluster))
+        try:
+            shrunk = shrunk._replace(cluster=redact(shrunk.cluster))
+        except Refused as refusal:
+            raise CannotShrink(str(refusal)) from None
     text = dump(shrunk.cluster)
     small = read([Source(file_name, BytesIO(text.encode()))])
     alike = [each for each in try_out(small).report.findings if nature(each) == nature(shrunk.finding)]
