@@ -9,7 +9,7 @@ from dashboard.viewer import query
 from replay.models import Replay
 from scheduler_core.analysis.placement import inspecting
 from scheduler_core.analysis.placement.explaining import explain_pod, gang_section, gang_warning
-from scheduler_core.analysis.placement.history import Life, PodHistory
+from scheduler_core.analysis.placement.history import PodHistory, PodLifecycle
 from scheduler_core.analysis.placement.summary import pod_sections
 from scheduler_core.analysis.placement.table import attempt_by, node_table
 from scheduler_core.analysis.placement.words import PLUGINS, needs
@@ -22,7 +22,7 @@ def _cycle(request: HttpRequest) -> int | None:
     return int(query.number(request, "cycle", 0)) if "cycle" in request.GET else None
 
 
-def _life(request: HttpRequest, history: PodHistory) -> Life:
+def _life(request: HttpRequest, history: PodHistory) -> PodLifecycle:
     key = request.GET.get("pod", "")
     if key not in history.lives:
         raise Problem(f"This replay has no pod {key}.", 404)

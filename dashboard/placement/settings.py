@@ -18,7 +18,7 @@ from scheduler_core.cluster import Cluster
 from scheduler_core.nodes.argo.library import Library, as_workflow
 from scheduler_core.nodes.argo.plan import plan
 from scheduler_core.nodes.autoscaler.groups import node_groups
-from scheduler_core.nodes.kube.profiles import Setup
+from scheduler_core.nodes.kube.profiles import SchedulerSetup
 from scheduler_core.objects.nodes import EXPANDERS
 from scheduler_core.objects.pods import Node, Pod
 from scheduler_core.objects.queues import ClusterQueue
@@ -59,7 +59,7 @@ class NodeForm(forms.Form):
                 ),
                 seed=forms.IntegerField(min_value=-LARGEST, max_value=LARGEST, help_text="Of the random draws"),
             )
-        agent = Setup(cluster).agent.name
+        agent = SchedulerSetup(cluster).agent.name
         if any(pod.spec.scheduler_name == agent for pod in cluster.all(Pod)):
             self._add(
                 "Suppositions about Volcano, which are not its behaviour",

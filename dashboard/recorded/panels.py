@@ -30,7 +30,7 @@ class Overview(msgspec.Struct):
 
 
 @dataclass(frozen=True, slots=True)
-class ShareRow:
+class RecordedShareRow:
     subject: str
     logged: str
     replayed: str
@@ -110,7 +110,7 @@ def _differences(replay: Replay, number: int) -> list[Difference]:
     return [difference for difference in every if difference.cycle == number]
 
 
-def _share_row(timeline: Timeline, check: ShareCheck) -> ShareRow:
+def _share_row(timeline: Timeline, check: ShareCheck) -> RecordedShareRow:
     name = timeline.name_of(check.workload)
     subjects = {
         "order": f"With {name} admitted, under {check.node}",
@@ -122,4 +122,4 @@ def _share_row(timeline: Timeline, check: ShareCheck) -> ShareRow:
         ", ".join(share("inf" if value is None else value) for value in values)
         for values in (check.logged, check.replayed)
     )
-    return ShareRow(subjects[check.role], logged, replayed, check.is_equal)
+    return RecordedShareRow(subjects[check.role], logged, replayed, check.is_equal)

@@ -24,7 +24,7 @@ from scheduler_core.objects.times import format_time
 FORWARD = "dump"
 
 
-class Wish(msgspec.Struct, forbid_unknown_fields=True):
+class RewindRequest(msgspec.Struct, forbid_unknown_fields=True):
     to: str = ""  # One of `recorded.MOMENTS`, or FORWARD.
     finding: int | None = None  # Or the index of a recorded finding.
 
@@ -36,13 +36,13 @@ def rewind(request: HttpRequest, replay: Replay) -> HttpResponse:
     try:
         if request.method == "GET":
             return _form(request, cluster)
-        wish = msgspec.json.decode(as_text(BytesIO(request.body)).read(), type=Wish)
-        origin = _origin(replay, wish)
+        asked = msgspec.json.decode(as_text(BytesIO(request.body)).read(), type=RewindRequest)
+        origin = _origin(replay, asked)
         child = _earlier_child(request, replay, origin)
         if child is None:
             name = f"{replay.name}, {origin['words']}"
             child = replays.create(
-                _start(replay, cluster, wish), name, owner_of(request), replay, details={"rewind": origin}
+                _start(replay, cluster, asked), name, owner_of(request), replay, details={"rewind": origin}
             )
     except msgspec.MsgspecError as error:
         raise Problem(f"Send JSON with `to` or `finding`: {in_our_words(error)}", 400) from None
@@ -59,16 +59,16 @@ def _form(request: HttpRequest, cluster: Cluster) -> HttpResponse:
     return render(request, "recorded/rewind.html", context)
 
 
-def _origin(replay: Replay, wish: Wish) -> dict[str, Any]:
+def _origin(replay: Replay, asked: RewindRequest) -> dict[str, Any]:
     """What the new replay remembers of where it came from."""
-    if wish.finding is not None:
+    if asked.finding is not None:
         findings = store.findings(replay)
-        if not 0 <= wish.finding < len(findings) or findings[wish.finding].source != "recorded":
+        if not 0 <= asked.finding < len(findings) or findings[asked.finding].source != "recorded":
             raise Problem("This replay has no such recorded finding.", 400)
-        finding = findings[wish.finding]
+        finding = findings[asked.finding]
         cycle = cycle_to_rewind_to(finding)
         return {"words": f"rewound to its {finding.kind.replace('-', ' ')}", "cycle": cycle, "frozen": True}
-    to = wish.to.strip()[:100]
+    to = asked.to.strip()[:100]
     if to.isascii() and to.isdigit():
         return {"words": f"rewound to cycle {int(to):,}", "cycle": int(to)}
     return {"words": {FORWARD: "forward from the dump", "start": "rewound to the start"}.get(to, f"rewound to {to}")}
@@ -80,11 +80,11 @@ def _earlier_child(request: HttpRequest, replay: Replay, origin: dict[str, Any])
     return next((child for child in children if child.details.get("rewind") == origin), None)
 
 
-def _start(replay: Replay, cluster: Cluster, wish: Wish) -> Cluster:
-    if wish.finding is not None:
-        return recorded.scene_of(cluster, store.findings(replay)[wish.finding])
-    if wish.to != FORWARD:
-        return recorded.rewind(cluster, wish.to)
+def _start(replay: Replay, cluster: Cluster, asked: RewindRequest) -> Cluster:
+    if asked.finding is not None:
+        return recorded.scene_of(cluster, store.findings(replay)[asked.finding])
+    if asked.to != FORWARD:
+        return recorded.rewind(cluster, asked.to)
     if not recorded.has_dump(cluster):
         raise recorded.CannotRewind("There is no dump to replay: this upload has only a record.")
     return recorded.forward(cluster)

@@ -5,7 +5,7 @@ from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 
 from replay.models import Replay
-from scheduler_core.text.links import Piece, pieces
+from scheduler_core.text.links import TextRun, pieces
 
 register = template.Library()
 
@@ -19,7 +19,7 @@ def linked(context: template.Context, text: str) -> str:
     return format_html_join("", "{}", ((_as_html(piece, replay),) for piece in pieces(text)))
 
 
-def _as_html(piece: Piece, replay: Replay | None) -> str:
+def _as_html(piece: TextRun, replay: Replay | None) -> str:
     if not replay:
         return piece.text
     if piece.kind in _TABS and piece.target.isascii() and piece.target.isdigit():

@@ -1,6 +1,6 @@
 """Labels for the page's menus and search results."""
 
-from scheduler_core.analysis.indexes.index import Account, Lane, plain_name
+from scheduler_core.analysis.indexes.index import Lane, ResourceSeries, plain_name
 from scheduler_core.text.outcomes import PHASES
 from scheduler_core.text.wording import counted, unit_of
 
@@ -9,7 +9,7 @@ def branch_label(branch: str) -> str:
     return f"{plain_name(branch)} ({branch.partition('/')[0]})"
 
 
-def resource_label(account: Account) -> str:
+def resource_label(account: ResourceSeries) -> str:
     return f"{'GPUs' if unit_of(account.resource)[0] == 'GPUs' else account.resource} · {account.flavor}"
 
 

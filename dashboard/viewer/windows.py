@@ -11,7 +11,7 @@ from replay.models import Replay
 from scheduler_core.analysis.indexes import charts, cycles
 from scheduler_core.analysis.indexes.cycles import telling_cycle
 from scheduler_core.analysis.indexes.index import Timeline, plain_name
-from scheduler_core.analysis.indexes.lanes import Choice, lane_page, search
+from scheduler_core.analysis.indexes.lanes import LaneFilter, lane_page, search
 
 MOST_ROWS = 300
 MOST_RESULTS = 10
@@ -22,7 +22,7 @@ MOST_BRANCHES = 3
 def lanes(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpResponse:
     text, show, scope = (request.GET.get(name, "") for name in ("filter", "show", "scope"))
     margin = min(max(query.number(request, "margin", 0), 0), 0.4)
-    choice = Choice(text, show, scope, query.selected(request, "workload"), margin, "reveal" in request.GET)
+    choice = LaneFilter(text, show, scope, query.selected(request, "workload"), margin, "reveal" in request.GET)
     offset = int(query.number(request, "offset", 0))
     limit = min(max(int(query.number(request, "limit", 60)), 1), MOST_ROWS)
     return json_response(lane_page(timeline, query.window(request, timeline), choice, offset, limit))

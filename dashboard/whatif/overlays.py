@@ -4,7 +4,7 @@ import math
 from bisect import bisect_right
 from itertools import groupby
 
-from scheduler_core.analysis.indexes.charts import Chart, Line
+from scheduler_core.analysis.indexes.charts import Chart, ChartLine
 from scheduler_core.analysis.indexes.index import Timeline, plain_name
 from scheduler_core.analysis.indexes.window import Window, extremes
 
@@ -40,7 +40,7 @@ def share_overlay(a: Timeline, b: Timeline, span: float) -> Chart:
             # The gap at the end keeps the line from being carried on where the run is not known.
             y: list[float | None] = [*(values[index] for index in kept), values[kept[-1]], None]
             title = f"{plain_name(name)}{' cohort' if name.startswith('cohort/') else ''} in {label}"
-            lines.append(Line(f"{label}:{name}", title, x, y, colour, "dot" if label == "A" else ""))
+            lines.append(ChartLine(f"{label}:{name}", title, x, y, colour, "dot" if label == "A" else ""))
     note = f"{len(chosen)} of {len(borrowers):,} borrowers" if len(borrowers) > len(chosen) else ""
     return Chart(lines, note=note, infinity=infinity if math.inf in heights else None)
 

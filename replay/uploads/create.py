@@ -32,14 +32,14 @@ def create(replay: Replay, files: list[tuple[str, IO[bytes]]], redact: bool) -> 
         os.lseek(file.fileno(), 0, os.SEEK_SET)
     names = ", ".join(name for name, _ in files)
     descriptors = [(name, file.fileno()) for name, file in files]
-    order = reader.Order(descriptors, redact, settings.READ_MEMORY_MB, settings.READ_SECONDS)
-    result = msgspec.msgpack.decode(_read(order, names), type=reader.Result)
+    order = reader.ReadRequest(descriptors, redact, settings.READ_MEMORY_MB, settings.READ_SECONDS)
+    result = msgspec.msgpack.decode(_read(order, names), type=reader.ReadResult)
     # The names of files can tell as much as the names in them.
     replay.name = replay.name or result.name or ("Redacted replay" if redact else names)
     return replays.create_packed(replay, result.blobs)
 
 
-def _read(order: reader.Order, names: str) -> bytes:
+def _read(order: reader.ReadRequest, names: str) -> bytes:
     with _readers:
         ended = _run_reader(order)
     if ended.returncode == 0:
@@ -58,7 +58,7 @@ def _read(order: reader.Order, names: str) -> bytes:
     raise Refused(f"{names}: reading crashed, which is a bug in Cyclescope. `cyclescope replay` shows the details.")
 
 
-def _run_reader(order: reader.Order) -> subprocess.CompletedProcess[bytes]:
+def _run_reader(order: reader.ReadRequest) -> subprocess.CompletedProcess[bytes]:
     env = {name: value for name, value in os.environ.items() if name not in settings.SECRET_VARIABLES}
     their_end, our_end = os.pipe()
     with os.fdopen(their_end, "rb") as stdin, os.fdopen(our_end, "wb", buffering=0) as lifeline:

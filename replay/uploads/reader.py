@@ -1,6 +1,6 @@
 """The process that reads one upload: `python -m replay.reader`.
 
-The first line of standard input is an `Order`. A `Result` goes to standard output, or a refusal
+The first line of standard input is an `ReadRequest`. A `ReadResult` goes to standard output, or a refusal
 with exit status `REFUSED`. The files are inherited descriptors that have no name on any disk.
 """
 
@@ -20,20 +20,20 @@ REFUSED = 3
 OUT_OF_MEMORY = 4
 
 
-class Order(msgspec.Struct):
+class ReadRequest(msgspec.Struct):
     files: list[tuple[str, int]]  # Names and descriptors.
     redact: bool
     memory_mb: int
     seconds: int
 
 
-class Result(msgspec.Struct):
+class ReadResult(msgspec.Struct):
     blobs: dict[str, bytes]  # Packed, and ready to store.
     name: str = ""  # Of an exported replay.
 
 
 def main() -> int:
-    order = msgspec.json.decode(sys.stdin.buffer.readline(), type=Order)
+    order = msgspec.json.decode(sys.stdin.buffer.readline(), type=ReadRequest)
     end_with_parent()
     limit_memory(order.memory_mb)
     signal.alarm(order.seconds)
@@ -49,7 +49,7 @@ def main() -> int:
     return 0
 
 
-def _read(sources: list[intake.Source], redact: bool) -> Result:
+def _read(sources: list[intake.Source], redact: bool) -> ReadResult:
     for source in sources:
         name, stream = source.name, source.stream
         if not archive.is_archive(stream):
@@ -60,13 +60,13 @@ def _read(sources: list[intake.Source], redact: bool) -> Result:
             raise intake.Refused(f"{name}: an exported replay cannot be redacted. Redact the files that it came from.")
         header, cluster, report, frames = archive.read(name, stream)
         blobs = {"cluster": msgspec.json.encode(cluster), "report": report, IMPORTED_FRAMES: frames}
-        return Result({blob: pack(data) for blob, data in blobs.items()}, header.name)
+        return ReadResult({blob: pack(data) for blob, data in blobs.items()}, header.name)
     cluster = intake.read(sources)
     if redact:
         from scheduler_core.intake.redaction import redactor
 
         cluster = redactor.redact(cluster)
-    return Result({"cluster": pack(msgspec.json.encode(cluster))})
+    return ReadResult({"cluster": pack(msgspec.json.encode(cluster))})
 
 
 if __name__ == "__main__":

@@ -43,7 +43,7 @@ _stopping = threading.Event()
 @app.task(name=TAKE_JOBS)
 def take_jobs() -> None:
     try:
-        while not _stopping.is_set() and Attempt().take_one():
+        while not _stopping.is_set() and JobAttempt().take_one():
             leases.resume_parents()
     except Error as error:
         log.warning("could not reach the database", extra={"error": str(error)})
@@ -51,7 +51,7 @@ def take_jobs() -> None:
         connection.close()
 
 
-class Place:
+class WorkerSlot:
     """One of the few places that a worker has for some kind of job, if we hold it."""
 
     def __init__(self, places: threading.Semaphore) -> None:
@@ -68,12 +68,12 @@ class Place:
             self._places.release()
 
 
-class Attempt:
+class JobAttempt:
     """One turn of one job on this worker."""
 
     def __init__(self) -> None:
-        self._long_place = Place(_long_places)
-        self._suspects_place = Place(_suspects_places)
+        self._long_place = WorkerSlot(_long_places)
+        self._suspects_place = WorkerSlot(_suspects_places)
 
     def take_one(self) -> bool:
         try:

@@ -14,7 +14,7 @@ from scheduler_core.intake.assembly import gather
 from scheduler_core.intake.documents import Document
 from scheduler_core.intake.files import pasted, recognising
 from scheduler_core.intake.files.encoding import stream_of
-from scheduler_core.intake.files.unpacking import Plain, Unpacker
+from scheduler_core.intake.files.unpacking import UnpackedFile, Unpacker
 from scheduler_core.intake.inventory import Inventory
 from scheduler_core.intake.jobs.job import Job
 from scheduler_core.intake.kustomize import Kustomizations
@@ -68,7 +68,7 @@ class Router:
         if is_empty:
             self._kustomizations.refuse_unbuilt(inventory.remarks)
 
-    def _read_file(self, file: Plain) -> None:
+    def _read_file(self, file: UnpackedFile) -> None:
         head = pasted.tidied(file.head)
         if is_only_log(head) and not _PROGRAM.search(file.name):
             # Each block ends with a line, so that no character or colour is cut in two.

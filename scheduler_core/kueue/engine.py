@@ -7,7 +7,7 @@ from scheduler_core.kueue.controller.arrivals import Arrivals
 from scheduler_core.kueue.controller.edits import Editor
 from scheduler_core.kueue.controller.lifecycle import Controller
 from scheduler_core.kueue.queueing.heads import Head
-from scheduler_core.kueue.queueing.manager import Waiting
+from scheduler_core.kueue.queueing.manager import QueueManager
 from scheduler_core.kueue.scheduler.cycle import Scheduler
 from scheduler_core.kueue.settings import settings_for
 from scheduler_core.kueue.tracing.entries import entry_for
@@ -34,7 +34,7 @@ class Kueue:
         configuration = next((item for item in objects if isinstance(item, Configuration)), Configuration())
         settings = settings_for(configuration, scenario)
         self.model = Model(settings)
-        self.waiting = Waiting(self.model, Charger(configuration, settings))
+        self.waiting = QueueManager(self.model, Charger(configuration, settings))
         self.controller = Controller(self.model, self.waiting, scenario)
         self.arrivals = Arrivals(self.controller, start)
         self.editor = Editor(self.controller, scenario, configuration, sorted(objects, key=_identity))

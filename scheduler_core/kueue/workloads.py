@@ -33,7 +33,7 @@ def in_tie_order(names: list[str], order: int) -> list[str]:
     return [name for _, name in shuffled]
 
 
-class Scan:
+class ScanProgress:
     """How far a head got through its flavors, when some are left to try."""
 
     def __init__(self, resume: list[dict[str, int]], kin: int, cycle: int, generation: int) -> None:
@@ -93,7 +93,7 @@ class WorkloadState:
         self.waits_in = ""  # The ClusterQueue that has it, if any.
         self.place = ""  # Sorts as that queue does.
         self.kin = 0  # Its equivalence class.
-        self.scan: Scan | None = None
+        self.scan: ScanProgress | None = None
         self.in_flight = False
         self.missed_update = False  # One came while it was in flight.
         self.lost_defaults = False  # It was requeued without what `AdjustResources` had filled in.

@@ -6,7 +6,7 @@ from scheduler_core.nodes.argo.plan import Plan
 from scheduler_core.nodes.argo.run import REACTION_SECONDS
 from scheduler_core.nodes.autoscaler.groups import ASSUMED_MAXIMUM
 from scheduler_core.nodes.autoscaler.scale_up import Autoscaler
-from scheduler_core.nodes.kube.ledger import Ledger
+from scheduler_core.nodes.kube.ledger import NodeLedger
 from scheduler_core.nodes.volcano.scheduler import ROUND_SECONDS
 from scheduler_core.objects.argo import Workflow
 from scheduler_core.trace.assumptions import Assumption
@@ -14,7 +14,7 @@ from scheduler_core.trace.assumptions import Assumption
 _SAMPLED_FROM_NODES = 100
 
 
-def assumptions(ledger: Ledger, autoscaler: Autoscaler, plans: list[Plan]) -> list[Assumption]:
+def assumptions(ledger: NodeLedger, autoscaler: Autoscaler, plans: list[Plan]) -> list[Assumption]:
     schedulers = {shape.scheduler for shape in ledger.shape_by_id}
     found = [*_argo(ledger, plans)]
     if schedulers & ledger.setup.profiles.keys():
@@ -41,7 +41,7 @@ def some(names: Iterable[str], shown: int = 4) -> str:
     return " and ".join(filter(None, [", ".join(listed[:-1]), *listed[-1:]]))
 
 
-def _kube(ledger: Ledger) -> Iterator[Assumption]:
+def _kube(ledger: NodeLedger) -> Iterator[Assumption]:
     yield Assumption(
         "kube-scheduler",
         "Pods are placed as kube-scheduler v1.36 would, in no time. Of nodes that tie, the first by name is taken; "
@@ -59,7 +59,7 @@ def _kube(ledger: Ledger) -> Iterator[Assumption]:
         )
 
 
-def _agent(ledger: Ledger) -> Iterator[Assumption]:
+def _agent(ledger: NodeLedger) -> Iterator[Assumption]:
     agent, scenario = ledger.setup.agent, ledger.cluster.scenario
     yield Assumption(
         "agent-rounds",
@@ -86,7 +86,7 @@ def _agent(ledger: Ledger) -> Iterator[Assumption]:
         yield Assumption("injected-race", f"Injected fault: the already-on-node race strikes {scenario.race_pod}.")
 
 
-def _autoscaler(ledger: Ledger, autoscaler: Autoscaler) -> Iterator[Assumption]:
+def _autoscaler(ledger: NodeLedger, autoscaler: Autoscaler) -> Iterator[Assumption]:
     scenario, expanders = ledger.cluster.scenario, autoscaler.expanders
     yield Assumption(
         "scale-ups",
@@ -115,7 +115,7 @@ def _autoscaler(ledger: Ledger, autoscaler: Autoscaler) -> Iterator[Assumption]:
         )
 
 
-def _argo(ledger: Ledger, plans: list[Plan]) -> Iterator[Assumption]:
+def _argo(ledger: NodeLedger, plans: list[Plan]) -> Iterator[Assumption]:
     scenario = ledger.cluster.scenario
     real = {workflow.key for workflow in ledger.cluster.all(Workflow)}
     times: dict[str, set[float | None]] = {}

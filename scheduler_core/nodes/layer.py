@@ -19,9 +19,9 @@ from scheduler_core.nodes.argo.run import WorkflowRun
 from scheduler_core.nodes.assumptions import assumptions
 from scheduler_core.nodes.autoscaler.scale_up import Autoscaler
 from scheduler_core.nodes.gangs import Gangs, waits_for_kueue
-from scheduler_core.nodes.kube.ledger import Ledger
+from scheduler_core.nodes.kube.ledger import NodeLedger
 from scheduler_core.nodes.kube.scheduler import KubeScheduler
-from scheduler_core.nodes.state.backlog import Waiting
+from scheduler_core.nodes.state.backlog import PendingPod
 from scheduler_core.nodes.state.shapes import Shape
 from scheduler_core.nodes.volcano.scheduler import AgentScheduler
 from scheduler_core.objects.argo import STEP_NAME, WORKFLOW_LABEL, Workflow
@@ -58,7 +58,7 @@ class _Gang:
 class NodeLayer:
     def __init__(self, cluster: Cluster, start: float, options: Options) -> None:
         self._scenario, self._start = cluster.scenario, start
-        self._ledger = Ledger(cluster)
+        self._ledger = NodeLedger(cluster)
         self._kube = KubeScheduler(self._ledger, options.full)
         self._agent = AgentScheduler(self._ledger, cluster.scenario, options.full)
         self._autoscaler = Autoscaler(self._ledger, self._kube.backlog, self._shape_id)
@@ -253,7 +253,7 @@ class NodeLayer:
         self._record(replace(change, shape=self._shape_id(shape), held=held))
         if not change.node and not held:
             scheduler = self._kube if shape.scheduler in self._ledger.setup.profiles else self._agent
-            scheduler.backlog.add(Waiting(change.pod, shape, created))
+            scheduler.backlog.add(PendingPod(change.pod, shape, created))
 
     def _on_bound(self, key: str, since: float) -> None:
         seconds: float | None = self._scenario.run_seconds.get(key)

@@ -15,7 +15,7 @@ LinkKind = Literal["workload", "queue", "cohort", "cycle", "inspect", "pod"]
 _LINK = re.compile("\x01(workload|queue|cohort|cycle|inspect|pod)\x02([^\x01-\x03]*)\x02([^\x01-\x03]*)\x03")
 
 
-class Piece(NamedTuple):
+class TextRun(NamedTuple):
     text: str
     kind: str = ""  # Empty for plain text.
     target: str = ""
@@ -25,12 +25,12 @@ def link(kind: LinkKind, target: str | int, text: str) -> str:
     return f"\x01{kind}\x02{printable(str(target))}\x02{printable(text)}\x03"
 
 
-def pieces(line: str) -> list[Piece]:
+def pieces(line: str) -> list[TextRun]:
     found, done = [], 0
     for match in _LINK.finditer(line):
-        found += [Piece(line[done : match.start()]), Piece(match[3], match[1], match[2])]
+        found += [TextRun(line[done : match.start()]), TextRun(match[3], match[1], match[2])]
         done = match.end()
-    return [piece for piece in [*found, Piece(line[done:])] if piece.text]
+    return [piece for piece in [*found, TextRun(line[done:])] if piece.text]
 
 
 def plain(line: str) -> str:

@@ -53,7 +53,7 @@ class Level(Note):
     capacity: int
 
 
-class Step(Note):
+class SearchStep(Note):
     """One move in a search for victims."""
 
     action: Action
@@ -75,7 +75,7 @@ class SearchNote(Note):
     fair: bool
     short: list[tuple[str, str]]  # The flavors and resources for which victims are sought.
     need: list[tuple[str, str, int]]
-    steps: list[Step] = []
+    steps: list[SearchStep] = []
     victims: dict[str, str] = {}
 
 

@@ -22,7 +22,7 @@ class Use(Part, array_like=True, frozen=True):
     amount: int
 
 
-class Placed(Part, array_like=True, frozen=True):
+class LoggedDomain(Part, array_like=True, frozen=True):
     values: tuple[str, ...]
     count: int
 
@@ -33,7 +33,7 @@ class Grant(Part, kw_only=True, frozen=True):
     name: str
     count: int
     uses: tuple[Use, ...] = ()
-    topology: tuple[Placed, ...] | None = None
+    topology: tuple[LoggedDomain, ...] | None = None
 
 
 class Victim(Part, kw_only=True, frozen=True):
@@ -42,7 +42,7 @@ class Victim(Part, kw_only=True, frozen=True):
     issued: bool = False  # This cycle wrote the eviction. Kueue may write the same one again.
 
 
-class Head(Part, kw_only=True, frozen=True):
+class LoggedHead(Part, kw_only=True, frozen=True):
     """What became of one head, as far as the log shows it."""
 
     workload: str
@@ -99,7 +99,7 @@ class Span(Part, array_like=True, frozen=True):
     last: float
 
 
-class Account(Part, kw_only=True, frozen=True):
+class SourceRecord(Part, kw_only=True, frozen=True):
     """What one kind of source tells."""
 
     spans: tuple[Span, ...] = ()  # When it was looking.
@@ -108,10 +108,10 @@ class Account(Part, kw_only=True, frozen=True):
 
 class History(Part, kw_only=True, frozen=True):
     cycles: tuple[LoggedCycle, ...] = ()  # In order of time.
-    heads: tuple[Head, ...] = ()
+    heads: tuple[LoggedHead, ...] = ()
     shares: tuple[LoggedShare, ...] = ()
-    log: Account = Account()
-    watch: Account = Account()
-    events: Account = Account()
+    log: SourceRecord = SourceRecord()
+    watch: SourceRecord = SourceRecord()
+    events: SourceRecord = SourceRecord()
     watched: tuple[Workload, ...] = ()  # The last version of each Workload in a watch stream.
     priorities: dict[str, int] = {}  # Of the workloads that took part in a preemption.

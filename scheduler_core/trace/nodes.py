@@ -74,7 +74,7 @@ class NodeResult(Part, kw_only=True, frozen=True):
     total: int | None
 
 
-class Candidate(Part, kw_only=True, frozen=True):
+class CandidateNode(Part, kw_only=True, frozen=True):
     node: str
     generation: int  # The node's BindGeneration in the worker's snapshot.
 
@@ -96,7 +96,7 @@ class Placement(Part, kw_only=True, frozen=True):
     tied: int = 0  # How many nodes shared first place.
     # Only for Volcano's agent scheduler:
     worker: int | None = None
-    candidates: tuple[Candidate, ...] = ()
+    candidates: tuple[CandidateNode, ...] = ()
     urgent: bool = False  # A retry after a conflict.
     sharded_out: int = 0  # Nodes that were passed over for being outside the shard.
 
@@ -116,7 +116,7 @@ class ScaleOption(Part, kw_only=True, frozen=True):
     lost_to: str = ""  # The expander that dropped it.
 
 
-class Scan(Part, kw_only=True, frozen=True):
+class AutoscalerScan(Part, kw_only=True, frozen=True):
     """A round of the autoscaler that had pods to help."""
 
     pods: tuple[str, ...]
@@ -131,4 +131,4 @@ class Scan(Part, kw_only=True, frozen=True):
 class NodeStep(Part, kw_only=True, frozen=True):
     changes: tuple[NodeChange, ...] = ()
     placements: tuple[Placement, ...] = ()
-    scan: Scan | None = None
+    scan: AutoscalerScan | None = None

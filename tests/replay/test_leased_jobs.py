@@ -127,7 +127,7 @@ def test_a_new_replay_goes_ahead_of_side_jobs_and_long_ones(replay):
 def test_a_job_that_brings_its_worker_down_does_not_use_up_its_neighbours_tries(replay):
     culprit, neighbour = (jobs.submit(replay, square, {"n": n}) for n in (1, 2))
     while leases.ready().exists():
-        places = [tasks.Attempt(), tasks.Attempt()]
+        places = [tasks.JobAttempt(), tasks.JobAttempt()]
         running = {lease.job_id: lease for place in places if (lease := place.claim())}
         if culprit.id not in running:
             jobs.execute(running[neighbour.id])

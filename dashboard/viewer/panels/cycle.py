@@ -34,7 +34,7 @@ class Mention:
 
 
 @dataclass(frozen=True, slots=True)
-class Head:
+class HeadRow:
     entry: Entry
     name: str
     tree: str
@@ -127,12 +127,12 @@ def _headline(timeline: Timeline, frame: Frame) -> str:
     return f"Nothing is decided: {listed([timeline.name_of(entry.workload) for entry in entries])} must wait."
 
 
-def _head(timeline: Timeline, entry: Entry) -> Head:
+def _head(timeline: Timeline, entry: Entry) -> HeadRow:
     victims = [
         Mention(key, timeline.name_of(key), why_preempted(reason)) for key, reason in (entry.targets or {}).items()
     ]
     pod_sets, outcome = entry.pod_sets or (), OUTCOMES[entry.outcome]
-    return Head(
+    return HeadRow(
         entry,
         timeline.name_of(entry.workload).rpartition("/")[2],  # Its queue follows.
         _root(timeline, entry),

@@ -13,7 +13,7 @@ from replay.models import Replay
 from replay.storage import store
 from scheduler_core.analysis.indexes import charts
 from scheduler_core.analysis.indexes.index import Timeline, plain_name
-from scheduler_core.analysis.indexes.loans import Holding, borrowers, holders, holdings, lenders
+from scheduler_core.analysis.indexes.loans import LoanAccount, borrowers, holders, holdings, lenders
 from scheduler_core.text.wording import in_words, listed, share
 
 MOST_ROWS = 120
@@ -22,8 +22,8 @@ FEWEST_MEMBERS = 4  # Shown of each cohort, however large the tree.
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
-    holding: Holding
+class QuotaRow:
+    holding: LoanAccount
     kind: str
     name: str
     depth: int
@@ -82,7 +82,7 @@ class _Tree:
         self._unit, self._size = unit
         self._room, self._pinned = room, pinned
 
-    def rows(self, holding: Holding, above: list[Holding]) -> list[Row]:
+    def rows(self, holding: LoanAccount, above: list[LoanAccount]) -> list[QuotaRow]:
         """`above` holds its parent, then the parent's, up to the root."""
         members = holding.members
         if len(members) > self._room:
@@ -94,7 +94,7 @@ class _Tree:
         own_width, borrowed_width, idle_width = (
             f"{100 * amount / scale:.1f}%" for amount in (own, holding.borrowed, max(holding.nominal - own, 0))
         )
-        row = Row(
+        row = QuotaRow(
             holding,
             holding.id.partition("/")[0],
             plain_name(holding.id),
@@ -108,7 +108,7 @@ class _Tree:
         )
         return [row, *(below for member in members for below in self.rows(member, [holding, *above]))]
 
-    def _loan(self, holding: Holding, above: list[Holding]) -> str:
+    def _loan(self, holding: LoanAccount, above: list[LoanAccount]) -> str:
         if holding.borrowed:
             source = listed(lenders(above)) or "a cohort with nothing to lend"
             return f"Borrows {self._number(holding.borrowed)} from {source}"
@@ -116,7 +116,7 @@ class _Tree:
             return f"Offers {self._number(holding.spare)} to {listed(names)}"
         return ""
 
-    def _limits(self, holding: Holding) -> str:
+    def _limits(self, holding: LoanAccount) -> str:
         parts = []
         if holding.share:
             parts.append(f"share {share(holding.share)}")

@@ -37,7 +37,7 @@ def identity(item: Resource) -> Identity:
 
 
 @dataclass(frozen=True)
-class Field:
+class EditableField:
     kinds: tuple[str, ...]
     path: Path  # Below `spec`.
     type: Any
@@ -50,22 +50,24 @@ class Field:
 _QUEUE = ("ClusterQueue",)
 _FUNGIBILITY = Literal["MayStopSearch", "TryNextFlavor"]
 FIELDS = {
-    "weight": Field(("ClusterQueue", "Cohort", "LocalQueue"), ("fair_sharing", "weight"), Quantity),
-    "queueingStrategy": Field(_QUEUE, ("queueing_strategy",), Literal["BestEffortFIFO", "StrictFIFO"]),
-    "withinClusterQueue": Field(
+    "weight": EditableField(("ClusterQueue", "Cohort", "LocalQueue"), ("fair_sharing", "weight"), Quantity),
+    "queueingStrategy": EditableField(_QUEUE, ("queueing_strategy",), Literal["BestEffortFIFO", "StrictFIFO"]),
+    "withinClusterQueue": EditableField(
         _QUEUE, ("preemption", "within_cluster_queue"), Literal["Never", "LowerPriority", "LowerOrNewerEqualPriority"]
     ),
-    "reclaimWithinCohort": Field(
+    "reclaimWithinCohort": EditableField(
         _QUEUE, ("preemption", "reclaim_within_cohort"), Literal["Never", "LowerPriority", "Any"]
     ),
-    "borrowWithinCohort": Field(
+    "borrowWithinCohort": EditableField(
         _QUEUE, ("preemption", "borrow_within_cohort", "policy"), Literal["Never", "LowerPriority"]
     ),
-    "whenCanBorrow": Field(_QUEUE, ("flavor_fungibility", "when_can_borrow"), _FUNGIBILITY),
-    "whenCanPreempt": Field(_QUEUE, ("flavor_fungibility", "when_can_preempt"), _FUNGIBILITY),
-    "stopPolicy": Field(("ClusterQueue", "LocalQueue"), ("stop_policy",), Literal["None", "Hold", "HoldAndDrain"]),
-    "priority": Field(("Workload",), ("priority",), Int32),
-    "active": Field(("Workload",), ("active",), bool),
+    "whenCanBorrow": EditableField(_QUEUE, ("flavor_fungibility", "when_can_borrow"), _FUNGIBILITY),
+    "whenCanPreempt": EditableField(_QUEUE, ("flavor_fungibility", "when_can_preempt"), _FUNGIBILITY),
+    "stopPolicy": EditableField(
+        ("ClusterQueue", "LocalQueue"), ("stop_policy",), Literal["None", "Hold", "HoldAndDrain"]
+    ),
+    "priority": EditableField(("Workload",), ("priority",), Int32),
+    "active": EditableField(("Workload",), ("active",), bool),
 }
 QUOTA_FIELDS = {"nominalQuota": "nominal_quota", "borrowingLimit": "borrowing_limit", "lendingLimit": "lending_limit"}
 
@@ -132,7 +134,7 @@ class SetField(Setting, frozen=True):
             return f"Change {self.field} of {name} from {old} to {new}"
         return f"{_direction(old or 0, new)} the {self.field} of {name} from {old or 0} to {new}"
 
-    def _field(self) -> Field:
+    def _field(self) -> EditableField:
         if self.field not in FIELDS or self.kind not in FIELDS[self.field].kinds:
             raise CannotEdit(f"{self.field!r} is no field that can be set on a {self.kind}. Edit its YAML instead.")
         return FIELDS[self.field]

@@ -14,7 +14,7 @@ from scheduler_core.analysis.explain.status import with_status
 from scheduler_core.analysis.explain.waiting import as_head_that_waits, waiting
 from scheduler_core.analysis.facts import LoopFacts
 from scheduler_core.analysis.indexes.cycles import cycle_from
-from scheduler_core.analysis.indexes.index import ALWAYS, Step
+from scheduler_core.analysis.indexes.index import ALWAYS, PhaseChange
 from scheduler_core.analysis.quotas import by_slot
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
@@ -243,7 +243,7 @@ class _Explainer:
         )
         return Answer(("Finished", ""), f"finished at {duration(last.at)}{since}")
 
-    def _last_step(self, phase: str) -> Step | None:
+    def _last_step(self, phase: str) -> PhaseChange | None:
         return next((step for step in reversed(self.steps) if step.phase == phase), None)
 
 

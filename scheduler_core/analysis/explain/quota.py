@@ -3,7 +3,7 @@
 from scheduler_core.analysis.explain.case import Case
 from scheduler_core.causes import AffinityMismatch, LevelMissing, NotCovered, UntoleratedTaint
 from scheduler_core.intake.schema.spelling import did_you_mean
-from scheduler_core.kueue.cache.quota import Node
+from scheduler_core.kueue.cache.quota import QuotaNode
 from scheduler_core.kueue.topology import named_levels
 from scheduler_core.objects.queues import ResourceFlavor
 from scheduler_core.text.causes import clause
@@ -103,7 +103,7 @@ def binding_level(resource: ResourceTrial) -> Level:
     return resource.levels[-1]
 
 
-def keepers(case: Case, flavor: str, resource: str) -> list[tuple[Node, int]]:
+def keepers(case: Case, flavor: str, resource: str) -> list[tuple[QuotaNode, int]]:
     """The other nodes of its tree whose lendingLimit keeps quota idle, with how much, the most first."""
     model, path = case.scene.situation.kueue.model, case.queue.path()
     slot = model.slot(flavor, resource)

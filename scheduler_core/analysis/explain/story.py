@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from scheduler_core.analysis.explain.names import Names
 from scheduler_core.analysis.indexes.cycles import cycle_from, fold_of
-from scheduler_core.analysis.indexes.index import ALWAYS, Lane, Step, Timeline, Tries
+from scheduler_core.analysis.indexes.index import ALWAYS, HeadTurns, Lane, PhaseChange, Timeline
 from scheduler_core.text.document import Items, Section
 from scheduler_core.text.links import cycle_link
 from scheduler_core.text.outcomes import OUTCOMES, PHASES, phase_change
@@ -18,7 +18,7 @@ def story(timeline: Timeline, key: str) -> Section:
     victims: dict[int, list[str]] = {}
     for strike in lane.strikes:
         victims.setdefault(strike.cycle, []).append(strike.victim)
-    events: list[tuple[tuple[int, int], Step | Tries | list[str]]] = [
+    events: list[tuple[tuple[int, int], PhaseChange | HeadTurns | list[str]]] = [
         *(((step.cycle if step.at != ALWAYS else -1, 0), step) for step in lane.steps),
         *(((tries.first, 1), tries) for tries in lane.tries if tries.outcome not in ("admitted", "preempting")),
         *(((cycle, 1), keys) for cycle, keys in victims.items()),
@@ -29,9 +29,9 @@ def story(timeline: Timeline, key: str) -> Section:
         del events[FIRST_SHOWN:-LAST_SHOWN]
     lines = []
     for (cycle, _), event in events:
-        if isinstance(event, Step):
+        if isinstance(event, PhaseChange):
             lines.append(_step(timeline, names, lane, event))
-        elif isinstance(event, Tries):
+        elif isinstance(event, HeadTurns):
             lines.append(_tries(timeline, lane, event))
         else:
             lines.append(f"{_when(timeline, cycle)}: it preempts {names.listed(event)}.")
@@ -40,9 +40,9 @@ def story(timeline: Timeline, key: str) -> Section:
     return Section("Its story", [Items([*lines, _ending(timeline, lane)], ordered=True)])
 
 
-def steps_until(timeline: Timeline, lane: Lane, cycle: int) -> list[Step]:
+def steps_until(timeline: Timeline, lane: Lane, cycle: int) -> list[PhaseChange]:
     """Its steps up to a cycle. Where the index only says `repeating`, the latest period is spelled out."""
-    steps: list[Step] = []
+    steps: list[PhaseChange] = []
     remaining = iter(lane.steps)
     for step in remaining:
         if step.cycle > cycle:
@@ -63,7 +63,7 @@ def steps_until(timeline: Timeline, lane: Lane, cycle: int) -> list[Step]:
     return steps
 
 
-def admissions(steps: list[Step]) -> list[Step]:
+def admissions(steps: list[PhaseChange]) -> list[PhaseChange]:
     """The steps at which it came to hold quota, a reservation from before the replay included."""
     before = ["waiting", *(step.phase for step in steps)]
     return [
@@ -77,7 +77,7 @@ def _when(timeline: Timeline, cycle: int) -> str:
     return cycle_link(cycle_from(timeline, cycle), "Cycle")
 
 
-def _step(timeline: Timeline, names: Names, lane: Lane, step: Step) -> str:
+def _step(timeline: Timeline, names: Names, lane: Lane, step: PhaseChange) -> str:
     if step.at == ALWAYS:
         return f"At the start: it {PHASES[step.phase].clause}."
     is_admission = step.phase in ("reserved", "running") and step in admissions(lane.steps)
@@ -88,7 +88,7 @@ def _step(timeline: Timeline, names: Names, lane: Lane, step: Step) -> str:
     return f"{when}: it {phase_change(step.phase, reason, step.by and names(step.by))}."
 
 
-def _tries(timeline: Timeline, lane: Lane, tries: Tries) -> str:
+def _tries(timeline: Timeline, lane: Lane, tries: HeadTurns) -> str:
     last = tries.last
     for fold in timeline.folds:
         # The index leaves out the turns in a fold that it does not spell out.

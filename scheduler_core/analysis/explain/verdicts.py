@@ -28,12 +28,12 @@ TIE = (
 
 
 @dataclass
-class Verdict:
+class EntryReason:
     clause: str
     notes: list[str] = field(default_factory=list)
 
 
-def verdict(case: Case) -> Verdict:
+def verdict(case: Case) -> EntryReason:
     found = {
         "admitted": _admitted,
         "preempting": _preempting,
@@ -86,7 +86,7 @@ def need(case: Case) -> str:
     return f"has the quota, but {domains.no_room(case, failure)}" if failure else "does not fit"
 
 
-def _admitted(case: Case) -> Verdict:
+def _admitted(case: Case) -> EntryReason:
     """Its clause has no verb: it follows "with" or "holds"."""
     grants = case.entry.pod_sets or ()
     clause = in_flavors(by_slot(grants))
@@ -101,7 +101,7 @@ def _admitted(case: Case) -> Verdict:
         whole = next((trial for trial in case.note.attempts[0].flavors if quota.lacking(trial)), None)
         why = f": with all of them it {quota.shortage(whole)}" if whole else ""
         notes.insert(0, f"It gets {given:,} of its {asked:,} pods, as its minCount allows{why}.")
-    return Verdict(clause, list(dict.fromkeys(notes)) + quota.cohort_quota(case.chosen))
+    return EntryReason(clause, list(dict.fromkeys(notes)) + quota.cohort_quota(case.chosen))
 
 
 def _passed_over(case: Case, scan: list[FlavorTrial]) -> str:
@@ -118,12 +118,12 @@ def _passed_over(case: Case, scan: list[FlavorTrial]) -> str:
     return sentence(f"{whose} gets flavor {chosen.flavor} because it {'; it '.join(reasons[:3])}")
 
 
-def _preempting(case: Case) -> Verdict:
+def _preempting(case: Case) -> EntryReason:
     search, targets = case.attempt.search, list(case.entry.targets or ())
     assert search is not None
     whom = victims.victims_in_words(case, search)
     if all(case.scene.playhead.workloads[key].phase == "evicting" for key in targets):
-        return Verdict(
+        return EntryReason(
             f"{need(case)}, and waits for {whom} to stop",
             ["Evicted workloads keep their quota until their pods are gone."],
         )
@@ -133,10 +133,10 @@ def _preempting(case: Case) -> Verdict:
         sentence(f"it takes {case.names(step.workload)} because {victims.why_victim(case, step)}") for step in rules[1:]
     ]
     clause = f"{need(case)}, so it preempts {whom}: {victims.why_victim(case, rules[0])}"
-    return Verdict(clause, notes + victims.fill_back_warnings(case))
+    return EntryReason(clause, notes + victims.fill_back_warnings(case))
 
 
-def _no_candidates(case: Case) -> Verdict:
+def _no_candidates(case: Case) -> EntryReason:
     search = victims.search_of(case)
     assert search is not None
     why, others = victims.why_nobody(case, search)
@@ -146,7 +146,7 @@ def _no_candidates(case: Case) -> Verdict:
         notes.append(
             f"Each time that it is tried, Kueue sets {kept} aside for it, which later heads of the cycle cannot use."
         )
-    return Verdict(f"{need(case)}, and {why}", _own_quota(case) + notes + _other_flavors(case))
+    return EntryReason(f"{need(case)}, and {why}", _own_quota(case) + notes + _other_flavors(case))
 
 
 def _own_quota(case: Case) -> list[str]:
@@ -170,22 +170,22 @@ def _other_flavors(case: Case) -> list[str]:
     return [sentence(f"as for the other flavors, it {'; it '.join(reasons[:3])}")] if reasons else []
 
 
-def _no_fit(case: Case) -> Verdict:
+def _no_fit(case: Case) -> EntryReason:
     if not case.failed_scan:
         failure = case.no_room("empty") or case.no_room("now")
         if failure is None:
-            return Verdict(f"cannot be given flavors: {case.entry.message or 'it has no pod sets'}")
+            return EntryReason(f"cannot be given flavors: {case.entry.message or 'it has no pod sets'}")
         if not failure.leaf_count:
-            return Verdict(domains.no_room(case, failure))
+            return EntryReason(domains.no_room(case, failure))
         short = short_trial(case)
         notes = [f"It is short of quota too: it {quota.shortage(short)}."] if short else []
-        return Verdict(
+        return EntryReason(
             f"{'' if short else 'has the quota, but '}{domains.no_room(case, failure)}, even with no workload running",
             notes,
         )
     trial = short_trial(case)
     if trial is None:
-        return Verdict("; it ".join(quota.objection(case, each) for each in case.failed_scan[:3]))
+        return EntryReason("; it ".join(quota.objection(case, each) for each in case.failed_scan[:3]))
     resource = quota.lacking(trial)[0]
     if quota.is_too_big(resource):
         is_resumed = case.entry.memory is not None and case.entry.memory.resume is not None
@@ -194,7 +194,7 @@ def _no_fit(case: Case) -> Verdict:
             if is_resumed
             else "No amount of waiting or preemption changes that."
         )
-        return Verdict(quota.shortage(trial), [outlook, *_other_flavors(case)])
+        return EntryReason(quota.shortage(trial), [outlook, *_other_flavors(case)])
     borrowed = {each.resource: quota.to_borrow(each) for each in quota.lacking(trial) if each.may_not_preempt}
     owned = {
         each.resource: quota.wanted(each)
@@ -209,22 +209,22 @@ def _no_fit(case: Case) -> Verdict:
     else:
         nominal = figure(resource.resource, resource.levels[0].nominal)
         clause = f"{quota.shortage(trial)}; on the nominal quota of {nominal} of {case.queue_title} it must borrow"
-    return Verdict(f"{clause}, and {victims.borrowing_rule(case)}", _other_flavors(case))
+    return EntryReason(f"{clause}, and {victims.borrowing_rule(case)}", _other_flavors(case))
 
 
-def _skipped(case: Case) -> Verdict:
+def _skipped(case: Case) -> EntryReason:
     if isinstance(case.entry.cause, AdmissionBlocked):
-        return Verdict(
+        return EntryReason(
             "fits, but blockAdmission holds back every admission until the pods of all admitted workloads are ready"
         )
     if isinstance(case.entry.cause, VictimsOverlap):
         claimed = case.note.overlap
         earlier = [each.workload for each in case.entries if not set(each.targets or ()).isdisjoint(claimed)]
-        return Verdict(
+        return EntryReason(
             f"would preempt {case.names.listed(claimed)}, but {_went_first(case, earlier)} and chose the same victims"
         )
     if not case.note.lost:
-        return Verdict("fitted when the cycle began, but an earlier head took the nodes that it was to have")
+        return EntryReason("fitted when the cycle began, but an earlier head took the nodes that it was to have")
     flavor, resource, asked, left = min(case.note.lost, key=lambda each: scarce_first(each[1]))
     takers = order.takers(case, {(flavor, resource)})
     first = _went_first(case, [each.workload for each in takers])
@@ -241,7 +241,7 @@ def _skipped(case: Case) -> Verdict:
             f"{case.names(each.workload)} cannot be admitted itself, but Kueue sets quota aside for such a head.{again}"
         )
     leaves = figure(resource, left) if left else "none"
-    return Verdict(
+    return EntryReason(
         f"needs {in_words(resource, asked)} in flavor {flavor} and would have fitted, but {first} and left {leaves}",
         notes,
     )
@@ -252,28 +252,28 @@ def _went_first(case: Case, keys: list[str]) -> str:
     return f"{case.names.listed(keys) or 'another head'} went first{f' ({why})' if why else ''}"
 
 
-def _deferred(case: Case) -> Verdict:
+def _deferred(case: Case) -> EntryReason:
     claimed = [
         key for each in order.rivals(case) if (each.order or 0) < (case.entry.order or 0) for key in each.targets or ()
     ]
-    return Verdict(
+    return EntryReason(
         f"will fit once an earlier head's victims are gone ({case.names.listed(claimed)}), so it preempts nobody itself"
     )
 
 
-def _rejected(case: Case) -> Verdict:
+def _rejected(case: Case) -> EntryReason:
     namespace = case.workload.namespace
     if isinstance(case.entry.cause, NamespaceMismatch):
         selector = case.queue.spec.namespace_selector
         if selector is None:
-            return Verdict(
+            return EntryReason(
                 f"is turned away because {case.queue_title} has no namespaceSelector, and so admits no namespace"
             )
-        return Verdict(
+        return EntryReason(
             f"is in namespace {namespace}, which does not match the "
             f"namespaceSelector of {case.queue_title} ({_spelt(selector)})"
         )
-    return Verdict(causes.clause(case.entry.cause), _limit_ranges(case))
+    return EntryReason(causes.clause(case.entry.cause), _limit_ranges(case))
 
 
 def _spelt(selector: LabelSelector) -> str:

@@ -21,7 +21,7 @@ from scheduler_core.text.wording import (
     unit,
     verb,
 )
-from scheduler_core.trace.evidence import SearchNote, Step
+from scheduler_core.trace.evidence import SearchNote, SearchStep
 
 MOST_STEPS = 60
 MOST_NAMED = 5
@@ -64,7 +64,7 @@ def why_nobody(case: Case, search: SearchNote) -> tuple[str, list[str]]:
     return f"can preempt nobody, since {why}", notes[1:]
 
 
-def why_victim(case: Case, step: Step) -> str:
+def why_victim(case: Case, step: SearchStep) -> str:
     """The rule that let the preemptor take this one."""
     ours, theirs = queue_link(case.entry.cluster_queue), queue_link(step.cluster_queue)
     priority = case.workload.priority
@@ -81,7 +81,7 @@ def why_victim(case: Case, step: Step) -> str:
     return f"{theirs} {_overdraft(case, step)}, and {ours} reclaims borrowed quota"
 
 
-def _overdraft(case: Case, step: Step) -> str:
+def _overdraft(case: Case, step: SearchStep) -> str:
     model, search = case.scene.situation.kueue.model, search_of(case)
     queue = model.queues[step.cluster_queue]
     for flavor, resource in sorted(search.short if search else (), key=lambda slot: scarce_first(slot[1])):
@@ -94,11 +94,11 @@ def _overdraft(case: Case, step: Step) -> str:
     return "is borrowing"
 
 
-def decisive_step(search: SearchNote, victim: str) -> Step | None:
+def decisive_step(search: SearchNote, victim: str) -> SearchStep | None:
     return next((step for step in reversed(search.steps) if step.workload == victim and step.action == "taken"), None)
 
 
-def why_this_one(case: Case, search: SearchNote, step: Step) -> str:
+def why_this_one(case: Case, search: SearchNote, step: SearchStep) -> str:
     """Why it, of all that were allowed."""
     taken = [each for each in search.steps if each.action == "taken" and (search.fair or each.attempt == step.attempt)]
     earlier = [each.workload for each in taken[: taken.index(step)]]
@@ -182,7 +182,7 @@ def _moves(case: Case, search: SearchNote) -> list[str]:
     return lines
 
 
-def _move(case: Case, search: SearchNote, step: Step) -> str:
+def _move(case: Case, search: SearchNote, step: SearchStep) -> str:
     name = case.names(step.workload)
     if step.action == "spared":
         return f"Fill-back returns {name}: there is room without evicting it."
@@ -201,12 +201,12 @@ def _move(case: Case, search: SearchNote, step: Step) -> str:
     )
 
 
-def _group_line(case: Case, search: SearchNote, steps: list[Step]) -> str:
+def _group_line(case: Case, search: SearchNote, steps: list[SearchStep]) -> str:
     names = case.names.listed([step.workload for step in steps], MOST_NAMED)
     return sentence(f"{'Passes over ' if steps[0].action == 'passed' else ''}{names}: {_refusal(case, search, steps)}")
 
 
-def _compared(step: Step) -> str:
+def _compared(step: SearchStep) -> str:
     """The fair-sharing strategy's test, with its numbers."""
     ours, theirs, passed = node_link(step.preemptor_node), node_link(step.node), step.action == "taken"
     mine, before, after = (share(each or 0) for each in (step.preemptor_share, step.share_before, step.share_after))
@@ -226,7 +226,7 @@ def _compared(step: Step) -> str:
     return f"the share of {ours} would be {mine}, {test}"
 
 
-def _refusal(case: Case, search: SearchNote, steps: list[Step]) -> str:
+def _refusal(case: Case, search: SearchNote, steps: list[SearchStep]) -> str:
     """The rule that keeps these from being victims."""
     step, preemption, priority = steps[0], case.queue.spec.preemption, case.workload.priority
     own = _is_own(case, step)
@@ -280,23 +280,23 @@ def _borrowed(case: Case) -> str:
     )
 
 
-def _is_own(case: Case, step: Step) -> bool:
+def _is_own(case: Case, step: SearchStep) -> bool:
     return step.cluster_queue == case.entry.cluster_queue
 
 
-def _last_words(search: SearchNote) -> list[Step]:
+def _last_words(search: SearchNote) -> list[SearchStep]:
     """Each workload's last step."""
     return list({step.workload: step for step in search.steps}.values())
 
 
-def _by_rule(case: Case, steps: list[Step]) -> list[list[Step]]:
-    groups: dict[tuple[str, bool], list[Step]] = {}
+def _by_rule(case: Case, steps: list[SearchStep]) -> list[list[SearchStep]]:
+    groups: dict[tuple[str, bool], list[SearchStep]] = {}
     for step in steps:
         groups.setdefault((step.rule, _is_own(case, step)), []).append(step)
     return list(groups.values())
 
 
-def _holds_what_is_short(case: Case, search: SearchNote, step: Step) -> bool:
+def _holds_what_is_short(case: Case, search: SearchNote, step: SearchStep) -> bool:
     return not case.scene.holds(step.workload).keys().isdisjoint(search.short)
 
 

@@ -24,7 +24,7 @@ MOST_MOMENTS = 8  # Each moment that is looked into rebuilds the scheduler's sta
 MOST_BEHIND = 200  # Workloads tried behind one head.
 
 
-class Block(NamedTuple):
+class BlockedStretch(NamedTuple):
     first: Decision
     last: Decision
     seconds: float
@@ -34,7 +34,7 @@ class Block(NamedTuple):
 def find(replayed: Replayed) -> Iterator[Finding]:
     versions = replayed.objects.versions(ClusterQueue)
     strict = {queue.key for queue in versions if queue.spec.queueing_strategy == "StrictFIFO"}
-    by_moment: dict[int, list[Block]] = {}
+    by_moment: dict[int, list[BlockedStretch]] = {}
     for block in sorted(_blocks(replayed, strict), key=lambda each: (each.has_ended, -each.seconds)) if strict else ():
         if block.last.frame in by_moment or len(by_moment) < MOST_MOMENTS:
             by_moment.setdefault(block.last.frame, []).append(block)
@@ -60,7 +60,7 @@ def _note_limit(replayed: Replayed) -> None:
     replayed.assumptions["blocks-not-checked"] = text
 
 
-def _blocks(replayed: Replayed, strict: set[str]) -> Iterator[Block]:
+def _blocks(replayed: Replayed, strict: set[str]) -> Iterator[BlockedStretch]:
     """The long stretches in which a queue's head stayed the same, and was turned down in every cycle."""
     stuck: dict[str, tuple[Decision, Decision]] = {}
     for index, frame in enumerate(replayed.frames):
@@ -75,15 +75,15 @@ def _blocks(replayed: Replayed, strict: set[str]) -> Iterator[Block]:
             if queue not in heads or heads[queue].entry.workload != first.entry.workload:
                 del stuck[queue]
                 if (since := frame.at - replayed.frames[first.frame].at) >= LONG_BLOCK and last is not first:
-                    yield Block(first, last, since, True)
+                    yield BlockedStretch(first, last, since, True)
         for queue, head in heads.items():
             stuck[queue] = stuck.get(queue, (head, head))[0], head
     for first, last in stuck.values():
         if last is not first and last.entry.workload in replayed.waiting:
-            yield Block(first, last, replayed.frames[-1].at - replayed.frames[first.frame].at, False)
+            yield BlockedStretch(first, last, replayed.frames[-1].at - replayed.frames[first.frame].at, False)
 
 
-def _held_up(replayed: Replayed, playhead: Playhead, blocks: list[Block]) -> list[list[str]]:
+def _held_up(replayed: Replayed, playhead: Playhead, blocks: list[BlockedStretch]) -> list[list[str]]:
     """For each block of one moment: those behind the head, and other queues' heads that lost to its reservation."""
     in_line: dict[str, list[str]] = {}
     for key, standing in playhead.workloads.items():
@@ -117,7 +117,7 @@ def _needs(entry: Entry) -> dict[str, int]:
     return totals(grant.requests for grant in entry.pod_sets or ())
 
 
-def _finding(replayed: Replayed, block: Block, blocked: list[Entry]) -> Finding:
+def _finding(replayed: Replayed, block: BlockedStretch, blocked: list[Entry]) -> Finding:
     head, keys = block.last.entry, [entry.workload for entry in blocked]
     name, queue = replayed.name(head.workload), head.cluster_queue
     workload = replayed.workload(head.workload)

@@ -31,7 +31,7 @@ _OTHER_CAUSES = {
 
 
 @dataclass(frozen=True)
-class Series:
+class RepeatedEviction:
     victim: str
     preemptor: str  # Empty for an eviction that is no preemption.
     evictions: list[Eviction]
@@ -43,25 +43,25 @@ def find(replayed: Replayed) -> Iterator[Finding]:
         yield _finding(replayed, loop)
 
 
-def _looping_series(replayed: Replayed) -> Iterator[Series]:
+def _looping_series(replayed: Replayed) -> Iterator[RepeatedEviction]:
     by_pair: dict[tuple[str, str], list[Eviction]] = {}
     for eviction in replayed.evictions:
         pair = eviction.change.workload, eviction.change.by
         by_pair.setdefault(pair, []).append(eviction)
-    proven, frequent = _proven_frames(replayed), list[Series]()
+    proven, frequent = _proven_frames(replayed), list[RepeatedEviction]()
     for (victim, preemptor), evictions in by_pair.items():
         if proven and (proofs := [proven[each.frame] for each in evictions if each.frame in proven]):
-            yield Series(victim, preemptor, evictions, proofs[-1])
+            yield RepeatedEviction(victim, preemptor, evictions, proofs[-1])
         elif not preemptor or len(evictions) == 1:
             continue
         elif run := _undisturbed_run(replayed, evictions):
-            yield Series(victim, preemptor, run, None)
+            yield RepeatedEviction(victim, preemptor, run, None)
         elif len(evictions) >= BUSY_ROUNDS:
-            frequent.append(Series(victim, preemptor, evictions, None))
+            frequent.append(RepeatedEviction(victim, preemptor, evictions, None))
     yield from _self_sustaining(replayed, frequent)
 
 
-def _self_sustaining(replayed: Replayed, frequent: list[Series]) -> list[Series]:
+def _self_sustaining(replayed: Replayed, frequent: list[RepeatedEviction]) -> list[RepeatedEviction]:
     """The series whose preemptor gains nothing, or loses its gain to another of them. Arrivals drive the rest."""
     futile = {(series.victim, series.preemptor) for series in frequent if _is_futile(replayed, series)}
     while True:
@@ -72,7 +72,7 @@ def _self_sustaining(replayed: Replayed, frequent: list[Series]) -> list[Series]
         frequent = kept
 
 
-def _is_futile(replayed: Replayed, series: Series) -> bool:
+def _is_futile(replayed: Replayed, series: RepeatedEviction) -> bool:
     """Whether the preemptor is never admitted from its first eviction of the victim to its last."""
     return len(series.evictions) > 1 and not any(
         entry.workload == series.preemptor and entry.outcome == "admitted"
@@ -129,8 +129,8 @@ def _is_disturbed(replayed: Replayed, tree: str, indexes: range) -> bool:
     return False
 
 
-def _connected(every: list[Series]) -> list[list[Series]]:
-    loops: list[tuple[set[str], list[Series]]] = []
+def _connected(every: list[RepeatedEviction]) -> list[list[RepeatedEviction]]:
+    loops: list[tuple[set[str], list[RepeatedEviction]]] = []
     for series in every:
         members, joined = {series.victim, series.preemptor} - {""}, [series]
         for loop in [each for each in loops if each[0] & members]:
@@ -140,7 +140,7 @@ def _connected(every: list[Series]) -> list[list[Series]]:
     return [sorted(loop, key=lambda series: series.evictions[0].frame) for _, loop in loops]
 
 
-def _finding(replayed: Replayed, loop: list[Series]) -> Finding:
+def _finding(replayed: Replayed, loop: list[RepeatedEviction]) -> Finding:
     victims = list(dict.fromkeys(series.victim for series in loop))
     preemptors = list(dict.fromkeys(series.preemptor for series in loop if series.preemptor))
     proof = next((series.proof for series in loop if series.proof), None)
@@ -196,7 +196,7 @@ def _lasts_to_the_end(replayed: Replayed, proof: Repeat) -> bool:
     return proof is last and replayed.ending is not None and replayed.ending.reason == "repeats"
 
 
-def _period(replayed: Replayed, loop: list[Series], proof: Repeat | None) -> tuple[int, float]:
+def _period(replayed: Replayed, loop: list[RepeatedEviction], proof: Repeat | None) -> tuple[int, float]:
     """The usual gap in the slowest series. The whole state may take several such rounds to come back."""
     gaps = []
     for series in loop:
@@ -209,7 +209,9 @@ def _period(replayed: Replayed, loop: list[Series], proof: Repeat | None) -> tup
     return max(gaps)
 
 
-def _cause(replayed: Replayed, loop: list[Series], victims: list[str], preemptors: list[str]) -> tuple[str, str]:
+def _cause(
+    replayed: Replayed, loop: list[RepeatedEviction], victims: list[str], preemptors: list[str]
+) -> tuple[str, str]:
     if not preemptors:
         reason = loop[0].evictions[-1].change.reason
         return reason, _OTHER_CAUSES.get(reason, f"The reason is {reason}.")
@@ -226,7 +228,7 @@ def _cause(replayed: Replayed, loop: list[Series], victims: list[str], preemptor
     return "repeated", "The victim gets quota again, and is chosen again."
 
 
-def _overtaking(replayed: Replayed, loop: list[Series]) -> str:
+def _overtaking(replayed: Replayed, loop: list[RepeatedEviction]) -> str:
     """A sentence, if a victim keeps being admitted again and its preemptor never is."""
     for series in loop:
         if series.preemptor and _is_futile(replayed, series):
@@ -235,7 +237,7 @@ def _overtaking(replayed: Replayed, loop: list[Series]) -> str:
     return ""
 
 
-def _losses(replayed: Replayed, loop: list[Series]) -> tuple[dict[str, int], float, dict[str, float]]:
+def _losses(replayed: Replayed, loop: list[RepeatedEviction]) -> tuple[dict[str, int], float, dict[str, float]]:
     """What the victims hold when they run, their longest run, and the amount-seconds thrown away."""
     held: dict[str, dict[str, int]] = {}
     longest, lost = 0.0, dict[str, float]()
@@ -256,7 +258,7 @@ def _losses(replayed: Replayed, loop: list[Series]) -> tuple[dict[str, int], flo
     return totals(held.values()), longest, lost
 
 
-def _describe(replayed: Replayed, series: Series) -> str:
+def _describe(replayed: Replayed, series: RepeatedEviction) -> str:
     cycles = [str(replayed.cycle_at(each.frame)) for each in series.evictions[:5]]
     more = ", ..." if series.proof or len(series.evictions) > len(cycles) else "."
     how = f"by {replayed.name(series.preemptor)}" if series.preemptor else f"({series.evictions[-1].change.reason})"

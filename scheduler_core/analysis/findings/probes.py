@@ -38,7 +38,7 @@ DELAYS = ((0, 0), (2, 1), (1, 5), (10, 1))  # evictionSeconds and requeueSeconds
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ProbeOutcome:
     replayed: Replayed
     looping: frozenset[str]
     running: frozenset[str]
@@ -64,7 +64,7 @@ class Prober:
             share = f"Only {len(variants)} of {wanted}" if variants else "No"
             self.untried.append(Assumption(kind, f"{share} other {what} could be replayed to their end and compared."))
 
-    def replay(self, scenario: ScenarioSpec) -> Outcome | None:
+    def replay(self, scenario: ScenarioSpec) -> ProbeOutcome | None:
         """How a replay under this Scenario ends, or None if it runs out of budget."""
         changed, seen = replace(self.cluster, scenario=scenario), list[Frame]()
         floor = max(0, self.left - BUDGET)
@@ -77,7 +77,7 @@ class Prober:
             if self.left < floor:
                 return None
         replayed = Replayed(changed, seen)
-        return Outcome(
+        return ProbeOutcome(
             replayed,
             frozenset(loop_victims(loops.find(replayed))),
             frozenset(replayed.ending.final.running if replayed.ending else []),
@@ -125,7 +125,7 @@ def probe(cluster: Cluster, report: Report) -> tuple[list[Finding], list[Assumpt
     return [finding for finding in found if finding is not None], prober.untried
 
 
-def _differences(usual: Outcome, other: Outcome, *, with_victims: bool) -> tuple[list[str], set[str]]:
+def _differences(usual: ProbeOutcome, other: ProbeOutcome, *, with_victims: bool) -> tuple[list[str], set[str]]:
     """What the other replay does differently, as clauses, and the workloads in them."""
     names = usual.replayed.names
     if usual.looping and other.looping:
@@ -150,7 +150,7 @@ def _differences(usual: Outcome, other: Outcome, *, with_victims: bool) -> tuple
 
 class Variant(NamedTuple):
     setting: str  # What to write in the Scenario.
-    outcome: Outcome
+    outcome: ProbeOutcome
     clauses: list[str]
     workloads: set[str]
 
@@ -169,7 +169,7 @@ def _evidence(variants: list[Variant]) -> list[str]:
     return [f"With {each.setting}: {'; '.join(each.clauses) or 'the same outcome'}." for each in variants]
 
 
-def _tie(prober: Prober, usual: Outcome) -> Finding | None:
+def _tie(prober: Prober, usual: ProbeOutcome) -> Finding | None:
     scenario, variants = prober.cluster.scenario, []
     orders = [each for each in TIE_ORDERS if each != scenario.tie_order]
     for order in orders:
@@ -194,7 +194,7 @@ def _tie(prober: Prober, usual: Outcome) -> Finding | None:
     )
 
 
-def _picks_again(usual: Outcome, other: Outcome) -> str:
+def _picks_again(usual: ProbeOutcome, other: ProbeOutcome) -> str:
     """A sentence to append, if the tie between victims is still there while the first of them stops."""
     cycles = [frame.cycle for frame in usual.replayed.frames if frame.cycle is not None]
     tied = [{each.workload for each in cycle.entries if each.tie and each.targets} for cycle in cycles]
@@ -203,7 +203,7 @@ def _picks_again(usual: Outcome, other: Outcome) -> str:
     return " Kueue picks anew in each cycle until its victim is gone, so it can also evict both."
 
 
-def _timing(prober: Prober, usual: Outcome) -> Finding | None:
+def _timing(prober: Prober, usual: ProbeOutcome) -> Finding | None:
     scenario = prober.cluster.scenario
     usual_delays = _delays_of(usual)
     variants = []
@@ -248,7 +248,7 @@ def _other_releases(cluster: Cluster) -> list[Release]:
     ]
 
 
-def _under_releases(prober: Prober, usual: Outcome, releases: list[Release]) -> list[Variant]:
+def _under_releases(prober: Prober, usual: ProbeOutcome, releases: list[Release]) -> list[Variant]:
     variants = []
     for release in releases:
         other = prober.replay(replace(prober.cluster.scenario, kueue_version=release.name, max_cycles=None))
@@ -257,7 +257,7 @@ def _under_releases(prober: Prober, usual: Outcome, releases: list[Release]) -> 
     return sorted(variants, key=lambda each: release_of(each.scenario), reverse=True)
 
 
-def _release(usual: Outcome, variants: list[Variant]) -> Finding | None:
+def _release(usual: ProbeOutcome, variants: list[Variant]) -> Finding | None:
     worst = _worst(variants)
     if worst is None:
         return None
@@ -278,7 +278,7 @@ def _release(usual: Outcome, variants: list[Variant]) -> Finding | None:
     )
 
 
-def _delays_of(outcome: Outcome) -> tuple[int, int]:
+def _delays_of(outcome: ProbeOutcome) -> tuple[int, int]:
     return outcome.replayed.cluster.scenario.eviction_seconds, outcome.replayed.objects.settings.requeue_seconds
 
 
@@ -288,7 +288,7 @@ def _delays(eviction: int, requeue: int) -> str:
     return f"victims stop {stop} and parked workloads are retried {retry}"
 
 
-def _first_difference(usual: Outcome, other: Outcome) -> int | None:
+def _first_difference(usual: ProbeOutcome, other: ProbeOutcome) -> int | None:
     """The first cycle of the usual replay whose admissions or victims are not the other's next."""
     ours, theirs = _moves(usual), _moves(other)
     for index, (cycle, moves) in enumerate(ours):
@@ -297,7 +297,7 @@ def _first_difference(usual: Outcome, other: Outcome) -> int | None:
     return ours[-1][0] if ours else None
 
 
-def _moves(outcome: Outcome) -> list[tuple[int, list[tuple[str, list[str]]]]]:
+def _moves(outcome: ProbeOutcome) -> list[tuple[int, list[tuple[str, list[str]]]]]:
     """Each cycle that admits or preempts anew: who, and with which victims."""
     moves: list[tuple[int, list[tuple[str, list[str]]]]] = []
     for frame in outcome.replayed.frames:

@@ -14,16 +14,16 @@ import msgspec
 
 from scheduler_core.analysis.indexes.index import (
     ALWAYS,
-    Account,
-    Branch,
+    HeadTurns,
+    IndexedQueue,
     Lane,
+    PhaseChange,
+    PreemptionMark,
+    ResourceSeries,
     Series,
-    Step,
     Stretch,
-    Strike,
     Tick,
     Timeline,
-    Tries,
     slot,
 )
 from scheduler_core.cluster import Cluster
@@ -48,7 +48,7 @@ class TimelineBuilder:
         self._owners = _owner_names(cluster)
         self._evicted: list[str] = []  # Since the last cycle: a timer can evict between two.
         self._names: set[str] = set()
-        self._accounts: dict[str, list[Account]] = {}  # In the order of each node's quotas.
+        self._accounts: dict[str, list[ResourceSeries]] = {}  # In the order of each node's quotas.
         self._recent: deque[Frame] = deque(maxlen=REMEMBERED_FRAMES)
 
     def see(self, frame: Frame) -> None:
@@ -99,19 +99,19 @@ class TimelineBuilder:
             return
         preemptor = change.by if change.phase == "evicting" else ""
         since = ALWAYS if change.reason == "Initial" and not lane.steps else at
-        lane.steps.append(Step(since, cycle, change.phase, change.reason, preemptor))
+        lane.steps.append(PhaseChange(since, cycle, change.phase, change.reason, preemptor))
         if is_eviction(change):
             lane.evictions += 1
             self._evicted.append(change.workload)
             if preemptor in lanes:
-                lanes[preemptor].strikes.append(Strike(at, cycle, change.workload))
+                lanes[preemptor].strikes.append(PreemptionMark(at, cycle, change.workload))
 
     def _try(self, entry: Entry, cycle: int) -> None:
         tries = self.timeline.lanes[entry.workload].tries if entry.workload in self.timeline.lanes else []
         if tries and tries[-1].outcome == entry.outcome != "admitted":
             tries[-1].last, tries[-1].count = cycle, tries[-1].count + 1
         else:
-            tries.append(Tries(cycle, cycle, entry.outcome))
+            tries.append(HeadTurns(cycle, cycle, entry.outcome))
 
     def _name(self, workload: str) -> str:
         name = workload.rpartition("/")[2]
@@ -121,7 +121,7 @@ class TimelineBuilder:
     def _plant(self, tree: tuple[TreeNode, ...], at: float) -> None:
         branches = self.timeline.branches
         for node in tree:
-            branch = branches.setdefault(node.id, Branch(None, 1, Series([at], [0.0]), Series([at], [""])))
+            branch = branches.setdefault(node.id, IndexedQueue(None, 1, Series([at], [0.0]), Series([at], [""])))
             branch.parent, branch.weight = None, node.weight
         for node in tree:
             # Cohorts that name each other as parents would make every walk up the tree endless.
@@ -137,7 +137,7 @@ class TimelineBuilder:
             accounts = self._accounts[node.id] = []
             for quota in node.quotas:
                 name = slot(quota.flavor, quota.resource)
-                blank = Account(quota.flavor, quota.resource, Series([at], [0]), Series(), Series(), Series())
+                blank = ResourceSeries(quota.flavor, quota.resource, Series([at], [0]), Series(), Series(), Series())
                 account = branches[node.id].accounts.setdefault(name, blank)
                 nominal = totals[node.id, name]
                 account.nominal.put(at, nominal)
@@ -188,8 +188,8 @@ class TimelineBuilder:
             lane = self.timeline.lanes[change.workload]
             lane.evictions += times * is_eviction(change)
             if lane.steps[-1].at < end:
-                resumed = Step(end, last_cycle, lane.steps[-1].phase)
-                lane.steps += [Step(start, self.timeline.last_cycle + 1, "repeating"), resumed]
+                resumed = PhaseChange(end, last_cycle, lane.steps[-1].phase)
+                lane.steps += [PhaseChange(start, self.timeline.last_cycle + 1, "repeating"), resumed]
 
 
 def is_eviction(change: Change) -> bool:

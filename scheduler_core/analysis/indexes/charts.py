@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from scheduler_core.analysis.indexes.index import Account, Series, Timeline, plain_name
+from scheduler_core.analysis.indexes.index import ResourceSeries, Series, Timeline, plain_name
 from scheduler_core.analysis.indexes.window import Window, extremes
 from scheduler_core.text.wording import unit_of
 from scheduler_core.trace.frames import Record
@@ -13,7 +13,7 @@ MOST_SHARES = 10
 MOST_USERS = 6
 
 
-class Line(Record, frozen=True):
+class ChartLine(Record, frozen=True):
     id: str
     name: str
     x: list[float]
@@ -26,7 +26,7 @@ class Line(Record, frozen=True):
 
 
 class Chart(Record, frozen=True, omit_defaults=False):
-    series: list[Line]
+    series: list[ChartLine]
     unit: str = ""
     note: str = ""
     infinity: float | None = None  # The height at which an infinite value is drawn.
@@ -49,7 +49,7 @@ def share_chart(timeline: Timeline, window: Window, scope: str = "") -> Chart:
         times, values = branch.share.times, heights[name]
         kept, coarse = extremes(times, values, window)
         lines.append(
-            Line(
+            ChartLine(
                 name,
                 _label(name) + (" (weight 0)" if branch.weight == 0 else ""),
                 [max(times[index], window.start) for index in kept],
@@ -69,11 +69,13 @@ def usage_chart(timeline: Timeline, window: Window, holder: str, slot: str) -> C
     account = timeline.branches[holder].accounts[slot]
     unit, size = unit_of(account.resource)
 
-    def line(key: str, name: str, series: Series[int] | Series[int | None], colour: int | str, dash: str = "") -> Line:
+    def line(
+        key: str, name: str, series: Series[int] | Series[int | None], colour: int | str, dash: str = ""
+    ) -> ChartLine:
         kept, coarse = extremes(series.times, [value or 0 for value in series.values], window)
         x = [max(series.times[index], window.start) for index in kept]
         y = [None if (value := series.values[index]) is None else value / size for index in kept]
-        return Line(key, name, x, y, colour, dash, area=key == holder, coarse=coarse)
+        return ChartLine(key, name, x, y, colour, dash, area=key == holder, coarse=coarse)
 
     members = {
         name: max(used.used.values)
@@ -107,11 +109,11 @@ def slots_by_pressure(timeline: Timeline, holder: str) -> list[str]:
     return sorted(accounts, key=lambda name: (-_pressure(accounts[name]), name))
 
 
-def _pressure(account: Account) -> float:
+def _pressure(account: ResourceSeries) -> float:
     return max(account.used.values) / max(*account.nominal.values, 1)
 
 
-def _bustle(account: Account) -> tuple[int, float]:
+def _bustle(account: ResourceSeries) -> tuple[int, float]:
     return len(account.used.times), _pressure(account)
 
 

@@ -19,7 +19,7 @@ ALWAYS = -1e12  # The time of whatever was so before the replay began.
 V = TypeVar("V")
 
 
-class Step(Struct, array_like=True, frozen=True, gc=False):
+class PhaseChange(Struct, array_like=True, frozen=True, gc=False):
     """A workload entered a phase: one of the trace's, or `repeating` for a loop too long to spell out."""
 
     at: float
@@ -29,7 +29,7 @@ class Step(Struct, array_like=True, frozen=True, gc=False):
     by: str = ""  # The preemptor.
 
 
-class Strike(Struct, array_like=True, frozen=True, gc=False):
+class PreemptionMark(Struct, array_like=True, frozen=True, gc=False):
     """A workload preempted another."""
 
     at: float
@@ -37,7 +37,7 @@ class Strike(Struct, array_like=True, frozen=True, gc=False):
     victim: str
 
 
-class Tries(Struct, array_like=True, gc=False):
+class HeadTurns(Struct, array_like=True, gc=False):
     """A workload's successive turns as a head that all had one outcome."""
 
     first: int
@@ -49,10 +49,10 @@ class Tries(Struct, array_like=True, gc=False):
 class Lane(Struct, array_like=True, gc=False):
     name: str  # Its Job's, if it has one.
     queue: str
-    steps: list[Step] = []
-    strikes: list[Strike] = []
+    steps: list[PhaseChange] = []
+    strikes: list[PreemptionMark] = []
     evictions: int = 0
-    tries: list[Tries] = []
+    tries: list[HeadTurns] = []
 
 
 class Series(Struct, Generic[V], array_like=True, gc=False):
@@ -70,7 +70,7 @@ class Series(Struct, Generic[V], array_like=True, gc=False):
         return self.values[max(bisect_right(self.times, time) - 1, 0)]
 
 
-class Account(Struct, array_like=True, gc=False):
+class ResourceSeries(Struct, array_like=True, gc=False):
     """One flavor's resource in one queue or cohort."""
 
     flavor: str
@@ -81,14 +81,14 @@ class Account(Struct, array_like=True, gc=False):
     reserve: Series[int | None]  # What its lending limit keeps for itself.
 
 
-class Branch(Struct, array_like=True, gc=False):
+class IndexedQueue(Struct, array_like=True, gc=False):
     """A queue or a cohort."""
 
     parent: str | None
     weight: float
     share: Series[Share]
     dominant: Series[str]
-    accounts: dict[str, Account] = {}  # By `slot`.
+    accounts: dict[str, ResourceSeries] = {}  # By `slot`.
     peak: float = 0  # Its highest share.
 
 
@@ -124,7 +124,7 @@ class Timeline(Struct):
     end: float = 0
     last_cycle: int = 0
     lanes: dict[str, Lane] = {}
-    branches: dict[str, Branch] = {}  # By `TreeNode.id`.
+    branches: dict[str, IndexedQueue] = {}  # By `TreeNode.id`.
     ticks: list[Tick] = []
     folds: list[Stretch] = []
     ambiguous: set[str] = set()  # Names that several lanes have.

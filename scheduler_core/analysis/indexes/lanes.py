@@ -25,7 +25,7 @@ _time = attrgetter("at")
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class LaneFilter:
     """What the user asked to see."""
 
     text: str = ""
@@ -36,7 +36,7 @@ class Choice:
     reveal: bool = False  # The rows around the selected one are wanted, if it is not among those asked for.
 
 
-class Row(Record, frozen=True):
+class LaneRow(Record, frozen=True):
     id: str
     label: str
     depth: int
@@ -50,12 +50,12 @@ class Row(Record, frozen=True):
 class LanePage(Record, frozen=True, omit_defaults=False):
     total: int
     offset: int
-    rows: list[Row]
+    rows: list[LaneRow]
     arrows: list[dict[str, float]]
     selected: int | None  # The row of the selected workload.
 
 
-def lane_page(timeline: Timeline, window: Window, choice: Choice, offset: int, limit: int) -> LanePage:
+def lane_page(timeline: Timeline, window: Window, choice: LaneFilter, offset: int, limit: int) -> LanePage:
     outline = list(_Outline(timeline, window.trimmed(choice.margin), choice).rows())
     places = {row: place for place, row in enumerate(outline) if isinstance(row, str)}
     selected = places.get(choice.selected)
@@ -65,13 +65,13 @@ def lane_page(timeline: Timeline, window: Window, choice: Choice, offset: int, l
     rows = []
     arrows: set[tuple[float, str, str]] = set()
     for row in outline[offset : offset + limit]:
-        if isinstance(row, Row):
+        if isinstance(row, LaneRow):
             rows.append(row)
             continue
         lane = timeline.lanes[row]
         shown = marks(timeline, lane, window)
         note = f"\N{MULTIPLICATION X} {lane.evictions:,}" if lane.evictions > 1 else ""
-        rows.append(Row(f"workload:{row}", lane.name, 1, note, spans=spans(lane, window), marks=shown))
+        rows.append(LaneRow(f"workload:{row}", lane.name, 1, note, spans=spans(lane, window), marks=shown))
         for at in (at for at, shape, _, _ in shown if shape in ("evicted", "preempting")):
             arrows.update((at, step.by, row) for step in happening(lane.steps, at))
             arrows.update((at, row, strike.victim) for strike in happening(lane.strikes, at))
@@ -110,7 +110,7 @@ def _named(key: str, lane: Lane, text: str) -> bool:
 class _Outline:
     """The rows in order. A workload is only its key until it is drawn."""
 
-    def __init__(self, timeline: Timeline, window: Window, choice: Choice) -> None:
+    def __init__(self, timeline: Timeline, window: Window, choice: LaneFilter) -> None:
         self._timeline, self._window, self._choice = timeline, window, choice
         self._lanes = self._chosen()
         self._thin = sum(map(len, self._lanes.values())) > FEW_LANES and len(self._lanes) > 1
@@ -122,18 +122,18 @@ class _Outline:
                 self._children.setdefault(parent, set()).add(branch)
                 self._interest[branch] = min(self._interest.get(branch, lanes[0][0]), lanes[0][0])
 
-    def rows(self, parent: str | None = None) -> Iterator[Row | str]:
+    def rows(self, parent: str | None = None) -> Iterator[LaneRow | str]:
         for branch in sorted(self._children.get(parent, ()), key=lambda name: (self._interest[name], name)):
             if branch not in self._lanes:
                 yield from self.rows(branch)
                 continue
             name = plain_name(branch)
             cohorts = " / ".join(plain_name(cohort) for cohort in self._timeline.lineage(branch)[:0:-1])
-            yield Row(f"queue:{name}", name or "No ClusterQueue", 0, cohorts and f"in cohort {cohorts}", group=True)
+            yield LaneRow(f"queue:{name}", name or "No ClusterQueue", 0, cohorts and f"in cohort {cohorts}", group=True)
             keys = self._shown(self._lanes[branch])
             yield from keys
             if hidden := len(self._lanes[branch]) - len(keys):
-                yield Row(f"more:{name}", f"{hidden:,} more", 1, scope=branch)
+                yield LaneRow(f"more:{name}", f"{hidden:,} more", 1, scope=branch)
 
     def _shown(self, lanes: list[Ranked]) -> list[str]:
         keys = [each[2] for each in lanes]

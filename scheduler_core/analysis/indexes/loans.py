@@ -13,9 +13,9 @@ from scheduler_core.trace.playhead import Playhead
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Holding:
+class LoanAccount:
     id: str
-    members: "list[Holding]"
+    members: "list[LoanAccount]"
     weight: float
     share: Share
     inactive: str
@@ -28,15 +28,15 @@ class Holding:
     lending_limit: int | None
 
 
-def holdings(playhead: Playhead, timeline: Timeline, name: str) -> list[Holding]:
+def holdings(playhead: Playhead, timeline: Timeline, name: str) -> list[LoanAccount]:
     """The roots of the trees that have the slot of this name."""
     nodes = {node.id: node for node in playhead.tree}
     children = timeline.children()
 
-    def under(parent: str | None) -> list[Holding]:
+    def under(parent: str | None) -> list[LoanAccount]:
         return [holding for child in children.get(parent, []) if child in nodes and (holding := build(child))]
 
-    def build(branch: str) -> Holding | None:
+    def build(branch: str) -> LoanAccount | None:
         node, balance = nodes[branch], playhead.balances.get(branch)
         slots = [slot(quota.flavor, quota.resource) for quota in node.quotas]
         if name not in slots:
@@ -49,7 +49,7 @@ def holdings(playhead: Playhead, timeline: Timeline, name: str) -> list[Holding]
         else:
             idle = quota.nominal - used
         spare = max(idle if quota.lending_limit is None else min(idle, quota.lending_limit), 0)
-        return Holding(
+        return LoanAccount(
             branch,
             members,
             node.weight,
@@ -67,7 +67,7 @@ def holdings(playhead: Playhead, timeline: Timeline, name: str) -> list[Holding]
     return under(None)
 
 
-def lenders(cohorts: list[Holding]) -> list[str]:
+def lenders(cohorts: list[LoanAccount]) -> list[str]:
     """Whose quota is in the pool of a borrower under these cohorts, which run from its parent to the root."""
     names = []
     for cohort in cohorts:
@@ -78,7 +78,7 @@ def lenders(cohorts: list[Holding]) -> list[str]:
     return [plain_name(name) for name in names]
 
 
-def borrowers(cohorts: list[Holding]) -> list[str]:
+def borrowers(cohorts: list[LoanAccount]) -> list[str]:
     """Who draws on the pool of a lender under these cohorts."""
     names = []
     for cohort in cohorts:

@@ -6,14 +6,14 @@ from operator import attrgetter, itemgetter
 from typing import TypeVar
 
 from scheduler_core.analysis.indexes.cycles import cycle_from
-from scheduler_core.analysis.indexes.index import Lane, Step, Strike, Timeline
+from scheduler_core.analysis.indexes.index import Lane, PhaseChange, PreemptionMark, Timeline
 from scheduler_core.analysis.indexes.window import Window
 from scheduler_core.text import outcomes
 from scheduler_core.text.wording import capitalised, listed
 
 Span = tuple[float, float | None, str]  # From, to (None if it lasts), style.
 Mark = tuple[float, str, int, str]  # At, shape, cycle, words.
-Event = TypeVar("Event", Step, Strike)
+Event = TypeVar("Event", PhaseChange, PreemptionMark)
 
 PIXELS_PER_MARK = 12
 ENDED = ("finished", "deleted")
@@ -80,7 +80,7 @@ def eviction_in_words(timeline: Timeline, reason: str, preemptor: str) -> str:
     return outcomes.eviction(reason, preemptor and timeline.name_of(preemptor))
 
 
-def _event(timeline: Timeline, previous: Step, step: Step) -> tuple[str, str] | None:
+def _event(timeline: Timeline, previous: PhaseChange, step: PhaseChange) -> tuple[str, str] | None:
     if "repeating" in (previous.phase, step.phase):
         return None
     if step.phase == "evicting":

@@ -4,9 +4,9 @@ from collections import Counter
 from itertools import accumulate, pairwise
 
 from scheduler_core.analysis.facts import DeadlineFacts, NodeFacts, SerialBindFacts
-from scheduler_core.analysis.placement.history import Life, PodHistory
+from scheduler_core.analysis.placement.history import PodHistory, PodLifecycle
 from scheduler_core.analysis.report import Finding
-from scheduler_core.nodes.kube.ledger import Ledger
+from scheduler_core.nodes.kube.ledger import NodeLedger
 from scheduler_core.nodes.kube.profiles import config_with
 from scheduler_core.objects.quantity import spell
 from scheduler_core.text.wording import counted, exact_duration, listed
@@ -61,7 +61,7 @@ def _serialized(history: PodHistory, node: str) -> Finding:
     )
 
 
-def _why_so_few(first: Placement, ledger: Ledger) -> tuple[str, str]:
+def _why_so_few(first: Placement, ledger: NodeLedger) -> tuple[str, str]:
     agent = ledger.setup.agent
     if len(first.candidates) > 1:
         return "workers", f"{agent.workers} workers compete for {counted(len(first.candidates), 'candidate')}"
@@ -71,7 +71,7 @@ def _why_so_few(first: Placement, ledger: Ledger) -> tuple[str, str]:
     return "shard", f"it is the {which} in the NodeShard {agent.shard} ({agent.sharding} mode), so nothing is scored"
 
 
-def _room(life: Life, node: str, before: Ledger, after: Ledger) -> list[str]:
+def _room(life: PodLifecycle, node: str, before: NodeLedger, after: NodeLedger) -> list[str]:
     if node not in after.fleet.hosts or not life.shape.requests:
         return []
     early, late = before.fleet.hosts[node], after.fleet.hosts[node]

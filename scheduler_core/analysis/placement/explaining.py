@@ -1,7 +1,7 @@
 """Why a pod is where it is, or is nowhere."""
 
 from scheduler_core.analysis.explain.explanation import Explanation
-from scheduler_core.analysis.placement.history import Life, PodHistory
+from scheduler_core.analysis.placement.history import PodHistory, PodLifecycle
 from scheduler_core.analysis.placement.inspecting import binder_verdict, scan_blocks
 from scheduler_core.analysis.placement.pending import bad_values
 from scheduler_core.analysis.placement.table import NodeRow, NodeTable, attempt_by, node_table, table_of_attempt
@@ -35,7 +35,9 @@ def explain_pod(history: PodHistory, key: str, cycle: int | None = None) -> Expl
     return told
 
 
-def _explain_attempt(told: Explanation, history: PodHistory, life: Life, cycle: int, attempt: Placement) -> None:
+def _explain_attempt(
+    told: Explanation, history: PodHistory, life: PodLifecycle, cycle: int, attempt: Placement
+) -> None:
     table = table_of_attempt(history, life, cycle, attempt)
     told.state, told.tone = POD_OUTCOMES[attempt.failure][:2]
     told.lead = _lead(life, attempt, table)
@@ -67,7 +69,7 @@ def _explain_attempt(told: Explanation, history: PodHistory, life: Life, cycle: 
             break
 
 
-def _lead(life: Life, attempt: Placement, table: NodeTable) -> str:
+def _lead(life: PodLifecycle, attempt: Placement, table: NodeTable) -> str:
     name, fit = life.name, f"{attempt.feasible:,} of {counted(len(table.rows), 'node')}"
     if attempt.failure == "unschedulable":
         return f"{name} is Pending: it needs {needs(life)}, and none of {counted(len(table.rows), 'node')} fits."
@@ -107,7 +109,7 @@ def _margin(table: NodeTable) -> list[str]:
     return [f"Against {rival.node}: {listed((f'{PLUGINS[name].lower()} {gaps[name]:+}' for name in ordered), 7)}."]
 
 
-def _untouched(history: PodHistory, life: Life, cycle: int, attempt: Placement, table: NodeTable) -> list[str]:
+def _untouched(history: PodHistory, life: PodLifecycle, cycle: int, attempt: Placement, table: NodeTable) -> list[str]:
     if cycle != next(iter(history.steps)):
         return []
     ranked = node_table(history.ledger(0), life, attempt).fitting[:2]
@@ -131,7 +133,7 @@ def _marked(table: NodeTable, attempt: Placement) -> list[int]:
     return [index for index, row in enumerate(table.rows[:_ROWS]) if row.first or row.node == attempt.node]
 
 
-def _story(history: PodHistory, life: Life) -> list[str]:
+def _story(history: PodHistory, life: PodLifecycle) -> list[str]:
     events = [(life.created.cycle, life.created.at, f"created, asking for {needs(life)}")]
     for cycle, attempt in life.attempts:
         events.append(
@@ -149,7 +151,7 @@ def _story(history: PodHistory, life: Life) -> list[str]:
     ]
 
 
-def _gang(history: PodHistory, workload: str, cycle: int | None) -> tuple[list[Life], list[Life]]:
+def _gang(history: PodHistory, workload: str, cycle: int | None) -> tuple[list[PodLifecycle], list[PodLifecycle]]:
     """The pods of a workload's latest start up to a cycle, and those of them that have been placed by then."""
     until = history.last.cycle if cycle is None else cycle
     members = [

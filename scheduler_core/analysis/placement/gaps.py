@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from scheduler_core.analysis.facts import Facts
 from scheduler_core.analysis.inventory import every_version
-from scheduler_core.analysis.placement.history import Life, PodHistory
+from scheduler_core.analysis.placement.history import PodHistory, PodLifecycle
 from scheduler_core.analysis.placement.pending import grouped
 from scheduler_core.analysis.placement.words import pods_of
 from scheduler_core.analysis.report import Finding
@@ -12,7 +12,7 @@ from scheduler_core.nodes import is_over
 from scheduler_core.nodes.argo.library import Library, as_workflow
 from scheduler_core.nodes.argo.plan import plan
 from scheduler_core.nodes.autoscaler.expanders import expanders_of
-from scheduler_core.nodes.kube.profiles import Setup, deployment_of
+from scheduler_core.nodes.kube.profiles import SchedulerSetup, deployment_of
 from scheduler_core.nodes.kube.scores import DEFAULT_WEIGHTS
 from scheduler_core.objects.nodes import AUTOSCALER, KubeSchedulerConfiguration
 from scheduler_core.objects.pods import Node, Pod
@@ -23,7 +23,7 @@ _AGENT_PLUGINS = ("predicates", "nodeorder")
 
 
 def gaps(history: PodHistory) -> Iterator[Finding]:
-    setup = Setup(history.cluster)
+    setup = SchedulerSetup(history.cluster)
     yield from _pods(history, setup)
     yield from _workflows(history)
     yield from _references(history)
@@ -35,7 +35,9 @@ def gaps(history: PodHistory) -> Iterator[Finding]:
         yield from _agent(setup)
 
 
-def _left_out(cause: str, fact: str, lives: list[Life] | None = None, so: str = "That is not modelled.") -> Finding:
+def _left_out(
+    cause: str, fact: str, lives: list[PodLifecycle] | None = None, so: str = "That is not modelled."
+) -> Finding:
     keys, title = sorted(life.key for life in lives or ()), f"Not modelled: {cause.replace('-', ' ')}"
     return Finding("not-modelled", None, keys, f"{fact} {so}", title, "note", facts=Facts(cause=cause), source="input")
 
@@ -44,7 +46,7 @@ def _wrong(cause: str, title: str, summary: str, severity: str = "warning") -> F
     return Finding("misconfiguration", None, [], summary, title, severity, facts=Facts(cause=cause), source="input")
 
 
-def _pods(history: PodHistory, setup: Setup) -> Iterator[Finding]:
+def _pods(history: PodHistory, setup: SchedulerSetup) -> Iterator[Finding]:
     strangers = (
         life
         for life in history.latest()
@@ -64,7 +66,7 @@ def _pods(history: PodHistory, setup: Setup) -> Iterator[Finding]:
         ),
         default=float("inf"),
     )
-    features: dict[str, tuple[Callable[[Life], object], str]] = {
+    features: dict[str, tuple[Callable[[PodLifecycle], object], str]] = {
         "volumes": (lambda life: life.shape.spec.volumes, "persistent volumes can tie a pod to a zone or node."),
         "device-claims": (lambda life: life.shape.spec.resource_claims, "DRA claims need devices on the node."),
         "nominated-nodes": (lambda life: life.key in nominated, "the scheduler keeps room on a nominated node."),
@@ -143,7 +145,7 @@ def _autoscaler_features(history: PodHistory) -> Iterator[str]:
         yield "a provisioning time beyond the 15 minutes after which it gives up on a scale-up"
 
 
-def _agent(setup: Setup) -> Iterator[Finding]:
+def _agent(setup: SchedulerSetup) -> Iterator[Finding]:
     agent = setup.agent
     if agent.config and agent.config.data.agent_scheduler:
         plugins = agent.config.data.agent_scheduler.plugins

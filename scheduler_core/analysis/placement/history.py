@@ -9,29 +9,37 @@ from scheduler_core.analysis import folds
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.cluster import Cluster
 from scheduler_core.nodes.autoscaler.groups import NodeGroup, node_groups
-from scheduler_core.nodes.kube.ledger import Ledger
+from scheduler_core.nodes.kube.ledger import NodeLedger
 from scheduler_core.nodes.state.shapes import Shape
 from scheduler_core.trace.frames import Fold, Frame
-from scheduler_core.trace.nodes import NewShape, NodeStep, Placement, PodCreated, PodEnded, Scan, WorkflowEnded
+from scheduler_core.trace.nodes import (
+    AutoscalerScan,
+    NewShape,
+    NodeStep,
+    Placement,
+    PodCreated,
+    PodEnded,
+    WorkflowEnded,
+)
 
 
 @dataclass(frozen=True, slots=True)
-class Moment:
+class CycleTime:
     cycle: int
     at: float
 
 
 @dataclass(slots=True, eq=False)
-class Life:
+class PodLifecycle:
     """One pod, from its creation. A gang's pods come back under the same names, each time as a new life."""
 
     pod: PodCreated
     shape: Shape
-    created: Moment
+    created: CycleTime
     attempts: list[tuple[int, Placement]] = field(default_factory=list)  # Each with its cycle.
     node: str = ""
-    bound: Moment | None = None
-    ended: Moment | None = None
+    bound: CycleTime | None = None
+    ended: CycleTime | None = None
     ending: str = ""
 
     @property
@@ -62,16 +70,16 @@ class PodHistory:
         self.cluster = cluster
         self.steps: dict[int, tuple[float, NodeStep]] = {}  # By cycle.
         self.shapes: list[Shape] = []
-        self.lives: dict[str, list[Life]] = {}
-        self.scans: list[tuple[Moment, Scan]] = []
-        self.workflows_ended: dict[str, tuple[Moment, bool]] = {}
-        self.timeouts: dict[str, list[Moment]] = {}  # The pods-ready timeouts of each workload.
+        self.lives: dict[str, list[PodLifecycle]] = {}
+        self.scans: list[tuple[CycleTime, AutoscalerScan]] = []
+        self.workflows_ended: dict[str, tuple[CycleTime, bool]] = {}
+        self.timeouts: dict[str, list[CycleTime]] = {}  # The pods-ready timeouts of each workload.
         self.folds: list[Fold] = []
-        self.last = Moment(0, 0)
+        self.last = CycleTime(0, 0)
         self.cut_short = False
 
     def see(self, frame: Frame) -> None:
-        now = self.last = Moment(frame.cycle.cycle if frame.cycle else self.last.cycle, frame.at)
+        now = self.last = CycleTime(frame.cycle.cycle if frame.cycle else self.last.cycle, frame.at)
         if frame.fold is not None:
             self.folds.append(frame.fold)
         if frame.ending is not None:
@@ -85,7 +93,7 @@ class PodHistory:
             self.steps[now.cycle] = frame.at, frame.nodes
             self._see_step(frame.nodes, now)
 
-    def _see_step(self, step: NodeStep, now: Moment) -> None:
+    def _see_step(self, step: NodeStep, now: CycleTime) -> None:
         for change in step.changes:
             if isinstance(change, NewShape):
                 self.shapes.append(Shape(change.template))
@@ -95,7 +103,7 @@ class PodHistory:
                     lives[-1].pod = change  # A pod of the dump has turned out to belong to a gang or a step.
                 else:
                     bound = now if change.node else None
-                    lives.append(Life(change, self.shapes[change.shape], now, node=change.node, bound=bound))
+                    lives.append(PodLifecycle(change, self.shapes[change.shape], now, node=change.node, bound=bound))
             elif isinstance(change, PodEnded) and change.pod in self.lives:
                 life = self.lives[change.pod][-1]
                 life.ended, life.ending = now, change.reason
@@ -113,7 +121,7 @@ class PodHistory:
     def groups(self) -> dict[str, NodeGroup]:
         return {group.name: group for group in node_groups(self.cluster)}
 
-    def latest(self) -> Iterator[Life]:
+    def latest(self) -> Iterator[PodLifecycle]:
         return (lives[-1] for lives in self.lives.values())
 
     def attempts(self) -> Iterator[tuple[int, Placement]]:
@@ -129,27 +137,27 @@ class PodHistory:
                 cycle = folds.original(fold, cycle)
         return cycle
 
-    def matching(self, text: str) -> Iterator[Life]:
+    def matching(self, text: str) -> Iterator[PodLifecycle]:
         text = text.lower()
         return (life for life in self.latest() if text in f"{life.key} {life.name} {life.kin} {life.node}".lower())
 
-    def life_at(self, key: str, cycle: int | None) -> Life:
+    def life_at(self, key: str, cycle: int | None) -> PodLifecycle:
         lives = self.lives[key]
         return next((life for life in reversed(lives) if cycle is None or life.created.cycle <= cycle), lives[0])
 
     def find(self, name: str) -> list[str]:
         """The pods that a name stands for: a pod, an Argo step or template, or an owner. Pending ones come first."""
 
-        def names(life: Life) -> tuple[str, ...]:
+        def names(life: PodLifecycle) -> tuple[str, ...]:
             keys = (life.key, life.pod.group)
             return *keys, *(key.partition("/")[2] for key in keys), life.name, life.name.partition("(")[0], life.kin
 
         found = [life for life in self.latest() if name and name in names(life)]
         return [life.key for life in sorted(found, key=lambda life: not life.pending)]
 
-    def ledger(self, cycle: int | None = None, before: Placement | None = None) -> Ledger:
+    def ledger(self, cycle: int | None = None, before: Placement | None = None) -> NodeLedger:
         """The state when a cycle ends, or just before one of its attempts."""
-        ledger = Ledger(self.cluster)
+        ledger = NodeLedger(self.cluster)
         for number, (_, step) in self.steps.items():
             if cycle is not None and number > cycle:
                 break

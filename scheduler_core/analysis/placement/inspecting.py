@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from scheduler_core.analysis.placement.history import Life, PodHistory
+from scheduler_core.analysis.placement.history import PodHistory, PodLifecycle
 from scheduler_core.analysis.placement.pending import grouped
-from scheduler_core.analysis.placement.preferences import wish_of
+from scheduler_core.analysis.placement.preferences import shared_preference
 from scheduler_core.analysis.placement.words import needs, obstacle, pod_link, tally, why_chosen
 from scheduler_core.text.document import Block, Items, Quote, Section, Table, Text
 from scheduler_core.text.wording import counted, exact_duration, first_few, listed
 from scheduler_core.trace.nodes import (
+    AutoscalerScan,
     Configured,
     NodeAdded,
     NodeRemoved,
@@ -17,7 +18,6 @@ from scheduler_core.trace.nodes import (
     Placement,
     PodCreated,
     PodEnded,
-    Scan,
     WorkflowEnded,
 )
 
@@ -75,7 +75,7 @@ def _changes(history: PodHistory, cycle: int, step: NodeStep) -> Iterator[str]:
 
 
 def _attempts(history: PodHistory, cycle: int, placements: list[Placement]) -> list[Block]:
-    alike: dict[tuple[str, str], list[tuple[Life, Placement]]] = {}
+    alike: dict[tuple[str, str], list[tuple[PodLifecycle, Placement]]] = {}
     for placement in placements:
         life = history.life_at(placement.pod, cycle)
         alike.setdefault((life.kin, placement.message), []).append((life, placement))
@@ -113,10 +113,10 @@ def _round(history: PodHistory, cycle: int, placements: list[Placement]) -> list
     return [Items(first_few(lines, 20), ordered=True)] if lines else []
 
 
-def scan_blocks(history: PodHistory, scan: Scan) -> list[Block]:
+def scan_blocks(history: PodHistory, scan: AutoscalerScan) -> list[Block]:
     """All the options of a scale-up, and why one won."""
-    wish = wish_of(history, scan)
-    weights = wish.weights if wish else {}
+    preference = shared_preference(history, scan)
+    weights = preference.weights if preference else {}
     options = sorted(scan.options, key=lambda option: -weights.get(option.group, 0))
     possible = [option for option in options if not option.skipped]
     pods = counted(len(scan.pods), "unschedulable pod")
@@ -125,7 +125,7 @@ def scan_blocks(history: PodHistory, scan: Scan) -> list[Block]:
     else:
         columns = {
             "Group": [option.group for option in possible],
-            "Weight": [str(weights[option.group] or "none") for option in possible] if wish else None,
+            "Weight": [str(weights[option.group] or "none") for option in possible] if preference else None,
             "Priority": [str(o.priority or "none") for o in possible] if "priority" in scan.expanders else None,
             "Pods": [f"{sum(o.pods.values()):,}" for o in possible]
             if len({str(o.pods) for o in possible}) > 1
@@ -144,7 +144,7 @@ def scan_blocks(history: PodHistory, scan: Scan) -> list[Block]:
             ),
             Table(list(shown), [list(row) for row in zip(*shown.values(), strict=True)], 1, winner),
         ]
-    if wish:
+    if preference:
         blocks.append(Text("Weight is the pods' preferred affinity, which the autoscaler never reads.", quiet=True))
     skipped = [
         f"{option.group}{f' (weight {weights[option.group]})' if weights.get(option.group) else ''} is no option: "

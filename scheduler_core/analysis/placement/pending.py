@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable
 
 from scheduler_core.analysis.facts import GangFacts, LabelValueFacts, UnschedulableFacts
-from scheduler_core.analysis.placement.history import Life, PodHistory
+from scheduler_core.analysis.placement.history import PodHistory, PodLifecycle
 from scheduler_core.analysis.placement.table import node_table
 from scheduler_core.analysis.placement.words import needs, obstacle, pods_of
 from scheduler_core.analysis.report import Finding
@@ -14,8 +14,8 @@ from scheduler_core.text.wording import counted, exact_duration, first_few, list
 from scheduler_core.trace.nodes import ScaleOption
 
 
-def grouped(lives: Iterable[Life], key: Callable[[Life], Hashable]) -> list[list[Life]]:
-    groups: dict[Hashable, list[Life]] = {}
+def grouped(lives: Iterable[PodLifecycle], key: Callable[[PodLifecycle], Hashable]) -> list[list[PodLifecycle]]:
+    groups: dict[Hashable, list[PodLifecycle]] = {}
     for life in lives:
         groups.setdefault(key(life), []).append(life)
     return list(groups.values())
@@ -97,16 +97,16 @@ def unplaceable_gangs(history: PodHistory) -> list[Finding]:
     return list(findings.values())
 
 
-def _skipped_groups(history: PodHistory, life: Life) -> list[ScaleOption]:
+def _skipped_groups(history: PodHistory, life: PodLifecycle) -> list[ScaleOption]:
     scan = next((scan for _, scan in reversed(history.scans) if life.key in scan.pods), None)
     return [option for option in scan.options if option.skipped] if scan else []
 
 
-def _no_scale_up(history: PodHistory, life: Life) -> list[str]:
+def _no_scale_up(history: PodHistory, life: PodLifecycle) -> list[str]:
     return first_few([f"The autoscaler cannot use {o.group}: {obstacle(o)}." for o in _skipped_groups(history, life)])
 
 
-def _at_maximum(history: PodHistory, life: Life) -> list[str]:
+def _at_maximum(history: PodHistory, life: PodLifecycle) -> list[str]:
     return [option.group for option in _skipped_groups(history, life) if option.skipped == AT_MAXIMUM]
 
 

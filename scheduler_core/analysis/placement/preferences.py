@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from scheduler_core.analysis.facts import PreferenceFacts
-from scheduler_core.analysis.placement.history import Moment, PodHistory
+from scheduler_core.analysis.placement.history import CycleTime, PodHistory
 from scheduler_core.analysis.placement.words import obstacle, why_chosen
 from scheduler_core.analysis.report import Finding
 from scheduler_core.nodes.autoscaler.groups import NodeGroup
 from scheduler_core.objects.pods import NodeAffinity, NodeSelectorTerm
 from scheduler_core.objects.selectors import term_matches
 from scheduler_core.text.wording import counted, listed
-from scheduler_core.trace.nodes import Scan
+from scheduler_core.trace.nodes import AutoscalerScan
 
 
 @dataclass(frozen=True)
-class Wish:
+class SharedPreference:
     """What most of the pods of a scale-up preferred."""
 
     shape: int
@@ -46,7 +46,7 @@ def weight_of(affinity: NodeAffinity, group: NodeGroup) -> int:
     return sum(each.weight for each in affinity.preferred if term_matches(trimmed_term(each.preference), "", labels))
 
 
-def wish_of(history: PodHistory, scan: Scan) -> Wish | None:
+def shared_preference(history: PodHistory, scan: AutoscalerScan) -> SharedPreference | None:
     chosen = next((option for option in scan.options if option.group == scan.chosen), None)
     held = Counter(chosen.pods if chosen else {}).most_common()
     shape = next((shape for shape, _ in held if history.shapes[shape].node_affinity.preferred), None)
@@ -55,24 +55,24 @@ def wish_of(history: PodHistory, scan: Scan) -> Wish | None:
     affinity = history.shapes[shape].node_affinity
     weights = {o.group: weight_of(affinity, g) if (g := history.groups.get(o.group)) else 0 for o in scan.options}
     possible = [option.group for option in scan.options if shape in option.pods]
-    return Wish(shape, weights, sorted(possible, key=lambda group: -weights[group]))
+    return SharedPreference(shape, weights, sorted(possible, key=lambda group: -weights[group]))
 
 
 def ignored_preferences(history: PodHistory) -> list[Finding]:
     """One for each kind of pod whose best possible group lost, or won only by luck."""
-    cases: dict[int, list[tuple[Moment, Scan, Wish]]] = {}
+    cases: dict[int, list[tuple[CycleTime, AutoscalerScan, SharedPreference]]] = {}
     for moment, scan in history.scans:
-        if (wish := wish_of(history, scan)) and scan.chosen:
-            best = wish.weights[wish.possible[0]]
-            if any(wish.weights[group] < best for group in scan.drawn_from or [scan.chosen]):
-                cases.setdefault(wish.shape, []).append((moment, scan, wish))
+        if (preference := shared_preference(history, scan)) and scan.chosen:
+            best = preference.weights[preference.possible[0]]
+            if any(preference.weights[group] < best for group in scan.drawn_from or [scan.chosen]):
+                cases.setdefault(preference.shape, []).append((moment, scan, preference))
     return [_finding(history, found) for found in cases.values()]
 
 
-def _finding(history: PodHistory, cases: list[tuple[Moment, Scan, Wish]]) -> Finding:
-    moment, scan, wish = cases[0]
-    best, chosen, weights = wish.possible[0], scan.chosen or "", wish.weights
-    lives = [life for key in scan.pods if (life := history.life_at(key, moment.cycle)).pod.shape == wish.shape]
+def _finding(history: PodHistory, cases: list[tuple[CycleTime, AutoscalerScan, SharedPreference]]) -> Finding:
+    moment, scan, preference = cases[0]
+    best, chosen, weights = preference.possible[0], scan.chosen or "", preference.weights
+    lives = [life for key in scan.pods if (life := history.life_at(key, moment.cycle)).pod.shape == preference.shape]
     summary = (
         f"The autoscaler added {counted(scan.added, 'node')} to {chosen} ({_weight(weights[chosen])}) for "
         f"{counted(len(lives), 'pod')} of {lives[0].kin}, because {why_chosen(scan)}. Their preferred affinity played "
@@ -103,9 +103,9 @@ def _finding(history: PodHistory, cases: list[tuple[Moment, Scan, Wish]]) -> Fin
             cause="filters-only",
             chosen=chosen,
             preferred=best,
-            options=wish.possible,
+            options=preference.possible,
             weights=weights,
-            preferences=preferences_of(history.shapes[wish.shape].node_affinity),
+            preferences=preferences_of(history.shapes[preference.shape].node_affinity),
             expanders=list(scan.expanders),
             of=lives[0].kin,
         ),

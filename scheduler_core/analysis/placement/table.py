@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from scheduler_core.analysis.placement.history import Life, PodHistory
+from scheduler_core.analysis.placement.history import PodHistory, PodLifecycle
 from scheduler_core.nodes.kube.filters import FIT
-from scheduler_core.nodes.kube.ledger import Ledger
+from scheduler_core.nodes.kube.ledger import NodeLedger
 from scheduler_core.nodes.state.fleet import Host
 from scheduler_core.nodes.state.shapes import Shape
 from scheduler_core.nodes.volcano.scheduler import agent_table
@@ -42,16 +42,16 @@ class NodeTable:
         return ranks and len(self.fitting) == attempt.feasible
 
 
-def attempt_by(life: Life, cycle: int | None) -> tuple[int, Placement] | None:
+def attempt_by(life: PodLifecycle, cycle: int | None) -> tuple[int, Placement] | None:
     """Its last attempt up to a cycle."""
     return next((each for each in reversed(life.attempts) if cycle is None or each[0] <= cycle), None)
 
 
-def table_of_attempt(history: PodHistory, life: Life, cycle: int, attempt: Placement) -> NodeTable:
+def table_of_attempt(history: PodHistory, life: PodLifecycle, cycle: int, attempt: Placement) -> NodeTable:
     return node_table(history.ledger(cycle, attempt), life, attempt)
 
 
-def node_table(ledger: Ledger, life: Life, attempt: Placement) -> NodeTable:
+def node_table(ledger: NodeLedger, life: PodLifecycle, attempt: Placement) -> NodeTable:
     """For the pod of an attempt, in whatever state the ledger holds."""
     shape = ledger.shapes.of(life.shape.template.metadata, life.shape.spec)
     ranking = ledger.ranking(shape)

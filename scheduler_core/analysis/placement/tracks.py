@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Hashable, Iterator
 
-from scheduler_core.analysis.indexes.charts import COLOURS, Chart, Line
+from scheduler_core.analysis.indexes.charts import COLOURS, Chart, ChartLine
 from scheduler_core.analysis.indexes.strokes import Mark, thinned
 from scheduler_core.analysis.indexes.window import Window, extremes
-from scheduler_core.analysis.placement.history import Life, Moment, PodHistory
+from scheduler_core.analysis.placement.history import CycleTime, PodHistory, PodLifecycle
 from scheduler_core.analysis.placement.inspecting import binder_verdict
 from scheduler_core.analysis.placement.pending import grouped
 from scheduler_core.nodes.volcano.scheduler import ROUND_SECONDS
@@ -20,7 +20,7 @@ _SHARED_FROM = 5
 _FEW_GROUPS = 4
 
 
-class Row(Record, frozen=True):
+class TrackRow(Record, frozen=True):
     id: str
     label: str
     depth: int = 0
@@ -33,7 +33,7 @@ class Row(Record, frozen=True):
 class Lanes(Record, frozen=True, omit_defaults=False):
     total: int
     offset: int
-    rows: list[Row]
+    rows: list[TrackRow]
     selected: int | None = None
     arrows: tuple[()] = ()
 
@@ -41,25 +41,27 @@ class Lanes(Record, frozen=True, omit_defaults=False):
 def pod_lanes(history: PodHistory, window: Window, text: str, selected: str, offset: int, limit: int) -> Lanes:
     """Pods under their template or owner, groups with pending pods first. Many with one fate share a lane."""
     kinds = grouped(history.matching(text), lambda life: life.kin)
-    outline: list[list[Life] | Row] = []
+    outline: list[list[PodLifecycle] | TrackRow] = []
     for lives in sorted(kinds, key=lambda lives: not any(life.pending for life in lives)):
         pending = sum(life.pending for life in lives)
         note = counted(len(lives), "pod") + (f", {pending:,} pending" if pending else "")
-        outline.append(Row("", lives[0].kin, note=note, group=True))
+        outline.append(TrackRow("", lives[0].kin, note=note, group=True))
         for alike in grouped(lives, lambda life: life.key if text else _fate(life)):
             led = sorted(alike, key=lambda life: life.key != selected)
             outline += [led] if len(alike) >= _SHARED_FROM else [[life] for life in alike]
     offset = max(min(offset, len(outline) - limit), 0)
-    rows = [each if isinstance(each, Row) else _pod_row(history, each, window) for each in outline[offset:][:limit]]
+    rows = [
+        each if isinstance(each, TrackRow) else _pod_row(history, each, window) for each in outline[offset:][:limit]
+    ]
     place = next((row for row, each in enumerate(outline) if isinstance(each, list) and each[0].key == selected), None)
     return Lanes(len(outline), offset, rows, place)
 
 
-def _fate(life: Life) -> Hashable:
+def _fate(life: PodLifecycle) -> Hashable:
     return life.created, life.bound, life.ended, *((cycle, attempt.failure) for cycle, attempt in life.attempts)
 
 
-def _pod_row(history: PodHistory, alike: list[Life], window: Window) -> Row:
+def _pod_row(history: PodHistory, alike: list[PodLifecycle], window: Window) -> TrackRow:
     latest, nodes = alike[0], {life.node for life in alike}
     spans: list[Span] = []
     marks: list[Mark] = []
@@ -79,7 +81,7 @@ def _pod_row(history: PodHistory, alike: list[Life], window: Window) -> Row:
         if life.ended:
             marks.append((life.ended.at, "finished", life.ended.cycle, life.ending.capitalize()))
     others = f"and {len(alike) - 1:,} alike" if len(alike) > 1 else ""
-    return Row(f"pod:{latest.key}", latest.name, 1, others, spans=spans, marks=thinned(marks, window))
+    return TrackRow(f"pod:{latest.key}", latest.name, 1, others, spans=spans, marks=thinned(marks, window))
 
 
 def _shape(failure: str) -> str:
@@ -105,8 +107,8 @@ def agent_lanes(history: PodHistory, window: Window) -> Lanes:
                 done[worker] += 1
                 handled = at + (ROUND_SECONDS - busy) * turn / len(attempts)
                 binder.append((handled, _shape(each.failure), cycle, f"{name}: {binder_verdict(each)}"))
-    rows = [Row("", f"Worker {number + 1}", spans=spans) for number, spans in sorted(workers.items())]
-    rows += [Row("", "Binder", marks=thinned(binder, window))] if rows else []
+    rows = [TrackRow("", f"Worker {number + 1}", spans=spans) for number, spans in sorted(workers.items())]
+    rows += [TrackRow("", "Binder", marks=thinned(binder, window))] if rows else []
     return Lanes(len(rows), 0, rows)
 
 
@@ -152,7 +154,7 @@ def pod_chart(history: PodHistory, window: Window) -> Chart:
     return Chart(lines if lives else [], "pods")
 
 
-def _stay(start: Moment | None, end: Moment | None) -> Iterator[tuple[float, int]]:
+def _stay(start: CycleTime | None, end: CycleTime | None) -> Iterator[tuple[float, int]]:
     if start is not None:
         yield start.at, 1
         if end is not None:
@@ -161,7 +163,7 @@ def _stay(start: Moment | None, end: Moment | None) -> Iterator[tuple[float, int
 
 def _line(
     key: str, name: str, steps: list[tuple[float, int]], window: Window, colour: int | str, dash: str = ""
-) -> Line:
+) -> ChartLine:
     """The running total of the steps."""
     heights: dict[float, float] = {0: 0}
     total = 0
@@ -169,4 +171,4 @@ def _line(
         heights[at] = total = total + step
     times, values = list(heights), list(heights.values())
     kept, coarse = extremes(times, values, window)
-    return Line(key, name, [times[i] for i in kept], [values[i] for i in kept], colour, dash, coarse=coarse)
+    return ChartLine(key, name, [times[i] for i in kept], [values[i] for i in kept], colour, dash, coarse=coarse)

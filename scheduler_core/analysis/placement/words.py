@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from scheduler_core.analysis.placement.history import Life
+from scheduler_core.analysis.placement.history import PodLifecycle
 from scheduler_core.nodes.autoscaler.scale_up import AT_MAXIMUM
 from scheduler_core.nodes.kube import scores
 from scheduler_core.nodes.kube.filters import FIT
 from scheduler_core.nodes.kube.inter_pod import POD_AFFINITY, SPREAD
 from scheduler_core.text.links import link
 from scheduler_core.text.wording import amounts, counted, listed
-from scheduler_core.trace.nodes import ScaleOption, Scan
+from scheduler_core.trace.nodes import AutoscalerScan, ScaleOption
 
 PLUGINS = {
     scores.TAINTS: "Taints",
@@ -25,18 +25,18 @@ PLUGINS = {
 }
 
 
-def pod_link(life: Life, text: str = "") -> str:
+def pod_link(life: PodLifecycle, text: str = "") -> str:
     return link("pod", life.key, text or life.name)
 
 
-def pods_of(lives: list[Life]) -> str:
+def pods_of(lives: list[PodLifecycle]) -> str:
     """`Pod a`, or `46 pods of sleep-large`."""
     if len(lives) == 1:
         return f"Pod {lives[0].name}"
     return f"{counted(len(lives), 'pod')} of {listed(dict.fromkeys(life.kin for life in lives))}"
 
 
-def needs(life: Life) -> str:
+def needs(life: PodLifecycle) -> str:
     return amounts(life.shape.requests) if life.shape.requests else "only a pod slot"
 
 
@@ -51,7 +51,7 @@ def obstacle(option: ScaleOption) -> str:
     return f"too small ({option.skipped})" if option.skipped.startswith("Insufficient") else option.skipped
 
 
-def why_chosen(scan: Scan) -> str:
+def why_chosen(scan: AutoscalerScan) -> str:
     """Why the winner of a scale-up won, as a clause."""
     options = [option for option in scan.options if not option.skipped]
     winner = next(option for option in options if option.group == scan.chosen)

@@ -11,9 +11,9 @@ from scheduler_core.analysis.findings import illegal, loops, notices, same_probl
 from scheduler_core.analysis.findings.ranking import ranked, shortened
 from scheduler_core.analysis.recorded import caveats
 from scheduler_core.analysis.recorded.reconstruct.staging import Staging, has_dump
-from scheduler_core.analysis.recorded.reconstruct.timeline import Timeline
+from scheduler_core.analysis.recorded.reconstruct.timeline import Reconstruction
 from scheduler_core.analysis.recorded.rewinding import rewind
-from scheduler_core.analysis.recorded.verify.comparison import Comparison
+from scheduler_core.analysis.recorded.verify.comparison import Verifier
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
 from scheduler_core.cluster import Cluster
@@ -29,14 +29,14 @@ class Recording:
         self._past, self._stage, self._unrecovered = staging.past, staging.stage, staging.unrecovered
         self._cycles: list[Cycle | Fold] = []
         self._eventful: list[Frame] = []
-        self._comparison: Comparison | None = None
+        self._comparison: Verifier | None = None
         self._evictions: dict[str, int] = {}
         self.final = Final([], [], [])
 
     def frames(self, options: Options) -> Iterator[Frame]:
-        timeline = Timeline(self._past, options)
+        timeline = Reconstruction(self._past, options)
         if self._stage.all(ClusterQueue):
-            self._comparison = Comparison(self._past, self._stage, timeline.lives)
+            self._comparison = Verifier(self._past, self._stage, timeline.lives)
         for step, turn in timeline.frames():
             frame, reproduced = self._comparison.see(step, turn) if self._comparison else (step, {})
             if item := frame.cycle or frame.fold:

@@ -11,7 +11,7 @@ from statistics import median
 
 from msgspec.structs import replace
 
-from scheduler_core.analysis.recorded.reconstruct.cutoff import Divide, Moment, divide_at
+from scheduler_core.analysis.recorded.reconstruct.cutoff import Cutoff, Moment, divide_at
 from scheduler_core.analysis.recorded.reconstruct.past import Past, Turn, Walk
 from scheduler_core.analysis.recorded.reconstruct.restoring import before_stop, stopped_at
 from scheduler_core.analysis.recorded.reconstruct.staging import restore, staging_of
@@ -113,7 +113,7 @@ def _before_cycle(past: Past, number: int) -> Moment:
     raise CannotRewind(f"No cycle {number} is recorded. {there}")
 
 
-def _what_followed(divide: Divide, known: dict[str, Workload], start: int, events: list[Event]) -> ScenarioSpec:
+def _what_followed(divide: Cutoff, known: dict[str, Workload], start: int, events: list[Event]) -> ScenarioSpec:
     def after(at: float) -> int:
         return max(math.ceil(at - start), 1)
 

@@ -27,7 +27,7 @@ _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ\0": "lzma"}
 _DAMAGE = (OSError, EOFError, zlib.error, tarfile.TarError, zipfile.BadZipFile, NotImplementedError, ValueError)
 
 
-class Plain(NamedTuple):
+class UnpackedFile(NamedTuple):
     name: str
     head: bytes
     stream: BinaryIO  # Valid UTF-8, from its first byte.
@@ -55,7 +55,7 @@ class Unpacker:
         self._is_loading = False
         self._loaded = 0
 
-    def files(self, name: str, stream: BinaryIO, optional: bool, depth: int = 0) -> Iterator[Plain]:
+    def files(self, name: str, stream: BinaryIO, optional: bool, depth: int = 0) -> Iterator[UnpackedFile]:
         """Each must be read before the next is asked for."""
         self._count(name)
         if depth > limits.MAX_ARCHIVE_DEPTH:
@@ -73,9 +73,9 @@ class Unpacker:
             else:
                 text = as_text(whole)
                 head = text.read(HEAD_BYTES).encode()
-                yield Plain(name, head, stream_of(head, lambda: text.read(_STEP).encode()), optional)
+                yield UnpackedFile(name, head, stream_of(head, lambda: text.read(_STEP).encode()), optional)
 
-    def load(self, file: Plain) -> bytes:
+    def load(self, file: UnpackedFile) -> bytes:
         self._is_loading = True
         with self._spooled(file.name, file.stream, limits.MAX_FILE_BYTES - self._loaded) as spool:
             data = spool.read()
@@ -113,7 +113,7 @@ class Unpacker:
             spool.seek(0)
             yield cast(BinaryIO, spool)
 
-    def _tar(self, name: str, stream: BinaryIO, depth: int) -> Iterator[Plain]:
+    def _tar(self, name: str, stream: BinaryIO, depth: int) -> Iterator[UnpackedFile]:
         with tarfile.open(fileobj=stream, mode="r|", tarinfo=_Member) as archive:
             for member in archive:
                 content = archive.extractfile(member) if member.isfile() and not is_litter(member.name) else None
@@ -122,7 +122,7 @@ class Unpacker:
                 else:
                     yield from self.files(_inside(name, member.name), cast(BinaryIO, content), True, depth + 1)
 
-    def _zip(self, name: str, stream: BinaryIO, depth: int) -> Iterator[Plain]:
+    def _zip(self, name: str, stream: BinaryIO, depth: int) -> Iterator[UnpackedFile]:
         with self._spooled(name, stream, limits.MAX_FILE_BYTES) as spool:
             # Opening a zip builds a record for every member.
             if sum(block.count(b"PK\x01\x02") for block in iter(lambda: spool.read(_BLOCK), b"")) > limits.MAX_FILES:

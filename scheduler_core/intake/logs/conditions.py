@@ -9,7 +9,7 @@ from scheduler_core.intake.logs.grants import granted
 from scheduler_core.objects.meta import Condition
 from scheduler_core.objects.times import parse_time
 from scheduler_core.objects.workloads import Workload
-from scheduler_core.trace.history import Account, Sighting, Span
+from scheduler_core.trace.history import Sighting, SourceRecord, Span
 
 
 def told_by(workload: Workload) -> Iterator[Sighting]:
@@ -80,11 +80,11 @@ class WatchReader:
             self._now = max(self._now, seen.at // 1)
             (self._listed if is_listing else self._changes.setdefault(self._now, [])).append(seen)
 
-    def account(self) -> Account:
+    def account(self) -> SourceRecord:
         changes = [
             replace(seen, at=round(second + place / len(some), 6))
             for second, some in self._changes.items()
             for place, seen in enumerate(some)
         ]
         spans = (Span(changes[0].at, self._now + 1),) if changes else ()
-        return Account(spans=spans, sightings=(*sorted(self._listed, key=lambda seen: seen.at), *changes))
+        return SourceRecord(spans=spans, sightings=(*sorted(self._listed, key=lambda seen: seen.at), *changes))

@@ -10,8 +10,8 @@ import msgspec
 
 from scheduler_core.intake.logs import grants, notes
 from scheduler_core.intake.logs.cycles import Assembler, OpenCycle, OpenHead
-from scheduler_core.intake.logs.lines import EVENT, ComparedShare, Line, Reference, Scanner, key_of
-from scheduler_core.intake.logs.merging import CycleStore, Witness
+from scheduler_core.intake.logs.lines import EVENT, ComparedShare, LogLine, Reference, Scanner, key_of
+from scheduler_core.intake.logs.merging import CycleStore, LogSource
 from scheduler_core.intake.schema.messages import stripped_message
 from scheduler_core.trace.history import LoggedShare, Sighting, Victim
 
@@ -28,7 +28,7 @@ class Gathered:
 
     def __init__(self) -> None:
         self.store = CycleStore()
-        self.witnesses: list[Witness] = []
+        self.witnesses: list[LogSource] = []
         self.priorities: dict[str, int] = {}
         self.version = ""
         # With the time at which each was logged: the latest start of Kueue counts.
@@ -42,7 +42,7 @@ class Replica:
     def __init__(self, found: Gathered) -> None:
         self._found = found
         self._cycles = Assembler()
-        self._witnesses: dict[bool, Witness] = {}
+        self._witnesses: dict[bool, LogSource] = {}
         self._seen: set[str] = set()
         # Victims by their preemptor's UID, until an Event on the preemptor tells whose UID that is.
         self._unclaimed: dict[str, dict[str, tuple[float, notes.Preempted]]] = {}
@@ -56,20 +56,20 @@ class Replica:
 
     # The process.
 
-    def starts(self, at: float, line: Line) -> None:
+    def starts(self, at: float, line: LogLine) -> None:
         self._witnesses = {}
         self._found.version = line.git_version[:40]
 
-    def configured(self, at: float, line: Line) -> None:
+    def configured(self, at: float, line: LogLine) -> None:
         self._found.configuration = max(self._found.configuration, (at, line.config))
 
-    def gated(self, at: float, line: Line) -> None:
+    def gated(self, at: float, line: LogLine) -> None:
         if at >= self._found.gates[0]:
             self._found.gates = (at, line.feature_gates or {})
 
     # The scheduler. Its `replica-role` means nothing: a new leader's first cycles say `follower`.
 
-    def obtained_heads(self, at: float, line: Line) -> None:
+    def obtained_heads(self, at: float, line: LogLine) -> None:
         number = _number(line)
         if number < self._cycles.latest:
             self._witnesses = {}
@@ -77,25 +77,25 @@ class Replica:
         self._cycles.begin(number, at, line.head_count)
         self._close_old_cycles()
 
-    def passed_over(self, at: float, line: Line) -> None:
+    def passed_over(self, at: float, line: LogLine) -> None:
         """A head that already holds quota is no entry."""
         cycle = self._cycle(at, line)
         if cycle.expected:
             cycle.expected -= 1
 
-    def attempted(self, at: float, line: Line) -> None:
+    def attempted(self, at: float, line: LogLine) -> None:
         head = self._head(at, line)
         head.began = at
         head.cohort, head.root = intern(key_of(line.parent_cohort)), intern(key_of(line.root_cohort))
         head.cycle.turn_to(head, at)
 
-    def found_no_victims(self, at: float, line: Line) -> None:
+    def found_no_victims(self, at: float, line: LogLine) -> None:
         self._head(at, line).outcome = "no-candidates"
 
-    def assumed(self, at: float, line: Line) -> None:
+    def assumed(self, at: float, line: LogLine) -> None:
         self._head(at, line).outcome = "admitted"
 
-    def admitted(self, at: float, line: Line) -> None:
+    def admitted(self, at: float, line: LogLine) -> None:
         workload = intern(key_of(line.workload))
         pod_sets = grants.logged_admission(bytes(line.assignments))
         if head := self._cycles.admitted(_number(line), workload):
@@ -104,7 +104,7 @@ class Replica:
             queue = key_of(line.cluster_queue)
             self._see(Sighting(at=at, workload=workload, state="reserved", cluster_queue=queue, pod_sets=pod_sets))
 
-    def evaluated(self, at: float, line: Line) -> None:
+    def evaluated(self, at: float, line: LogLine) -> None:
         head = self._head(at, line)
         head.cycle.turn_to(None, at)
         head.message = intern(notes.kept(line.reason))
@@ -114,7 +114,7 @@ class Replica:
         for victim in line.preempted or ():
             self._awaits(head, key_of(victim))
 
-    def requeued(self, at: float, line: Line) -> None:
+    def requeued(self, at: float, line: LogLine) -> None:
         workload = intern(key_of(line.workload))
         if self._cycles.admitted(_number(line), workload):
             self._see(Sighting(at=at, workload=workload, state="pending", was="reserved", reason="AdmissionFailed"))
@@ -127,21 +127,21 @@ class Replica:
             queue = key_of(line.queue).rpartition("/")[2]
             self._see(Sighting(at=at, workload=workload, state="pending", local_queue=queue))
 
-    def preempted(self, at: float, line: Line) -> None:
+    def preempted(self, at: float, line: LogLine) -> None:
         head, victim = self._head(at, line), intern(key_of(line.target_workload))
         head.victims[victim] = Victim(workload=victim, reason=notes.word(line.reason), issued=True)
         head.path = tuple(line.preemptor_path.split("/")[1:])
 
-    def preemption_goes_on(self, at: float, line: Line) -> None:
+    def preemption_goes_on(self, at: float, line: LogLine) -> None:
         self._awaits(self._head(at, line), key_of(line.target_workload))
 
-    def ordered(self, at: float, line: Line) -> None:
+    def ordered(self, at: float, line: LogLine) -> None:
         cycle = self._cycle(at, line)
         for given in line.drs_values or ():
             value = _compared_share(given) if isinstance(given, str) else given
             cycle.note_share(LoggedShare("order", value.parent_cohort, value.workload, _share(value.drs)))
 
-    def compared(self, at: float, line: Line) -> None:
+    def compared(self, at: float, line: LogLine) -> None:
         cycle, queue = self._cycle(at, line), key_of(line.target_cluster_queue)
         evaluations = line.strategy_evaluations or []
         if line.target_workload:  # Up to v0.17, each candidate has a line of its own.
@@ -158,26 +158,26 @@ class Replica:
 
     # The workload controller.
 
-    def created(self, at: float, line: Line) -> None:
+    def created(self, at: float, line: LogLine) -> None:
         # A replica that starts, always as a follower, "creates" every workload that there is.
         is_new = line.status == "pending" and line.role != "follower"
         self._status(at, line, "created" if is_new else _STATES.get(line.status, ""))
 
-    def updated(self, at: float, line: Line) -> None:
+    def updated(self, at: float, line: LogLine) -> None:
         if line.prev_status or key_of(line.workload) not in self._seen:
             self._status(at, line, _STATES.get(line.status, ""), _STATES.get(line.prev_status, ""))
         else:
             self._witness(at, line.role)
 
-    def deactivated(self, at: float, line: Line) -> None:
+    def deactivated(self, at: float, line: LogLine) -> None:
         if line.status != "finished":
             self._status(at, line, "deactivated", _STATES.get(line.status, ""))
 
-    def deleted(self, at: float, line: Line) -> None:
+    def deleted(self, at: float, line: LogLine) -> None:
         self._status(at, line, "deleted", _STATES.get(line.status, ""))
         self._seen.discard(key_of(line.workload))
 
-    def event(self, at: float, line: Line) -> None:
+    def event(self, at: float, line: LogLine) -> None:
         if line.kind != "Workload":
             return
         workload, note = intern(key_of(line.object)), notes.kept(line.note)
@@ -218,10 +218,10 @@ class Replica:
                 Sighting(at=at, workload=victim, state="evicted", reason="Preempted", by=workload, cluster_queue=queue)
             )
 
-    def _cycle(self, at: float, line: Line) -> OpenCycle:
+    def _cycle(self, at: float, line: LogLine) -> OpenCycle:
         return self._cycles.cycle(_number(line), at)
 
-    def _head(self, at: float, line: Line) -> OpenHead:
+    def _head(self, at: float, line: LogLine) -> OpenHead:
         workload = intern(key_of(line.workload or line.preempting_workload))
         if not workload:
             raise ValueError("the line names no workload")
@@ -241,7 +241,7 @@ class Replica:
         if victim not in head.victims:
             head.victims[victim] = Victim(workload=intern(victim))
 
-    def _status(self, at: float, line: Line, state: str, was: str = "") -> None:
+    def _status(self, at: float, line: LogLine, state: str, was: str = "") -> None:
         workload = intern(key_of(line.workload))
         if not state or not workload:
             return
@@ -253,18 +253,18 @@ class Replica:
     def _see(self, sighting: Sighting) -> None:
         self._witness(sighting.at).sightings.append(sighting)
 
-    def _witness(self, at: float, role: str = "") -> Witness:
+    def _witness(self, at: float, role: str = "") -> LogSource:
         follower = role == "follower"
         witness = self._witnesses.get(follower)
         if witness is None:
-            witness = self._witnesses[follower] = Witness(follower, at, at)
+            witness = self._witnesses[follower] = LogSource(follower, at, at)
             self._found.witnesses.append(witness)
         elif at > witness.last:
             witness.last = at
         return witness
 
 
-MEANINGS: dict[str, Callable[[Replica, float, Line], None]] = {
+MEANINGS: dict[str, Callable[[Replica, float, LogLine], None]] = {
     "Initializing": Replica.starts,
     "Configuration loaded": Replica.configured,
     "Successfully loaded configuration": Replica.configured,
@@ -330,7 +330,7 @@ def useful_lines(stream: BinaryIO) -> Iterator[bytes]:
         yield msgspec.json.encode(line) + b"\n"
 
 
-def _number(line: Line) -> int:
+def _number(line: LogLine) -> int:
     number = line.scheduling_cycle or line.attempt_count
     if number is None or not 0 < number < _MAX_CYCLE:
         raise ValueError("the line has no cycle number")

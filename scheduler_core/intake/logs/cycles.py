@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from scheduler_core.intake.logs import notes
-from scheduler_core.trace.history import Grant, Head, LoggedShare, Victim
+from scheduler_core.trace.history import Grant, LoggedHead, LoggedShare, Victim
 
 _OPEN_CYCLES = 200
 _MAX_SHARES = 256  # In one cycle.
@@ -63,14 +63,14 @@ class OpenHead:
         self.path = self.path or cause.path
         self.victims[victim] = Victim(workload=victim, reason=reason or cause.cause, issued=True)
 
-    def closed(self) -> Head:
+    def closed(self) -> LoggedHead:
         outcome = self.outcome or ("preempting" if self.victims else "")
         if outcome == "preempting" and notes.is_deferred(self.message):
             outcome = "deferred"
         elif self.may_fit_no_flavor and (not self.message or "assign flavors to pod set" in self.message):
             outcome = "no-fit"
         nominated = outcome not in ("no-fit", "rejected")
-        return Head(
+        return LoggedHead(
             workload=self.workload,
             cluster_queue=self.cluster_queue,
             outcome=outcome,
@@ -109,7 +109,7 @@ class OpenCycle:
 class ClosedCycle(NamedTuple):
     number: int
     at: float
-    heads: list[Head]
+    heads: list[LoggedHead]
     shares: list[LoggedShare]
     partial: bool
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from scheduler_core.intake.logs import notes
 from scheduler_core.objects.times import format_time, parse_time
-from scheduler_core.trace.history import Account, Sighting, Span
+from scheduler_core.trace.history import Sighting, SourceRecord, Span
 
 _ON_JOBS = {"CreatedWorkload": "created", "FinishedWorkload": "finished", "DeletedWorkload": "deleted"}
 _ON_WORKLOADS = {"QuotaReserved": "reserved", "Admitted": "admitted", "Deleted": "deleted"}
@@ -45,11 +45,11 @@ class EventReader:
         self.used += bool(sightings)
         self.others += not sightings
 
-    def account(self) -> Account:
+    def account(self) -> SourceRecord:
         sightings = sorted(self._sightings, key=lambda seen: seen.at)
         if not sightings:
-            return Account()
-        return Account(spans=(Span(sightings[0].at, sightings[-1].at),), sightings=tuple(sightings))
+            return SourceRecord()
+        return SourceRecord(spans=(Span(sightings[0].at, sightings[-1].at),), sightings=tuple(sightings))
 
     def _sighting(self, event: dict[str, Any], at: float) -> Sighting | None:
         subject = event.get("involvedObject") or event.get("regarding")

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from scheduler_core.objects.meta import ResourceList
 from scheduler_core.objects.quantity import amount
 from scheduler_core.objects.workloads import AssignmentSlice, PodSetAssignment
-from scheduler_core.trace.history import Grant, Placed, Use
+from scheduler_core.trace.history import Grant, LoggedDomain, Use
 
 _MAX_DOMAINS = 100_000
 
@@ -72,7 +72,7 @@ def logged_admission(assignments: bytes) -> tuple[Grant, ...]:
     for index, older in enumerate(_decode_older(assignments)):
         if older.topology_assignment and older.topology_assignment.domains:
             domains = sorted((each.values, each.count) for each in older.topology_assignment.domains)
-            grants[index] = replace(grants[index], topology=tuple(Placed(*each) for each in domains))
+            grants[index] = replace(grants[index], topology=tuple(LoggedDomain(*each) for each in domains))
     return tuple(grants)
 
 
@@ -94,7 +94,7 @@ def _uses(flavors: dict[str, str], requests: ResourceList) -> tuple[Use, ...]:
     return tuple(Use(name, flavors.get(name, ""), amount(name, requests[name])) for name in sorted(requests))
 
 
-def _domains(slices: Iterable[AssignmentSlice]) -> Iterator[Placed]:
+def _domains(slices: Iterable[AssignmentSlice]) -> Iterator[LoggedDomain]:
     for piece in slices:
         for index in range(min(piece.domain_count, _MAX_DOMAINS)):
             values = tuple(
@@ -103,4 +103,6 @@ def _domains(slices: Iterable[AssignmentSlice]) -> Iterator[Placed]:
                 else level.universal or ""
                 for level in piece.values_per_level
             )
-            yield Placed(values, piece.pod_counts.universal or sum(piece.pod_counts.individual[index : index + 1]))
+            yield LoggedDomain(
+                values, piece.pod_counts.universal or sum(piece.pod_counts.individual[index : index + 1])
+            )

@@ -53,7 +53,7 @@ class ComparedShare(Struct, rename="camel", omit_defaults=True, frozen=True, gc=
     target_new_share: str = ""
 
 
-class Line(Struct, rename="camel", omit_defaults=True, gc=False):
+class LogLine(Struct, rename="camel", omit_defaults=True, gc=False):
     """The fields of all the messages that we read."""
 
     ts: str | float = ""
@@ -118,7 +118,7 @@ def is_log(head: bytes) -> bool:
 class Scanned(NamedTuple):
     replica: bytes  # What stands before the line, without any time in it.
     at: float
-    line: Line
+    line: LogLine
 
 
 class Scanner:
@@ -129,7 +129,7 @@ class Scanner:
         self._in_json = re.compile(rb'"msg": ?"(?:%b)"[^\n]*' % choice)
         self._in_console = re.compile(rb"\t(%b)\t[^\n]*" % choice)
         # Some log stores write every number as a float.
-        self._decode = msgspec.json.Decoder(Line, strict=False).decode
+        self._decode = msgspec.json.Decoder(LogLine, strict=False).decode
         self.lines = 0
         self.damaged = 0
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from scheduler_core.intake.logs.cycles import ClosedCycle
-from scheduler_core.trace.history import Account, Head, LoggedCycle, LoggedShare, Sighting, Span
+from scheduler_core.trace.history import LoggedCycle, LoggedHead, LoggedShare, Sighting, SourceRecord, Span
 
 _LAG_SECONDS = 2.0  # How long after the leader a follower may log the same change.
 
@@ -22,7 +22,7 @@ _Content = tuple[tuple[int, ...], tuple[int, ...], bool]  # A cycle's heads and 
 _Row = tuple[float, int, _Content]
 
 
-class Table(Generic[T]):
+class Interner(Generic[T]):
     """Keeps each distinct value once."""
 
     def __init__(self) -> None:
@@ -33,7 +33,7 @@ class Table(Generic[T]):
 
 
 @dataclass(slots=True)
-class Witness:
+class LogSource:
     """One process in one role."""
 
     follower: bool
@@ -56,8 +56,8 @@ class Track:
 
 class CycleStore:
     def __init__(self) -> None:
-        self.heads: Table[Head] = Table()
-        self.shares: Table[LoggedShare] = Table()
+        self.heads: Interner[LoggedHead] = Interner()
+        self.shares: Interner[LoggedShare] = Interner()
         self._contents: dict[_Content, _Content] = {}
         self._tracks = [Track()]
 
@@ -114,7 +114,7 @@ def _once_each(rows: Iterable[_Row]) -> Iterator[_Row]:
         yield held
 
 
-def account_of(witnesses: Iterable[Witness]) -> Account:
+def account_of(witnesses: Iterable[LogSource]) -> SourceRecord:
     spans: list[Span] = []
     sightings: list[Sighting] = []
     for witness in sorted(witnesses, key=lambda each: (each.follower, each.first - each.last)):
@@ -128,4 +128,4 @@ def account_of(witnesses: Iterable[Witness]) -> Account:
         )
         spans = [*(span for span in spans if span.last < whole.first or whole.last < span.first), whole]
     sightings.sort(key=lambda seen: seen.at)
-    return Account(spans=tuple(sorted(spans, key=lambda span: span.first)), sightings=tuple(sightings))
+    return SourceRecord(spans=tuple(sorted(spans, key=lambda span: span.first)), sightings=tuple(sightings))

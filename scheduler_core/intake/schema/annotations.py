@@ -20,7 +20,7 @@ class Shape(NamedTuple):
     most: float = 2**63 - 1
 
 
-class Field(NamedTuple):
+class FieldSchema(NamedTuple):
     attribute: str
     shape: Shape
     required: bool
@@ -31,10 +31,10 @@ _SCALARS = {str: "text", int: "integer", float: "number", bool: "flag"}
 
 
 @cache
-def fields_of(struct: type[msgspec.Struct]) -> dict[str, Field]:
+def fields_of(struct: type[msgspec.Struct]) -> dict[str, FieldSchema]:
     """By their names in a manifest."""
     return {
-        each.encode_name: Field(each.name, shape_of(each.type), each.required)
+        each.encode_name: FieldSchema(each.name, shape_of(each.type), each.required)
         for each in msgspec.structs.fields(struct)
     }
 

@@ -3,8 +3,8 @@
 from typing import Final
 
 from scheduler_core.causes import QueueFault
-from scheduler_core.kueue.cache.queues import Holding, Queue, Tree
-from scheduler_core.kueue.cache.quota import Node, Slots, Usage
+from scheduler_core.kueue.cache.queues import CohortTree, Holding, Queue
+from scheduler_core.kueue.cache.quota import QuotaNode, SlotAmounts, Slots
 from scheduler_core.kueue.settings import Settings
 from scheduler_core.kueue.topology import Topologies
 from scheduler_core.kueue.workloads import in_tie_order
@@ -28,16 +28,16 @@ class Model:
         self.queues: dict[str, Queue] = {}
         self.ordered: list[Queue] = []  # By name.
         self.by_number: list[Queue] = []  # In the order that stands for Kueue's map order.
-        self.trees: dict[str, Tree] = {}  # By the id of the root.
+        self.trees: dict[str, CohortTree] = {}  # By the id of the root.
         self.routes: dict[str, Queue] = {}  # By LocalQueue, for those that are not stopped.
-        self.nodes: list[Node] = []  # Queues and cohorts, parents first.
+        self.nodes: list[QuotaNode] = []  # Queues and cohorts, parents first.
         self.flavors: dict[str, ResourceFlavor] = {}
         self.local_queues: dict[str, LocalQueue] = {}
         self.local_usage: dict[str, float] = {}  # For admission fair sharing, by LocalQueue.
         self.uses_topology = False
         self.version = 0  # Grows with each `rebuild`.
         self.moved: dict[str, Queue] = {}  # Queues whose holders changed, until the reader clears it.
-        self.borrowers: dict[str, list[Node]] = {}  # A cache for searches. Clear it when usage has changed.
+        self.borrowers: dict[str, list[QuotaNode]] = {}  # A cache for searches. Clear it when usage has changed.
         self._cohorts: dict[str, CohortSpec] = {}
         self._checks: dict[str, AdmissionCheck] = {}
         self._namespaces: dict[str, dict[str, str]] = {}
@@ -79,7 +79,7 @@ class Model:
             self.is_topology_flavor(name) for name in self.flavors
         )
 
-        roots: list[Node] = []
+        roots: list[QuotaNode] = []
         looped = self._looped_cohorts()
         for name in in_tie_order(list(cohorts), self.settings.tie_order):
             spec = self._cohorts.get(name, CohortSpec())
@@ -95,7 +95,7 @@ class Model:
 
         self.nodes, self.trees = [], {}
         for rank, root in enumerate(roots):
-            self._grow(Tree(root, rank))
+            self._grow(CohortTree(root, rank))
         for queue in self.ordered:
             for holding in queue.holders:
                 queue.take(holding.usage)
@@ -112,8 +112,8 @@ class Model:
                 node.widen(known + 1)
         return slot
 
-    def usage_of(self, grants: tuple[PodSetGrant, ...]) -> Usage:
-        usage = Usage()
+    def usage_of(self, grants: tuple[PodSetGrant, ...]) -> SlotAmounts:
+        usage = SlotAmounts()
         for grant in grants:
             for resource, total in grant.requests.items():
                 usage.add(self.slot(grant.flavors.get(resource, ""), resource), total)
@@ -149,7 +149,7 @@ class Model:
             for usage in holding.domains:
                 self.topologies.add(usage)
 
-    def recount(self, tree: Tree) -> None:
+    def recount(self, tree: CohortTree) -> None:
         """Set a tree's usage from its holders."""
         for queue in tree.queues:
             for node in queue.path():
@@ -170,11 +170,11 @@ class Model:
                 if spec.stop_policy == "None":
                     self.routes[key] = self.queues[spec.cluster_queue]
 
-    def _cohort_nodes(self) -> dict[str, Node]:
+    def _cohort_nodes(self) -> dict[str, QuotaNode]:
         names = set(self._cohorts)
         names.update([spec.parent_name for spec in self._cohorts.values()])
         names.update([queue.spec.cohort_name for queue in self.ordered])
-        return {name: Node("cohort", name) for name in sorted(names) if name}
+        return {name: QuotaNode("cohort", name) for name in sorted(names) if name}
 
     def _looped_cohorts(self) -> set[str]:
         """Those whose chain of parents never reaches a root. Follows `HasCycle`."""
@@ -248,7 +248,7 @@ class Model:
             ]
         return problems
 
-    def _grow(self, tree: Tree) -> None:
+    def _grow(self, tree: CohortTree) -> None:
         """Follows `getNodeHeight`."""
         nodes = [tree.root]
         for node in nodes:
@@ -276,6 +276,6 @@ def _prefers_preemption(queue: Queue, settings: Settings) -> bool:
     return (preference == "PreemptionOverBorrowing") == settings.preference_as_named
 
 
-def _attach(node: Node, parent: Node | None, roots: list[Node]) -> None:
+def _attach(node: QuotaNode, parent: QuotaNode | None, roots: list[QuotaNode]) -> None:
     node.parent = parent
     (roots if parent is None else parent.children).append(node)

@@ -15,7 +15,7 @@ from scheduler_core.kueue.workloads import WorkloadState, in_tie_order
 class Group:
     """The places in line of one LocalQueue's workloads of one equivalence class."""
 
-    def __init__(self, kin: "Kin", local_queue: str, namespace: str) -> None:
+    def __init__(self, kin: "EquivalenceClass", local_queue: str, namespace: str) -> None:
         self.kin = kin
         self.local_queue = local_queue
         self.namespace = namespace
@@ -25,7 +25,7 @@ class Group:
         self.front = ""  # The place that stands for this group in the heap.
 
 
-class Kin:
+class EquivalenceClass:
     """An equivalence class: the same shape and priority."""
 
     def __init__(self) -> None:
@@ -65,7 +65,7 @@ class PendingQueue:
         self.heap: LayoutHeap | None = None  # The ready ones again, where the layout of Kueue's heap orders equals.
         self.tie_order = 0
         self._members: dict[str, Member] = {}  # By place.
-        self._kin: dict[int, Kin] = {}
+        self._kin: dict[int, EquivalenceClass] = {}
         self._fronts: list[str] = []  # A heap with each group's first ready place, and outdated ones.
         self._with_parked: list[Group] = []
         self._backing_off: dict[str, WorkloadState] = {}  # Inadmissible, and no retry moves them.
@@ -214,7 +214,7 @@ class PendingQueue:
     def _join(self, workload: WorkloadState) -> Group:
         kin = self._kin.get(workload.kin)
         if kin is None:
-            kin = self._kin[workload.kin] = Kin()
+            kin = self._kin[workload.kin] = EquivalenceClass()
         group = kin.groups.get(workload.local_queue)
         if group is None:
             group = kin.groups[workload.local_queue] = Group(kin, workload.local_queue, workload.namespace)

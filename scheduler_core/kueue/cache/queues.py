@@ -4,28 +4,28 @@ from bisect import bisect_left
 
 from scheduler_core.causes import QueueFault
 from scheduler_core.kueue.cache.pending import PendingQueue
-from scheduler_core.kueue.cache.quota import Node, Usage
+from scheduler_core.kueue.cache.quota import QuotaNode, SlotAmounts
 from scheduler_core.kueue.topology import TopologyUsage
 from scheduler_core.kueue.workloads import WorkloadState, sortable
 from scheduler_core.objects.queues import ClusterQueueSpec
 from scheduler_core.trace.frames import PodSetGrant
 
 
-class Tree:
+class CohortTree:
     """A root cohort and all under it, or a ClusterQueue on its own."""
 
-    def __init__(self, root: Node, rank: int) -> None:
+    def __init__(self, root: QuotaNode, rank: int) -> None:
         self.root = root
         self.rank = rank
         self.queues: list[Queue] = []
         self.is_flat = True  # No cohort under the root.
 
 
-class Queue(Node):
+class Queue(QuotaNode):
     def __init__(self, name: str, spec: ClusterQueueSpec) -> None:
         super().__init__("queue", name)
         self.spec = spec
-        self.tree = Tree(self, 0)
+        self.tree = CohortTree(self, 0)
         self.number = 0  # Its place where Kueue's map order decides.
         self.faults: list[QueueFault] = []  # Why it admits nothing.
         self.inactive = False
@@ -82,7 +82,7 @@ class Queue(Node):
 class Holding:
     """The quota, and the room on nodes, that one workload holds."""
 
-    def __init__(self, workload: WorkloadState, queue: Queue, usage: Usage, domains: list[TopologyUsage]) -> None:
+    def __init__(self, workload: WorkloadState, queue: Queue, usage: SlotAmounts, domains: list[TopologyUsage]) -> None:
         self.workload = workload
         self.queue = queue
         self.usage = usage

@@ -49,7 +49,7 @@ class Slots:
         return self.flavors[slot], self.resources[slot]
 
 
-class Usage:
+class SlotAmounts:
     """Amounts by slot."""
 
     def __init__(self) -> None:
@@ -64,8 +64,8 @@ class Usage:
         self.slots.append(slot)
         self.amounts.append(value)
 
-    def plus(self, other: "Usage") -> "Usage":
-        total = Usage()
+    def plus(self, other: "SlotAmounts") -> "SlotAmounts":
+        total = SlotAmounts()
         for part in (self, other):
             for index in range(len(part.slots)):
                 total.add(part.slots[index], part.amounts[index])
@@ -94,14 +94,14 @@ class Lendable:
         self.total = float(total)
 
 
-class Node:
+class QuotaNode:
     """A cohort, or the quota side of a ClusterQueue."""
 
     def __init__(self, kind: str, name: str) -> None:
         self.name = name
         self.id = f"{kind}/{name}"
-        self.parent: Node | None = None
-        self.children: list[Node] = []
+        self.parent: QuotaNode | None = None
+        self.children: list[QuotaNode] = []
         self.weight = 1.0
         self.least_rounded_share = -1  # In releases that round shares down: the least that a borrower can have.
         self.height = 0  # Steps down to the furthest active ClusterQueue.
@@ -157,7 +157,7 @@ class Node:
             if self.lending_limit[slot] != NO_LIMIT:
                 self.kept[slot] = max(0, self.subtree[slot] - self.lending_limit[slot])
 
-    def inherit(self, root: "Node", slots: Slots) -> None:
+    def inherit(self, root: "QuotaNode", slots: Slots) -> None:
         """Work out how much could ever be had from above. The parent must have inherited first.
 
         Follows `potentialAvailable` and `calculateLendable`.
@@ -183,7 +183,7 @@ class Node:
 
         Follows `addUsage` and `removeUsage`.
         """
-        node: Node | None = self
+        node: QuotaNode | None = self
         while node is not None and change != 0:
             before = node.usage[slot]
             node.usage[slot] = before + change
@@ -193,15 +193,15 @@ class Node:
                 change = max(0, before + change - kept) - max(0, before - kept)
             node = node.parent
 
-    def take(self, usage: Usage) -> None:
+    def take(self, usage: SlotAmounts) -> None:
         for index, slot in enumerate(usage.slots):
             self.shift(slot, usage.amounts[index])
 
-    def give(self, usage: Usage) -> None:
+    def give(self, usage: SlotAmounts) -> None:
         for index, slot in enumerate(usage.slots):
             self.shift(slot, -usage.amounts[index])
 
-    def overdraw(self, usage: Usage, sign: int) -> None:
+    def overdraw(self, usage: SlotAmounts, sign: int) -> None:
         """`give` (-1) or `take` (1) where the usage may fall below zero, which `removeUsage` does not pass up."""
         for index, slot in enumerate(usage.slots):
             change = sign * usage.amounts[index]
@@ -232,7 +232,7 @@ class Node:
                 from_above = allowed
         return from_above if used >= kept else from_above + kept - used
 
-    def has_room(self, usage: Usage) -> bool:
+    def has_room(self, usage: SlotAmounts) -> bool:
         """Follows `ClusterQueueSnapshot.Fits`."""
         for index, slot in enumerate(usage.slots):
             wanted = usage.amounts[index]
@@ -251,7 +251,7 @@ class Node:
                 return True
         return False
 
-    def lender(self, slot: int, wanted: int) -> "Node":
+    def lender(self, slot: int, wanted: int) -> "QuotaNode":
         """The lowest node, from this one up, whose own subtree has room. Failing that, the root.
 
         Follows `FindHeightOfLowestSubtreeThatFits`.
@@ -296,7 +296,7 @@ class Node:
             self._rank = float(max(self.least_rounded_share, int(highest) * 1000 // thousandths))
         self._rank_is_stale = False
 
-    def path(self) -> list["Node"]:
+    def path(self) -> list["QuotaNode"]:
         """This node and its ancestors, up to the root."""
         nodes = [self]
         above = self.parent
@@ -305,13 +305,13 @@ class Node:
             above = above.parent
         return nodes
 
-    def is_above(self, other: "Node") -> bool:
+    def is_above(self, other: "QuotaNode") -> bool:
         above = other.parent
         while above is not None and above is not self:
             above = above.parent
         return above is self
 
-    def side_against(self, other: "Node") -> "Node":
+    def side_against(self, other: "QuotaNode") -> "QuotaNode":
         """The highest node, from this one up, that is not above `other`: where their paths part.
 
         Follows `getAlmostLCA`.

@@ -206,7 +206,7 @@ def _is_edited(queue: Queue, item: Resource, old: Resource | None, settings: Set
     return False
 
 
-def _is_under(node: quota.Node, cohort: Cohort) -> bool:
+def _is_under(node: quota.QuotaNode, cohort: Cohort) -> bool:
     return node.id == f"cohort/{cohort.key}" or any([_is_under(child, cohort) for child in node.children])
 
 

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from scheduler_core.kueue.cache.model import Model
 from scheduler_core.kueue.cache.queues import Holding, Queue
-from scheduler_core.kueue.cache.quota import Usage
+from scheduler_core.kueue.cache.quota import SlotAmounts
 from scheduler_core.kueue.controller.timers import Alarms
 from scheduler_core.kueue.queueing import obstacles
-from scheduler_core.kueue.queueing.manager import Waiting
+from scheduler_core.kueue.queueing.manager import QueueManager
 from scheduler_core.kueue.queueing.usage_history import UsageHistory
 from scheduler_core.kueue.scheduler import domains
 from scheduler_core.kueue.workloads import (
@@ -34,7 +34,7 @@ OVERRUN: Final = "MaximumExecutionTimeExceeded"
 
 
 class Controller:
-    def __init__(self, model: Model, waiting: Waiting, scenario: ScenarioSpec) -> None:
+    def __init__(self, model: Model, waiting: QueueManager, scenario: ScenarioSpec) -> None:
         self.model = model
         self.waiting = waiting
         self.history: UsageHistory | None = None
@@ -156,7 +156,9 @@ class Controller:
 
     # Holding quota.
 
-    def reserve(self, workload: WorkloadState, queue: Queue, grants: tuple[PodSetGrant, ...], usage: Usage) -> None:
+    def reserve(
+        self, workload: WorkloadState, queue: Queue, grants: tuple[PodSetGrant, ...], usage: SlotAmounts
+    ) -> None:
         """Follows `Scheduler.admit`."""
         self.waiting.drop(workload)
         workload.eviction = workload.message = ""
@@ -192,7 +194,7 @@ class Controller:
         if not workload.active:
             self.show_if_changed(workload)
 
-    def hold(self, workload: WorkloadState, queue: Queue, usage: Usage) -> None:
+    def hold(self, workload: WorkloadState, queue: Queue, usage: SlotAmounts) -> None:
         holding = self.holdings[workload.key] = Holding(workload, queue, usage, domains.held_by(self.model, workload))
         self.model.occupy(holding)
         queue.generation += 1

@@ -2,13 +2,13 @@
 
 from scheduler_core.kueue.preemption.classic import classic_victims
 from scheduler_core.kueue.preemption.fair import fair_victims
-from scheduler_core.kueue.preemption.search import Search
+from scheduler_core.kueue.preemption.search import VictimSearch
 from scheduler_core.kueue.queueing.heads import Victims
 
-__all__ = ["Search", "find_victims"]
+__all__ = ["VictimSearch", "find_victims"]
 
 
-def find_victims(search: Search) -> Victims | None:
+def find_victims(search: VictimSearch) -> Victims | None:
     """The usage is as before when this returns."""
     victims = fair_victims(search) if search.model.settings.fair_sharing else classic_victims(search)
     if search.note is not None and victims is not None:

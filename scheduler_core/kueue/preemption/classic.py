@@ -7,12 +7,12 @@ since some peers may be taken only by a preemptor that ends up borrowing nothing
 """
 
 from scheduler_core.kueue.cache.queues import Holding, Queue
-from scheduler_core.kueue.cache.quota import Node
-from scheduler_core.kueue.preemption.search import IN_QUEUE, RECLAMATION, WHILE_BORROWING, Search
+from scheduler_core.kueue.cache.quota import QuotaNode
+from scheduler_core.kueue.preemption.search import IN_QUEUE, RECLAMATION, WHILE_BORROWING, VictimSearch
 from scheduler_core.kueue.queueing.heads import Victims
 
 
-def classic_victims(search: Search) -> Victims | None:
+def classic_victims(search: VictimSearch) -> Victims | None:
     """Follows `classicalPreemptions`."""
     queue = search.queue
     outranked: list[Holding] = []
@@ -52,7 +52,7 @@ def _is_at_nominal(queue: Queue, slots: list[int]) -> bool:
     return False
 
 
-def _collect_borrowers(search: Search, outranked: list[Holding], peers: list[Holding]) -> None:
+def _collect_borrowers(search: VictimSearch, outranked: list[Holding], peers: list[Holding]) -> None:
     """Climb to the root, and at each cohort look into the branches not yet seen.
 
     Follows `collectCandidatesForHierarchicalReclaim`.
@@ -60,7 +60,7 @@ def _collect_borrowers(search: Search, outranked: list[Holding], peers: list[Hol
     slots = search.need.slots
     remaining = list(search.need.amounts)
     fitted = False
-    below: Node = search.queue
+    below: QuotaNode = search.queue
     cohort = below.parent
     while cohort is not None:
         fits_below = True
@@ -74,7 +74,7 @@ def _collect_borrowers(search: Search, outranked: list[Holding], peers: list[Hol
         below, cohort = cohort, cohort.parent
 
 
-def _collect_branch(search: Search, node: Node, found: list[Holding]) -> None:
+def _collect_branch(search: VictimSearch, node: QuotaNode, found: list[Holding]) -> None:
     """Follows `collectCandidatesInSubtree`."""
     if isinstance(node, Queue):
         search.add_candidates(node, found)
@@ -83,7 +83,7 @@ def _collect_branch(search: Search, node: Node, found: list[Holding]) -> None:
             _collect_branch(search, child, found)
 
 
-def _attempt(search: Search, tiers: list[list[Holding]], may_borrow: bool) -> Victims | None:
+def _attempt(search: VictimSearch, tiers: list[list[Holding]], may_borrow: bool) -> Victims | None:
     """Follows `candidateIterator.Next`."""
     search.attempt = "borrowing" if may_borrow else "not-borrowing"
     for evicted in (True, False):  # Those on their way out already cost nothing, whatever their tier.
@@ -107,7 +107,7 @@ def _attempt(search: Search, tiers: list[list[Holding]], may_borrow: bool) -> Vi
     return None
 
 
-def _claim_on(search: Search, holding: Holding, is_outranked: bool, may_borrow: bool) -> str:
+def _claim_on(search: VictimSearch, holding: Holding, is_outranked: bool, may_borrow: bool) -> str:
     """Kueue's reason for taking another queue's workload now, or nothing if it may not.
 
     Follows `classifyPreemptionVariant` and `candidateIsValid`.
@@ -124,7 +124,7 @@ def _claim_on(search: Search, holding: Holding, is_outranked: bool, may_borrow: 
         search.record("passed", holding, "would-borrow")
         return ""
     # Earlier victims may have brought its side back within quota.
-    node: Node | None = holding.queue
+    node: QuotaNode | None = holding.queue
     while node is not None and not node.is_above(queue):
         if not node.borrows_any(search.short):
             search.record("passed", holding, "within-quota", False, node.id)

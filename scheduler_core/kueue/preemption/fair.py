@@ -9,24 +9,26 @@ preemptor's share. We keep its victims, and report those that no longer meet the
 """
 
 from scheduler_core.kueue.cache.queues import Holding, Queue
-from scheduler_core.kueue.cache.quota import Node, as_share
-from scheduler_core.kueue.preemption.search import FAIR_SHARING, IN_QUEUE, RECLAMATION, Search
+from scheduler_core.kueue.cache.quota import QuotaNode, as_share
+from scheduler_core.kueue.preemption.search import FAIR_SHARING, IN_QUEUE, RECLAMATION, VictimSearch
 from scheduler_core.kueue.queueing.heads import Victims
 from scheduler_core.kueue.settings import FINAL_SHARE, INITIAL_SHARE
 from scheduler_core.trace.frames import Unjustified
 
 
-class Branch:
+class CandidateBranch:
     """A node of the tree with candidates at or under it."""
 
-    def __init__(self, node: Node, is_own: bool, children: "list[Branch]", candidates: list[Holding]) -> None:
+    def __init__(
+        self, node: QuotaNode, is_own: bool, children: "list[CandidateBranch]", candidates: list[Holding]
+    ) -> None:
         self.node = node
         self.is_own = is_own  # The preemptor's queue or a cohort above it.
         self.children = children
         self.candidates = candidates  # The likeliest victim last.
         self.turned_down: list[Holding] = []
 
-    def goes_before(self, other: "Branch") -> bool:
+    def goes_before(self, other: "CandidateBranch") -> bool:
         """Between two queues of equal share, by their next candidates. Follows `CandidatesOrdering`."""
         mine, theirs = self.candidates[-1], other.candidates[-1]
         if mine.evicted == theirs.evicted and self.is_own != other.is_own:
@@ -35,7 +37,7 @@ class Branch:
 
 
 class FairSearch:
-    def __init__(self, search: Search, root: Branch) -> None:
+    def __init__(self, search: VictimSearch, root: CandidateBranch) -> None:
         self.search = search
         self.queue = search.queue
         self.root = root
@@ -91,11 +93,11 @@ class FairSearch:
             if self._is_fair(holding, INITIAL_SHARE) and self._take(holding, FAIR_SHARING):
                 return True
 
-    def _next(self, branch: Branch) -> Branch | None:
+    def _next(self, branch: CandidateBranch) -> CandidateBranch | None:
         """The queue to take from next. Follows `nextTarget`."""
         if not branch.children:
             return branch if branch.candidates else None
-        best: Branch | None = None
+        best: CandidateBranch | None = None
         best_rank = -1.0
         best_is_cohort = tied = False
         for child in branch.children:  # Cohorts come first, and win a tie with a queue.
@@ -174,7 +176,7 @@ class FairSearch:
         return found
 
 
-def fair_victims(search: Search) -> Victims | None:
+def fair_victims(search: VictimSearch) -> Victims | None:
     """Follows `fairPreemptions`."""
     root = _branch(search, search.queue.tree.root)
     if root is None:
@@ -197,7 +199,7 @@ def fair_victims(search: Search) -> Victims | None:
     return victims
 
 
-def _branch(search: Search, node: Node) -> Branch | None:
+def _branch(search: VictimSearch, node: QuotaNode) -> CandidateBranch | None:
     """Follows `findCandidates`."""
     if isinstance(node, Queue):
         is_own = node is search.queue
@@ -210,22 +212,22 @@ def _branch(search: Search, node: Node) -> Branch | None:
             return None
         candidates = search.by_local_usage(candidates)
         candidates.reverse()
-        return Branch(node, is_own, [], candidates)
-    children: list[Branch] = []
+        return CandidateBranch(node, is_own, [], candidates)
+    children: list[CandidateBranch] = []
     for child in node.children:
         branch = _branch(search, child)
         if branch is not None:
             children.append(branch)
-    return Branch(node, node.is_above(search.queue), children, []) if children else None
+    return CandidateBranch(node, node.is_above(search.queue), children, []) if children else None
 
 
-def _offer_again(branch: Branch) -> None:
+def _offer_again(branch: CandidateBranch) -> None:
     branch.candidates = branch.turned_down[:1]
     for child in branch.children:
         _offer_again(child)
 
 
-def _rank_without(side: Node, holding: Holding) -> float:
+def _rank_without(side: QuotaNode, holding: Holding) -> float:
     """Follows `ComputeTargetShareAfterRemoval`."""
     holding.queue.give(holding.usage)
     rank = side.rank()
@@ -233,7 +235,7 @@ def _rank_without(side: Node, holding: Holding) -> float:
     return rank
 
 
-def _note_unreached(search: Search, branch: Branch, within_quota: str) -> None:
+def _note_unreached(search: VictimSearch, branch: CandidateBranch, within_quota: str) -> None:
     """Note the candidates whose turn never came, because their side borrows nothing."""
     node = branch.node
     node.rank()

@@ -8,10 +8,10 @@ from typing import Final, cast
 
 from scheduler_core.kueue.cache.model import Model
 from scheduler_core.kueue.cache.queues import Holding, Queue
-from scheduler_core.kueue.cache.quota import Node, Usage
+from scheduler_core.kueue.cache.quota import QuotaNode, SlotAmounts
 from scheduler_core.kueue.queueing.heads import Head, Victims
 from scheduler_core.kueue.topology import Request
-from scheduler_core.trace.evidence import Action, Rule, SearchNote, Step
+from scheduler_core.trace.evidence import Action, Rule, SearchNote, SearchStep
 
 IN_QUEUE: Final = "InClusterQueue"
 RECLAMATION: Final = "InCohortReclamation"
@@ -19,8 +19,10 @@ WHILE_BORROWING: Final = "InCohortReclaimWhileBorrowing"
 FAIR_SHARING: Final = "InCohortFairSharing"
 
 
-class Search:
-    def __init__(self, model: Model, head: Head, need: Usage, short: list[int], requests: list[Request] | None) -> None:
+class VictimSearch:
+    def __init__(
+        self, model: Model, head: Head, need: SlotAmounts, short: list[int], requests: list[Request] | None
+    ) -> None:
         self.model = model
         self.head = head
         self.queue = head.queue
@@ -39,7 +41,7 @@ class Search:
         self.note = SearchNote(self.model.settings.fair_sharing, [slots.name(slot) for slot in self.short], need)
         return self.note
 
-    def borrowers(self, cohort: Node, own: Node) -> list[Node]:
+    def borrowers(self, cohort: QuotaNode, own: QuotaNode) -> list[QuotaNode]:
         """The cohort's children that borrow something that is short. `own` may be among them."""
         key = f"{cohort.name} {self.short[0] if len(self.short) == 1 else self.short}"
         found = self.model.borrowers.get(key)
@@ -134,16 +136,18 @@ class Search:
             self.model.put_back(holding, self.requests is not None)
         self.taken, self.reasons = [], []
 
-    def record(self, action: str, holding: Holding, rule: str, fits: bool = False, node: str = "") -> Step | None:
+    def record(self, action: str, holding: Holding, rule: str, fits: bool = False, node: str = "") -> SearchStep | None:
         note = self.note
         if note is None:
             return None
         key, queue = holding.workload.key, holding.queue.name
-        step = Step(cast(Action, action), key, queue, holding.priority, cast(Rule, rule), node, self.attempt, fits=fits)
+        step = SearchStep(
+            cast(Action, action), key, queue, holding.priority, cast(Rule, rule), node, self.attempt, fits=fits
+        )
         note.steps.append(step)
         return step
 
-    def rule_out(self, node: Node, rule: str, because_of: str = "") -> None:
+    def rule_out(self, node: QuotaNode, rule: str, because_of: str = "") -> None:
         """Note that nothing at or under the node is a candidate."""
         if self.note is None:
             return

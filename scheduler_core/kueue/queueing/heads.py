@@ -3,7 +3,7 @@
 from typing import Final
 
 from scheduler_core.kueue.cache.queues import Holding, Queue
-from scheduler_core.kueue.cache.quota import Usage
+from scheduler_core.kueue.cache.quota import SlotAmounts
 from scheduler_core.kueue.messages import NO_STATUS, Status
 from scheduler_core.kueue.topology import Request, TopologyUsage
 from scheduler_core.kueue.workloads import WorkloadState
@@ -17,7 +17,7 @@ PREEMPT: Final = 2
 RECLAIM: Final = 3
 FIT: Final = 4
 
-NO_USAGE: Final = Usage()
+NO_USAGE: Final = SlotAmounts()
 
 
 class Victims:
@@ -48,7 +48,7 @@ class Assignment:
         self.domains: list[TopologyUsage] | None = None
         self.victims: Victims | None = None
 
-    def add(self, grants: tuple[PodSetGrant, ...], usage: Usage, need: Usage) -> None:
+    def add(self, grants: tuple[PodSetGrant, ...], usage: SlotAmounts, need: SlotAmounts) -> None:
         """Add a pod set. The values are shared with its plan, so they are never changed in place.
 
         Follows `Assignment.append`.

@@ -3,18 +3,25 @@
 from typing import Final
 
 from scheduler_core.kueue.cache.model import Model
-from scheduler_core.kueue.cache.queues import Queue, Tree
+from scheduler_core.kueue.cache.queues import CohortTree, Queue
 from scheduler_core.kueue.charging import Charger
 from scheduler_core.kueue.charging.demand import Demand, Demands
 from scheduler_core.kueue.messages import NAMESPACE_MISMATCH
 from scheduler_core.kueue.queueing.heads import Head
-from scheduler_core.kueue.workloads import ADMISSION_CHECK, NEVER, PODS_READY_TIMEOUT, Scan, WorkloadState, sortable
+from scheduler_core.kueue.workloads import (
+    ADMISSION_CHECK,
+    NEVER,
+    PODS_READY_TIMEOUT,
+    ScanProgress,
+    WorkloadState,
+    sortable,
+)
 from scheduler_core.objects.workloads import Workload
 
 _PRIORITIES: Final = 2**33
 
 
-class Waiting:
+class QueueManager:
     def __init__(self, model: Model, charger: Charger) -> None:
         self.model = model
         self.charger = charger
@@ -145,7 +152,7 @@ class Waiting:
             heads.append(head)
         return heads
 
-    def can_resume(self, workload: WorkloadState, scan: Scan, queue: Queue, cycle: int) -> bool:
+    def can_resume(self, workload: WorkloadState, scan: ScanProgress, queue: Queue, cycle: int) -> bool:
         """Follows `lastAssignmentOutdated`."""
         if self.model.settings.preserve_scan:
             return scan.kin == workload.kin and (cycle - scan.cycle <= 1 or scan.generation >= queue.generation)
@@ -181,7 +188,9 @@ class Waiting:
             resume = head.assignment.resume
             starts_over = waits_for_victims or (outcome == "skipped" and not settings.preserve_scan)
             workload.scan = (
-                None if resume is None or starts_over else Scan(resume, workload.kin, self.cycle, head.generation)
+                None
+                if resume is None or starts_over
+                else ScanProgress(resume, workload.kin, self.cycle, head.generation)
             )
         queue = head.queue
         is_queued_again = False  # By an update that came while it was in flight.
@@ -262,7 +271,7 @@ class Waiting:
         self._to_retry.clear()
         for root in [root for root, due in self.retry_at.items() if due <= now]:
             del self.retry_at[root]
-            tree: Tree | None = self.model.trees.get(root)
+            tree: CohortTree | None = self.model.trees.get(root)
             if tree is not None:
                 for queue in tree.queues:
                     queue.pending.retry(queue.barred_namespaces)

@@ -15,7 +15,7 @@ from scheduler_core.objects.times import parse_duration
 from scheduler_core.trace.frames import PodSetGrant
 
 
-class Account:
+class DecayedUsage:
     """Amounts are weighted sums over the resources, in cores, bytes and devices."""
 
     def __init__(self, consumed: float, updated: int) -> None:
@@ -31,7 +31,7 @@ class UsageHistory:
 
     def __init__(self, model: Model, config: AdmissionFairSharing) -> None:
         self._model = model
-        self._accounts: dict[str, Account] = {}
+        self._accounts: dict[str, DecayedUsage] = {}
         self.next_sample = NEVER
         self.configure(config)
 
@@ -48,7 +48,7 @@ class UsageHistory:
             past = status.admission_fair_sharing_status if status and self._half_life else None
             amounts = sorted(past.consumed_resources.items()) if past else []
             consumed = math.fsum([self._weights.get(name, 1.0) * float(parse_quantity(size)) for name, size in amounts])
-            account = self._accounts[local_queue.key] = Account(consumed, now)
+            account = self._accounts[local_queue.key] = DecayedUsage(consumed, now)
             self.next_sample = min(self.next_sample, now + self._interval)
         account.weight = float(parse_quantity(local_queue.spec.fair_sharing.weight))
         self._publish(local_queue.key, account)
@@ -100,7 +100,7 @@ class UsageHistory:
         """Follows `calculateAlphaRate`."""
         return 1.0 - math.pow(0.5, seconds / self._half_life) if self._half_life else 0.0
 
-    def _sample(self, account: Account, at: int) -> None:
+    def _sample(self, account: DecayedUsage, at: int) -> None:
         """Follows `CalculateDecayedConsumed`."""
         alpha = self._alpha(at - account.updated)
         account.consumed = account.consumed * (1.0 - alpha) + math.fsum(account.admitted.values()) * alpha
@@ -112,7 +112,7 @@ class UsageHistory:
             [self._weights.get(name, 1.0) * (size / 1000 if name == "cpu" else float(size)) for name, size in totals]
         )
 
-    def _publish(self, key: str, account: Account) -> None:
+    def _publish(self, key: str, account: DecayedUsage) -> None:
         """Follows `CalculateUsage`."""
         used = account.consumed + math.fsum(account.penalties.values())
         self._model.local_usage[key] = used / account.weight if account.weight > 0.0 else math.inf

@@ -8,8 +8,8 @@ returns, the usage is as it was, and the controller carries the outcomes out.
 from scheduler_core.causes import InactiveQueue
 from scheduler_core.kueue import messages
 from scheduler_core.kueue.cache.model import Model
-from scheduler_core.kueue.cache.queues import Holding, Queue, Tree
-from scheduler_core.kueue.cache.quota import NO_LIMIT, Usage
+from scheduler_core.kueue.cache.queues import CohortTree, Holding, Queue
+from scheduler_core.kueue.cache.quota import NO_LIMIT, SlotAmounts
 from scheduler_core.kueue.queueing.heads import FIT, NO_FIT, PREEMPT, Assignment, Head
 from scheduler_core.kueue.scheduler.flavors import Assigner
 from scheduler_core.kueue.scheduler.ordering import Tournament, classic_order
@@ -31,9 +31,9 @@ class Scheduler:
         self.is_blocked = False  # With `blockAdmission`: some workload with quota is not ready.
         self.recorder: Recorder | None = None
         self._is_waiting = False  # An entry has run into that block.
-        self._held: list[tuple[Queue, Usage]] = []
+        self._held: list[tuple[Queue, SlotAmounts]] = []
         self._held_domains: list[TopologyUsage] = []
-        self._skewed: list[Tree] = []
+        self._skewed: list[CohortTree] = []
         self._victims: list[Holding] = []
         self._victims_are_out = False
         self._orders: dict[int, int] = {}
@@ -231,7 +231,7 @@ class Scheduler:
         """
         self._set_victims_out(False)
         queue, assignment = head.queue, head.assignment
-        kept = Usage()
+        kept = SlotAmounts()
         for index in range(len(assignment.usage.slots)):
             slot, size = assignment.usage.slots[index], assignment.usage.amounts[index]
             if assignment.borrowing == 0:
@@ -248,7 +248,7 @@ class Scheduler:
         if head.note is not None:
             head.note.set_aside = [(*self.model.slots.name(slot), kept.of(slot)) for slot in kept.slots]
 
-    def _hold(self, queue: Queue, usage: Usage, assignment: Assignment) -> None:
+    def _hold(self, queue: Queue, usage: SlotAmounts, assignment: Assignment) -> None:
         queue.take(usage)
         self._held.append((queue, usage))
         if assignment.domains is not None:

@@ -7,7 +7,7 @@ from scheduler_core.kueue.charging import pod_amounts
 from scheduler_core.kueue.messages import NO_STATUS, status_of
 from scheduler_core.kueue.queueing.heads import FIT, NO_FIT, PREEMPT, Assignment
 from scheduler_core.kueue.scheduler.plans import PodSetPlan, per_pod
-from scheduler_core.kueue.topology import Placement, Request, TopologyUsage
+from scheduler_core.kueue.topology import Request, TopologyPlacement, TopologyUsage
 from scheduler_core.kueue.workloads import WorkloadState
 from scheduler_core.trace.evidence import Attempt, TopologyTrial
 from scheduler_core.trace.frames import PodSetGrant
@@ -99,7 +99,7 @@ def _requests(model: Model, queue: Queue, members: list[PodSetPlan], assignment:
     return [by_index[index] for index in sorted(by_index)]
 
 
-def _accept(model: Model, assignment: Assignment, placement: Placement) -> None:
+def _accept(model: Model, assignment: Assignment, placement: TopologyPlacement) -> None:
     """`Assignment.UpdateForTASResult`."""
     assignment.grants = tuple(
         [

@@ -8,9 +8,9 @@ resource that is short, a trial search for victims tells whether preemption woul
 from scheduler_core.causes import NotCovered, NotNominated
 from scheduler_core.kueue.cache.model import Model
 from scheduler_core.kueue.cache.queues import Queue
-from scheduler_core.kueue.cache.quota import NO_LIMIT, Node, Usage
+from scheduler_core.kueue.cache.quota import NO_LIMIT, QuotaNode, SlotAmounts
 from scheduler_core.kueue.messages import NO_STATUS, Shortages, Status, of_assignment, status_of
-from scheduler_core.kueue.preemption import Search, find_victims
+from scheduler_core.kueue.preemption import VictimSearch, find_victims
 from scheduler_core.kueue.queueing.heads import (
     FIT,
     NO_CANDIDATES,
@@ -76,7 +76,7 @@ class Assigner:
     def nominate(self, head: Head, pinned: Assignment | None) -> Assignment:
         """The best assignment, with its victims. With `pinned`, only its flavors may be chosen.
 
-        Follows `getAssignments` and `PodSetReducer.Search`.
+        Follows `getAssignments` and `PodSetReducer.VictimSearch`.
         """
         plan = self._plan(head)
         is_plain = pinned is None and head.resume is None and head.note is None and not plan.wants_topology
@@ -200,7 +200,7 @@ class Assigner:
                     if resource in flavors:
                         assignment.resume_at(resource, offers[index].next_index)
 
-    def _scan(self, head: Head, group: GroupPlan, scan: FlavorScan, earlier: Usage) -> Offer | None:
+    def _scan(self, head: Head, group: GroupPlan, scan: FlavorScan, earlier: SlotAmounts) -> Offer | None:
         """Follows `findFlavorForPodSets`."""
         queue, lead = head.queue, scan.resources[0]
         if not scan.is_covered:
@@ -261,7 +261,7 @@ class Assigner:
                 FlavorTrial([member.name for member in group.members], flavor, "no-fit", reason.cause)
             )
 
-    def _weigh(self, head: Head, group: GroupPlan, scan: FlavorScan, option: Option, earlier: Usage) -> Offer:
+    def _weigh(self, head: Head, group: GroupPlan, scan: FlavorScan, option: Option, earlier: SlotAmounts) -> Offer:
         """Follows `fitsResourceQuota`."""
         queue, offer = head.queue, Offer(option)
         if self._note is not None:
@@ -272,7 +272,7 @@ class Assigner:
             before = 0 if earlier is NO_USAGE else earlier.of(slot)
             wanted = before + requested
             verdict, borrowing = NO_FIT, 0
-            search: Search | None = None
+            search: VictimSearch | None = None
             if wanted > queue.capacity[slot]:
                 self._reasons.append(self._shortages.over_capacity(slot, before, requested, queue.capacity[slot]))
             else:
@@ -308,17 +308,17 @@ class Assigner:
                 offer.trial.verdict = VERDICTS[offer.verdict]
         return offer
 
-    def _may_preempt(self, queue: Queue, slot: int, wanted: int, lender: Node) -> bool:
+    def _may_preempt(self, queue: Queue, slot: int, wanted: int, lender: QuotaNode) -> bool:
         """Follows `canPreemptWhileBorrowing`."""
         if wanted <= queue.nominal[slot] or lender.parent is not None or queue.preempts_to_borrow:
             return True
         return self.model.settings.fair_sharing and queue.reclaim != "Never"
 
-    def _trial_search(self, head: Head, slot: int, wanted: int) -> Search:
+    def _trial_search(self, head: Head, slot: int, wanted: int) -> VictimSearch:
         """Follows `SimulatePreemption`."""
-        need = Usage()
+        need = SlotAmounts()
         need.add(slot, wanted)
-        search = Search(self.model, head, need, need.slots, None)
+        search = VictimSearch(self.model, head, need, need.slots, None)
         if self._note is not None:
             search.start_note()
         self._trial_slot, self._trial_amount, self._trial_victims = slot, wanted, find_victims(search)
@@ -349,13 +349,13 @@ class Assigner:
             and need.amounts[0] == self._trial_amount
         ):
             return self._trial_victims
-        search = Search(self.model, head, need, short, assignment.requests or None)
+        search = VictimSearch(self.model, head, need, short, assignment.requests or None)
         if self._note is not None:
             self._note.search = search.start_note()
         return find_victims(search)
 
 
-def _level(node: Node, slot: int) -> Level:
+def _level(node: QuotaNode, slot: int) -> Level:
     limit = node.borrowing_limit[slot]
     return Level(
         node.id,

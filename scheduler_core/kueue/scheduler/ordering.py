@@ -5,8 +5,8 @@ cohort tree, held again after every admission: each cohort passes up the head wh
 would have the lowest share with that head admitted.
 """
 
-from scheduler_core.kueue.cache.queues import Queue, Tree
-from scheduler_core.kueue.cache.quota import Node, as_share
+from scheduler_core.kueue.cache.queues import CohortTree, Queue
+from scheduler_core.kueue.cache.quota import QuotaNode, as_share
 from scheduler_core.kueue.queueing.heads import Head
 from scheduler_core.kueue.settings import Settings
 from scheduler_core.trace.evidence import Contender, Recorder, Round
@@ -32,7 +32,7 @@ def _sort(bids: list[Bid], heads: list[Head]) -> None:
             heads[one[5]].tie = heads[other[5]].tie = True
 
 
-def _contender(bid: Bid, head: Head, cohort: Node | None) -> Contender:
+def _contender(bid: Bid, head: Head, cohort: QuotaNode | None) -> Contender:
     workload = head.workload
     contender = Contender(workload.key, workload.priority, workload.queued_at / 1000, head.is_preemptor, bid[1])
     if cohort is not None:
@@ -56,7 +56,7 @@ def classic_order(heads: list[Head], settings: Settings, recorder: Recorder | No
 class Tournament:
     """The heads of one tree under fair sharing."""
 
-    def __init__(self, tree: Tree, heads: list[Head], settings: Settings, recorder: Recorder | None) -> None:
+    def __init__(self, tree: CohortTree, heads: list[Head], settings: Settings, recorder: Recorder | None) -> None:
         self._tree = tree
         self._heads = heads
         self._settings = settings
@@ -79,7 +79,7 @@ class Tournament:
             self._rounds = []
         return head
 
-    def _winner(self, cohort: Node) -> int:
+    def _winner(self, cohort: QuotaNode) -> int:
         """The index of the head that this cohort passes up, or -1 if it has none left. Follows `runTournament`."""
         bids: list[Bid] = []
         for child in cohort.children:
@@ -98,7 +98,7 @@ class Tournament:
             self._rounds.append(Round(cohort.id, [_contender(bid, self._heads[bid[5]], cohort) for bid in bids]))
         return bids[0][5]
 
-    def _bid_for(self, index: int, node: Node) -> Bid:
+    def _bid_for(self, index: int, node: QuotaNode) -> Bid:
         """Follows `computeDRS` and `entryComparer.less`."""
         head = self._heads[index]
         usage = head.assignment.usage

@@ -9,7 +9,7 @@ from functools import lru_cache
 from scheduler_core.causes import AffinityMismatch, Cause, MissingFlavor, UntoleratedTaint
 from scheduler_core.kueue.cache.model import Model
 from scheduler_core.kueue.cache.queues import Queue
-from scheduler_core.kueue.cache.quota import Usage
+from scheduler_core.kueue.cache.quota import SlotAmounts
 from scheduler_core.kueue.charging.demand import Demand
 from scheduler_core.kueue.messages import status_of
 from scheduler_core.kueue.queueing.heads import Assignment
@@ -44,7 +44,7 @@ class FlavorScan:
 class Pick:
     """What one pod set is given by one combination of options."""
 
-    def __init__(self, grant: PodSetGrant, usage: Usage, need: Usage) -> None:
+    def __init__(self, grant: PodSetGrant, usage: SlotAmounts, need: SlotAmounts) -> None:
         self.grant = grant
         self.alone = (grant,)
         self.flavors: dict[str, str] = grant.flavors
@@ -80,7 +80,7 @@ class PodSetPlan:
     def _new_pick(self, model: Model, scans: list[FlavorScan], chosen: list[Option]) -> Pick:
         """Follows `resolvePodSetFlavors` and `TotalRequestsFor`."""
         flavors: dict[str, str] = {}
-        usage, need = Usage(), Usage()
+        usage, need = SlotAmounts(), SlotAmounts()
         needed = self.asked if model.settings.search_ignores_pods else self.requests
         for scan, option in zip(scans, chosen, strict=False):
             # A group's leader may ask for nothing, and still has to be placed with its workers.

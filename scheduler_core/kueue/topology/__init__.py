@@ -4,15 +4,15 @@
 `capacity` counts the pods that each could take, and `choice` picks among them.
 """
 
-from scheduler_core.kueue.topology.records import NoRoom, Placement, TopologyUsage, decode
+from scheduler_core.kueue.topology.records import NoRoom, TopologyPlacement, TopologyUsage, decode
 from scheduler_core.kueue.topology.requests import Request, asks_for_topology, named_levels
 from scheduler_core.kueue.topology.topologies import Topologies
 
 __all__ = [
     "NoRoom",
-    "Placement",
     "Request",
     "Topologies",
+    "TopologyPlacement",
     "TopologyUsage",
     "asks_for_topology",
     "decode",

@@ -1,6 +1,6 @@
 """How many pods of one shape each domain could take.
 
-A survey outlives the search that made it. When it is used again, it recounts the leaves in
+A capacity outlives the search that made it. When it is used again, it recounts the leaves in
 the tree's journal and the domains above them, so a search for victims pays for each victim's
 nodes and not for the whole cluster.
 
@@ -11,8 +11,8 @@ are what a domain takes once it has given room to the leader, where that costs i
 from typing import Final
 
 from scheduler_core.kueue.settings import Settings
-from scheduler_core.kueue.topology.requests import Request, Wish
-from scheduler_core.kueue.topology.tree import Bar, Tree, less_unless_full
+from scheduler_core.kueue.topology.requests import LevelRequest, Request
+from scheduler_core.kueue.topology.tree import Bar, DomainTree, less_unless_full
 
 _MOST: Final = 2**31 - 1
 
@@ -22,9 +22,15 @@ def _quotient(room: int, size: int) -> int:
     return room // size if room >= 0 else -(-room // size)
 
 
-class Survey:
+class FreeCapacity:
     def __init__(
-        self, tree: Tree, request: Request, leader: Request | None, wish: Wish, as_if_empty: bool, settings: Settings
+        self,
+        tree: DomainTree,
+        request: Request,
+        leader: Request | None,
+        asked: LevelRequest,
+        as_if_empty: bool,
+        settings: Settings,
     ) -> None:
         size = len(tree.paths)
         self.tree = tree
@@ -38,7 +44,7 @@ class Survey:
         self.least = 0 if settings.room_never_negative else -_MOST  # The fewest pods that a leaf can have room for.
         self._slots_if_faulty = None if settings.full_node_is_full else tree.column("pods", as_if_empty)
         self._as_if_empty = as_if_empty
-        self._wish = wish
+        self._wish = asked
         self._needs = request.needs
         self._columns = [tree.column(name, as_if_empty) for name, _ in request.needs]
         self._leader_needs = dict(leader.needs) if leader is not None else {}

@@ -10,11 +10,11 @@ fullest domains first, to keep the empty ones whole. Both follow `findTopologyAs
 """
 
 from scheduler_core.kueue.settings import Settings
-from scheduler_core.kueue.topology.capacity import Survey
-from scheduler_core.kueue.topology.requests import Wish
+from scheduler_core.kueue.topology.capacity import FreeCapacity
+from scheduler_core.kueue.topology.requests import LevelRequest
 
 
-class Lot:
+class Allotment:
     """What one domain is given."""
 
     def __init__(self, domain: int, pods: int, leader: bool) -> None:
@@ -23,7 +23,7 @@ class Lot:
         self.leader = leader
 
 
-class Shelf:
+class OrderedDomains:
     """Domains in the order in which they are filled, with the units that each takes without and with the leader."""
 
     def __init__(self, domains: list[int], room: list[int], led_room: list[int], leads: list[int]) -> None:
@@ -32,7 +32,7 @@ class Shelf:
         self.led_room = self.room if led_room is room else [led_room[domain] for domain in domains]
         self.leads = leads
 
-    def in_groups_of(self, size: int) -> "Shelf":
+    def in_groups_of(self, size: int) -> "OrderedDomains":
         self.room = [pods // size for pods in self.room]
         self.led_room = [pods // size for pods in self.led_room]
         return self
@@ -69,59 +69,61 @@ class Shelf:
         return best
 
 
-class Choice:
-    def __init__(self, survey: Survey, wish: Wish, count: int, settings: Settings) -> None:
-        self.survey = survey
-        self.wish = wish
-        self.wanted = count // wish.slice_size
-        self.level = wish.level  # The level settled on, or given up at.
+class DomainChoice:
+    def __init__(self, capacity: FreeCapacity, asked: LevelRequest, count: int, settings: Settings) -> None:
+        self.capacity = capacity
+        self.asked = asked
+        self.wanted = count // asked.slice_size
+        self.level = asked.level  # The level settled on, or given up at.
         self.found = 0  # After giving up: the slices that Kueue says would fit.
         self._best_fit: bool = not (
-            settings.fullest_first_always or (wish.anywhere and settings.fullest_first_if_unconstrained)
+            settings.fullest_first_always or (asked.anywhere and settings.fullest_first_if_unconstrained)
         )
         self._passes_over_full: bool = settings.full_domains_passed_over
 
-    def make(self) -> list[Lot] | None:
+    def make(self) -> list[Allotment] | None:
         """The leaves with their pods, or None if there is no room. Follows `findTopologyAssignment`."""
         domains = self._settle()
         if domains is None:
             return None
-        survey, wish, children = self.survey, self.wish, self.survey.tree.children
-        lots = self._fill(self._by_slices(domains), self.wanted, wish.slice_size, survey.has_leader)
-        for level in range(self.level + 1, len(survey.tree.levels)):
-            if level <= wish.slice_level:
+        capacity, asked, children = self.capacity, self.asked, self.capacity.tree.children
+        lots = self._fill(self._by_slices(domains), self.wanted, asked.slice_size, capacity.has_leader)
+        for level in range(self.level + 1, len(capacity.tree.levels)):
+            if level <= asked.slice_level:
                 # Whole slices are shared out afresh over the children of all the chosen domains.
                 below = self._ranked(sorted([child for lot in lots for child in children[lot.domain]]))
-                lots = self._fill(self._by_slices(below), self.wanted, wish.slice_size, survey.has_leader)
+                lots = self._fill(self._by_slices(below), self.wanted, asked.slice_size, capacity.has_leader)
             else:
-                lots = [part for lot in lots for part in self._split(lot, wish.grain[level])]
+                lots = [part for lot in lots for part in self._split(lot, asked.grain[level])]
         return lots
 
-    def _split(self, lot: Lot, grain: int) -> list[Lot]:
-        survey = self.survey
-        shelf = Shelf(self._ranked(survey.tree.children[lot.domain]), survey.pods, survey.led_pods, survey.leads)
+    def _split(self, lot: Allotment, grain: int) -> list[Allotment]:
+        capacity = self.capacity
+        shelf = OrderedDomains(
+            self._ranked(capacity.tree.children[lot.domain]), capacity.pods, capacity.led_pods, capacity.leads
+        )
         return self._fill(shelf.in_groups_of(grain), lot.pods // grain, grain, lot.leader)
 
     def _settle(self) -> list[int] | None:
         """Follows `findLevelWithFitDomains`."""
-        survey, wish = self.survey, self.wish
+        capacity, asked = self.capacity, self.asked
         while True:
-            shelf = self._by_slices(self._ranked_for_leader(survey.tree.at_level[self.level]))
-            index = shelf.tightest(0, self.wanted, survey.has_leader)
+            shelf = self._by_slices(self._ranked_for_leader(capacity.tree.at_level[self.level]))
+            index = shelf.tightest(0, self.wanted, capacity.has_leader)
             if index >= 0:
                 return [shelf.domains[index]]
-            if wish.required:
-                self.found = shelf.room[0] if self._best_fit else survey.pods[shelf.domains[-1]]
+            if asked.required:
+                self.found = shelf.room[0] if self._best_fit else capacity.pods[shelf.domains[-1]]
                 return None
-            if self.level == 0 or wish.anywhere:
+            if self.level == 0 or asked.anywhere:
                 return self._gather(shelf)
             self.level -= 1
 
-    def _gather(self, shelf: Shelf) -> list[int] | None:
+    def _gather(self, shelf: OrderedDomains) -> list[int] | None:
         """Several domains of one level that together take everything."""
         chosen: list[int] = []
         left, rest = self.wanted, shelf.domains
-        if self.survey.has_leader:
+        if self.capacity.has_leader:
             shelf.put_host_first(left)
             if not shelf.hosts_leader(0):
                 return None
@@ -137,36 +139,36 @@ class Choice:
             return None
         return chosen + [lot.domain for lot in self._fill(shelf, left, 1, False)]
 
-    def _fill(self, shelf: Shelf, units: int, size: int, leader: bool) -> list[Lot]:
+    def _fill(self, shelf: OrderedDomains, units: int, size: int, leader: bool) -> list[Allotment]:
         """Fill the domains in order with `units` groups of `size` pods. Follows `updateCountsToMinimumGeneric`."""
         if leader:
             shelf.put_host_first(units)
-        lots: list[Lot] = []
+        lots: list[Allotment] = []
         for index in range(len(shelf.domains)):
             room = shelf.led_room[index] if leader else shelf.room[index]
             hosts = leader and shelf.hosts_leader(index)
             if room >= units and hosts == leader:
                 last = shelf.tightest(index, units, leader) if self._best_fit else index
-                lots.append(Lot(shelf.domains[last], units * size, leader))
+                lots.append(Allotment(shelf.domains[last], units * size, leader))
                 return lots
             taken = min(room, units)
-            if taken > 0 or self.survey.has_leader or self.survey.least < 0:
-                lots.append(Lot(shelf.domains[index], taken * size, hosts))
+            if taken > 0 or self.capacity.has_leader or self.capacity.least < 0:
+                lots.append(Allotment(shelf.domains[index], taken * size, hosts))
             units -= taken
             leader = leader and not hosts
         return []
 
-    def _by_slices(self, domains: list[int]) -> Shelf:
-        return Shelf(domains, self.survey.slices, self.survey.led_slices, self.survey.leads)
+    def _by_slices(self, domains: list[int]) -> OrderedDomains:
+        return OrderedDomains(domains, self.capacity.slices, self.capacity.led_slices, self.capacity.leads)
 
     def _ranked(self, domains: list[int]) -> list[int]:
-        return self._sorted(domains, self.survey.slices, self.survey.pods)
+        return self._sorted(domains, self.capacity.slices, self.capacity.pods)
 
     def _ranked_for_leader(self, domains: list[int]) -> list[int]:
         """Follows `sortedDomainsWithLeader`."""
-        ranked = self._sorted(domains, self.survey.led_slices, self.survey.led_pods)
-        if self.survey.has_leader:
-            ranked.sort(key=self.survey.leads.__getitem__, reverse=True)
+        ranked = self._sorted(domains, self.capacity.led_slices, self.capacity.led_pods)
+        if self.capacity.has_leader:
+            ranked.sort(key=self.capacity.leads.__getitem__, reverse=True)
         return ranked
 
     def _sorted(self, domains: list[int], slices: list[int], pods: list[int]) -> list[int]:

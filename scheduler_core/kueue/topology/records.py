@@ -53,7 +53,7 @@ class NoRoom:
 
 
 @dataclass
-class Placement:
+class TopologyPlacement:
     domains: dict[str, tuple[Domain, ...]]  # By pod set.
     usage: list[TopologyUsage]
     failure: NoRoom | None

@@ -51,7 +51,7 @@ class Request:
         self.filters: Hashable = (tuple(spec.node_selector.items()), spec.tolerations, self.affinity)
 
 
-class Wish:
+class LevelRequest:
     """Where the pods must stay together. Levels are numbered from the top. With a `fault`, nothing else holds."""
 
     def __init__(self, pod_set: PodSet, levels: tuple[str, ...]) -> None:

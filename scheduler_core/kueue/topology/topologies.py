@@ -19,12 +19,12 @@ from scheduler_core.causes import (
 )
 from scheduler_core.kueue.charging.requests import pod_amounts
 from scheduler_core.kueue.settings import Settings
-from scheduler_core.kueue.topology.capacity import Survey
-from scheduler_core.kueue.topology.choice import Choice, Lot
+from scheduler_core.kueue.topology.capacity import FreeCapacity
+from scheduler_core.kueue.topology.choice import Allotment, DomainChoice
 from scheduler_core.kueue.topology.failures import no_room
-from scheduler_core.kueue.topology.records import NoRoom, Placement, TopologyUsage, in_order
-from scheduler_core.kueue.topology.requests import Request, Wish, asks_for_topology
-from scheduler_core.kueue.topology.tree import HOSTNAME, Tree
+from scheduler_core.kueue.topology.records import NoRoom, TopologyPlacement, TopologyUsage, in_order
+from scheduler_core.kueue.topology.requests import LevelRequest, Request, asks_for_topology
+from scheduler_core.kueue.topology.tree import HOSTNAME, DomainTree
 from scheduler_core.objects.meta import Resource
 from scheduler_core.objects.pods import Node, Pod
 from scheduler_core.objects.queues import ResourceFlavor, ResourceFlavorSpec, Topology
@@ -53,8 +53,8 @@ class Topologies:
         self._other_pods: dict[str, Pod] = {}
         self._held: dict[str, dict[tuple[str, ...], dict[str, int]]] = {}  # By flavor and domain.
         # Made when first needed, and dropped when an object changes.
-        self._trees: dict[str, Tree] = {}
-        self._surveys: dict[Hashable, Survey] = {}
+        self._trees: dict[str, DomainTree] = {}
+        self._surveys: dict[Hashable, FreeCapacity] = {}
 
     def configure(self, settings: Settings) -> None:
         self._settings = settings
@@ -133,7 +133,7 @@ class Topologies:
             return None if unrelated else TopologyUnsupported(name)
         if not self.is_ready(name):
             return TopologyNotReady(name)
-        if not Wish(pod_set, self.levels(name)).levels_exist:
+        if not LevelRequest(pod_set, self.levels(name)).levels_exist:
             return LevelMissing(name)
         return None
 
@@ -168,13 +168,13 @@ class Topologies:
             return True
         return self._settings.overlapping_flavors and self.levels(flavor)[-1:] == self.levels(other)[-1:] == (HOSTNAME,)
 
-    def _tree(self, flavor: str) -> Tree:
+    def _tree(self, flavor: str) -> DomainTree:
         """Follows `TASFlavorCache.snapshot`."""
         tree = self._trees.get(flavor)
         if tree is not None:
             return tree
         nodes = [self._nodes[name] for name in sorted(self._nodes)]
-        tree = self._trees[flavor] = Tree(self._flavors[flavor], self.levels(flavor), nodes)
+        tree = self._trees[flavor] = DomainTree(self._flavors[flavor], self.levels(flavor), nodes)
         for pod in self._other_pods.values():
             if pod.spec.node_name in tree.leaf_of_node:
                 for amounts in (pod_amounts(pod.spec), _ONE_POD):
@@ -204,12 +204,12 @@ class Topologies:
                         return False
         return True
 
-    def place(self, requests: list[Request], as_if_empty: bool = False) -> Placement:
+    def place(self, requests: list[Request], as_if_empty: bool = False) -> TopologyPlacement:
         """Domains for a workload's pod sets. `as_if_empty` ignores what Kueue's workloads hold.
 
         Follows `FindTopologyAssignmentsForWorkload`.
         """
-        placement = Placement({}, [], None)
+        placement = TopologyPlacement({}, [], None)
         for flavor in sorted({request.flavor for request in requests}):
             tree = self._tree(flavor)
             assumed: list[TopologyUsage] = []
@@ -228,7 +228,7 @@ class Topologies:
                 self._assume(tree, usage, -1)
         return placement
 
-    def _assume(self, tree: Tree, usage: TopologyUsage, sign: int) -> None:
+    def _assume(self, tree: DomainTree, usage: TopologyUsage, sign: int) -> None:
         """`addAssumedUsage`: count an earlier pod set against the workload's later ones, or undo that."""
         amounts = _with_slot(usage.per_pod) if self._settings.earlier_pod_sets_take_slots else usage.per_pod
         for domain in usage.domains:
@@ -236,35 +236,41 @@ class Topologies:
             if leaf is not None:
                 tree.assume(leaf, amounts, sign * domain.count)
 
-    def _place_group(self, tree: Tree, group: list[Request], as_if_empty: bool, placement: Placement) -> NoRoom | None:
+    def _place_group(
+        self, tree: DomainTree, group: list[Request], as_if_empty: bool, placement: TopologyPlacement
+    ) -> NoRoom | None:
         """Follows `findLeaderAndWorkers`."""
         request = group[0]
         leader = group[1] if len(group) > 1 else None
         if leader is not None and leader.count > request.count:
             request, leader = leader, request
-        wish = Wish(request.pod_set, tree.levels)
-        if wish.fault or not tree.leaf_of:
-            cause: Cause = BadTopologyRequest(wish.fault) if wish.fault else NoDomains(tree.levels[wish.level])
-            level = "" if wish.fault else tree.levels[wish.level]
+        asked = LevelRequest(request.pod_set, tree.levels)
+        if asked.fault or not tree.leaf_of:
+            cause: Cause = BadTopologyRequest(asked.fault) if asked.fault else NoDomains(tree.levels[asked.level])
+            level = "" if asked.fault else tree.levels[asked.level]
             return NoRoom(request.pod_set.name, request.flavor, tree.name, cause, level, left_out=tree.left_out)
-        survey = self._survey(tree, request, leader, wish, as_if_empty)
-        choice = Choice(survey, wish, request.count, self._settings)
+        capacity = self._survey(tree, request, leader, asked, as_if_empty)
+        choice = DomainChoice(capacity, asked, request.count, self._settings)
         lots = choice.make()
         if lots is None:
             return no_room(choice, request, leader)
         _grant(placement, tree, request, lots)
         if leader is not None:
-            _grant(placement, tree, leader, [Lot(lot.domain, 1, True) for lot in lots if lot.leader])
+            _grant(placement, tree, leader, [Allotment(lot.domain, 1, True) for lot in lots if lot.leader])
         return None
 
-    def _survey(self, tree: Tree, request: Request, leader: Request | None, wish: Wish, as_if_empty: bool) -> Survey:
-        key = (request.flavor, request.needs, request.filters, leader and leader.needs, wish.layers, as_if_empty)
-        survey = self._surveys.pop(key, None) or Survey(tree, request, leader, wish, as_if_empty, self._settings)
+    def _survey(
+        self, tree: DomainTree, request: Request, leader: Request | None, asked: LevelRequest, as_if_empty: bool
+    ) -> FreeCapacity:
+        key = (request.flavor, request.needs, request.filters, leader and leader.needs, asked.layers, as_if_empty)
+        capacity = self._surveys.pop(key, None) or FreeCapacity(
+            tree, request, leader, asked, as_if_empty, self._settings
+        )
         if len(self._surveys) >= _MAX_SURVEYS:
             del self._surveys[next(iter(self._surveys))]
-        self._surveys[key] = survey
-        survey.catch_up()
-        return survey
+        self._surveys[key] = capacity
+        capacity.catch_up()
+        return capacity
 
 
 def _scheduling_facts(node: Node) -> object:
@@ -283,7 +289,7 @@ def _with_slot(per_pod: dict[str, int]) -> dict[str, int]:
     return per_pod | {"pods": per_pod.get("pods", 0) + 1}
 
 
-def _use(tree: Tree, usage: TopologyUsage, sign: int) -> None:
+def _use(tree: DomainTree, usage: TopologyUsage, sign: int) -> None:
     """`updateTASUsage`."""
     amounts = _with_slot(usage.per_pod)
     for domain in usage.domains:
@@ -292,7 +298,7 @@ def _use(tree: Tree, usage: TopologyUsage, sign: int) -> None:
             tree.change(leaf, amounts, -sign * domain.count, False)
 
 
-def _grant(placement: Placement, tree: Tree, request: Request, lots: list[Lot]) -> None:
+def _grant(placement: TopologyPlacement, tree: DomainTree, request: Request, lots: list[Allotment]) -> None:
     """Follows `buildAssignment`."""
     domains = in_order([Domain(tree.values(tree.paths[lot.domain]), lot.pods) for lot in lots if lot.pods != 0])
     placement.domains[request.pod_set.name] = domains

@@ -33,7 +33,7 @@ def why_ignored(node: Node, levels: tuple[str, ...]) -> Ignored | None:
     return None if ready[:1] == ["True"] else ("not-ready", "")
 
 
-class Tree:
+class DomainTree:
     def __init__(self, flavor: ResourceFlavorSpec, levels: tuple[str, ...], nodes: list[Node]) -> None:
         self.name = flavor.topology_name or ""
         self.levels = levels

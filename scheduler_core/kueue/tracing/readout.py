@@ -2,7 +2,7 @@
 
 from scheduler_core.kueue.cache.model import Model
 from scheduler_core.kueue.cache.queues import Queue
-from scheduler_core.kueue.cache.quota import NO_LIMIT, Node, as_share
+from scheduler_core.kueue.cache.quota import NO_LIMIT, QuotaNode, as_share
 from scheduler_core.text.causes import inactivity
 from scheduler_core.trace.frames import Balance, Quota, Share, Shares, TreeNode
 
@@ -17,7 +17,7 @@ class Readout:
         self._shares: Shares | None = None
         self._queue_shares: dict[str, Share] = {}
         self._cohort_shares: dict[str, Share] = {}
-        self._unread: dict[str, Node] = {}
+        self._unread: dict[str, QuotaNode] = {}
         self._balances: dict[str, Balance] = {}
         self._totals: dict[str, list[int]] = {}  # By node and slot: the usage of all the workloads under it.
 
@@ -73,7 +73,7 @@ class Readout:
                 self._read_totals(queue)
         model.moved.clear()
 
-    def _read_share(self, node: Node, shares: dict[str, Share], rank: float) -> None:
+    def _read_share(self, node: QuotaNode, shares: dict[str, Share], rank: float) -> None:
         if rank != 0.0:
             shares[node.name] = as_share(rank)
             self._shares = None
@@ -89,7 +89,7 @@ class Readout:
             for slot, more in growth:
                 totals[slot] += more
 
-    def _tree_node(self, node: Node) -> TreeNode:
+    def _tree_node(self, node: QuotaNode) -> TreeNode:
         slots = self._model.slots
         quotas = [
             Quota(

@@ -4,7 +4,7 @@ from collections import Counter
 
 from scheduler_core.nodes.kube.filters import NodeFilters
 from scheduler_core.nodes.kube.inter_pod import Neighbours
-from scheduler_core.nodes.state.backlog import Waiting
+from scheduler_core.nodes.state.backlog import PendingPod
 from scheduler_core.nodes.state.fleet import Fleet, Host, amounts
 from scheduler_core.nodes.state.shapes import Shape
 from scheduler_core.objects.pods import Node
@@ -17,7 +17,7 @@ class Packing:
     def __init__(self, fleet: Fleet) -> None:
         self.fleet = fleet.sketch()
         self.opened: list[Host] = []
-        self.packed: dict[Host, list[Waiting]] = {}
+        self.packed: dict[Host, list[PendingPod]] = {}
         self._plugins: dict[Shape, tuple[NodeFilters, Neighbours]] = {}
         self._full: Counter[Shape] = Counter()  # How many of the first nodes have no room for a shape.
 
@@ -32,7 +32,7 @@ class Packing:
         neighbours.catch_up()
         return filters.reject(host) or neighbours.reject(host)
 
-    def put(self, pod: Waiting) -> bool:
+    def put(self, pod: PendingPod) -> bool:
         for index in range(self._full[pod.shape], len(self.opened)):
             host = self.opened[index]
             if self.reject(pod.shape, host) is None:

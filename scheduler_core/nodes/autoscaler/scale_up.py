@@ -18,14 +18,14 @@ from scheduler_core.nodes.autoscaler.estimate import Packing, bulk, capacity_of
 from scheduler_core.nodes.autoscaler.expanders import draw, expanders_of, finalists, minor_version
 from scheduler_core.nodes.autoscaler.groups import NodeGroup, node_groups
 from scheduler_core.nodes.kube.filters import NodeFilters
-from scheduler_core.nodes.kube.ledger import Ledger
+from scheduler_core.nodes.kube.ledger import NodeLedger
 from scheduler_core.nodes.kube.profiles import GPU, deployment_of
-from scheduler_core.nodes.state.backlog import Backlog, Waiting
+from scheduler_core.nodes.state.backlog import Backlog, PendingPod
 from scheduler_core.nodes.state.fleet import Host
 from scheduler_core.nodes.state.shapes import Shape
 from scheduler_core.objects.nodes import AUTOSCALER, DaemonSet
 from scheduler_core.objects.pods import Node, Pod
-from scheduler_core.trace.nodes import ScaleOption, Scan
+from scheduler_core.trace.nodes import AutoscalerScan, ScaleOption
 
 SCAN_SECONDS = 10
 AT_MAXIMUM = "max node group size reached"
@@ -37,7 +37,7 @@ _HEADROOM_CAPS_SINCE = 28
 
 
 @dataclass(frozen=True, slots=True)
-class Order:
+class OrderedNode:
     """A node that the cloud has been asked for."""
 
     ready_at: float
@@ -47,10 +47,10 @@ class Order:
 
 
 class Autoscaler:
-    def __init__(self, ledger: Ledger, backlog: Backlog, shape_id: Callable[[Shape], int]) -> None:
+    def __init__(self, ledger: NodeLedger, backlog: Backlog, shape_id: Callable[[Shape], int]) -> None:
         self._ledger, self._backlog, self._shape_id = ledger, backlog, shape_id
         self._scenario = ledger.cluster.scenario
-        self.orders: list[Order] = []
+        self.orders: list[OrderedNode] = []
         self.scans = 0
         self.has_drawn = False
         self._ordered: dict[str, list[str]] = {}  # The names of the nodes that the replay ordered, by group.
@@ -76,12 +76,12 @@ class Autoscaler:
             return max(self._next_scan, math.ceil(now / SCAN_SECONDS) * SCAN_SECONDS)
         return _BACKOFF_SECONDS if any(self._in_backoff(group, self._next_scan - 1) for group in self.groups) else None
 
-    def take_ready(self, at: float) -> list[Order]:
+    def take_ready(self, at: float) -> list[OrderedNode]:
         ready = [order for order in self.orders if order.ready_at <= at]
         self.orders = self.orders[len(ready) :]
         return ready
 
-    def scan(self, at: float) -> Scan | None:
+    def scan(self, at: float) -> AutoscalerScan | None:
         due = self.next_scan(at)
         if due is None or due > at:
             return None
@@ -91,7 +91,9 @@ class Autoscaler:
         if _all_younger(pods, at, _YOUNG_SECONDS) or _all_younger(gpu_pods, at, _YOUNG_GPU_SECONDS):
             return None
         options = self.expanders.narrow([self._option(group, pods, at) for group in self.groups]) if pods else []
-        scan = Scan(pods=tuple(pod.key for pod in pods), options=tuple(options), expanders=self.expanders.names)
+        scan = AutoscalerScan(
+            pods=tuple(pod.key for pod in pods), options=tuple(options), expanders=self.expanders.names
+        )
         if best := finalists(options):
             return self._grow(scan, best, at)
         self._settled = self._situation()
@@ -104,7 +106,7 @@ class Autoscaler:
     def _situation(self) -> tuple[int, ...]:
         return self._backlog.parkings, self._ledger.fleet.epoch, len(self._ledger.fleet.hosts)
 
-    def _helpless_pods(self) -> list[Waiting]:
+    def _helpless_pods(self) -> list[PendingPod]:
         coming = Packing(self._ledger.fleet)
         for order in self.orders:
             coming.open(order.node, order.daemons)
@@ -116,7 +118,7 @@ class Autoscaler:
             and not coming.put(pod)
         ]
 
-    def _option(self, group: NodeGroup, pods: list[Waiting], at: float) -> ScaleOption:
+    def _option(self, group: NodeGroup, pods: list[PendingPod], at: float) -> ScaleOption:
         option = ScaleOption(group=group.name, size=self._size(group), max_size=group.limit)
         template = group.new_node("template node 0")
         if skipped := self._obstacle(group, template, at):
@@ -174,7 +176,7 @@ class Autoscaler:
                 room.append((int(self._flags[flag].rpartition(":")[2]) * unit - used) // each)
         return min(room)
 
-    def _grow(self, scan: Scan, best: list[ScaleOption], at: float) -> Scan:
+    def _grow(self, scan: AutoscalerScan, best: list[ScaleOption], at: float) -> AutoscalerScan:
         chosen = draw(best, self._scenario.seed, self.scans)
         self.scans += 1
         group = next(group for group in self.groups if group.name == chosen.group)
@@ -193,7 +195,7 @@ class Autoscaler:
             if node := group.new_node(name):
                 names.append(name)
                 ready_at = at + self._scenario.provision_seconds
-                self.orders.append(Order(ready_at, group.name, node, self._daemons_of(group, node)))
+                self.orders.append(OrderedNode(ready_at, group.name, node, self._daemons_of(group, node)))
 
     def _daemons_of(self, group: NodeGroup, template: Node) -> tuple[Shape, ...]:
         """The DaemonSet and static pods of the member that is copied, or else the DaemonSets that would run."""
@@ -214,5 +216,5 @@ def _is_daemon(pod: Pod) -> bool:
     return not is_over(pod) and any(owner.kind in ("DaemonSet", "Node") for owner in pod.metadata.owner_references)
 
 
-def _all_younger(pods: list[Waiting], at: float, seconds: float) -> bool:
+def _all_younger(pods: list[PendingPod], at: float, seconds: float) -> bool:
     return bool(pods) and at - min(pod.created for pod in pods) < seconds

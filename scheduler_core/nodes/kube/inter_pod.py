@@ -25,7 +25,7 @@ AVOIDS = Rejection(plugin=POD_AFFINITY, reasons=("node(s) didn't match pod anti-
 AVOIDED = Rejection(plugin=POD_AFFINITY, reasons=("node(s) didn't satisfy existing pods anti-affinity rules",))
 
 
-class Tally(dict[str, dict[str, int]]):
+class DomainSums(dict[str, dict[str, int]]):
     """Sums by topology key and value. A sum of 0 is not kept."""
 
     def add(self, key: str, host: Host, change: int) -> None:
@@ -58,11 +58,11 @@ class Spread:
 
 
 @dataclass(slots=True)
-class Bearing:
+class PodInfluence:
     """What a pod of another shape means for ours."""
 
     spreads: list[Spread]  # Those that count it.
-    tallies: list[tuple[Tally, str, int]]  # What it adds, under which topology key.
+    tallies: list[tuple[DomainSums, str, int]]  # What it adds, under which topology key.
 
 
 class Neighbours:
@@ -74,9 +74,9 @@ class Neighbours:
         ]
         self._hard = [spread for spread in self._spreads if spread.hard]
         self._soft = [spread for spread in self._spreads if not spread.hard]
-        self._company, self._avoids, self._avoided = Tally(), Tally(), Tally()
-        self._pull, self._pulling = Tally(), Tally()  # Summed weights, and how many terms gave them.
-        self._bearings: dict[Shape, Bearing] = {}
+        self._company, self._avoids, self._avoided = DomainSums(), DomainSums(), DomainSums()
+        self._pull, self._pulling = DomainSums(), DomainSums()  # Summed weights, and how many terms gave them.
+        self._bearings: dict[Shape, PodInfluence] = {}
         self._may_go_first = all(self._matches(term, shape, shape) for term in shape.attracted.required)
         # The labels by which these plugins can tell nodes apart.
         self.keys = {rule.topology_key for rule in shape.spread} | {t.topology_key for t in shape.attracted.required}
@@ -170,7 +170,7 @@ class Neighbours:
         for tally, key, weight in bearing.tallies:
             tally.add(key, host, sign * weight)
 
-    def _bearing(self, other: Shape) -> Bearing:
+    def _bearing(self, other: Shape) -> PodInfluence:
         ours = self._shape
         tallies = []
         if all(self._matches(term, ours, other) for term in ours.attracted.required):
@@ -191,7 +191,7 @@ class Neighbours:
             and spread.rule.label_selector != LabelSelector()
             and selects(spread.rule.label_selector, other.labels)
         ]
-        return Bearing(spreads, tallies)
+        return PodInfluence(spreads, tallies)
 
     def _matches(self, term: PodAffinityTerm, owner: Shape, target: Shape) -> bool:
         if term.namespaces or term.namespace_selector is not None:

@@ -8,7 +8,7 @@ state in which any attempt was made, and the same code can decide it again.
 from msgspec.structs import replace
 
 from scheduler_core.cluster import Cluster
-from scheduler_core.nodes.kube.profiles import Setup
+from scheduler_core.nodes.kube.profiles import SchedulerSetup
 from scheduler_core.nodes.kube.ranking import Ranking, Rankings
 from scheduler_core.nodes.state.fleet import Fleet
 from scheduler_core.nodes.state.shapes import Shape, Shapes
@@ -25,10 +25,10 @@ from scheduler_core.trace.nodes import (
 )
 
 
-class Ledger:
+class NodeLedger:
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster  # With the configuration that has been applied since.
-        self.setup = Setup(cluster)
+        self.setup = SchedulerSetup(cluster)
         self.shapes = Shapes(cluster)
         self.fleet = Fleet.of(cluster, self.shapes)
         self.shape_by_id: list[Shape] = []
@@ -58,7 +58,7 @@ class Ledger:
             case Configured(object=new):
                 others = [old for old in self.cluster.objects if (old.kind, old.key) != (new.kind, new.key)]
                 self.cluster = replace(self.cluster, objects=(*others, new))
-                self.setup = Setup(self.cluster)
+                self.setup = SchedulerSetup(self.cluster)
                 self.fleet.epoch += 1
 
     def place(self, placement: Placement) -> None:

@@ -47,7 +47,7 @@ class Agent:
     config: ConfigMap | None
 
 
-class Setup:
+class SchedulerSetup:
     def __init__(self, cluster: Cluster) -> None:
         configuration = min(cluster.all(KubeSchedulerConfiguration), key=lambda each: each.key, default=None)
         self.kube = configuration or KubeSchedulerConfiguration()

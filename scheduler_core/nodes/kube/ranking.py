@@ -40,7 +40,7 @@ class Tier:
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class NodeChoice:
     node: str | None  # Of those that tie, the first by name.
     feasible: int = 0
     tied: int = 0
@@ -53,10 +53,10 @@ class Ranking:
         self.shape, self._profile, self._fleet = shape, profile, fleet
         self.filters = NodeFilters(shape)
         self._error = _prescore_error(shape) if NODE_AFFINITY in profile.weights else ""
-        self._verdict: Verdict | None = None
+        self._verdict: NodeChoice | None = None
         self._rebuild()
 
-    def verdict(self) -> Verdict:
+    def verdict(self) -> NodeChoice:
         self._catch_up()
         if self._verdict is None:
             self._verdict = self._decide()
@@ -131,20 +131,20 @@ class Ranking:
             entry = self._entries[host.name] = (-self._scores.total(host), host.name)
             insort(members, entry)
 
-    def _decide(self) -> Verdict:
+    def _decide(self) -> NodeChoice:
         reject = self._neighbours.reject
         tiers = [tier for tier in self._tiers if tier.members and not reject(tier.sample)]
         if not tiers:
-            return Verdict(None, failure="unschedulable", message=self._why_none())
+            return NodeChoice(None, failure="unschedulable", message=self._why_none())
         feasible = sum([len(tier.members) for tier in tiers])
         if self._error and feasible > 1:  # A lone node is never scored, so the bad term goes unnoticed.
-            return Verdict(None, feasible, failure="error", message=self._error)
+            return NodeChoice(None, feasible, failure="error", message=self._error)
         own = [-tier.members[0][0] for tier in tiers]
         totals = list(map(sum, zip(own, *self._shared_scores(tiers).values(), strict=True)))
         top = max(totals)
         leaders = [tier.members for tier, total in zip(tiers, totals, strict=True) if total == top]
         tied = sum([bisect_left(members, (members[0][0] + 1, "")) for members in leaders])
-        return Verdict(min([members[0][1] for members in leaders]), feasible, tied)
+        return NodeChoice(min([members[0][1] for members in leaders]), feasible, tied)
 
     def _shared_scores(self, tiers: list[Tier]) -> dict[str, list[int]]:
         if not tiers:

@@ -1,12 +1,12 @@
 """kube-scheduler's loop: one pod at a time, taking no time on the replay's clock."""
 
-from scheduler_core.nodes.kube.ledger import Ledger
+from scheduler_core.nodes.kube.ledger import NodeLedger
 from scheduler_core.nodes.state.backlog import Backlog
 from scheduler_core.trace.nodes import Placement
 
 
 class KubeScheduler:
-    def __init__(self, ledger: Ledger, full: bool) -> None:
+    def __init__(self, ledger: NodeLedger, full: bool) -> None:
         self._ledger, self._full = ledger, full
         self.backlog = Backlog(ledger.fleet, lambda shape: ledger.ranking(shape).verdict().failure)
 

@@ -19,7 +19,7 @@ _FIRST_BACKOFF, _LONGEST_BACKOFF = 1, 10
 
 
 @dataclass(slots=True, eq=False)
-class Waiting:
+class PendingPod:
     key: str
     shape: Shape
     created: float
@@ -33,11 +33,11 @@ class Waiting:
 class Backlog:
     def __init__(self, fleet: Fleet, outcome: Callable[[Shape], Failure]) -> None:
         self._fleet, self._outcome = fleet, outcome
-        self.pods: dict[str, Waiting] = {}
+        self.pods: dict[str, PendingPod] = {}
         self.parkings = 0
         self.wake_at: float | None = None  # When a pod that could now do better ends its backoff.
-        self._heap: list[tuple[int, int, Waiting]] = []
-        self._lines: dict[tuple[Shape, Failure], dict[str, Waiting]] = {}
+        self._heap: list[tuple[int, int, PendingPod]] = []
+        self._lines: dict[tuple[Shape, Failure], dict[str, PendingPod]] = {}
         self._turns = count()
         self._seen = fleet.version
 
@@ -45,7 +45,7 @@ class Backlog:
     def has_work(self) -> bool:
         return bool(self._heap) or (bool(self._lines) and self._seen != self._fleet.version)
 
-    def add(self, pod: Waiting) -> None:
+    def add(self, pod: PendingPod) -> None:
         self.pods[pod.key], pod.turn = pod, next(self._turns)
         self._offer(pod)
 
@@ -54,14 +54,14 @@ class Backlog:
         if pod is not None and pod.failure:
             self._leave_line(pod)
 
-    def park(self, pod: Waiting, failure: Failure, at: float) -> None:
+    def park(self, pod: PendingPod, failure: Failure, at: float) -> None:
         pod.failure, pod.turn = failure, next(self._turns)
         pod.backoff = min(pod.backoff * 2 or _FIRST_BACKOFF, _LONGEST_BACKOFF)
         pod.not_before = at + pod.backoff
         self._lines.setdefault((pod.shape, failure), {})[pod.key] = pod
         self.parkings += 1
 
-    def parked(self, failure: Failure) -> Iterator[Waiting]:
+    def parked(self, failure: Failure) -> Iterator[PendingPod]:
         return (pod for (_, cause), line in self._lines.items() if cause == failure for pod in line.values())
 
     def stir(self, at: float) -> None:
@@ -71,7 +71,7 @@ class Backlog:
             for line in self._lines.values():
                 self._offer(next(iter(line.values())))
 
-    def pop(self, at: float) -> Waiting | None:
+    def pop(self, at: float) -> PendingPod | None:
         """The next pod to try: by priority, then by time of queueing. It must then be parked or removed."""
         while self._heap:
             pod = heapq.heappop(self._heap)[2]
@@ -86,7 +86,7 @@ class Backlog:
             return pod
         return None
 
-    def _leave_line(self, pod: Waiting) -> None:
+    def _leave_line(self, pod: PendingPod) -> None:
         line = self._lines[pod.shape, pod.failure]
         del line[pod.key]
         if line:
@@ -95,7 +95,7 @@ class Backlog:
             del self._lines[pod.shape, pod.failure]
         pod.failure = ""
 
-    def _offer(self, pod: Waiting) -> None:
+    def _offer(self, pod: PendingPod) -> None:
         if not pod.offered:
             pod.offered = True
             heapq.heappush(self._heap, (-pod.shape.priority, pod.turn, pod))

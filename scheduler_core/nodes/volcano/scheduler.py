@@ -14,12 +14,12 @@ from collections import Counter, deque
 
 from msgspec.structs import replace
 
-from scheduler_core.nodes.kube.ledger import Ledger
+from scheduler_core.nodes.kube.ledger import NodeLedger
 from scheduler_core.nodes.kube.ranking import count_reasons
-from scheduler_core.nodes.state.backlog import Backlog, Waiting
+from scheduler_core.nodes.state.backlog import Backlog, PendingPod
 from scheduler_core.nodes.state.shapes import Shape
 from scheduler_core.objects.nodes import NodeScenario
-from scheduler_core.trace.nodes import Candidate, Failure, NodeResult, Placement, Rejection
+from scheduler_core.trace.nodes import CandidateNode, Failure, NodeResult, Placement, Rejection
 
 ROUND_SECONDS = 0.004
 CANDIDATES = 3
@@ -28,7 +28,7 @@ OUTSIDE = Rejection(plugin=SHARD, reasons=("node isn't in scheduler node shard",
 PASSED_OVER = Rejection(plugin=SHARD, reasons=("outside the shard, and a node of the shard fits",))
 
 
-def agent_table(ledger: Ledger, shape: Shape) -> dict[str, NodeResult]:
+def agent_table(ledger: NodeLedger, shape: Shape) -> dict[str, NodeResult]:
     """Every node as a worker sees it: the shard first, then idle resources, then the predicates."""
     agent, hosts, ranking = ledger.setup.agent, ledger.fleet.hosts, ledger.ranking(shape)
     table = ranking.table(None if agent.sharding == "none" else set(agent.shard_nodes))
@@ -44,10 +44,10 @@ def agent_table(ledger: Ledger, shape: Shape) -> dict[str, NodeResult]:
 
 
 class AgentScheduler:
-    def __init__(self, ledger: Ledger, scenario: NodeScenario, full: bool) -> None:
+    def __init__(self, ledger: NodeLedger, scenario: NodeScenario, full: bool) -> None:
         self._ledger, self._scenario, self._full = ledger, scenario, full
         self.backlog = Backlog(ledger.fleet, self._outcome)
-        self._urgent: deque[Waiting] = deque()
+        self._urgent: deque[PendingPod] = deque()
         self._generation: Counter[str] = Counter()
         self._bound_at_generation: dict[str, int] = {}
         self._rises_at: dict[str, float] = {}  # With `bindSeconds`: when a node's last bind shows in snapshots.
@@ -100,7 +100,7 @@ class AgentScheduler:
     def _outcome(self, shape: Shape) -> Failure:
         return "unschedulable" if all(each.filter for each in agent_table(self._ledger, shape).values()) else ""
 
-    def _choose(self, pod: Waiting, unhandled: list[Placement], at: float) -> Placement:
+    def _choose(self, pod: PendingPod, unhandled: list[Placement], at: float) -> Placement:
         table = agent_table(self._ledger, pod.shape)
         fitting = [name for name, result in table.items() if result.filter is None]
         named = {each.node for other in unhandled for each in other.candidates} if len(fitting) > CANDIDATES else set()
@@ -116,7 +116,9 @@ class AgentScheduler:
             message="" if fitting else f"0/{len(table)} nodes are unavailable: {count_reasons(rejections.items())}.",
             feasible=len(fitting),
             tied=sum((table[name].total or 0) == top for name in fitting),
-            candidates=tuple(Candidate(node=name, generation=self._generation[name]) for name in fitting[:CANDIDATES]),
+            candidates=tuple(
+                CandidateNode(node=name, generation=self._generation[name]) for name in fitting[:CANDIDATES]
+            ),
             sharded_out=rejections[OUTSIDE] + rejections[PASSED_OVER],
         )
 

@@ -10,7 +10,7 @@ from scheduler_core.analysis.placement.explaining import explain_pod
 from scheduler_core.analysis.placement.table import table_of_attempt
 from scheduler_core.analysis.run import replay
 from scheduler_core.intake import read_json
-from scheduler_core.nodes.kube.ledger import Ledger
+from scheduler_core.nodes.kube.ledger import NodeLedger
 from scheduler_core.nodes.kube.ranking import Ranking
 from scheduler_core.nodes.kube.scores import Profile
 from scheduler_core.objects.pods import Pod
@@ -46,7 +46,7 @@ def test_every_node_fares_as_with_the_real_scheduler(case):
 @pytest.mark.parametrize("case", CASES[::2], ids=lambda case: case["name"])
 def test_a_ranking_that_is_kept_up_to_date_agrees_with_a_new_one(case):
     cluster, chance = read_case(case), random.Random(case["name"])
-    ledger = Ledger(cluster)
+    ledger = NodeLedger(cluster)
     fleet, shapes = ledger.fleet, [ledger.shapes.of(each.metadata, each.spec) for each in cluster.all(Pod)]
     waiting = next(ledger.shapes.of(p.metadata, p.spec) for p in cluster.all(Pod) if not p.spec.node_name)
     profile = Profile()

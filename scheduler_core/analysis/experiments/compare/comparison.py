@@ -6,7 +6,7 @@ run after it was cut short, and then the span stops there.
 """
 
 from scheduler_core.analysis.experiments.compare.divergence import Divergence, first_divergence
-from scheduler_core.analysis.experiments.compare.tally import Life, Tally
+from scheduler_core.analysis.experiments.compare.tally import Tally, WorkloadTally
 from scheduler_core.analysis.experiments.trials import LOOP, node_figures
 from scheduler_core.analysis.findings import same_problem
 from scheduler_core.analysis.inventory import every_version, job_name
@@ -40,7 +40,7 @@ class Changed(Record, frozen=True, omit_defaults=False):
     b: Fate
 
 
-class Problem(Record, frozen=True, omit_defaults=False):
+class ComparedFinding(Record, frozen=True, omit_defaults=False):
     status: str  # gone, new or stays.
     kind: str
     title: str
@@ -53,7 +53,7 @@ class Comparison(Record, frozen=True, omit_defaults=False):
     detail: str
     seconds: float  # The span.
     divergence: Divergence | None
-    findings: list[Problem]
+    findings: list[ComparedFinding]
     figures: list[Figure]
     workloads: list[Changed]  # Those that fare differently, by how much.
     more_workloads: int
@@ -107,7 +107,7 @@ def _pod_figures(side: Replayed) -> dict[str, str]:
     return dict(watcher.figures())
 
 
-def _fate(life: Life | None, is_looping: bool) -> Fate:
+def _fate(life: WorkloadTally | None, is_looping: bool) -> Fate:
     if life is None:
         return Fate("absent", 0, 0)
     return Fate("looping" if is_looping and life.evictions else life.phase, round(life.waited, 3), life.evictions)
@@ -150,9 +150,9 @@ def _kueue_figures(a: Tally, b: Tally) -> list[Figure]:
     ]
 
 
-def _problems(a: list[Finding], b: list[Finding]) -> list[Problem]:
-    def problem(status: str, finding: Finding) -> Problem:
-        return Problem(status, finding.kind, finding.title or finding.kind, finding.summary, finding.severity)
+def _problems(a: list[Finding], b: list[Finding]) -> list[ComparedFinding]:
+    def problem(status: str, finding: Finding) -> ComparedFinding:
+        return ComparedFinding(status, finding.kind, finding.title or finding.kind, finding.summary, finding.severity)
 
     return [
         *(problem("gone", old) for old in a if not any(same_problem(old, new) for new in b)),
@@ -160,7 +160,7 @@ def _problems(a: list[Finding], b: list[Finding]) -> list[Problem]:
     ]
 
 
-def _headline(b: Replayed, problems: list[Problem], differs: bool) -> str:
+def _headline(b: Replayed, problems: list[ComparedFinding], differs: bool) -> str:
     serious = [each for each in problems if each.severity != "note"]
     gone, new = ([each.title for each in serious if each.status == status] for status in ("gone", "new"))
     loops = {each.status for each in serious if each.kind == LOOP}

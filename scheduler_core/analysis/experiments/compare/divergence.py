@@ -14,7 +14,7 @@ from scheduler_core.trace.frames import Entry, Frame, Record
 MOST_DECISIONS = 8
 
 
-class Decision(Record, frozen=True, omit_defaults=False):
+class DifferingDecision(Record, frozen=True, omit_defaults=False):
     subject: str  # A workload, a pod or the autoscaler.
     workload: str  # Its key, if it is a workload.
     a: str
@@ -23,7 +23,7 @@ class Decision(Record, frozen=True, omit_defaults=False):
 
 class Divergence(Record, frozen=True, omit_defaults=False):
     cycle: int
-    decisions: list[Decision]
+    decisions: list[DifferingDecision]
     # The cycle of each run that shows it: an earlier one if the run ended as a repeat, and none if it was over.
     in_a: int | None
     in_b: int | None
@@ -113,12 +113,12 @@ def _grant(entry: Entry) -> Hashable:
     )
 
 
-def _decisions(a: Frame | None, b: Frame | None, name: Callable[[str], str]) -> list[Decision]:
+def _decisions(a: Frame | None, b: Frame | None, name: Callable[[str], str]) -> list[DifferingDecision]:
     ours, theirs = _essence(a), _essence(b)
     differing = [key for key in ours | theirs if ours.get(key) != theirs.get(key)]
     differing.sort(key=lambda key: not (key in ours and key in theirs))
     return [
-        Decision(
+        DifferingDecision(
             name(key) if sort == "workload" else key,
             key if sort == "workload" else "",
             _in_words(a, sort, key, name),

@@ -18,7 +18,7 @@ from scheduler_core.trace.frames import Change, Frame
 
 
 @dataclass
-class Life:
+class WorkloadTally:
     since: float
     phase: str = ""
     holds: dict[Slot, int] = field(default_factory=dict)
@@ -29,7 +29,7 @@ class Life:
 
 class Tally:
     def __init__(self, cluster: Cluster, frames: list[Frame], until: float) -> None:
-        self.lives: dict[str, Life] = {}
+        self.lives: dict[str, WorkloadTally] = {}
         self.used: dict[Slot, float] = defaultdict(float)  # Amounts times seconds.
         self.offered: dict[Slot, float] = defaultdict(float)  # The same, of all nominal quota.
         self._until = until
@@ -86,7 +86,7 @@ class Tally:
                 self._change(change, at, 1)
 
     def _change(self, change: Change, at: float, times: int) -> None:
-        life = self.lives.get(change.workload) or self.lives.setdefault(change.workload, Life(at))
+        life = self.lives.get(change.workload) or self.lives.setdefault(change.workload, WorkloadTally(at))
         self._advance(life, at, times)
         if change.reason != "Initial":
             life.evictions += times * (change.phase == "evicting" and life.phase != "evicting")
@@ -97,7 +97,7 @@ class Tally:
         elif change.pod_sets is not None:
             life.holds = by_slot(change.pod_sets)
 
-    def _advance(self, life: Life, to: float, times: int) -> None:
+    def _advance(self, life: WorkloadTally, to: float, times: int) -> None:
         seconds, life.since = (to - life.since) * times, to
         if life.phase == "waiting":
             life.waited += seconds

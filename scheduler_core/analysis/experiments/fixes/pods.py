@@ -16,8 +16,8 @@ from scheduler_core.analysis.report import Finding
 from scheduler_core.cluster import Cluster
 from scheduler_core.nodes.autoscaler.expanders import expanders_of
 from scheduler_core.nodes.autoscaler.groups import node_groups
-from scheduler_core.nodes.kube.ledger import Ledger
-from scheduler_core.nodes.kube.profiles import SHARDING, WORKERS, Agent, Setup, config_with, deployment_of
+from scheduler_core.nodes.kube.ledger import NodeLedger
+from scheduler_core.nodes.kube.profiles import SHARDING, WORKERS, Agent, SchedulerSetup, config_with, deployment_of
 from scheduler_core.objects import Object
 from scheduler_core.objects import nodes as kinds
 from scheduler_core.objects.argo import ArgoResource, Workflow
@@ -49,7 +49,7 @@ def for_pods(cluster: Cluster, finding: Finding) -> Iterator[Candidate]:
     elif facts.cause == "label-value":
         gentle = _without_spaces(cluster)
     elif finding.kind in OF_BINDS or (isinstance(facts, UnschedulableFacts) and facts.agent):
-        agent = Setup(cluster).agent
+        agent = SchedulerSetup(cluster).agent
         gentle = [*_wider_shard(cluster, agent), *[_sharding(agent, "soft")] * (agent.sharding == "hard")]
         wide = [_sharding(agent, "none")] * (agent.sharding != "none")
     elif isinstance(facts, NoNodeFacts):
@@ -60,7 +60,7 @@ def for_pods(cluster: Cluster, finding: Finding) -> Iterator[Candidate]:
 
 def suppositions(cluster: Cluster, findings: list[Finding]) -> Iterator[Proposal]:
     """Changes that show how the node layer decides, whether or not they cure anything."""
-    agent = Setup(cluster).agent
+    agent = SchedulerSetup(cluster).agent
     waiting = (pod for pod in cluster.all(Pod) if pod.spec.scheduler_name == agent.name and not pod.spec.node_name)
     if burst := sorted(waiting, key=lambda pod: pod.key):
         yield from _of_the_agent(cluster, agent)
@@ -241,7 +241,7 @@ def _reported_accounts(cluster: Cluster, agent: Agent, burst: list[Pod]) -> Iter
     holder = agent.config or kinds.ConfigMap(metadata=Metadata(name=kinds.AGENT_SCHEDULER, namespace="kube-system"))
     packed = replace(holder, data=replace(holder.data, agent_scheduler=config))
     yield replacing("Reported account: the scores pack pods onto one node, as binpack would", packed)
-    ledger = Ledger(cluster)
+    ledger = NodeLedger(cluster)
     hosts = [ledger.fleet.hosts[name] for name in agent.shard_nodes if name in ledger.fleet.hosts]
     requests = [ledger.shapes.of(pod.metadata, pod.spec).requests.get("cpu", 0) for pod in burst]
     left = sum(requests[:-1]) + requests[-1] // 3

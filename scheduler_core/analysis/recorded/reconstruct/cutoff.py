@@ -4,7 +4,7 @@ from copy import copy
 from dataclasses import dataclass, field
 
 from scheduler_core.analysis.recorded.reconstruct.facts import Fact
-from scheduler_core.analysis.recorded.reconstruct.lifecycles import GONE, HOLDS, Life
+from scheduler_core.analysis.recorded.reconstruct.lifecycles import GONE, HOLDS, Lifecycle
 from scheduler_core.analysis.recorded.reconstruct.past import Past, Turn, Walk
 
 
@@ -22,18 +22,18 @@ class Moment:
 
 
 @dataclass
-class Divide:
-    then: dict[str, Life] = field(default_factory=dict)  # Those that were there.
-    arrivals: dict[str, Life] = field(default_factory=dict)  # As each arrived.
-    departures: dict[str, Life] = field(default_factory=dict)  # As each finished, or was deleted or deactivated.
+class Cutoff:
+    then: dict[str, Lifecycle] = field(default_factory=dict)  # Those that were there.
+    arrivals: dict[str, Lifecycle] = field(default_factory=dict)  # As each arrived.
+    departures: dict[str, Lifecycle] = field(default_factory=dict)  # As each finished, or was deleted or deactivated.
     active: set[str] = field(default_factory=set)  # Those that held quota or were heads afterwards.
     stops: list[float] = field(default_factory=list)  # How long each victim kept its quota, at any time.
     met: set[str] = field(default_factory=set)  # All that any source tells of.
     evictions: dict[str, int] = field(default_factory=dict)
 
 
-def divide_at(past: Past, moment: Moment) -> Divide:
-    walk, divide, is_after = Walk(past), Divide(), False
+def divide_at(past: Past, moment: Moment) -> Cutoff:
+    walk, divide, is_after = Walk(past), Cutoff(), False
     lives = walk.lives
     for step in walk:
         if not is_after and moment.is_reached_by(step):
@@ -49,7 +49,7 @@ def divide_at(past: Past, moment: Moment) -> Divide:
             if not is_after:
                 continue
             if change.reason == "Submitted" and key not in divide.then:
-                divide.arrivals.setdefault(key, Life(key, life.created, since=life.created))
+                divide.arrivals.setdefault(key, Lifecycle(key, life.created, since=life.created))
             elif change.phase in GONE or change.reason == "Deactivated":
                 divide.departures.setdefault(key, copy(life))
             if change.phase in HOLDS:
@@ -60,5 +60,5 @@ def divide_at(past: Past, moment: Moment) -> Divide:
     return divide
 
 
-def _present(lives: dict[str, Life]) -> dict[str, Life]:
+def _present(lives: dict[str, Lifecycle]) -> dict[str, Lifecycle]:
     return {key: copy(life) for key, life in lives.items() if life.phase not in GONE}

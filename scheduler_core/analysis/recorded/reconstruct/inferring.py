@@ -20,7 +20,7 @@ from scheduler_core.trace.history import Grant, Sighting, Span
 
 
 @dataclass(slots=True)
-class _Acquaintance:
+class _FirstSighting:
     """How a workload is first met, and what is known of it from then on."""
 
     at: float
@@ -61,15 +61,15 @@ def reclaimed(dumped: dict[str, Workload], at: float) -> Iterator[Fact]:
             yield Fact(at, "dump", Sighting(at=at, workload=key, state="admitted", reason=RECLAIMED, pod_sets=grants))
 
 
-def _acquaintances(facts: list[Fact], in_cycles: dict[str, tuple[float, bool]]) -> dict[str, _Acquaintance]:
-    known = {key: _Acquaintance(at, held) for key, (at, held) in in_cycles.items()}
+def _acquaintances(facts: list[Fact], in_cycles: dict[str, tuple[float, bool]]) -> dict[str, _FirstSighting]:
+    known = {key: _FirstSighting(at, held) for key, (at, held) in in_cycles.items()}
     for at, _, seen in facts:
         if seen.state == "created":
             continue
         met = known.get(seen.workload)
         if met is None or at < met.at:
             was_over = seen.state in ("finished", "deleted") and seen.was in ("", "finished")
-            met = known[seen.workload] = _Acquaintance(at, held_before(seen), was_over)
+            met = known[seen.workload] = _FirstSighting(at, held_before(seen), was_over)
         met.cluster_queue = met.cluster_queue or seen.cluster_queue
         if seen.was:
             met.changes.append(seen)

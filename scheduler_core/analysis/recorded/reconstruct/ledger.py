@@ -5,15 +5,15 @@ from collections.abc import Iterable
 from scheduler_core.cluster import Cluster
 from scheduler_core.kueue.cache.model import Model
 from scheduler_core.kueue.cache.queues import Queue
-from scheduler_core.kueue.cache.quota import Usage
+from scheduler_core.kueue.cache.quota import SlotAmounts
 from scheduler_core.kueue.settings import settings_for
 from scheduler_core.kueue.tracing.readout import Readout
 from scheduler_core.objects.queues import AdmissionCheck, ClusterQueue, Cohort, ResourceFlavor, Topology
 from scheduler_core.trace.frames import Balance, Change, Shares, TreeNode
-from scheduler_core.trace.history import Head
+from scheduler_core.trace.history import LoggedHead
 
 
-class Ledger:
+class QuotaLedger:
     def __init__(self, cluster: Cluster, detail: bool) -> None:
         self._model = Model(settings_for(cluster.configuration, cluster.scenario))
         for item in cluster.objects:
@@ -21,7 +21,7 @@ class Ledger:
                 self._model.put(item)
         self._model.rebuild()
         self._readout = Readout(self._model, detail)
-        self._held: dict[str, tuple[Queue, Usage]] = {}
+        self._held: dict[str, tuple[Queue, SlotAmounts]] = {}
         self._heads = cluster.history.heads if cluster.history else ()
         self.preemptors_first = self._model.settings.preemptors_first
 
@@ -50,7 +50,7 @@ class Ledger:
         return (self._readout.new_tree() or ()) if self._model.queues else _logged_tree(self._heads)
 
 
-def _logged_tree(heads: Iterable[Head]) -> tuple[TreeNode, ...]:
+def _logged_tree(heads: Iterable[LoggedHead]) -> tuple[TreeNode, ...]:
     """As much of the tree as the log names, with no quotas. Later lines know better."""
     parents: dict[str, str | None] = {}
     for head in heads:

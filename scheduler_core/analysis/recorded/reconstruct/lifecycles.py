@@ -21,7 +21,7 @@ _REPEAT_SECONDS = 0.05  # One source that tells of two reservations this close m
 
 
 @dataclass(slots=True)
-class Life:
+class Lifecycle:
     key: str
     created: float
     phase: Phase = "waiting"
@@ -41,10 +41,10 @@ class Life:
     by: str = ""
 
 
-class Lives:
+class Lifecycles:
     def __init__(self, sizes: Sizes) -> None:
-        self.all: dict[str, Life] = {}
-        self.evicting: dict[str, Life] = {}
+        self.all: dict[str, Lifecycle] = {}
+        self.evicting: dict[str, Lifecycle] = {}
         self.evictions: Counter[str] = Counter()
         self._sizes = sizes
         self._changes: list[Change] = []
@@ -83,19 +83,19 @@ class Lives:
                 life.message = seen.message
                 self._tell(life, "Inadmissible" if seen.reason == "Inadmissible" else "Pending", message=seen.message)
 
-    def meet(self, key: str, at: float, cluster_queue: str = "") -> Life:
+    def meet(self, key: str, at: float, cluster_queue: str = "") -> Lifecycle:
         """Its life, which begins now if it had none."""
         life = self.all.get(key)
         # A head that ends while the scheduler holds it is still logged.
         if life is None or (life.phase in GONE and at - life.since > _WRITE_SECONDS):
             queue = cluster_queue or self._sizes.queue_of(key)
-            life = self.all[key] = Life(key, at, since=at, cluster_queue=queue)
+            life = self.all[key] = Lifecycle(key, at, since=at, cluster_queue=queue)
             self._tell(life, "Submitted")
         if cluster_queue and life.phase == "waiting":
             life.cluster_queue = cluster_queue
         return life
 
-    def reserve(self, life: Life, at: float, queue: str, grants: tuple[Grant, ...] | None, admitted: bool) -> None:
+    def reserve(self, life: Lifecycle, at: float, queue: str, grants: tuple[Grant, ...] | None, admitted: bool) -> None:
         if life.phase in GONE:
             return
         if life.phase == "evicting":
@@ -109,12 +109,12 @@ class Lives:
         life.phase, life.since = "running" if admitted else "reserved", at
         self._changes.append(self.standing(life, ""))
 
-    def resize(self, life: Life, grants: tuple[Grant, ...] | None) -> None:
+    def resize(self, life: Lifecycle, grants: tuple[Grant, ...] | None) -> None:
         if life.phase in HOLDS and grants and grants != life.grants:
             life.grants = grants
             self._changes.append(self.standing(life, "Initial"))  # That reason says that it is no new reservation.
 
-    def evict(self, life: Life, at: float, reason: str, by: str = "", cause: str = "", message: str = "") -> None:
+    def evict(self, life: Lifecycle, at: float, reason: str, by: str = "", cause: str = "", message: str = "") -> None:
         if life.phase not in ("reserved", "running"):
             return
         life.eviction, life.evicted_at, life.cause, life.by = reason or "Evicted", at, cause, by
@@ -123,16 +123,16 @@ class Lives:
         self.evictions[life.key] += 1
         self._tell(life, life.eviction, by, cause or message)
 
-    def release(self, life: Life, at: float) -> None:
+    def release(self, life: Lifecycle, at: float) -> None:
         self.evict(life, at, "")
         if life.phase == "evicting":
             self._move(life, at, "waiting", "Deactivated" if life.eviction == "Deactivated" else "Requeued")
 
-    def victims_of(self, preemptor: str) -> list[Life]:
+    def victims_of(self, preemptor: str) -> list[Lifecycle]:
         """Those that still hold their quota."""
         return [life for life in self.evicting.values() if life.by == preemptor]
 
-    def standing(self, life: Life, reason: str) -> Change:
+    def standing(self, life: Lifecycle, reason: str) -> Change:
         pod_sets = self._sizes.pod_sets(life.grants) if life.phase in HOLDS else None
         message = life.eviction if life.phase == "evicting" else life.message
         return Change(life.key, life.phase, reason, life.cluster_queue, pod_sets, "", message)
@@ -157,14 +157,14 @@ class Lives:
             self._release_peers([life, *self.victims_of(life.key)], at)
         self.release(life, at)
 
-    def _release_peers(self, freed: list[Life], at: float) -> None:
+    def _release_peers(self, freed: list[Lifecycle], at: float) -> None:
         """Victims take about equally long to stop, so those evicted no later than these are gone too."""
         latest = max((life.evicted_at for life in freed if life.phase == "evicting"), default=None)
         for life in list(self.evicting.values()) if latest is not None else ():
             if life.evicted_at <= (latest or 0):
                 self.release(life, at)
 
-    def _hear_holding(self, life: Life, fact: Fact) -> None:
+    def _hear_holding(self, life: Lifecycle, fact: Fact) -> None:
         at, _, seen = fact
         if self.is_new_reservation(fact):
             self.make_way(fact)
@@ -178,14 +178,14 @@ class Lives:
     def _end(self, key: str, at: float, phase: Phase) -> None:
         life = self.all.get(key)
         if life is None:
-            self.all[key] = Life(key, at, phase, since=at)
+            self.all[key] = Lifecycle(key, at, phase, since=at)
         elif life.phase not in GONE:
             self._move(life, at, phase)
 
-    def _move(self, life: Life, at: float, phase: Phase, reason: str = "") -> None:
+    def _move(self, life: Lifecycle, at: float, phase: Phase, reason: str = "") -> None:
         life.phase, life.since = phase, at
         self.evicting.pop(life.key, None)
         self._tell(life, reason)
 
-    def _tell(self, life: Life, reason: str, by: str = "", message: str = "") -> None:
+    def _tell(self, life: Lifecycle, reason: str, by: str = "", message: str = "") -> None:
         self._changes.append(Change(life.key, life.phase, reason, life.cluster_queue, None, by, message))

@@ -12,11 +12,11 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from scheduler_core.analysis.recorded.reconstruct.facts import Fact
-from scheduler_core.analysis.recorded.reconstruct.lifecycles import HOLDS, Lives
+from scheduler_core.analysis.recorded.reconstruct.lifecycles import HOLDS, Lifecycles
 from scheduler_core.analysis.recorded.reconstruct.sizes import Sizes
 from scheduler_core.analysis.recorded.reconstruct.sources import Sources
 from scheduler_core.cluster import Cluster
-from scheduler_core.trace.history import Head, LoggedCycle, Victim
+from scheduler_core.trace.history import LoggedCycle, LoggedHead, Victim
 
 _ONE_PREEMPTION_SECONDS = 1.0  # Victims of one preemptor that go this close together were chosen together.
 
@@ -26,7 +26,7 @@ class Turn(NamedTuple):
 
     at: float
     number: int
-    heads: tuple[Head, ...]
+    heads: tuple[LoggedHead, ...]
     logged_as: int | None = None
     logged: LoggedCycle | None = None
 
@@ -64,7 +64,7 @@ class Past:
             yield offset, cycle
             last = cycle.number + len(cycle.repeats)
 
-    def _heads_of(self, cycle: LoggedCycle) -> tuple[Head, ...]:
+    def _heads_of(self, cycle: LoggedCycle) -> tuple[LoggedHead, ...]:
         return tuple(self.sources.history.heads[index] for index in cycle.heads)
 
 
@@ -73,7 +73,7 @@ class Walk:
 
     def __init__(self, past: Past) -> None:
         self._past = past
-        self.lives = Lives(past.sizes)
+        self.lives = Lifecycles(past.sizes)
 
     def __iter__(self) -> Iterator[Fact | Turn]:
         sources = self._past.sources
@@ -117,16 +117,16 @@ class Walk:
                 yield Turn(fact.at, number, (head,))
             yield fact
 
-    def _admission(self, fact: Fact) -> Head | None:
+    def _admission(self, fact: Fact) -> LoggedHead | None:
         if not self.lives.is_new_reservation(fact):
             return None
         self.lives.make_way(fact)
         seen = fact.seen
-        return Head(
+        return LoggedHead(
             workload=seen.workload, cluster_queue=seen.cluster_queue, outcome="admitted", pod_sets=seen.pod_sets
         )
 
-    def _preemption(self, index: int) -> Head | None:
+    def _preemption(self, index: int) -> LoggedHead | None:
         facts = self._past.sources.facts
         at, _, first = facts[index]
         if first.state != "evicted" or not first.by or not self._can_be_evicted(first.workload):
@@ -138,7 +138,9 @@ class Walk:
                 break
             if seen.state == "evicted" and seen.by == first.by and self._can_be_evicted(seen.workload):
                 victims.setdefault(seen.workload, Victim(workload=seen.workload, reason=seen.cause, issued=True))
-        return Head(workload=first.by, outcome="preempting", victims=tuple(victims[key] for key in sorted(victims)))
+        return LoggedHead(
+            workload=first.by, outcome="preempting", victims=tuple(victims[key] for key in sorted(victims))
+        )
 
     def _can_be_evicted(self, key: str) -> bool:
         life = self.lives.all.get(key)

@@ -4,7 +4,7 @@ import math
 
 from msgspec.structs import replace
 
-from scheduler_core.analysis.recorded.reconstruct.lifecycles import HOLDS, Life
+from scheduler_core.analysis.recorded.reconstruct.lifecycles import HOLDS, Lifecycle
 from scheduler_core.analysis.recorded.reconstruct.past import Past
 from scheduler_core.intake.logs.conditions import told_by
 from scheduler_core.objects import Object
@@ -26,7 +26,7 @@ from scheduler_core.objects.workloads import (
     WorkloadSpec,
     WorkloadStatus,
 )
-from scheduler_core.trace.history import Grant, Placed
+from scheduler_core.trace.history import Grant, LoggedDomain
 
 _SKEW_SECONDS = 2.0  # A condition's time is rounded down, and is set a little after the decision.
 
@@ -37,7 +37,7 @@ class Restorer:
         self._flavors = {flavor.key: flavor.spec for flavor in past.cluster.all(ResourceFlavor)}
         self._topologies = {topology.key: topology.spec for topology in past.cluster.all(Topology)}
 
-    def restored(self, life: Life, moment: float, is_active: bool) -> Workload | None:
+    def restored(self, life: Lifecycle, moment: float, is_active: bool) -> Workload | None:
         """None if nothing tells its size. `is_active` says that it was not yet deactivated."""
         source = self._past.sources.workloads.get(life.key) or self._stand_in(life)
         if source is None or self._is_current(source, life, moment):
@@ -52,13 +52,13 @@ class Restorer:
         metadata = replace(source.metadata, deletion_timestamp=None)
         return replace(source, metadata=metadata, spec=replace(source.spec, active=active), status=status)
 
-    def _is_current(self, source: Workload, life: Life, moment: float) -> bool:
+    def _is_current(self, source: Workload, life: Lifecycle, moment: float) -> bool:
         """Whether its last change before that moment is also the last that the object knows of."""
         latest = max((seen.at for seen in told_by(source)), default=moment)
         same = (source.status.admission is not None) == (life.phase in HOLDS)
         return same and life.since - _SKEW_SECONDS < latest <= moment - _SKEW_SECONDS and life.phase != "evicting"
 
-    def _admission(self, life: Life) -> Admission:
+    def _admission(self, life: Lifecycle) -> Admission:
         return Admission(
             cluster_queue=life.cluster_queue, pod_set_assignments=tuple(map(self._assignment, life.grants))
         )
@@ -72,7 +72,7 @@ class Restorer:
             topology_assignment=self._topology(grant, grant.topology) if grant.topology else None,
         )
 
-    def _topology(self, grant: Grant, places: tuple[Placed, ...]) -> TopologyAssignment:
+    def _topology(self, grant: Grant, places: tuple[LoggedDomain, ...]) -> TopologyAssignment:
         depth = min(len(place.values) for place in places)
         names = (self._flavors[use.flavor].topology_name for use in grant.uses if use.flavor in self._flavors)
         levels = next((self._topologies[name].levels for name in names if name in self._topologies), ())
@@ -84,7 +84,7 @@ class Restorer:
         piece = AssignmentSlice(domain_count=len(places), values_per_level=values, pod_counts=counts)
         return TopologyAssignment(levels=tuple(level.node_label for level in levels[-depth:]), slices=(piece,))
 
-    def _stand_in(self, life: Life) -> Workload | None:
+    def _stand_in(self, life: Lifecycle) -> Workload | None:
         """Asks for what it was once given, and can go only where it went."""
         admissions = self._past.sizes.admissions.get(life.key)
         if not admissions:
@@ -131,7 +131,7 @@ def as_of(item: Object, at: float) -> Object | None:
     return before_stop(item) if isinstance(item, ClusterQueue) and (stopped_at(item) or 0) > at else item
 
 
-def _conditions(life: Life) -> tuple[Condition, ...]:
+def _conditions(life: Lifecycle) -> tuple[Condition, ...]:
     def condition(kind: str, status: bool, reason: str, at: float) -> Condition:
         return Condition(type=kind, status=str(status), reason=reason, last_transition_time=_stamp(at))
 

@@ -11,7 +11,7 @@ from scheduler_core.kueue.settings import settings_for
 from scheduler_core.objects.queues import ClusterQueue, LocalQueue, ResourceFlavor
 from scheduler_core.objects.workloads import Workload, WorkloadStatus
 from scheduler_core.trace.frames import Domain, PodSetGrant
-from scheduler_core.trace.history import Grant, Placed, Use
+from scheduler_core.trace.history import Grant, LoggedDomain, Use
 
 _SAME_SECONDS = 2.0  # Two sources that put a reservation this close mean the same one.
 
@@ -118,5 +118,7 @@ def _pod_set(grant: Grant) -> PodSetGrant:
 
 def as_grant(pod_set: PodSetGrant) -> Grant:
     uses = tuple(Use(name, pod_set.flavors.get(name, ""), size) for name, size in sorted(pod_set.requests.items()))
-    places = None if pod_set.topology is None else tuple(Placed(each.values, each.count) for each in pod_set.topology)
+    places = (
+        None if pod_set.topology is None else tuple(LoggedDomain(each.values, each.count) for each in pod_set.topology)
+    )
     return Grant(name=pod_set.name, count=pod_set.count, uses=uses, topology=places)

@@ -16,7 +16,7 @@ from scheduler_core.analysis.recorded.reconstruct.facts import HOLDING, Fact, fr
 from scheduler_core.analysis.recorded.reconstruct.inferring import before_first_sight, reclaimed
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.workloads import Workload
-from scheduler_core.trace.history import Account, History, Sighting, Span
+from scheduler_core.trace.history import History, Sighting, SourceRecord, Span
 
 _SKEW_SECONDS = 1.5  # How far apart two sources may put one fact: a condition's time is rounded down.
 _TOGETHER_SECONDS = 1.0  # The Events of one decision.
@@ -33,7 +33,7 @@ class Sources:
             "log": history.log,
             "watch": history.watch,
             "events": history.events,
-            "dump": Account(sightings=tuple(sorted(told, key=lambda seen: seen.at))),
+            "dump": SourceRecord(sightings=tuple(sorted(told, key=lambda seen: seen.at))),
         }
         self.dumped_at = max((seen.at for seen in told), default=None)  # The dump is no older than this.
         spans = [span for account in self.accounts.values() for span in account.spans]

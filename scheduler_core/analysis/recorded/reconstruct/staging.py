@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from scheduler_core.analysis.recorded.reconstruct.cutoff import Divide, Moment, divide_at
+from scheduler_core.analysis.recorded.reconstruct.cutoff import Cutoff, Moment, divide_at
 from scheduler_core.analysis.recorded.reconstruct.deciding import Decider
 from scheduler_core.analysis.recorded.reconstruct.facts import evictions_of
-from scheduler_core.analysis.recorded.reconstruct.lifecycles import HOLDS, Life, Lives
+from scheduler_core.analysis.recorded.reconstruct.lifecycles import HOLDS, Lifecycle, Lifecycles
 from scheduler_core.analysis.recorded.reconstruct.past import Past, Walk
 from scheduler_core.analysis.recorded.reconstruct.restoring import Restorer, as_of
 from scheduler_core.analysis.recorded.reconstruct.sizes import as_grant
@@ -82,7 +82,7 @@ def has_dump(cluster: Cluster) -> bool:
     return cluster.history is None or any(item.kind != "Configuration" for item in cluster.objects)
 
 
-def restore(past: Past, divide: Divide, moment: Moment, with_arrivals: bool) -> Restored:
+def restore(past: Past, divide: Cutoff, moment: Moment, with_arrivals: bool) -> Restored:
     restorer, lives = Restorer(past), (divide.arrivals if with_arrivals else {}) | divide.then
     every = {key: restorer.restored(life, moment.at, key in divide.active) for key, life in sorted(lives.items())}
     # Hand-written workloads have no past, and stay as they are.
@@ -91,7 +91,7 @@ def restore(past: Past, divide: Divide, moment: Moment, with_arrivals: bool) -> 
     return Restored(workloads, others, _unrecovered(past, divide, moment, every))
 
 
-def _unrecovered(past: Past, divide: Divide, moment: Moment, restored: dict[str, Workload | None]) -> list[str]:
+def _unrecovered(past: Past, divide: Cutoff, moment: Moment, restored: dict[str, Workload | None]) -> list[str]:
     sources, gaps = past.sources, defaultdict[str, list[str]](list)
     for key, workload in restored.items():
         life = divide.then.get(key)
@@ -129,7 +129,7 @@ def _guess_places(past: Past, stage: Cluster) -> None:
                 _guess_place(past, decider, walk.lives, life)
 
 
-def _guess_place(past: Past, decider: Decider, lives: Lives, life: Life) -> None:
+def _guess_place(past: Past, decider: Decider, lives: Lifecycles, life: Lifecycle) -> None:
     begin, head = past.sources.begin, Entry(life.key, life.cluster_queue, "admitted")
     # If it finds no room, the victims that are on their way out must have gone already.
     for phases in (HOLDS, ("reserved", "running")):

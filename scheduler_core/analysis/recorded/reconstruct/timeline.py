@@ -6,13 +6,13 @@ cycle, at its own time. Cycles that only repeat the one before are folded.
 
 from collections.abc import Iterator
 
-from scheduler_core.analysis.recorded.reconstruct.ledger import Ledger
+from scheduler_core.analysis.recorded.reconstruct.ledger import QuotaLedger
 from scheduler_core.analysis.recorded.reconstruct.lifecycles import GONE, HOLDS
 from scheduler_core.analysis.recorded.reconstruct.past import Past, Turn, Walk
 from scheduler_core.intake.logs import notes
 from scheduler_core.objects.times import format_time
 from scheduler_core.trace.frames import Change, Cycle, Ending, Entry, Final, Fold, Frame, HeadMemory, Options, Outcome
-from scheduler_core.trace.history import Head
+from scheduler_core.trace.history import LoggedHead
 
 _TOGETHER_SECONDS = 0.05  # Changes this close share a frame.
 _PAUSE_SECONDS = 1.0  # A fold spaces its cycles evenly, so it ends at a longer pause.
@@ -29,13 +29,13 @@ _OUTCOMES: dict[str, Outcome] = {
 }
 
 
-class Timeline:
+class Reconstruction:
     def __init__(self, past: Past, options: Options) -> None:
         self._past = past
         self._options = options
         self._walk = Walk(past)
         self.lives = self._walk.lives
-        self._ledger = Ledger(past.cluster, options.detail)
+        self._ledger = QuotaLedger(past.cluster, options.detail)
         self._begin = past.sources.begin
         self._changes: list[Change] = []  # Not yet in a frame.
         self._changed_at = self._begin
@@ -43,7 +43,7 @@ class Timeline:
         self._repeats: list[Turn] = []
         self._last_number = 0
         self._preemptors: set[str] = set()
-        self._entries: dict[Head, dict[tuple[object, ...], Entry]] = {}
+        self._entries: dict[LoggedHead, dict[tuple[object, ...], Entry]] = {}
 
     def frames(self) -> Iterator[tuple[Frame, Turn | None]]:
         is_open = False
@@ -144,7 +144,7 @@ class Timeline:
             entries.append(self._entry(head, order))
         return sorted(entries, key=lambda entry: entry.cluster_queue)
 
-    def _entry(self, head: Head, order: int | None) -> Entry:
+    def _entry(self, head: LoggedHead, order: int | None) -> Entry:
         """Equal entries are one object, since a long log has few different ones."""
         queue = head.cluster_queue or self.lives.all[head.workload].cluster_queue
         targets = self._targets(head) if head.outcome == "preempting" else None
@@ -163,7 +163,7 @@ class Timeline:
             )
         return variants[variant]
 
-    def _targets(self, head: Head) -> dict[str, str] | None:
+    def _targets(self, head: LoggedHead) -> dict[str, str] | None:
         """At the default verbosity a waiting preemptor's victims are only counted, but we know who they are."""
         evicting = self.lives.evicting
         targets = {

@@ -1,7 +1,7 @@
 """The likeliest reason why the engine does not make a recorded decision."""
 
 from scheduler_core.analysis.recorded.reconstruct.deciding import Decider
-from scheduler_core.analysis.recorded.reconstruct.lifecycles import HOLDS, Life
+from scheduler_core.analysis.recorded.reconstruct.lifecycles import HOLDS, Lifecycle
 from scheduler_core.analysis.recorded.reconstruct.past import Past, Turn
 from scheduler_core.text.wording import listed
 from scheduler_core.trace.frames import Entry
@@ -29,7 +29,7 @@ def other_tree(decider: Decider, turn: Turn) -> str:
 
 
 def missing_knowledge(
-    past: Past, decider: Decider, lives: dict[str, Life], heads: list[Entry], disputed: set[str]
+    past: Past, decider: Decider, lives: dict[str, Lifecycle], heads: list[Entry], disputed: set[str]
 ) -> str:
     queues = decider.neighbours(head.cluster_queue for head in heads)
     holders = [key for key, life in lives.items() if life.phase in HOLDS and life.cluster_queue in queues]

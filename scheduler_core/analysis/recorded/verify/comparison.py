@@ -11,7 +11,7 @@ from collections import Counter
 from msgspec.structs import replace
 
 from scheduler_core.analysis.recorded.reconstruct.deciding import Decider, Supposition
-from scheduler_core.analysis.recorded.reconstruct.lifecycles import Lives
+from scheduler_core.analysis.recorded.reconstruct.lifecycles import Lifecycles
 from scheduler_core.analysis.recorded.reconstruct.past import Past, Turn
 from scheduler_core.analysis.recorded.verify.causes import missing_knowledge, other_tree
 from scheduler_core.analysis.recorded.verify.races import Races
@@ -23,7 +23,7 @@ from scheduler_core.intake.logs import notes
 from scheduler_core.text.wording import counted
 from scheduler_core.trace.evidence import Recorder
 from scheduler_core.trace.frames import Change, Cycle, Entry, Frame
-from scheduler_core.trace.history import Head
+from scheduler_core.trace.history import LoggedHead
 from scheduler_core.trace.playhead import Playhead
 
 BUDGET = 3_000_000  # Objects handed to the engine, in all.
@@ -41,8 +41,8 @@ def actors(frame: Frame) -> set[str]:
     return admitted | {change.by for change in frame.after if change.by}
 
 
-class Comparison:
-    def __init__(self, past: Past, stage: Cluster, lives: Lives) -> None:
+class Verifier:
+    def __init__(self, past: Past, stage: Cluster, lives: Lifecycles) -> None:
         self._past = past
         self._lives = lives
         self._decider = Decider(stage)
@@ -146,7 +146,7 @@ class Comparison:
         self._left_out["unknown"] += 1
         self._unknown.add(key)
 
-    def _agrees(self, head: Head, ours: Entry, replayed: dict[str, Entry], deciders: set[str]) -> bool:
+    def _agrees(self, head: LoggedHead, ours: Entry, replayed: dict[str, Entry], deciders: set[str]) -> bool:
         theirs = replayed.get(head.workload)
         if theirs is None:
             return False
@@ -173,8 +173,8 @@ class Comparison:
         self,
         turn: Turn,
         heads: list[Entry],
-        subjects: list[Head],
-        wrong: list[Head],
+        subjects: list[LoggedHead],
+        wrong: list[LoggedHead],
         recorded: dict[str, Entry],
         replayed: dict[str, Entry],
         deciders: set[str],

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from scheduler_core.analysis.recorded.reconstruct.deciding import Decider, Supposition
 from scheduler_core.analysis.recorded.reconstruct.facts import HOLDING
-from scheduler_core.analysis.recorded.reconstruct.lifecycles import GONE, Lives
+from scheduler_core.analysis.recorded.reconstruct.lifecycles import GONE, Lifecycles
 from scheduler_core.analysis.recorded.reconstruct.past import Past, Turn
 from scheduler_core.text.wording import listed
 from scheduler_core.trace.frames import Change, Entry, HeadMemory
@@ -26,7 +26,7 @@ _MOST_CHANGES = 6
 
 
 class Races:
-    def __init__(self, past: Past, decider: Decider, playhead: Playhead, lives: Lives) -> None:
+    def __init__(self, past: Past, decider: Decider, playhead: Playhead, lives: Lifecycles) -> None:
         self._past = past
         self._decider = decider
         self._playhead = playhead

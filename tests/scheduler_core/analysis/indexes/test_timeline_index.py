@@ -7,7 +7,7 @@ import pytest
 from scheduler_core.analysis.indexes import charts, cycles
 from scheduler_core.analysis.indexes.builder import TimelineBuilder
 from scheduler_core.analysis.indexes.index import decode
-from scheduler_core.analysis.indexes.lanes import Choice, lane_page, search
+from scheduler_core.analysis.indexes.lanes import LaneFilter, lane_page, search
 from scheduler_core.analysis.indexes.loans import borrowers, holdings, lenders
 from scheduler_core.analysis.indexes.window import Window, extremes
 from scheduler_core.cluster import Cluster
@@ -52,7 +52,7 @@ def build(*frames, cluster=None):
 
 
 def lanes(timeline, window=WINDOW, **choice):
-    return lane_page(timeline, window, Choice(**choice), 0, 300)
+    return lane_page(timeline, window, LaneFilter(**choice), 0, 300)
 
 
 def loop(through):
@@ -238,6 +238,6 @@ def test_an_index_of_another_format_is_not_trusted():
 def test_a_lane_that_is_to_be_revealed_comes_with_its_neighbours(reveal, asked, given):
     timeline = build(start(*(change(f"a/job-{number:02}", "waiting", "Initial") for number in range(100))))
 
-    page = lane_page(timeline, WINDOW, Choice(selected="a/job-50", reveal=reveal), asked, 10)
+    page = lane_page(timeline, WINDOW, LaneFilter(selected="a/job-50", reveal=reveal), asked, 10)
 
     assert (page.selected, page.offset) == (51, given)
