@@ -53,7 +53,7 @@ def build_folder() -> Path:
     return BUILDS / f"{digest:08x}"
 
 
-class _Finder:
+class _BuildFinder:
     def __init__(self, folder: Path, modules: set[str]) -> None:
         self._folder = folder
         self._modules = modules
@@ -70,4 +70,4 @@ def activate() -> None:
         return
     modules = {".".join(path.with_suffix("").parts) for path in compiled_sources()}
     if modules.isdisjoint(sys.modules):
-        sys.meta_path.insert(0, _Finder(folder, modules | {f"{GROUP}__mypyc"}))
+        sys.meta_path.insert(0, _BuildFinder(folder, modules | {f"{GROUP}__mypyc"}))

@@ -13,7 +13,7 @@ from replay.storage import store
 from scheduler_core.analysis.placement.history import PodHistory
 
 
-class _Follower:
+class _PodFollower:
     def __init__(self) -> None:
         self.lock = Lock()
         self._history: PodHistory | None = None
@@ -29,8 +29,8 @@ class _Follower:
 
 
 @lru_cache(maxsize=KEPT)
-def _follower(replay_id: str, restarts: int) -> _Follower:
-    return _Follower()
+def _follower(replay_id: str, restarts: int) -> _PodFollower:
+    return _PodFollower()
 
 
 def history_view(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponseBase]:

@@ -20,7 +20,7 @@ from scheduler_core.analysis.indexes.index import Timeline, decode
 KEPT = 8
 
 
-class _Follower:
+class _TimelineFollower:
     def __init__(self) -> None:
         self.lock = Lock()
         self._stored: Timeline | None = None
@@ -42,8 +42,8 @@ class _Follower:
 
 
 @lru_cache(maxsize=KEPT)
-def _follower(replay_id: str, restarts: int) -> _Follower:
-    return _Follower()
+def _follower(replay_id: str, restarts: int) -> _TimelineFollower:
+    return _TimelineFollower()
 
 
 @contextmanager

@@ -36,7 +36,7 @@ def nominal(owner: ClusterQueue | Cohort, slot: Slot) -> int:
     return amount(slot[1], quota.nominal_quota) if quota else 0
 
 
-class Usage:
+class HeldQuota:
     """What each ClusterQueue's workloads hold at one moment."""
 
     def __init__(self, playhead: Playhead) -> None:

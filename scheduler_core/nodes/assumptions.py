@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from scheduler_core.nodes.argo.plan import Plan
+from scheduler_core.nodes.argo.plan import WorkflowPlan
 from scheduler_core.nodes.argo.run import REACTION_SECONDS
 from scheduler_core.nodes.autoscaler.groups import ASSUMED_MAXIMUM
 from scheduler_core.nodes.autoscaler.scale_up import Autoscaler
@@ -14,7 +14,7 @@ from scheduler_core.trace.assumptions import Assumption
 _SAMPLED_FROM_NODES = 100
 
 
-def assumptions(ledger: NodeLedger, autoscaler: Autoscaler, plans: list[Plan]) -> list[Assumption]:
+def assumptions(ledger: NodeLedger, autoscaler: Autoscaler, plans: list[WorkflowPlan]) -> list[Assumption]:
     schedulers = {shape.scheduler for shape in ledger.shape_by_id}
     found = [*_argo(ledger, plans)]
     if schedulers & ledger.setup.profiles.keys():
@@ -115,7 +115,7 @@ def _autoscaler(ledger: NodeLedger, autoscaler: Autoscaler) -> Iterator[Assumpti
         )
 
 
-def _argo(ledger: NodeLedger, plans: list[Plan]) -> Iterator[Assumption]:
+def _argo(ledger: NodeLedger, plans: list[WorkflowPlan]) -> Iterator[Assumption]:
     scenario = ledger.cluster.scenario
     real = {workflow.key for workflow in ledger.cluster.all(Workflow)}
     times: dict[str, set[float | None]] = {}

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from scheduler_core.cluster import Cluster
 from scheduler_core.nodes import is_over
 from scheduler_core.nodes.argo.library import Library, as_workflow
-from scheduler_core.nodes.argo.plan import Step, plan
+from scheduler_core.nodes.argo.plan import WorkflowStep, plan
 from scheduler_core.nodes.argo.run import WorkflowRun
 from scheduler_core.nodes.assumptions import assumptions
 from scheduler_core.nodes.autoscaler.scale_up import Autoscaler
@@ -69,7 +69,7 @@ class NodeLayer:
         self._ends: list[tuple[float, str]] = []  # A heap. An entry counts only while `_ends_at` agrees.
         self._ends_at: dict[str, float] = {}
         self._runs: list[WorkflowRun] = []
-        self._step_of: dict[str, tuple[WorkflowRun, Step]] = {}
+        self._step_of: dict[str, tuple[WorkflowRun, WorkflowStep]] = {}
         self._gangs: dict[str, _Gang] = {}
         self._gang_of: dict[str, str] = {}
         self._ready: list[str] = []

@@ -73,7 +73,7 @@ class Suspend(Part, kw_only=True, frozen=True):
     duration: str | int = ""
 
 
-class Placed(Part, kw_only=True, frozen=True):
+class SchedulingFields(Part, kw_only=True, frozen=True):
     """The fields that a workflow and a template have in common."""
 
     parallelism: int | None = None
@@ -87,7 +87,7 @@ class Placed(Part, kw_only=True, frozen=True):
     active_deadline_seconds: str | int | None = None
 
 
-class Template(Placed, kw_only=True, frozen=True):
+class Template(SchedulingFields, kw_only=True, frozen=True):
     name: str = ""
     metadata: Metadata = NO_METADATA
     inputs: Parameters = Parameters()
@@ -106,7 +106,7 @@ class Template(Placed, kw_only=True, frozen=True):
     memoize: Present | None = None
 
 
-class WorkflowSpec(Placed, kw_only=True, frozen=True):
+class WorkflowSpec(SchedulingFields, kw_only=True, frozen=True):
     entrypoint: str = ""
     on_exit: str = ""
     arguments: Parameters = Parameters()

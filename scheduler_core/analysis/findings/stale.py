@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from scheduler_core.analysis.facts import OverAdmission, StaleRequestFacts
 from scheduler_core.analysis.inventory import Inventory
-from scheduler_core.analysis.quotas import Slot, Usage, by_slot, nominal, quota_of, totals
+from scheduler_core.analysis.quotas import HeldQuota, Slot, by_slot, nominal, quota_of, totals
 from scheduler_core.analysis.replayed import Decision, Replayed
 from scheduler_core.analysis.report import Finding
 from scheduler_core.objects.quantity import amount
@@ -54,7 +54,7 @@ def _uncharged(entry: Entry) -> dict[Slot, int]:
 def _over_admissions(replayed: Replayed, admitted: dict[str, Decision]) -> dict[str, list[OverAdmission]]:
     excess: dict[str, list[OverAdmission]] = {}
     for index, playhead in replayed.playheads(each.frame for each in admitted.values()):
-        usage, objects, cycle = Usage(playhead), replayed.objects_at(index), replayed.frames[index].cycle
+        usage, objects, cycle = HeldQuota(playhead), replayed.objects_at(index), replayed.frames[index].cycle
         for entry in cycle.entries if cycle else ():
             if entry.outcome == "admitted":
                 usage.add(entry.cluster_queue, by_slot(entry.pod_sets or ()))
@@ -68,7 +68,7 @@ def _over_admissions(replayed: Replayed, admitted: dict[str, Decision]) -> dict[
     return excess
 
 
-def _over(objects: Inventory, usage: Usage, name: str, slot: Slot) -> OverAdmission | None:
+def _over(objects: Inventory, usage: HeldQuota, name: str, slot: Slot) -> OverAdmission | None:
     """The queue's own ceiling if the true usage breaks it, or else that of its whole tree."""
     queue, tree = objects.of(ClusterQueue)[name], objects.tree_of(name)
     members = {key: each for key, each in objects.of(ClusterQueue).items() if objects.tree_of(key) == tree}

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from scheduler_core.analysis.facts import OvertakenFacts, QuotaLentFacts
-from scheduler_core.analysis.quotas import Usage, by_slot, nominal, totals
+from scheduler_core.analysis.quotas import HeldQuota, by_slot, nominal, totals
 from scheduler_core.analysis.replayed import Decision, Replayed
 from scheduler_core.analysis.report import Finding
 from scheduler_core.causes import QuotaShort, parts_of
@@ -108,7 +108,7 @@ def _overtaken_finding(replayed: Replayed, wait: Wait, passers: list[str]) -> Fi
 
 
 def _lent_out(replayed: Replayed) -> Iterator[Finding]:
-    usage, queues = Usage(replayed.end), replayed.objects.of(ClusterQueue)
+    usage, queues = HeldQuota(replayed.end), replayed.objects.of(ClusterQueue)
     owed: dict[str, list[Decision]] = {}
     for _, decision in sorted(replayed.last_decisions.items()):
         entry, queue = decision.entry, queues.get(decision.entry.cluster_queue)
@@ -123,7 +123,7 @@ def _lent_out(replayed: Replayed) -> Iterator[Finding]:
             yield _lent_finding(replayed, queues[name], decisions, borrowers)
 
 
-def _borrowers(replayed: Replayed, usage: Usage, decision: Decision) -> list[str]:
+def _borrowers(replayed: Replayed, usage: HeldQuota, decision: Decision) -> list[str]:
     objects = replayed.objects
     tree = objects.tree_of(decision.entry.cluster_queue)
     return [

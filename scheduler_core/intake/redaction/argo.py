@@ -48,7 +48,7 @@ class ArgoRenamer(Renamer):
 
     def exceptions(self, value: Any) -> Exceptions:
         yield from super().exceptions(value)
-        if isinstance(value, argo.Placed):
+        if isinstance(value, argo.SchedulingFields):
             yield "pod_spec_patch", self._patch(value.pod_spec_patch)
             yield "scheduler_name", self._amount(value.scheduler_name)
             yield "active_deadline_seconds", self._amount(value.active_deadline_seconds)

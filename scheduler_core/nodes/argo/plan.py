@@ -2,7 +2,7 @@
 
 All that a manifest settles is worked out here, once: parameters, fan-outs, conditions
 and pods. What only a run could tell, such as a list that another task outputs, is
-given the plainest reading and noted in `Plan.unknowns`. `run.py` then adds time.
+given the plainest reading and noted in `WorkflowPlan.unknowns`. `run.py` then adds time.
 """
 
 import json
@@ -23,7 +23,7 @@ from scheduler_core.objects.argo import (
     POD_IDS,
     RUN_SECONDS,
     Parameters,
-    Placed,
+    SchedulingFields,
     Sequence,
     Task,
     Template,
@@ -39,7 +39,7 @@ _LETTERS = {verdict: letter for letter, verdict in _VERDICTS.items()}
 
 
 @dataclass(slots=True, eq=False)
-class Step:
+class WorkflowStep:
     """One use of a template: a pod, a pause, or a group of branches."""
 
     name: str  # As `expressions.step_path` gives it.
@@ -48,17 +48,17 @@ class Step:
     pod_id: int = 0
     seconds: float | None = None  # None if the manifest gives no hint.
     daemon: bool = False
-    branches: "list[Branch] | None" = None  # Each after those that it depends on.
+    branches: "list[TaskPlan] | None" = None  # Each after those that it depends on.
     parallelism: int | None = None
 
 
 @dataclass(slots=True, eq=False)
-class Branch:
+class TaskPlan:
     """A task, with a step for each of its items."""
 
     name: str
     depends: str
-    steps: list[Step]
+    steps: list[WorkflowStep]
 
     @property
     def awaits(self) -> list[str]:
@@ -66,11 +66,11 @@ class Branch:
 
 
 @dataclass
-class Plan:
+class WorkflowPlan:
     workflow: Workflow
-    root: Step | None = None  # None if Argo would refuse the workflow.
-    on_exit: Step | None = None
-    pods: list[Step] = field(default_factory=list)
+    root: WorkflowStep | None = None  # None if Argo would refuse the workflow.
+    on_exit: WorkflowStep | None = None
+    pods: list[WorkflowStep] = field(default_factory=list)
     error: str = ""
     unknowns: list[str] = field(default_factory=list)
     verdicts: dict[str, list[str]] = field(default_factory=dict)  # By the number of a `when`, in the order met.
@@ -81,17 +81,17 @@ class Plan:
         return " ".join(f"{number}={''.join(letters)}" for number, letters in self.verdicts.items())
 
 
-def plan(workflow: Workflow, library: Library) -> Plan:
+def plan(workflow: Workflow, library: Library) -> WorkflowPlan:
     try:
         return _Planner(library.resolve(workflow), library).plan()
     except Invalid as error:
-        return Plan(workflow, error=str(error))
+        return WorkflowPlan(workflow, error=str(error))
 
 
 class _Planner:
     def __init__(self, workflow: Workflow, library: Library) -> None:
         self._workflow, self._library = workflow, library
-        self._plan = Plan(workflow)
+        self._plan = WorkflowPlan(workflow)
         self._task_lists: dict[tuple[int, str], list[tuple[str, Task, str]]] = {}
         self._pods: dict[tuple[object, ...], tuple[PodTemplate, float | None]] = {}
         self._references: dict[tuple[int, int], list[str]] = {}
@@ -105,7 +105,7 @@ class _Planner:
         }
         self._globals |= {f"workflow.parameters.{k}": v for k, v in _values(workflow.spec.arguments, {}).items()}
 
-    def plan(self) -> Plan:
+    def plan(self) -> WorkflowPlan:
         spec, name = self._workflow.spec, self._workflow.metadata.name
         templates = self._library.templates(self._workflow)
         self._note_features(name, spec, spec.hooks)
@@ -126,13 +126,15 @@ class _Planner:
         if what not in self._plan.unknowns:
             self._plan.unknowns.append(what)
 
-    def _note_features(self, name: str, part: Placed, hooks: object, cache: object = None) -> None:
+    def _note_features(self, name: str, part: SchedulingFields, hooks: object, cache: object = None) -> None:
         own = (("synchronization", part.synchronization), ("activeDeadlineSeconds", part.active_deadline_seconds))
         for feature, value in (*own, ("hooks", hooks), ("memoize", cache)):
             if value is not None:
                 self._unknown(f"{name} uses {feature}, which is left out")
 
-    def _step(self, name: str, task: Task, scope: Scope, templates: Templates, path: tuple[Template, ...]) -> Step:
+    def _step(
+        self, name: str, task: Task, scope: Scope, templates: Templates, path: tuple[Template, ...]
+    ) -> WorkflowStep:
         self._library.steps += 1
         template, templates = self._library.find(task, templates, scope)
         self._note_features(template.name, template, task.hooks or task.on_exit or None, template.memoize)
@@ -140,7 +142,7 @@ class _Planner:
         inputs = {key: substitute(as_text(value), self._globals) for key, value in defaults.items()}
         inputs |= _values(template.inputs, self._globals) | _values(task.arguments, scope)
         inner = self._globals | {f"inputs.parameters.{key}": value for key, value in inputs.items()}
-        step = Step(expressions.step_path(name), template.name, parallelism=template.parallelism)
+        step = WorkflowStep(expressions.step_path(name), template.name, parallelism=template.parallelism)
         if template.dag is not None or template.steps is not None:
             step.branches = self._branches(name, inner, templates, (*path, template))
         elif makes_pod(template):
@@ -154,7 +156,7 @@ class _Planner:
                 self._unknown(f"{template.name} waits to be resumed, which is taken to happen at once")
         return step
 
-    def _branches(self, name: str, scope: Scope, templates: Templates, path: tuple[Template, ...]) -> list[Branch]:
+    def _branches(self, name: str, scope: Scope, templates: Templates, path: tuple[Template, ...]) -> list[TaskPlan]:
         branches = []
         template = path[-1]
         target = substitute(template.dag.target, scope) if template.dag else ""
@@ -167,7 +169,7 @@ class _Planner:
                 if self._runs(task, inner, path):
                     steps.append(self._step(f"{name}{label}{suffix}", task, inner, templates, path))
             self._library.steps += not steps  # A task that is skipped costs time too.
-            branches.append(Branch(task.name, depends, steps))
+            branches.append(TaskPlan(task.name, depends, steps))
         return branches
 
     def _runs(self, task: Task, scope: Scope, path: tuple[Template, ...]) -> bool:

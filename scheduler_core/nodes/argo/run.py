@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from scheduler_core.nodes.argo import expressions
-from scheduler_core.nodes.argo.plan import Branch, Plan, Step
+from scheduler_core.nodes.argo.plan import TaskPlan, WorkflowPlan, WorkflowStep
 
 # The controller looks at a workflow again about this long after one of its pods has ended.
 REACTION_SECONDS = 10
@@ -20,7 +20,7 @@ _OVER = {"Succeeded": "Succeeded", "Failed": "Failed", "Error": "Errored"}
 class _Progress:
     """Of one branch."""
 
-    group: Step
+    group: WorkflowStep
     awaits: list[str]
     started: int = 0
     running: int = 0
@@ -30,36 +30,36 @@ class _Progress:
 
 
 class WorkflowRun:
-    def __init__(self, plan: Plan, phases: dict[str, str], at: float) -> None:
+    def __init__(self, plan: WorkflowPlan, phases: dict[str, str], at: float) -> None:
         """`phases` are those of the steps that the dump shows, by name."""
         self.plan, self.key = plan, plan.workflow.key
         self.outcome = ""
         self._reacts_at: float | None = at
         self._over = {name: _OVER[phase] for name, phase in phases.items() if phase in _OVER}
-        self._outcomes: dict[Step, str] = {}
-        self._pauses: dict[Step, float] = {}
-        self._groups: dict[Step, dict[str, _Progress]] = {}
-        self._homes: dict[Step, tuple[_Progress, int]] = {}  # Of the steps that are under way.
-        self._active: set[Step] = set()  # Its pods, pending ones included.
-        self._new: list[Step] = []
+        self._outcomes: dict[WorkflowStep, str] = {}
+        self._pauses: dict[WorkflowStep, float] = {}
+        self._groups: dict[WorkflowStep, dict[str, _Progress]] = {}
+        self._homes: dict[WorkflowStep, tuple[_Progress, int]] = {}  # Of the steps that are under way.
+        self._active: set[WorkflowStep] = set()  # Its pods, pending ones included.
+        self._new: list[WorkflowStep] = []
         self._moved = False
 
     def next_due(self) -> float | None:
         dues = () if self.outcome else (self._reacts_at, *self._pauses.values())
         return min((due for due in dues if due is not None), default=None)
 
-    def pod_name(self, step: Step) -> str:
+    def pod_name(self, step: WorkflowStep) -> str:
         name = self.plan.workflow.metadata.name
         return name if step is self.plan.root else "-".join(filter(None, [name, step.template, str(step.pod_id)]))
 
-    def pod_ended(self, step: Step, outcome: str, at: float) -> None:
+    def pod_ended(self, step: WorkflowStep, outcome: str, at: float) -> None:
         if step in self._active:
             self._active.remove(step)
             self._outcomes[step] = outcome
             self._stir(step)
             self._reacts_at = at + REACTION_SECONDS if self._reacts_at is None else self._reacts_at
 
-    def advance(self, at: float) -> list[Step]:
+    def advance(self, at: float) -> list[WorkflowStep]:
         """The steps whose pods are to be created now."""
         self._reacts_at, self._new, self._moved = None, [], True
         while self._moved and not self.outcome:
@@ -71,13 +71,13 @@ class WorkflowRun:
                 self.outcome = self._outcomes[self.plan.root] if self.plan.root else "Errored"
         return self._new
 
-    def _stir(self, step: Step) -> None:
+    def _stir(self, step: WorkflowStep) -> None:
         while step in self._homes:
             progress, place = self._homes[step]
             progress.stirred.add(place)
             step = progress.group
 
-    def _start(self, step: Step, at: float) -> bool:
+    def _start(self, step: WorkflowStep, at: float) -> bool:
         """False if the workflow's parallelism holds it back."""
         if step in self._outcomes or step in self._active or step in self._groups or step in self._pauses:
             return True
@@ -94,7 +94,7 @@ class WorkflowRun:
             self._new.append(step)
         return True
 
-    def _advance(self, step: Step, at: float) -> str:
+    def _advance(self, step: WorkflowStep, at: float) -> str:
         """The outcome of a step that has started, or nothing while it lasts."""
         if step in self._pauses and self._pauses[step] <= at:
             del self._pauses[step]
@@ -111,7 +111,7 @@ class WorkflowRun:
                 self._outcomes[step] = "Failed" if failed else "Succeeded"
         return self._outcomes.get(step, "")
 
-    def _advance_branch(self, branch: Branch, group: dict[str, _Progress], room: float, at: float) -> float:
+    def _advance_branch(self, branch: TaskPlan, group: dict[str, _Progress], room: float, at: float) -> float:
         """Returns how many more children the group may have active."""
         progress = group[branch.name]
         if progress.outcome or not all(group[name].outcome for name in progress.awaits):

@@ -7,7 +7,7 @@ from typing import Literal
 from scheduler_core.analysis.experiments.edits import QUOTA_FIELDS, SetQuota
 from scheduler_core.analysis.experiments.fixes.baseline import Baseline, Owner
 from scheduler_core.analysis.experiments.fixes.proposals import Candidate, Harm, Proposal, Steps
-from scheduler_core.analysis.quotas import Slot, Usage, nominal, quota_of, totals
+from scheduler_core.analysis.quotas import HeldQuota, Slot, nominal, quota_of, totals
 from scheduler_core.objects.pods import Node
 from scheduler_core.objects.quantity import amount, spell
 from scheduler_core.objects.queues import ClusterQueue, Cohort, ResourceFlavor
@@ -54,7 +54,7 @@ def needs_of(base: Baseline, workload: Workload) -> dict[str, int]:
 
 def more_room(base: Baseline, workload: Workload, queue: ClusterQueue, ruled_out: set[str]) -> Iterator[Candidate]:
     """`ruled_out` are the flavors that the workload cannot use, whatever their quota."""
-    needs, usage, waiting = needs_of(base, workload), Usage(base.before.end), base.before.waiting
+    needs, usage, waiting = needs_of(base, workload), HeldQuota(base.before.end), base.before.waiting
     backlog = totals(
         needs_of(base, each) for each in [w for w in base.rivals(queue) if w.key in waiting][:_MOST_RIVALS]
     )

@@ -20,7 +20,7 @@ def find(replayed: Replayed) -> Iterator[Finding]:
     note_stand_ins(replayed)
     absences = Absences(replayed)
     # With no queue at all, they were left out of the dump, which reading has reported.
-    if any(map(replayed.objects.versions, (ClusterQueue, LocalQueue))):
+    if replayed.objects.versions(ClusterQueue) or replayed.objects.versions(LocalQueue):
         causes = [*references.find(replayed, absences), *topology.find(replayed, absences)]
         yield from causes
         yield from never_fits.find(replayed, absences, explained={key for cause in causes for key in cause.workloads})
