@@ -20,7 +20,7 @@ SWITCH = "CYCLESCOPE_PLAIN_PYTHON"
 
 # By package of `scheduler_core`. A module that has moved fails the build, and cannot silently become slow.
 COMPILED = {
-    "clock": "agenda repeats step",
+    "clock": "agenda cap repeats step",
     "kueue/cache": "heap model pending queues quota",
     "kueue/charging": "charger demand",
     "kueue/controller": "arrivals lifecycle timers",

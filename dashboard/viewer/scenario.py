@@ -15,7 +15,6 @@ from dashboard.viewer.timelines import timeline_of
 from replay.models import Replay
 from replay.storage import store
 from replay.work import replays
-from scheduler_core.clock.step import DEFAULT_CYCLE_CAP
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.configuration import Configuration, FairSharingConfig
 from scheduler_core.objects.workloads import Workload
@@ -41,7 +40,7 @@ class ScenarioForm(forms.Form):
     requeue_seconds = _whole("Requeue", "From freed quota to the next try", blank="as Kueue")
     check_seconds = _whole("Admission checks", "From reservation to their answer")
     max_cycles = _whole("Stop after", "This many cycles", least=1, blank="no limit")
-    cycle_cap = _whole("Cycle cap", "The safety net, if there is no limit", least=1, blank=f"{DEFAULT_CYCLE_CAP:,}")
+    cycle_cap = _whole("Cycle cap", "The safety net, if there is no limit", least=1, blank="when stuck")
     run_seconds = _whole("Other run times", "For each workload without its own", least=1, blank="for ever")
 
     def __init__(self, cluster: Cluster, names: Mapping[str, str], data: Mapping[str, Any] | None = None) -> None:

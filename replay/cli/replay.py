@@ -15,7 +15,7 @@ from replay.local.replay import replay, replay_cluster
 from scheduler_core.analysis.findings.doubts import PROBED, doubts
 from scheduler_core.analysis.findings.ranking import KINDS
 from scheduler_core.analysis.report import Report
-from scheduler_core.clock.step import DEFAULT_CYCLE_CAP
+from scheduler_core.clock.cap import IDLE_CYCLES
 from scheduler_core.intake import Refused, read_json
 from scheduler_core.intake.files.encoding import as_text
 from scheduler_core.text.wording import listed, printable_lines
@@ -41,7 +41,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         f"One of: {', '.join(KINDS)}",
     )
     add_kueue_option(parser)
-    add("--cap", type=_positive, metavar="CYCLES", help=f"stop after this many cycles (default {DEFAULT_CYCLE_CAP:,})")
+    add(
+        "--cap",
+        type=_positive,
+        metavar="CYCLES",
+        help=f"stop after this many cycles (default: only after about {IDLE_CYCLES:,} in a row without progress)",
+    )
     add(
         "--rewind",
         metavar="TO",

@@ -10,17 +10,9 @@ from scheduler_core.objects.workloads import REPLACED_ON_EVICTION, Workload
 from scheduler_core.trace.assumptions import Assumption
 
 
-def clock_assumptions(cluster: Cluster, start: float, settings: Settings, cap_hit: int | None) -> list[Assumption]:
+def clock_assumptions(cluster: Cluster, start: float, settings: Settings) -> list[Assumption]:
     scenario = cluster.scenario
     found = [Assumption("simulation", f"This is a simulation, starting at {format_time(start)}.")]
-    if cap_hit is not None:
-        found.append(
-            Assumption(
-                "cap",
-                f"The replay was stopped at its cap of {cap_hit:,} cycles, and more would have happened. "
-                "The Scenario's cycleCap raises it.",
-            )
-        )
     if not cluster.all(ClusterQueue):
         return found
     kueue = followed(cluster)

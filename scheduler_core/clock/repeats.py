@@ -1,7 +1,7 @@
 """Notices that a replay only repeats itself.
 
 A repeat is proven, not guessed: the whole state is compared with one saved earlier. Saving is
-dear, so it starts only once the same cycle has been seen twice with no progress in between, and is
+dear, so it starts only once enough cycles have been seen twice with no progress in between, and is
 done again at doubling distances (Brent's method), which finds a period of any length.
 """
 
@@ -44,13 +44,17 @@ class RepeatWatch:
         self._known_looks: dict[tuple[str, ...], int] = {}
         self._saved: _Saved | None = None
         self._outer: _Saved | None = None
+        self._round: Proof | None = None  # A loop with folds in it, of which one round is being played in full.
+        self._round_ends = 0
 
     def see(self, cycle: Cycle) -> Proof | None:
         """A proof, once the repeat has been shown for long enough."""
         first, progress = self._first, self._kueue.controller.progress
         if progress != self._progress:
-            self._progress, self._outer = progress, None
+            self._progress, self._outer, self._round = progress, None, None
             first = None
+        if self._round is not None:
+            return self._end_of_round(self._round) if cycle.cycle == self._round_ends else None
         if first is None:
             self._first, self._looks, self._known_looks, self._saved = cycle, [], {}, None
             return None
@@ -62,7 +66,8 @@ class RepeatWatch:
 
         saved = self._saved
         if saved is None:
-            if look < known and len(self._looks) * _WORKLOADS_PER_CYCLE > len(self._kueue.controller.workloads):
+            seen_again = len(self._looks) - known
+            if look < known and seen_again * _WORKLOADS_PER_CYCLE > len(self._kueue.controller.workloads):
                 self._saved = self._save(cycle, look, 2)
             return None
         if saved.look == look and saved.below == self._below() and saved.signature.matches_now():
@@ -83,18 +88,27 @@ class RepeatWatch:
         if outer is None:
             self._outer = self._save(cycle, 0, 1)
         elif outer.below == self._below() and outer.signature.matches_now():
-            outer.look += 1
+            outer.look, outer.patience = outer.look + 1, outer.window
             if outer.look >= PERIODS_SHOWN:
                 period, seconds = (
                     (cycle.cycle - outer.cycle.cycle) // outer.look,
                     (cycle.at - outer.cycle.at) // outer.look,
                 )
                 return Proof(Repeat(outer.cycle.cycle + 1, period, seconds), outer.signature)
-        elif outer.look == 0:
+        else:
             outer.patience -= 1
             if outer.patience == 0:
                 self._outer = self._save(cycle, 0, outer.window * 2)
         return None
+
+    def play_out(self, outer: Proof, cycle: Cycle) -> None:
+        """Give no proof for one period of what `see_fold` has proven, and then give that one."""
+        self._outer, self._round = None, Proof(outer.repeat, Signature(self._kueue))
+        self._round_ends = cycle.cycle + outer.repeat.period
+
+    def _end_of_round(self, proof: Proof) -> Proof | None:
+        self._round = None
+        return proof if proof.signature.matches_now() else None
 
     def _save(self, cycle: Cycle, look: int, patience: int) -> _Saved:
         return _Saved(cycle, look, Signature(self._kueue), self._below(), patience)

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Final, Literal
 from scheduler_core import nodes
 from scheduler_core.clock.agenda import Agenda, start_of
 from scheduler_core.clock.assumptions import clock_assumptions
-from scheduler_core.clock.repeats import Proof, RepeatWatch
+from scheduler_core.clock.cap import Cap
+from scheduler_core.clock.repeats import PERIODS_SHOWN, Proof, RepeatWatch
 from scheduler_core.cluster import Cluster
 from scheduler_core.kueue.controller.edits import bears_on_charges
 from scheduler_core.kueue.engine import Kueue
@@ -26,7 +27,6 @@ from scheduler_core.trace.nodes import NodeStep
 if TYPE_CHECKING:
     from scheduler_core.nodes.layer import NodeLayer
 
-DEFAULT_CYCLE_CAP: Final = 100_000
 _SHORTEST_FOLD: Final = 8  # Cycles. Fewer are simply listed.
 _BARE: Final = Options()
 
@@ -57,12 +57,11 @@ class Clock:
         self._watch = RepeatWatch(self._kueue, self._node_state)
         self._announced: tuple[int, int] = (0, 0)
         self._max_cycles: int = NEVER if scenario.max_cycles is None else scenario.max_cycles
-        self._cap: int = scenario.cycle_cap or (DEFAULT_CYCLE_CAP if scenario.max_cycles is None else NEVER)
+        self._cap = Cap(scenario, self._kueue.controller)
         self._now = 0.0
         self._last_at = 0.0
         self._tick = 0  # The next second at which Kueue has something to do.
         self._cycles = 0
-        self._folded = 0
         self._is_first = True
         self._seen: list[int] = []
         self._unseen: list[int] = []
@@ -99,6 +98,7 @@ class Clock:
         proof: Proof | None = None
         if cycle is not None:
             self._cycles += 1
+            self._cap.count(node_step)
             proof = self._watch.see(cycle)
         result: list[Frame] = []
         if cycle is not None or before or tree is not None or self._seen or self._is_first:
@@ -129,9 +129,9 @@ class Clock:
         return result
 
     def last_frame(self, reason: Reason) -> Frame:
-        assumptions = clock_assumptions(
-            self._cluster, self._start, self._kueue.model.settings, self._cap if reason == "cap" else None
-        )
+        assumptions = clock_assumptions(self._cluster, self._start, self._kueue.model.settings)
+        if reason == "cap":
+            assumptions.insert(1, self._cap.assumption())
         if self._nodes is not None:
             assumptions += self._nodes.assumptions()
         return Frame(
@@ -197,23 +197,34 @@ class Clock:
             self.reason = "repeats"
             return []
         period, seconds = proof.repeat.period, proof.repeat.seconds
-        if self._options.full or seconds < 1 or seconds % 1 or self._now % 1:
-            return []
-        horizon = min(float(proof.signature.horizon), self._next_from_outside())
-        periods = min((math.ceil(horizon - self._now) - 1) // int(seconds), (self._max_cycles - self._cycles) // period)
+        periods = self._periods_ahead(proof)
         if periods * period < _SHORTEST_FOLD:
             return []
         outer = self._watch.see_fold(cycle)
         if outer is not None and self._is_endless(outer):
             self.reason = "repeats"
             return [Frame(cycle.at, repeat=outer.repeat)]
+        if outer is not None and self._periods_ahead(outer) * PERIODS_SHOWN > outer.repeat.period:
+            # A fold repeats cycles that are listed, so one round is played in full. That is cheaper than
+            # folding the wait in each of the rounds to come.
+            self._watch.play_out(outer, cycle)
+            return []
         skipped = periods * int(seconds)
         proof.signature.skip(skipped)
         fold = Fold(self._cycles + 1, self._cycles + periods * period, period, seconds, [])
-        self._cycles, self._folded = fold.through, self._folded + periods * period
+        self._cycles = fold.through
         self._now = self._last_at = self._now + skipped
         self._tick += skipped
         return [Frame(cycle.at, fold=fold)]
+
+    def _periods_ahead(self, proof: Proof) -> int:
+        """How many whole periods may be jumped over."""
+        seconds = proof.repeat.seconds
+        if self._options.full or seconds < 1 or seconds % 1 or self._now % 1:
+            return 0
+        horizon = min(float(proof.signature.horizon), self._next_from_outside())
+        in_time = (math.ceil(horizon - self._now) - 1) // int(seconds)
+        return min(in_time, (self._max_cycles - self._cycles) // proof.repeat.period)
 
     def _move_on(self) -> None:
         if self.reason is not None:
@@ -228,7 +239,7 @@ class Clock:
             self.reason = "max-cycles"
         elif upcoming == math.inf:
             self.reason = "settled"
-        elif self._cycles - self._folded >= self._cap:
+        elif self._cap.is_reached():
             self.reason = "cap"
         else:
             self._now = max(self._now, upcoming)

@@ -2,8 +2,8 @@
 
 Two states have the same future if they differ only in their times, and each time either stood
 still or moved by exactly the seconds between them. A timer that stood still will ring one day,
-so it ends the repeat. Timestamps only order workloads, so those that moved must all lie after
-those that did not, or they could yet overtake one.
+so it ends the repeat. Timestamps only order workloads, so the repeat also ends where one that
+moves would overtake one that stood still: in a replay that starts before the dump's own times.
 """
 
 from scheduler_core.kueue.controller.lifecycle import Controller
@@ -54,7 +54,7 @@ class Signature:
             (heap, heap.ties, heap.layout()) for queue in kueue.model.ordered if (heap := queue.pending.heap)
         ]
         self._last_to_differ = ""
-        self.horizon = NEVER  # After a match: when the first timer that stood still will ring.
+        self.horizon = NEVER  # After a match: when the first time that stood still will matter.
 
     def matches_now(self) -> bool:
         kueue = self._kueue
@@ -71,7 +71,8 @@ class Signature:
             return False
         history = kueue.controller.history
         self.horizon = history.next_sample if history is not None and self._contested_usage() else NEVER
-        latest_still, earliest_moved = [-NEVER] * 2, [NEVER] * 2
+        still: list[list[int]] = [[], []]
+        earliest_moved = [NEVER] * 2
         for key, workload in workloads.items():
             before, after = self._marks[key], Mark(kueue, workload)
             if not _is_alike(before, after, seconds):
@@ -82,10 +83,17 @@ class Signature:
                     self.horizon = min(self.horizon, timer)
             for index, stamp in enumerate(before.stamps):
                 if stamp == after.stamps[index]:
-                    latest_still[index] = max(latest_still[index], stamp)
+                    still[index].append(stamp)
                 else:
                     earliest_moved[index] = min(earliest_moved[index], stamp)
-        return latest_still[0] < earliest_moved[0] and latest_still[1] < earliest_moved[1]
+        # With a buffer, the order of two times of queueing also depends on how far apart they are.
+        for index, margin in enumerate([kueue.model.settings.newer_by_seconds, 0]):
+            ahead = [stamp for stamp in still[index] if stamp >= earliest_moved[index] - margin * 1000]
+            if ahead:
+                self.horizon = min(self.horizon, min(ahead) // 1000 - margin - 1)
+                if self.horizon <= kueue.controller.now:
+                    return False
+        return True
 
     def skip(self, seconds: int) -> None:
         """After a match, jump over whole periods: the timers that moved move on."""

@@ -19,7 +19,7 @@ class ScenarioSpec(NodeScenario, kw_only=True, frozen=True):
     kueue_version: Word | None = None  # Read it through `scheduler_core.kueue.releases`.
     start: Time | None = None
     max_cycles: Count | None = None
-    cycle_cap: Count | None = None  # The safety net for a replay with no `max_cycles`.
+    cycle_cap: Count | None = None  # On all computed cycles. Without it, only those that make no progress count.
     eviction_seconds: Count = 2
     requeue_seconds: Count | None = None  # By default as the release has it: read `Settings.requeue_seconds`.
     run_seconds: dict[str, Count] = {}

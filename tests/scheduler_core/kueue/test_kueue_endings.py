@@ -1,6 +1,11 @@
+from scheduler_core.analysis.replayed import Replayed
+from scheduler_core.clock.agenda import Agenda
+from scheduler_core.clock.cap import IDLE_CYCLES, Cap
 from scheduler_core.clock.step import frames
+from scheduler_core.kueue.engine import Kueue
+from scheduler_core.objects.scenario import Event
 from scheduler_core.objects.workloads import REPLACED_ON_EVICTION
-from scheduler_core.trace.frames import Fold, Repeat
+from scheduler_core.trace.frames import Fold, Options, Repeat
 from tests.kit.kueue import (
     FAIR,
     admissions,
@@ -69,6 +74,34 @@ def test_a_loop_with_a_long_wait_inside_it_is_still_proven():
     assert repeats(loop)[-1].seconds == 121
 
 
+def test_a_loop_with_a_long_wait_inside_it_folds_as_a_whole():
+    result = report(fair_sharing_loop(evictionSeconds=30, maxCycles=10_000_000))
+
+    assert len(result.cycles) < 100
+    assert max((item.through - item.cycle, item.period) for item in result.cycles if isinstance(item, Fold))[1] == 31
+    assert [finding.facts.proven for finding in result.findings if finding.kind == "preemption-loop"] == [True]
+
+
+def test_the_cycles_in_such_a_fold_are_those_of_a_full_replay():
+    loop = fair_sharing_loop(evictionSeconds=30, events=[{"at": 900, "finish": "research/sweep"}])
+    folded = Replayed(loop, list(frames(loop)))
+    full = [frame.cycle for frame in frames(loop, Options(full=True)) if frame.cycle]
+
+    assert any(frame.fold and frame.fold.period == 31 for frame in folded.frames)
+    assert folded.ending.cycles == len(full)
+    for cycle in full[::13]:
+        shown = folded.moment(cycle.cycle)[1].cycle
+        assert (shown.at, shown.entries) == (cycle.at, cycle.entries)
+
+
+def test_a_loop_that_starts_a_year_before_the_times_in_the_dump_folds_up_to_them():
+    result = report(fair_sharing_loop(start="2025-01-01T00:00:00Z"))
+
+    assert result.ending == "repeats"
+    assert len(result.cycles) < 60
+    assert 364 < result.cycles[-1].at / 86_400 < 366
+
+
 def test_pods_that_never_come_up_repeat_once_the_backoff_stops_growing():
     config = configuration(waitForPodsReady={"timeout": "10s", "requeuingStrategy": {"backoffMaxSeconds": 240}})
     stuck = cluster(config, queue("a", 1), workload("a/stuck", 1), neverReady=["a/stuck"])
@@ -93,3 +126,21 @@ def test_the_cap_stops_a_replay_and_says_so():
 
     assert (result.ending, len(result.cycles)) == ("cap", 5)
     assert any("cap of 5 cycles" in line for line in result.assumptions)
+
+
+def test_by_default_only_cycles_without_progress_count_towards_the_cap():
+    backlog = cluster(queue("a", 1), workload("a/one", 1), workload("a/two", 1))
+    kueue = Kueue(Agenda(backlog).objects, backlog.scenario, 0.0, Options())
+    kueue.load(Agenda(backlog).workloads)
+    cap = Cap(backlog.scenario, kueue.controller)
+
+    def is_reached_after(cycles):
+        for _ in range(cycles):
+            cap.count(None)
+        return cap.is_reached()
+
+    assert not is_reached_after(IDLE_CYCLES)
+    kueue.land(Event(at=0, finish="a/one"))
+    assert not is_reached_after(IDLE_CYCLES)
+    assert is_reached_after(2)
+    assert "100,001 cycles in a row" in cap.assumption().text
