@@ -10,7 +10,15 @@ from msgspec.structs import replace
 from scheduler_core.cluster import Notice
 from scheduler_core.intake.documents import dig
 from scheduler_core.intake.files import yaml_reader
-from scheduler_core.intake.kinds.node_settings import config_data, config_keys, programs, scheduler_config_in
+from scheduler_core.intake.kinds import priority_expander
+from scheduler_core.intake.kinds.manager import flag
+from scheduler_core.intake.kinds.node_settings import (
+    config_data,
+    config_keys,
+    containers_by_program,
+    programs,
+    scheduler_config_in,
+)
 from scheduler_core.intake.schema.checking import decode
 from scheduler_core.objects import nodes
 from scheduler_core.objects.argo import ArgoResource, ClusterWorkflowTemplate, Workflow, WorkflowTemplate
@@ -51,7 +59,9 @@ def claims(document: Document) -> bool:
     if kind == "CronWorkflow":  # In a cluster, its runs are Workflows of their own.
         return not dig(document, "metadata", "uid") and isinstance(dig(document, "spec", "workflowSpec"), dict)
     if kind == "ConfigMap":
-        return bool(config_keys(document) or scheduler_config_in(document))
+        return bool(
+            priority_expander.is_meant_as_one(document) or config_keys(document) or scheduler_config_in(document)
+        )
     if kind == "Deployment":
         return bool(programs(document))
     # Other vendors have kinds of the same names.
@@ -67,7 +77,10 @@ def read_documents(documents: list[Document], existing: Iterable[Resource] = ())
             batch[document["kind"]] += 1
             continue
         try:
-            read.objects.append(_named(_read(document, read), read))
+            if not priority_expander.is_meant_as_one(document):
+                read.objects.append(_named(_read(document, read), read))
+            elif config_map := _priorities(document, documents, read):
+                read.objects.append(_named(config_map, read))
         except ValueError as error:
             read.problems.append((index, str(error)))
     if batch:
@@ -104,17 +117,33 @@ def _read(document: Document, read: Read) -> Resource:
     elif struct is nodes.ConfigMap and (text := scheduler_config_in(document)):
         return decode(yaml_reader.load(text), nodes.KubeSchedulerConfiguration)
     elif struct is nodes.ConfigMap:
-        faults: list[str] = []
-        document = document | {"data": config_data(document, faults)}
-        name = dig(document, "metadata", "name")
-        read.notices += [
-            Notice(kind="misconfiguration", topic="node-settings", summary=f"The ConfigMap {name} {each}.")
-            for each in faults
-        ]
+        document = document | {"data": config_data(document)}
     item = decode(document, struct)
     if isinstance(item, MachineGroup):
         return replace(item, metadata=replace(item.metadata, annotations=_machine_annotations(document)))
     return item
+
+
+def _priorities(document: Document, beside: list[Document], read: Read) -> Resource | None:
+    """The priority expander's ConfigMap, unless the autoscaler would never find it."""
+    deployments = (each for each in beside if each.get("kind") == "Deployment")
+    running = ((each, containers_by_program(each).get(nodes.AUTOSCALER)) for each in deployments)
+    autoscaler = next(((each, container) for each, container in running if container), None)
+    config_map, levels = None, {}
+    if not (reason := priority_expander.why_not_found(document, autoscaler)):
+        try:
+            levels = priority_expander.priorities_in(dig(document, "data", "priorities"))
+        except ValueError as error:
+            reason = str(error)
+        config_map = decode(document | {"data": {"priorities": levels}}, nodes.ConfigMap)
+    if autoscaler and not reason:
+        reason = priority_expander.why_not_used(flag(autoscaler[1], "expander") or "")
+    if reason:
+        name = "/".join(str(part) for key in ("namespace", "name") if (part := dig(document, "metadata", key)))
+        summary = f"The autoscaler ignores the ConfigMap {name}, because {reason}. The replay ignores it too."
+        title = "The autoscaler ignores its priorities"
+        read.notices.append(Notice(kind="misconfiguration", topic="priority-expander", summary=summary, title=title))
+    return config_map
 
 
 def _machine_annotations(document: Document) -> dict[str, str]:

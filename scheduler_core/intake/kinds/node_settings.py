@@ -7,7 +7,7 @@ theirs is ever stored.
 import re
 from typing import Any
 
-from scheduler_core.intake.documents import dig
+from scheduler_core.intake.documents import dig, mappings
 from scheduler_core.intake.files import yaml_reader
 from scheduler_core.objects.nodes import AGENT_SCHEDULER, AUTOSCALER
 
@@ -38,8 +38,6 @@ def config_keys(document: Document) -> list[str]:
     """The keys of a ConfigMap that are read."""
     name, data = str(dig(document, "metadata", "name")), dig(document, "data")
     known = [*_VOLCANO_KEYS]
-    if "priority-expander" in name:
-        known.append("priorities")
     if "autoscaler-status" in name:
         known.append("status")
     if "workflow-controller" in name:
@@ -54,14 +52,12 @@ def scheduler_config_in(document: Document) -> str | None:
     return next((t for t in texts if re.search(r"(?m)^kind: *['\"]?KubeSchedulerConfiguration", str(t))), None)
 
 
-def config_data(document: Document, faults: list[str]) -> Document:
-    """A ConfigMap's `data` as `ConfigData` has it. What the real program would ignore is noted in `faults`."""
+def config_data(document: Document) -> Document:
+    """A ConfigMap's `data` as `ConfigData` has it."""
     data: Document = {}
     for key in config_keys(document):
         value = document["data"][key]
-        if key == "priorities":
-            data[key] = _priorities(value, faults)
-        elif key == "status" and isinstance(value, str) and "Cluster-wide:" in value:
+        if key == "status" and isinstance(value, str) and "Cluster-wide:" in value:
             data[key] = _old_status(value)
         elif key in _VOLCANO_KEYS:
             data[key] = _volcano(_parsed(value, key))
@@ -76,16 +72,24 @@ def config_data(document: Document, faults: list[str]) -> Document:
 
 def programs(document: Document) -> list[Document]:
     """The containers of a Deployment that run a known program, each with the flags that are read."""
-    found = []
-    for container in _list(dig(document, "spec", "template", "spec", "containers")):
-        words = [
-            word for key in ("command", "args") for each in _list(dig(container, key)) for word in str(each).split()
-        ]
-        image = str(dig(container, "image")).rpartition("/")[2]
-        identity = " ".join([str(dig(container, "name")), image, *(w.rpartition("/")[2] for w in words[:1])])
+    return [
+        {"name": program, "args": _flags(_words(container), _FLAGS[program])}
+        for program, container in containers_by_program(document).items()
+    ]
+
+
+def containers_by_program(document: Document) -> dict[str, Document]:
+    found: dict[str, Document] = {}
+    for container in mappings(dig(document, "spec", "template", "spec", "containers")):
+        names = [container.get("name"), container.get("image"), *_words(container)[:1]]
+        identity = " ".join(str(each).rpartition("/")[2] for each in names)
         if program := next((name for name in _FLAGS if name in identity), None):
-            found.append({"name": program, "args": _flags(words, _FLAGS[program])})
+            found.setdefault(program, container)
     return found
+
+
+def _words(container: Document) -> list[str]:
+    return [word for key in ("command", "args") for each in _list(container.get(key)) for word in str(each).split()]
 
 
 def _flags(words: list[str], forms: dict[str, str]) -> list[str]:
@@ -121,18 +125,6 @@ def _volcano(config: Any) -> Document:
             plugins.append({"name": dig(plugin, "name"), "arguments": weights})
         tiers.append({"plugins": plugins})
     return {"tiers": tiers}
-
-
-def _priorities(value: Any, faults: list[str]) -> Document:
-    try:
-        levels = _parsed(value, "priorities")
-        priorities = {str(int(level)): [re.compile(each).pattern for each in found] for level, found in levels.items()}
-        if not all(isinstance(found, list) for found in levels.values()):
-            raise TypeError
-    except (ValueError, TypeError, AttributeError, OverflowError, RecursionError, re.error):
-        faults.append("does not map whole numbers to lists of regular expressions, so the expander keeps every option")
-        return {}
-    return priorities
 
 
 def _old_status(text: str) -> Document:
