@@ -15,6 +15,15 @@ from scheduler_core.trace.history import History
 R = TypeVar("R", bound=Resource)
 
 
+class Correction(Part, kw_only=True, frozen=True):
+    """What the input would have held without a mistake in it. The fix search replays it."""
+
+    summary: str
+    objects: tuple[Object, ...]
+    submit_at: dict[str, int] = {}  # For the Workloads among them that the mistake kept from being made.
+    removed: tuple[str, ...] = ()  # The keys of Workloads that only the mistake made.
+
+
 class Notice(Part, kw_only=True, frozen=True):
     """Something that reading found, and that becomes a finding."""
 
@@ -23,6 +32,7 @@ class Notice(Part, kw_only=True, frozen=True):
     workloads: tuple[str, ...] = ()
     title: str = ""
     topic: str = ""  # The sort of problem, in lowercase words with dashes. Release 0.1.0 stored none.
+    corrections: tuple[Correction, ...] = ()
 
 
 class Reading(Part, kw_only=True, frozen=True):

@@ -11,10 +11,12 @@ from scheduler_core.intake.commands import GET_DUMP
 from scheduler_core.intake.completeness import assumed_configuration, notice_gaps
 from scheduler_core.intake.documents import Document
 from scheduler_core.intake.inventory import Inventory
-from scheduler_core.intake.jobs.job import Job
-from scheduler_core.intake.jobs.workloads import Workshop
+from scheduler_core.intake.jobs.job import GenericJob
+from scheduler_core.intake.jobs.rules import QueueingRules
+from scheduler_core.intake.jobs.runtimes import TrainingRuntimes
+from scheduler_core.intake.jobs.workloads import WorkloadFactory
 from scheduler_core.intake.kinds.configuration import Setup
-from scheduler_core.intake.kinds.scenarios import decode_scenario, with_workload_keys
+from scheduler_core.intake.kinds.scenarios import decode_scenario, release_fields, with_workload_keys
 from scheduler_core.intake.problems import Place, Refused
 from scheduler_core.intake.schema.decoding import place_of
 from scheduler_core.intake.stand_ins import with_stand_ins
@@ -59,21 +61,27 @@ def gather(inventory: Inventory, base: Cluster, kueue: str | None = None) -> Clu
     remarks, existing = inventory.remarks, base.objects
     setup = _take_setup(inventory, existing)
     given = [entry.item for entry in inventory.entries.values()]
-    workshop = Workshop([*existing, *(item for item in given if not isinstance(item, Job))], remarks)
-    submission = Submission(inventory, workshop)
+    known_objects = [*existing, *(item for item in given if not isinstance(item, GenericJob))]
+    release = release_fields(inventory.scenario)
+    version = kueue or release.kueue_version or base.scenario.kueue_version or setup.installation.release or None
+    installation = base.installation if existing else setup.installation
+    rules = QueueingRules(known_objects, installation, replace(release, kueue_version=version), remarks)
+    factory = WorkloadFactory(known_objects, rules, TrainingRuntimes(inventory.runtimes, remarks), remarks)
+    submission = Submission(inventory, factory)
     of_nodes = _node_layer_objects(inventory, existing)
     objects = (*submission.objects, *of_nodes)
-    counts = Counter(item.kind for item in [*given, *of_nodes] if not (isinstance(item, Job) and item.unqueued))
+    counts = Counter(item.kind for item in [*given, *of_nodes] if not (isinstance(item, GenericJob) and item.unqueued))
     del counts["Configuration"]
     counts.update(inventory.setup.read)
     counts.update(submission.defaulted)
+    counts.update(kind for kind, _ in inventory.runtimes)
     scenario = ScenarioSpec()
     if inventory.scenario is not None:
         counts["Scenario"] = 1
         known = (*existing, *objects)
-        workshop.remember_owners(known)
-        scenario = decode_scenario(inventory.scenario, lambda each: _applied(each, workshop, known), remarks)
-        scenario = with_workload_keys(scenario, known, remarks)
+        factory.remember_owners(known)
+        scenario = decode_scenario(inventory.scenario, lambda each: _applied(each, factory, known), remarks)
+        scenario = with_workload_keys(scenario, (*submission.meant, *known), remarks)
     remarks.refuse_if_any()
     if not existing and submission.submit_at.keys() - scenario.submit_at.keys():
         remarks.assume(
@@ -94,17 +102,17 @@ def _take_setup(inventory: Inventory, existing: Sequence[Object]) -> Setup:
     return setup
 
 
-def _applied(document: Document, workshop: Workshop, existing: Sequence[Object]) -> list[Object]:
+def _applied(document: Document, factory: WorkloadFactory, existing: Sequence[Object]) -> list[Object]:
     """What a Scenario's event applies."""
-    remarks = workshop.remarks
+    remarks = factory.remarks
     inventory = Inventory(remarks)
     before = len(remarks.problems)
     inventory.add(document)
     _take_setup(inventory, existing)
-    objects = [*Submission(inventory, workshop).objects, *_node_layer_objects(inventory, existing)]
+    objects = [*Submission(inventory, factory, is_initial=False).objects, *_node_layer_objects(inventory, existing)]
     for item in objects:
-        workshop.learn(item)
-    workshop.remember_owners(objects)
+        factory.rules.learn(item)
+    factory.remember_owners(objects)
     if not objects and len(remarks.problems) == before:
         sentence = "The Scenario applies {}, which has no effect on a replay."
         remarks.notice("not-modelled", "ineffective-event", sentence, place_of(document).subject)
@@ -123,7 +131,7 @@ def _node_layer_objects(inventory: Inventory, existing: Sequence[Object]) -> lis
     for assumption in found.assumptions:
         remarks.assume(assumption.kind, assumption.text)
     for notice in found.notices:
-        remarks.notice(notice.kind, notice.topic, notice.summary, workloads=notice.workloads)
+        remarks.notice(notice.kind, notice.topic, notice.summary, workloads=notice.workloads, title=notice.title)
     return list({(item.kind, item.key): cast(Object, item) for item in found.objects}.values())
 
 

@@ -14,7 +14,8 @@ from msgspec.structs import replace
 from scheduler_core.intake import limits
 from scheduler_core.intake.commands import GET_WORKLOADS
 from scheduler_core.intake.documents import Document, dig, items_of
-from scheduler_core.intake.jobs.job import QUEUE_NAME, Job, decode_job, job_spec
+from scheduler_core.intake.jobs.job import QUEUE_NAME, GenericJob, decode_job, job_spec
+from scheduler_core.intake.jobs.trainer import RUNTIME_KINDS, TRAINER_GROUP, runtime_key
 from scheduler_core.intake.kinds.configuration import SetupSources
 from scheduler_core.intake.misnamed import misnamed
 from scheduler_core.intake.problems import PARTIAL, Place, Refused, Remarks, too_much
@@ -37,18 +38,21 @@ _PLACES_OF_QUEUE_NAME = [
 _VERSIONS_IN_A_WATCH = 3
 
 
-class Entry(NamedTuple):
-    item: Object | Job
+class Placed(NamedTuple):
+    """A decoded object, and where it is in the files."""
+
+    item: Object | GenericJob
     place: Place
 
 
 class Inventory:
     def __init__(self, remarks: Remarks) -> None:
         self.remarks = remarks
-        self.entries: dict[tuple[str, str], Entry] = {}  # By kind and key, in the order of the files.
+        self.entries: dict[tuple[str, str], Placed] = {}  # By kind and key, in the order of the files.
         self.scenario: Document | None = None
         self.for_nodes: list[Document] = []
         self.unmodelled: list[Document] = []  # Jobs of other kinds that carry a queue name, cut down to their metadata.
+        self.runtimes: dict[tuple[str, str], Document] = {}  # Of TrainJobs, by kind and key.
         self.setup = SetupSources(remarks)
         self.logs: Collector | None = None
         self.passed_over: list[str] = []  # Why each skipped file gave nothing, in case all of them do.
@@ -90,7 +94,7 @@ class Inventory:
             for workload in workloads:
                 self._collector().add_watch("MODIFIED", workload)
 
-    def keep(self, item: Object | Job | None, place: Place) -> None:
+    def keep(self, item: Object | GenericJob | None, place: Place) -> None:
         if item is None:
             return
         if type(item) is Workload:
@@ -99,7 +103,7 @@ class Inventory:
         identity = (item.kind, f"#{len(self.entries)}" if generated else item.key)
         earlier = self.entries.get(identity)
         if earlier is None or _is_newer(item, earlier.item):
-            self.entries[identity] = Entry(item, place)
+            self.entries[identity] = Placed(item, place)
         if earlier is not None and _content(earlier.item) != _content(item):
             sentence = (
                 "Given more than once, with differences: {}. The copy with the highest resourceVersion was used, "
@@ -133,6 +137,9 @@ class Inventory:
         elif document.kind == "Status" and body.get("status") == "Failure":
             message = f"'{clipped(str(body.get('message')), 200)}'"
             self.remarks.assume("kubectl-errors", "kubectl reported errors, so objects may be missing: {}.", message)
+        elif document.kind in RUNTIME_KINDS and group_of(document.api_version) == TRAINER_GROUP:
+            namespace = dig(body, "metadata", "namespace") or document.namespace or "default"
+            self.runtimes[runtime_key(document.kind, str(namespace), str(dig(body, "metadata", "name")))] = document
         elif not self.setup.add(document) and not self._add_job(document):
             self.offer_to_nodes(document)
 
@@ -167,6 +174,8 @@ class Inventory:
             job = decode_job(document, spec, self.remarks)
             self.keep(job if queued or job is None else replace(job, unqueued=document), document.place)
             return True
+        if document.kind == "CronJob" and spec:
+            return False  # In a cluster, its runs are Jobs of their own.
         # Had a default queue applied to a job in a cluster, Kueue's webhook would have labelled it.
         if not queued or not document.kind:
             if document.kind and not dig(metadata, "uid") and _labels_pods_for_a_queue(document.body.get("spec")):
@@ -204,14 +213,14 @@ def _labels_pods_for_a_queue(spec: Any) -> bool:
     return False
 
 
-def _is_newer(item: Object | Job, earlier: Object | Job) -> bool:
+def _is_newer(item: Object | GenericJob, earlier: Object | GenericJob) -> bool:
     new, old = item.metadata, earlier.metadata
     if new.resource_version.isdecimal() and old.resource_version.isdecimal():
         return (len(new.resource_version), new.resource_version) >= (len(old.resource_version), old.resource_version)
     # A workload that a cluster holds came from its manifest, and not the other way round.
-    return not (isinstance(item, Workload | Job) and is_dumped(old) and not is_dumped(new))
+    return not (isinstance(item, Workload | GenericJob) and is_dumped(old) and not is_dumped(new))
 
 
-def _content(item: Object | Job) -> msgspec.Struct:
+def _content(item: Object | GenericJob) -> msgspec.Struct:
     item = replace(item, metadata=replace(item.metadata, resource_version=""))
-    return replace(item, unqueued=None) if isinstance(item, Job) else item
+    return replace(item, unqueued=None) if isinstance(item, GenericJob) else item

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from scheduler_core.cluster import Notice
+from scheduler_core.cluster import Correction, Notice
 from scheduler_core.intake import limits
 from scheduler_core.intake.field_lines import FieldLines
 from scheduler_core.text.wording import printable, some_names
@@ -45,6 +45,8 @@ class Remarks:
         self._assumed: dict[tuple[str, str], list[str]] = {}
         self._noticed: dict[tuple[str, str, str, str], list[str]] = {}
         self._workloads: dict[tuple[str, str, str, str], list[str]] = {}
+        # By a notice's sentence and its remedy's: the name of each object that is corrected, and how.
+        self._corrections: dict[str, dict[str, list[tuple[str, Correction]]]] = {}
 
     def problem(self, place: Place, cause: str) -> None:
         self.problems.append(printable(f"{place}: {cause}"))
@@ -64,6 +66,10 @@ class Remarks:
         self._noticed.setdefault((kind, sentence, title, topic), []).append(name)
         self._workloads.setdefault((kind, sentence, title, topic), []).extend(workloads)
 
+    def correct(self, sentence: str, name: str, correction: Correction) -> None:
+        """Offers a correction with the notice of that sentence. Its summary has `{}` where the names go."""
+        self._corrections.setdefault(sentence, {}).setdefault(correction.summary, []).append((name, correction))
+
     def assumptions(self) -> tuple[Assumption, ...]:
         return tuple(Assumption(kind, _filled(sentence, names)) for (kind, sentence), names in self._assumed.items())
 
@@ -75,9 +81,20 @@ class Remarks:
                 workloads=tuple(sorted(self._workloads[kind, sentence, title, topic])),
                 title=title,
                 topic=topic,
+                corrections=tuple(map(_joined, self._corrections.get(sentence, {}).values())),
             )
             for (kind, sentence, title, topic), names in sorted(self._noticed.items())
         )
+
+
+def _joined(named: list[tuple[str, Correction]]) -> Correction:
+    parts = [correction for _, correction in named]
+    return Correction(
+        summary=_filled(parts[0].summary, [name for name, _ in named]),
+        objects=tuple({(item.kind, item.key): item for part in parts for item in part.objects}.values()),
+        submit_at={key: at for part in parts for key, at in part.submit_at.items()},
+        removed=tuple(key for part in parts for key in part.removed),
+    )
 
 
 def _filled(sentence: str, names: list[str]) -> str:

@@ -16,7 +16,7 @@ from scheduler_core.intake.files import pasted, recognising
 from scheduler_core.intake.files.encoding import stream_of
 from scheduler_core.intake.files.unpacking import UnpackedFile, Unpacker
 from scheduler_core.intake.inventory import Inventory
-from scheduler_core.intake.jobs.job import Job
+from scheduler_core.intake.jobs.job import GenericJob
 from scheduler_core.intake.kustomize import Kustomizations
 from scheduler_core.intake.problems import Place, Refused, Remarks
 from scheduler_core.intake.skipping import Skipped
@@ -135,7 +135,7 @@ class Router:
 
 def _role(item: object) -> str:
     """Its kind, with all kinds of job as one."""
-    return "job" if isinstance(item, Job | Workload) else type(item).__name__
+    return "job" if isinstance(item, GenericJob | Workload) else type(item).__name__
 
 
 def _roles_if_sound(document: Document) -> set[str]:

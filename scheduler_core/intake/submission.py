@@ -8,46 +8,55 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
+from scheduler_core.cluster import Correction
 from scheduler_core.intake.commands import GET_WORKLOADS
 from scheduler_core.intake.documents import dig
-from scheduler_core.intake.inventory import Entry, Inventory
-from scheduler_core.intake.jobs.ineffective_labels import check_marks
-from scheduler_core.intake.jobs.job import PREFIX, QUEUE_NAME, Job, group_name, job_of_pods, whole_number
-from scheduler_core.intake.jobs.kinds import JOB_KINDS
+from scheduler_core.intake.inventory import Inventory, Placed
+from scheduler_core.intake.jobs.frameworks import FRAMEWORKS
+from scheduler_core.intake.jobs.ineffective_labels import check_labels
+from scheduler_core.intake.jobs.job import (
+    PREFIX,
+    QUEUE_NAME,
+    GenericJob,
+    group_name,
+    job_of_pods,
+    pods_of,
+    whole_number,
+)
 from scheduler_core.intake.jobs.ownership import Owners, deployment_of, deployment_of_pod, replaced_on_eviction
-from scheduler_core.intake.jobs.workloads import Workshop
+from scheduler_core.intake.jobs.rules import Treatment
+from scheduler_core.intake.jobs.workloads import WorkloadFactory
 from scheduler_core.intake.problems import PARTIAL, Place
-from scheduler_core.intake.schema.decoding import group_of, is_dumped
+from scheduler_core.intake.schema.decoding import is_dumped
 from scheduler_core.objects import Object
 from scheduler_core.objects.pods import Pod
 from scheduler_core.objects.queues import ClusterQueue
 from scheduler_core.objects.workloads import Workload
 
 SECONDS_APART = 10
-_PARENT_KINDS = frozenset(kind for _, kind in JOB_KINDS) | {
-    "AppWrapper",
-    "LeaderWorkerSet",
-    "RayService",
-    "TFJob",
-    "TrainJob",
-}
-_AS_PODS = ("Pod", "Deployment", "StatefulSet")  # Any of their integrations brings that of pods with it.
+_PARENT_KINDS = FRAMEWORKS.keys() - {"Pod"}
+_SERVICES = ("Pod", "Deployment", "StatefulSet", "LeaderWorkerSet", "RayService")
 
 
 class Submission:
     """Sorts an inventory's entries into `objects` and `submit_at`."""
 
-    def __init__(self, inventory: Inventory, workshop: Workshop) -> None:
+    def __init__(self, inventory: Inventory, factory: WorkloadFactory, is_initial: bool = True) -> None:
+        """`is_initial` is false for what a Scenario applies later."""
         self.objects: list[Object] = []
         self.submit_at: dict[str, int] = {}
         self.defaulted: list[str] = []  # The kind of each job that Kueue takes although it names no queue.
         self._inventory = inventory
-        self._workshop = workshop
+        self._factory = factory
         self._remarks = inventory.remarks
+        self._is_initial = is_initial
         self._turns = 0
+        self._taken_early: set[str] = set()
+        self._queued_groups: set[tuple[str, str]] = set()
+        self.meant: list[Workload] = []  # Those that mistakes kept Kueue from making.
         entries = list(inventory.entries.values())
         workloads = [entry.item for entry in entries if isinstance(entry.item, Workload)]
-        has_jobs = inventory.unmodelled or any(isinstance(entry.item, Job | Pod) for entry in entries)
+        has_jobs = inventory.unmodelled or any(isinstance(entry.item, GenericJob | Pod) for entry in entries)
         self._owners = Owners(workloads if has_jobs else ())
         self._has_dumped_workloads = any(is_dumped(each.metadata) for each in workloads)
         self._has_queues = any(isinstance(entry.item, ClusterQueue) for entry in entries)
@@ -61,75 +70,129 @@ class Submission:
             self._take(entry)
         self._report_unmodelled()
 
-    def _take(self, entry: Entry) -> None:
+    def _take(self, entry: Placed) -> None:
         item, place = entry
         if isinstance(item, Workload):
             self._take_workload(item)
-        elif isinstance(item, Job):
+        elif isinstance(item, GenericJob):
             if not self._take_job(item, place):
                 self._leave_alone(item)
             elif item.unqueued:
                 self.defaulted.append(item.kind)
         elif not (isinstance(item, Pod) and self._take_pod(item, place)):
             if not item.metadata.name and item.metadata.generate_name:
-                item = replace(item, metadata=replace(item.metadata, name=self._workshop.free_name(item.metadata)))
+                item = replace(item, metadata=replace(item.metadata, name=self._factory.free_name(item.metadata)))
             self.objects.append(item)
 
     def _take_workload(self, workload: Workload) -> None:
         meta = workload.metadata
+        if workload.key in self._taken_early:
+            return
         if not meta.name:
-            workload = replace(workload, metadata=replace(meta, name=self._workshop.free_name(meta)))
-        workload = self._workshop.with_priority(workload, f"Workload {workload.key}")
+            workload = replace(workload, metadata=replace(meta, name=self._factory.free_name(meta)))
+        workload = self._factory.rules.classes.with_priority(workload, f"Workload {workload.key}")
         if deployment_of(workload):
             workload = replaced_on_eviction(workload)
-        if is_dumped(meta) or workload.status.admission:
-            self.objects.append(workload)
-        else:
+        if _is_written(workload):
             self._submit([workload])
+        else:
+            self.objects.append(workload)
 
     def _submit(self, workloads: list[Workload]) -> None:
         self.objects += workloads
         self.submit_at |= {each.key: self._turns * SECONDS_APART for each in workloads}
         self._turns += bool(workloads)
 
-    def _take_job(self, job: Job, place: Place) -> bool:
+    def _take_job(self, job: GenericJob, place: Place) -> bool:
         """Whether Kueue manages it."""
         meta = job.metadata
         dumped = is_dumped(meta)
-        if self._owners.claim(job) or any(owner.kind in _PARENT_KINDS for owner in meta.owner_references):
+        if owned := self._owners.claim(job):
+            self._take_in_turn(owned)
+            return True
+        if any(owner.kind in _PARENT_KINDS for owner in meta.owner_references):
             return True
         if dumped and (job.finished or meta.deletion_timestamp):
             return True
         if job.kind == "Deployment" and (meta.namespace, meta.name) in self._deployments_with_pods:
             return True
         if not dumped:
-            check_marks(job, self._remarks)
-        queue = self._workshop.queue_of(job)
-        if queue is None:
+            check_labels(job, self._remarks)
+        job = self._factory.runtimes.with_pods(job)
+        treatment = self._factory.rules.treatment(job)
+        if treatment == Treatment():
             return False
-        if dumped:
-            self._rebuild(job, queue, place)
-        else:
-            self._check_integration(job)
-            self._submit(self._workshop.workloads(job, queue, place))
-        if job.kind == "Pod" and not meta.owner_references:
+        if not self._factory.runtimes.can_queue(job):
+            return True
+        made = self._rebuild(job, treatment.queue, place) if dumped else self._workloads(job, treatment, place)
+        self._report(job, treatment, made, place)
+        if not dumped:
+            self._submit(made)
+            # It keeps its turn, so that correcting it moves no other job.
+            self._turns += bool(treatment.mistakes and not made)
+        if job.kind == "Pod" and made and not meta.owner_references:
             sentence = "An evicted pod is deleted. The replay supposes that {} would then be created again."
             self._remarks.assume("owned-pod", sentence, f"Pod {job.key}")
         return True
 
-    def _rebuild(self, job: Job, queue: str, place: Place) -> None:
+    def _take_in_turn(self, owned: list[Workload]) -> None:
+        """Written Workloads that stand for a job, as those of a fix do, are submitted when the job would be."""
+        later = [each for each in owned if each.metadata.name and _is_written(each) and each.key not in self.submit_at]
+        self._taken_early.update(each.key for each in later)
+        self._submit([self._factory.rules.classes.with_priority(each, f"Workload {each.key}") for each in later])
+
+    def _workloads(self, job: GenericJob, treatment: Treatment, place: Place) -> list[Workload]:
+        """For a job that a person wrote."""
+        for sentence in job.spec.warnings(job.metadata):
+            self._remarks.notice(
+                "misconfiguration", "job-spec", sentence, job.subject, title="A job's spec has a fault"
+            )
+        if job.kind == "CronJob":
+            runs = "one Job, submitted once" if job.copies else "no Job, as it is suspended"
+            self._remarks.assume("cron-job", f"{{}} was read as {runs}.", job.subject)
+        if treatment.as_pods:
+            parts = pods_of(job)
+            return [each for part in parts for each in self._factory.workloads(part, part.labels[QUEUE_NAME], place)]
+        return [] if treatment.queue is None else self._factory.workloads(job, treatment.queue, place)
+
+    def _report(self, job: GenericJob, treatment: Treatment, made: list[Workload], place: Place) -> None:
+        """The job's mistakes, each with the one correction that ends them all."""
+        mistakes = treatment.mistakes
+        for each in mistakes:
+            self._remarks.notice("misconfiguration", each.topic, each.sentence, job.subject, title=each.title)
+        if not (mistakes and treatment.meant and self._is_initial and all(each.remedy for each in mistakes)):
+            return
+        if made and not treatment.as_pods:
+            meant = [replace(each, spec=replace(each.spec, queue_name=treatment.meant)) for each in made]
+        else:
+            priority_class = next(filter(None, (each.priority_class for each in mistakes)), None)
+            meant = self._factory.workloads(job, treatment.meant, place, priority_class)
+        self.meant += meant
+        correction = Correction(
+            summary=" ".join(each.remedy for each in mistakes),
+            objects=(*(item for each in mistakes for item in each.objects), *meant),
+            submit_at={} if is_dumped(job.metadata) else {each.key: self._turns * SECONDS_APART for each in meant},
+            removed=tuple(each.key for each in made if treatment.as_pods),
+        )
+        for each in mistakes if meant else ():
+            self._remarks.correct(each.sentence, job.subject, correction)
+
+    def _rebuild(self, job: GenericJob, queue: str | None, place: Place) -> list[Workload]:
         """For a job from a cluster, whose Workload is not in the input."""
         subject = job.subject
+        if queue is None:
+            return []
         if job.started and self._has_dumped_workloads:
-            self._remarks.assume(
-                "outside-quota", "Left out, as running with no Workload and so outside any quota: {}.", subject
-            )
-            return
-        if self._has_dumped_workloads and (missing := self._workshop.missing_class(job)):
-            sentence = f"Kueue makes no Workload for {{}}, because the {missing} does not exist."
+            sentence = "Left out, as running with no Workload and so outside any quota: {}."
+            self._remarks.assume("outside-quota", sentence, subject)
+            return []
+        # That the cluster made no Workload shows that the class is missing there too.
+        wanted = self._factory.rules.class_of(job)
+        if self._has_dumped_workloads and wanted and not self._factory.rules.classes.has(wanted):
+            sentence = f"Kueue makes no Workload for {{}}, because the {wanted.kind} {wanted.name} does not exist."
             self._remarks.notice("misconfiguration", "missing-priority-class", sentence, subject)
-            return
-        workloads = self._workshop.workloads(job, queue, place)
+            return []
+        workloads = self._factory.workloads(job, queue, place)
         if any(owner.kind == "ReplicaSet" for owner in job.metadata.owner_references):
             workloads = [replaced_on_eviction(each) for each in workloads]
         self.objects += workloads
@@ -145,6 +208,7 @@ class Submission:
             self._remarks.notice(
                 "misconfiguration", "missing-workloads", sentence, subject, [each.key for each in workloads], PARTIAL
             )
+        return workloads
 
     def _take_pod(self, pod: Pod, place: Place) -> bool:
         """Whether a Workload stands in for it. A pod from a cluster is also kept, as it may be on a node."""
@@ -155,11 +219,13 @@ class Submission:
         name = group_name(pod)
         pods = self._groups[meta.namespace, name] if name else [pod]
         if pod is not pods[0]:
-            return not dumped and self._workshop.queue_of(job_of_pods([pod], meta.name, 1)) is not None
+            return not dumped and (meta.namespace, name) in self._queued_groups
         if dumped and self._owners.workloads_of("Pod", meta.namespace, meta.name):
             return False
         size = self._group_size(pods, place.about(f"Pod {pod.key}")) if name else 1
         managed = not size or self._take_job(job_of_pods(pods, name or meta.name, size), place)
+        if managed:
+            self._queued_groups.add((meta.namespace, name))
         return managed and not dumped
 
     def _group_size(self, pods: list[Pod], place: Place) -> int:
@@ -181,23 +247,13 @@ class Submission:
             return 0
         return size
 
-    def _check_integration(self, job: Job) -> None:
-        enabled, group = self._workshop.configuration.integrations.frameworks, group_of(job.api_version)
-        needed = job.kind.lower() if job.kind in _AS_PODS else f"{group}/{job.kind.lower()}"
-        is_covered = job.kind in _AS_PODS and any(kind.lower() in enabled for kind in _AS_PODS)
-        if enabled and needed not in enabled and not is_covered and (group or job.kind in _AS_PODS):
-            sentence = (
-                f"The Configuration's integrations.frameworks lacks {needed}, so Kueue would let {{}} run outside any "
-                "queue. The replay queues it."
-            )
-            self._remarks.notice("misconfiguration", "framework-off", sentence, job.subject)
-
-    def _leave_alone(self, job: Job) -> None:
-        self._inventory.offer_to_nodes(job.unqueued)
+    def _leave_alone(self, job: GenericJob) -> None:
+        if job.unqueued:
+            self._inventory.offer_to_nodes(job.unqueued)
         if self._has_queues:
             sentence = f"With no {QUEUE_NAME} label, {{}} would run outside Kueue, and so is in no queue here."
             # Services run beside the queues as a matter of course. A batch job there has lost its label.
-            if job.kind in _AS_PODS:
+            if job.kind in _SERVICES:
                 self._remarks.assume("unmanaged-job", sentence, job.subject)
             else:
                 self._remarks.notice(
@@ -215,3 +271,7 @@ class Submission:
                     f"{GET_WORKLOADS}"
                 )
                 self._remarks.notice("not-modelled", "job-kind", sentence, document.place.subject)
+
+
+def _is_written(workload: Workload) -> bool:
+    return not (is_dumped(workload.metadata) or workload.status.admission)

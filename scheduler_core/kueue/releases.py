@@ -436,6 +436,31 @@ BEHAVIOURS: Final = (
         gates=("WorkloadPriorityClassDefaulting",),
     ),
 )
+# These decide whether a job gets a Workload, so they count when the input is read, and not in the engine.
+JOB_BEHAVIOURS: Final = (
+    Behaviour(
+        "selector_always_respected",
+        7493,
+        "A job with a queue name is ignored too if managedJobsNamespaceSelector leaves out its namespace.",
+        since="15.0",
+        gates=("ManagedJobsNamespaceSelectorAlwaysRespected",),
+    ),
+    Behaviour(
+        "default_local_queue",
+        0,
+        "A job with no queue name goes to the LocalQueue named default.",
+        since="13.0",
+        gates=("LocalQueueDefaulting",),
+    ),
+    Behaviour(
+        "pods_queued_by_default", 8096, "The Configuration that Kueue ships has the pod integration.", since="16.0"
+    ),
+    Behaviour("train_jobs", 0, "Kueue can queue a TrainJob.", since="14.0"),
+    Behaviour("ray_services", 9102, "A RayService is queued itself, and not through its RayCluster.", since="17.0"),
+    Behaviour(
+        "spark_applications", 7268, "Kueue can queue a SparkApplication.", gates=("SparkApplicationIntegration",)
+    ),
+)
 # The engine follows only one value of these. A finding says so where the other one would matter.
 UNFOLLOWED: Final = (
     Behaviour(
@@ -506,14 +531,14 @@ UNFOLLOWED: Final = (
 
 
 def behaviours_of(release: Release, configured_gates: dict[str, bool]) -> dict[str, bool]:
-    """Every row of both tables, by name."""
+    """Every row of the tables, by name."""
     return dict(_behaviours_of(release, tuple(configured_gates.items())))
 
 
 @lru_cache(maxsize=256)
 def _behaviours_of(release: Release, configured_gates: tuple[tuple[str, bool], ...]) -> dict[str, bool]:
     gates = gate_values(release, dict(configured_gates))
-    return {behaviour.name: behaviour.holds(release, gates) for behaviour in BEHAVIOURS + UNFOLLOWED}
+    return {behaviour.name: behaviour.holds(release, gates) for behaviour in BEHAVIOURS + JOB_BEHAVIOURS + UNFOLLOWED}
 
 
 class Followed(NamedTuple):

@@ -111,6 +111,14 @@ class Settings:
     queue_from_label_only: bool
     default_priority_class: bool
 
+    # Likewise, from `releases.JOB_BEHAVIOURS`. Only intake reads these.
+    selector_always_respected: bool
+    default_local_queue: bool
+    pods_queued_by_default: bool
+    train_jobs: bool
+    ray_services: bool
+    spark_applications: bool
+
     # Likewise, from `releases.UNFOLLOWED`. Only findings read these.
     elastic_jobs: bool
     concurrent_admission: bool

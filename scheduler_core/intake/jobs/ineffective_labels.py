@@ -1,13 +1,13 @@
 """Kueue's labels and annotations on a written job that have no effect: misspelt, or in the wrong place."""
 
-from scheduler_core.intake.jobs.job import PREFIX, QUEUE_NAME, Job
+from scheduler_core.intake.jobs.job import PREFIX, QUEUE_NAME, GenericJob
 from scheduler_core.intake.problems import Remarks
 from scheduler_core.intake.schema.spelling import near
 
 _LABEL, _ANNOTATION = "a label of the job", "an annotation of the job"
 _POD_LABEL, _POD_ANNOTATION = "a label of the pod template", "an annotation of the pod template"
 _LABELS = [QUEUE_NAME, f"{PREFIX}priority-class", f"{PREFIX}max-exec-time-seconds", f"{PREFIX}pod-group-name"]
-# Where Kueue reads each. A misplaced queue name is honoured, which `Workshop.queue_of` tells.
+# Where Kueue reads each. A misplaced queue name is a matter for rules.py.
 _HOMES = {
     f"{PREFIX}priority-class": _LABEL,
     f"{PREFIX}max-exec-time-seconds": _LABEL,
@@ -16,7 +16,7 @@ _HOMES = {
 }
 
 
-def check_marks(job: Job, remarks: Remarks) -> None:
+def check_labels(job: GenericJob, remarks: Remarks) -> None:
     subject = job.subject
     for label in job.metadata.labels:
         if "ueue" in label and label not in _LABELS and label not in _HOMES and (meant := near(label, _LABELS, 0.9)):

@@ -8,10 +8,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from scheduler_core.intake.documents import Document, dig
-from scheduler_core.intake.jobs.kinds import JOB_KINDS, POD_INDEX, Role, Spec
+from scheduler_core.intake.jobs.builtin import POD_INDEX, CronJobSpec
+from scheduler_core.intake.jobs.kinds import JOB_KINDS
+from scheduler_core.intake.jobs.spec import KindSpec, Role
 from scheduler_core.intake.problems import Place, Remarks
 from scheduler_core.intake.schema.checking import check
-from scheduler_core.intake.schema.decoding import directly, group_of, identified, place_of
+from scheduler_core.intake.schema.decoding import directly, group_of, identified, is_dumped, place_of
+from scheduler_core.intake.schema.mismatches import in_our_words
 from scheduler_core.objects.meta import Metadata
 from scheduler_core.objects.pods import Container, Pod, PodSpec, PodTemplate
 from scheduler_core.objects.workloads import PodSet, SliceConstraint, TopologyRequest
@@ -19,16 +22,21 @@ from scheduler_core.text.wording import clipped
 
 PREFIX = "kueue.x-k8s.io/"
 QUEUE_NAME = f"{PREFIX}queue-name"
+POD_GROUP = f"{PREFIX}pod-group-name"
 _MOST_PODS = 2**31 - 1
 _ENDINGS = ("Complete", "Completed", "Succeeded", "Failed")
 
 
-class Job(Struct, kw_only=True, frozen=True):
+class GenericJob(Struct, kw_only=True, frozen=True):
     kind: str
     api_version: str
     metadata: Metadata
     roles: list[Role]
-    priority_class: str = ""
+    spec: KindSpec = KindSpec()
+    copies: int = 1  # How many Workloads it has, each with all the roles.
+    name_suffix: str = ""  # Set where this stands for some pods of a job, which Kueue queues without the job.
+    cron_queue: str = ""  # A queue name among a CronJob's own labels. `metadata` has those of its Jobs.
+    suspended: bool = False
     finished: bool = False
     started: bool = False  # By its status, it has pods that run.
     unqueued: Any = None  # Its Document, while it is open whether Kueue or the node layer takes it.
@@ -42,14 +50,28 @@ class Job(Struct, kw_only=True, frozen=True):
         """`Job team/train`, for messages."""
         return f"{self.kind} {self.metadata.namespace}/{self.metadata.name or self.metadata.generate_name}"
 
+    @property
+    def is_pod_by_pod(self) -> bool:
+        """Whether each of its pods is a Workload."""
+        return self.kind == "Deployment" or (bool(self.name_suffix) and self.roles[0].pods == 1)
 
-def job_spec(document: Document) -> type[Spec] | None:
+    @property
+    def labels(self) -> dict[str, str]:
+        """Those that Kueue reads."""
+        return (
+            self.roles[0].template.metadata.labels | self.metadata.labels
+            if self.is_pod_by_pod
+            else self.metadata.labels
+        )
+
+
+def job_spec(document: Document) -> type[KindSpec] | None:
     if group := group_of(document.api_version):
         return JOB_KINDS.get((group, document.kind))
     return next((spec for (_, kind), spec in JOB_KINDS.items() if kind == document.kind), None)
 
 
-def decode_job(document: Document, struct: type[Spec], remarks: Remarks) -> Job | None:
+def decode_job(document: Document, struct: type[KindSpec], remarks: Remarks) -> GenericJob | None:
     body = document.values()
     place = place_of(document)
     metadata = check(body.get("metadata") or {}, Metadata, place, remarks, "metadata")
@@ -63,31 +85,59 @@ def decode_job(document: Document, struct: type[Spec], remarks: Remarks) -> Job 
     except ValueError as error:
         remarks.problem(place, str(error))
         return None
+    cron_queue, own_spec = "", body.get("spec")
+    if isinstance(spec, CronJobSpec):
+        of_jobs, cron_queue = spec.job_template.metadata, metadata.labels.get(QUEUE_NAME, "")
+        metadata = replace(metadata, labels=of_jobs.labels, annotations=of_jobs.annotations)
+        own_spec = dig(own_spec, "jobTemplate", "spec")
     status = body.get("status")
-    return Job(
+    suspension = [dig(own_spec, "suspend"), dig(own_spec, "runPolicy", "suspend")]
+    is_running = bool(dig(status, "active") or dig(status, "readyReplicas")) or False in suspension
+    return GenericJob(
         kind=document.kind,
         api_version=document.api_version,
         metadata=metadata,
         roles=roles,
-        priority_class=spec.priority_class(),
+        spec=spec,
+        copies=spec.copies(),
+        cron_queue=cron_queue,
+        suspended=True in suspension,
         finished=_has_ended(status),
-        started=bool(dig(status, "active") or dig(status, "readyReplicas")) or _is_resumed(body),
+        started=is_running and is_dumped(metadata),
     )
 
 
 def _has_ended(status: Any) -> bool:
     conditions = dig(status, "conditions")
-    return dig(status, "jobDeploymentStatus") in _ENDINGS or any(
+    states = [dig(status, "jobDeploymentStatus"), dig(status, "phase"), dig(status, "applicationState", "state")]
+    return any(str(state).capitalize() in _ENDINGS for state in states) or any(
         dig(each, "type") in _ENDINGS and dig(each, "status") == "True"
         for each in (conditions if isinstance(conditions, list) else ())
     )
 
 
-def _is_resumed(body: dict[str, Any]) -> bool:
-    return dig(body, "spec", "suspend") is False or dig(body, "spec", "runPolicy", "suspend") is False
+def pods_of(job: GenericJob) -> list[GenericJob]:
+    """The job's pods that name a queue, as Kueue's pod integration sees them: one by one, or as a pod group."""
+    roles = [role for role in job.roles if QUEUE_NAME in role.template.metadata.labels]
+    grouped = [role for role in roles if POD_GROUP in role.template.metadata.labels]
+    parts = [(grouped, job.copies, "pods")] if grouped else []
+    for role in roles:
+        if role not in grouped:
+            suffix = "pod" if role.name == "main" else role.name.lower()
+            parts.append(([Role("main", role.template, 1, POD_INDEX)], role.pods * job.copies, suffix))
+    return [
+        replace(
+            job,
+            metadata=replace(job.metadata, labels=roles[0].template.metadata.labels, annotations={}),
+            roles=roles,
+            copies=copies,
+            name_suffix=suffix,
+        )
+        for roles, copies, suffix in parts
+    ]
 
 
-def job_of_pods(pods: list[Pod], name: str, size: int) -> Job:
+def job_of_pods(pods: list[Pod], name: str, size: int) -> GenericJob:
     """One pod, or a pod group of that size. Pods of the same shape share a pod set."""
     first = pods[0]
     roles: dict[str, Role] = {}
@@ -99,19 +149,18 @@ def job_of_pods(pods: list[Pod], name: str, size: int) -> Job:
         if len(pods) < size:
             roles[shape] = role._replace(pods=size)
             break
-    return Job(
+    return GenericJob(
         kind="Pod",
         api_version="v1",
         metadata=replace(first.metadata, name=name),
         roles=[roles[shape] for shape in sorted(roles)],
         finished=all(pod.status.phase in _ENDINGS for pod in pods),
-        started=any(pod.spec.node_name for pod in pods),
+        started=any(pod.spec.node_name and is_dumped(pod.metadata) for pod in pods),
     )
 
 
 def group_name(pod: Pod) -> str:
-    key = f"{PREFIX}pod-group-name"
-    return pod.metadata.labels.get(key) or pod.metadata.annotations.get(key, "")
+    return pod.metadata.labels.get(POD_GROUP) or pod.metadata.annotations.get(POD_GROUP, "")
 
 
 def _shape(pod: Pod) -> str:
@@ -137,16 +186,16 @@ def with_default_requests(spec: PodSpec) -> PodSpec:
     )
 
 
-def pod_sets(job: Job, place: Place, remarks: Remarks) -> tuple[PodSet, ...]:
-    sets = []
+def pod_sets(job: GenericJob, place: Place, remarks: Remarks) -> tuple[PodSet, ...]:
+    sets, is_batch = [], job.kind in ("Job", "CronJob")
     for role in job.roles:
         template = role.template
-        if job.kind in ("Pod", "Deployment"):
+        if job.kind in ("Pod", "Deployment") or job.name_suffix:
             template = replace(template, spec=with_default_requests(template.spec))
         try:
             if role.pods > _MOST_PODS:
                 raise ValueError(f"it has more than {_MOST_PODS:,} pods.")
-            least = whole_number(job.metadata.annotations, "job-min-parallelism") if job.kind == "Job" else None
+            least = whole_number(job.metadata.annotations, "job-min-parallelism") if is_batch else None
             request = _topology_request(role)
         except ValueError as error:
             remarks.problem(place, str(error))
@@ -197,4 +246,4 @@ def _slice_layers(text: str) -> tuple[SliceConstraint, ...]:
     except msgspec.DecodeError as error:
         example = '[{"topology": "rack", "size": 4}]'
         name = f"{PREFIX}podset-slice-required-topology-constraints"
-        raise ValueError(f"{name} must be JSON such as {example} ({error}).") from None
+        raise ValueError(f"{name} must be JSON such as {example} ({in_our_words(error).removesuffix('.')}).") from None

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from scheduler_core.intake.jobs.job import PREFIX, Job
+from scheduler_core.intake.jobs.job import PREFIX, GenericJob
 from scheduler_core.intake.schema.decoding import is_dumped
 from scheduler_core.objects.pods import Pod
 from scheduler_core.objects.workloads import REPLACED_ON_EVICTION, Workload
@@ -15,33 +15,38 @@ Owner = tuple[str, str, str]  # Kind in lower case, namespace and name.
 
 _NAMED_BY_KUEUE = re.compile(r"([a-z]+)-(.+)-[0-9a-f]{5}")
 _NAMED_BY_DEPLOYMENT = re.compile(r"(.+)-[b-df-hj-np-tv-z2-9]{6,10}-[b-df-hj-np-tv-z2-9]{5}")
+_NAMED_BY_CRON_JOB = re.compile(r"(.+)-[0-9]{8,}")
 _GENERATED_LENGTH = 5
 
 
 class Owners:
     def __init__(self, workloads: Iterable[Workload]) -> None:
-        self._keys: set[str] = set()
+        self._by_key: dict[str, Workload] = {}
         self._owned: dict[Owner, list[Workload]] = defaultdict(list)
         self._generated: dict[Owner, list[Workload]] = defaultdict(list)  # By the owner's generateName.
         for workload in workloads:
-            self._keys.add(workload.key)
+            self._by_key[workload.key] = workload
             for kind, namespace, name in _owners(workload):
                 self._owned[kind, namespace, name].append(workload)
-                self._generated[kind, namespace, name[:-_GENERATED_LENGTH]].append(workload)
+                # A fix's Workload has the generateName itself as its owner's name.
+                stem = name if name.endswith("-") else name[:-_GENERATED_LENGTH]
+                self._generated[kind, namespace, stem].append(workload)
 
     def workloads_of(self, kind: str, namespace: str, name: str) -> list[Workload]:
         return self._owned.get((kind.lower(), namespace, name), [])
 
-    def claim(self, job: Job) -> bool:
-        """Whether the job's Workload is there. One with a generated name answers for one manifest only."""
+    def claim(self, job: GenericJob) -> list[Workload]:
+        """The job's Workloads that are there. One with a generated name answers for one manifest only."""
         meta = job.metadata
         prebuilt = (meta.labels | meta.annotations).get(f"{PREFIX}prebuilt-workload-name")
-        if f"{meta.namespace}/{prebuilt}" in self._keys or (job.kind == "Pod" and job.key in self._keys):
-            return True
+        if named := self._by_key.get(f"{meta.namespace}/{prebuilt}") or (
+            job.kind == "Pod" and self._by_key.get(job.key)
+        ):
+            return [named]
         if meta.name:
-            return bool(self.workloads_of(job.kind, meta.namespace, meta.name))
+            return self.workloads_of(job.kind, meta.namespace, meta.name)
         waiting = self._generated.get((job.kind.lower(), meta.namespace, meta.generate_name))
-        return bool(waiting and waiting.pop())
+        return [waiting.pop(0)] if waiting else []
 
 
 def _owners(workload: Workload) -> set[Owner]:
@@ -49,6 +54,9 @@ def _owners(workload: Workload) -> set[Owner]:
     named = {(owner.kind.lower(), owner.name) for owner in meta.owner_references}
     if not named and (match := _NAMED_BY_KUEUE.fullmatch(meta.name)):
         named.add((match[1], match[2]))
+    named |= {
+        ("cronjob", run[1]) for kind, name in named if kind == "job" and (run := _NAMED_BY_CRON_JOB.fullmatch(name))
+    }
     if deployment := deployment_of(workload):
         named.add(("deployment", deployment))
     return {(kind, meta.namespace, name) for kind, name in named}

@@ -55,9 +55,11 @@ def _pod_spec(body: Raw) -> Any:
 
 def flag(container: Raw, name: str) -> str | None:
     """As Go reads it: with one dash or two, with `=` or a space, and the last one counts."""
-    words = [
-        str(word) for key in ("command", "args") if isinstance(container.get(key), list) for word in container[key]
+    parts = [
+        str(each) for key in ("command", "args") if isinstance(container.get(key), list) for each in container[key]
     ]
+    # After `sh -c`, one argument holds them all.
+    words = [word.strip("'\"") for part in parts for word in (part.split() if " -" in part else [part])]
     value = None
     for word, following in zip(words, [*words[1:], ""], strict=False):
         given, equals, rest = word.partition("=")

@@ -41,6 +41,15 @@ class _Whole(Part, kw_only=True, frozen=True):
     spec: dict[str, Any] = {}
 
 
+class _Release(Part, kw_only=True, frozen=True):
+    kueue_version: Any = None
+    behaviours: dict[str, bool] = {}
+
+
+class _ReleaseOnly(Part, kw_only=True, frozen=True):
+    spec: _Release = _Release()
+
+
 class _Arrival(Struct, forbid_unknown_fields=True, gc=False):
     """The commonest event."""
 
@@ -55,6 +64,13 @@ class WrittenEvent(Part, kw_only=True, frozen=True):
     finish: str | None = None
     delete: str | None = None
     inflight: bool = False
+
+
+def release_fields(document: Document | None) -> ScenarioSpec:
+    """Only the fields that choose Kueue's release, which jobs need first. `decode_scenario` reports their faults."""
+    spec = ((document and directly(document.body, _ReleaseOnly)) or _ReleaseOnly()).spec
+    version = None if spec.kueue_version is None else _version(spec.kueue_version, Place(""), Remarks())
+    return ScenarioSpec(kueue_version=version, behaviours=spec.behaviours)
 
 
 def decode_scenario(

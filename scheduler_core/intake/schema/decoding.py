@@ -11,11 +11,12 @@ from typing import Any, TypeVar, get_args
 import msgspec
 from msgspec.structs import replace
 
+from scheduler_core.cluster import Correction
 from scheduler_core.intake.documents import UNDECODABLE, Document, dig
 from scheduler_core.intake.problems import Place, Remarks
 from scheduler_core.intake.schema.checking import check
 from scheduler_core.intake.schema.stripping import stripped
-from scheduler_core.intake.schema.versions import upgraded
+from scheduler_core.intake.schema.versions import refusals, split_foreign, upgraded
 from scheduler_core.objects import Object
 from scheduler_core.objects.configuration import Configuration
 from scheduler_core.objects.meta import NO_METADATA, Metadata, Resource
@@ -29,6 +30,7 @@ S = TypeVar("S", bound=msgspec.Struct)
 KUEUE_GROUP = "kueue.x-k8s.io"
 _KUEUE_VERSIONS = ("", "v1alpha1", "v1alpha2", "v1beta1", "v1beta2")
 _NAMESPACED = frozenset(["LocalQueue", "Workload", "Pod", "LimitRange", "ResourceClaimTemplate"])
+_OTHER_VERSION = "A field belongs to another API version"
 _BULK = (Workload, Pod, Node)
 # The node layer reads its own kinds.
 STORED_KINDS: dict[str, type[Object]] = {
@@ -79,14 +81,26 @@ def decode_object(document: Document, kind: type[Object], remarks: Remarks) -> O
     if KUEUE_GROUP in kind.API_VERSION and version not in _KUEUE_VERSIONS:
         sentence = f"Version {clipped(version)} of Kueue's API is not known. {{}} was read as v1beta2."
         remarks.notice("not-modelled", "api-version", sentence, place.subject)
-    current = upgraded(kind.__name__, version, body)
-    if document.api_version == f"{KUEUE_GROUP}/v1beta2" and isinstance(body.get("spec"), dict):
-        for field in body["spec"].keys() - current["spec"].keys():
-            sentence = (
-                f"spec.{field} of {{}} is not a field of v1beta2, so a cluster would refuse it or drop it. "
-                "The replay reads it as older versions did."
-            )
-            remarks.notice("misconfiguration", "field-of-other-version", sentence, place.subject)
+    for sentence in refusals(kind.__name__, version, body):
+        remarks.notice("misconfiguration", "refused-by-version", sentence, place.subject, title=_OTHER_VERSION)
+    kept, dropped = split_foreign(kind.__name__, version, body)
+    found = _checked(document, kept, kind, remarks)
+    meant = _checked(document, body, kind, Remarks()) if dropped and found else None
+    remedy = " and ".join(f"{right} in place of {wrong}" for wrong, right in dropped.items())
+    for wrong, right in dropped.items():
+        sentence = (
+            f"{wrong} of {{}} is not a field of {version}, which has {right} for it. kubectl refuses the object, "
+            "and with other clients the API server drops the field. The replay drops it too."
+        )
+        remarks.notice("misconfiguration", "field-of-other-version", sentence, place.subject, title=_OTHER_VERSION)
+        if meant and meant != found:
+            remarks.correct(sentence, place.subject, Correction(summary=f"In {{}}, use {remedy}.", objects=(meant,)))
+    return found
+
+
+def _checked(document: Document, body: dict[str, Any], kind: type[Object], remarks: Remarks) -> Object | None:
+    place = place_of(document)
+    current = upgraded(kind.__name__, document.api_version.rpartition("/")[2], body)
     found = check({**current, "kind": kind.__name__}, kind, place, remarks)
     if found is None:
         return None

@@ -1,22 +1,71 @@
 """Older forms of objects, rewritten in the form that the structs have: v1beta2, for Kueue's.
 
-People mix versions when they edit an old example, so most rules go by which fields are
-there and not by `apiVersion`. Raw values may be shared through YAML aliases: each rule
-returns a changed copy. Whatever has the wrong shape is left for the schema to report.
+The rules go by which fields are there, since a paste may lack its `apiVersion`. Where it has
+one, `split_foreign` first takes out the fields that belong to another version, as the API server
+does. Raw values may be shared through YAML aliases: each rule returns a changed copy.
+Whatever has the wrong shape is left for the schema to report.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from scheduler_core.intake.documents import dig
+from scheduler_core.intake.documents import dig, mappings
 from scheduler_core.objects.quantity import amount, spell
 
 Raw = dict[str, Any]
 
+_OLD_FUNGIBILITY = (("whenCanBorrow", "Borrow"), ("whenCanPreempt", "Preempt"))
 _CLASS_SOURCES = {
     "kueue.x-k8s.io/workloadpriorityclass": {"group": "kueue.x-k8s.io", "kind": "WorkloadPriorityClass"},
     "scheduling.k8s.io/priorityclass": {"group": "scheduling.k8s.io", "kind": "PriorityClass"},
 }
+_NOT_IN_BETA = {
+    "ClusterQueue": {"spec.resources": "spec.resourceGroups"},
+    "Cohort": {"spec.parent": "spec.parentName"},
+    "ResourceFlavor": {"labels": "spec.nodeLabels", "nodeSelector": "spec.nodeLabels", "taints": "spec.nodeTaints"},
+    "Workload": {"spec.admission": "status.admission"},
+}
+# By version and kind: the fields that only other versions have, and what this one has in their place.
+_FOREIGN = {
+    ("v1alpha1", "Cohort"): {"spec.parentName": "spec.parent"},
+    ("v1beta1", "ClusterQueue"): {"spec.cohortName": "spec.cohort"},
+    ("v1beta1", "Workload"): {"spec.priorityClassRef": "spec.priorityClassName"},
+    ("v1beta2", "ClusterQueue"): {
+        "spec.cohort": "spec.cohortName",
+        "spec.admissionChecks": "spec.admissionChecksStrategy",
+    },
+    ("v1beta2", "Workload"): {"spec.priorityClassName": "spec.priorityClassRef"},
+}
+
+
+def split_foreign(kind: str, version: str, body: Raw) -> tuple[Raw, dict[str, str]]:
+    """The object as the API server would keep it, and each field that it would drop with the right name for it."""
+    foreign = _FOREIGN.get((version, kind), {}) | (_NOT_IN_BETA.get(kind, {}) if version.startswith("v1beta") else {})
+    dropped = {path: right for path, right in foreign.items() if dig(body, *path.split("."))}
+    for path in dropped:
+        parent, _, name = path.rpartition(".")
+        body = _changed(body, parent, partial(_without_key, name))
+    return body, dropped
+
+
+def refusals(kind: str, version: str, body: Raw) -> list[str]:
+    """What the version refuses outright, and `upgraded` reads as it was meant. `{}` stands for the object."""
+    if version != "v1beta2":
+        return []
+    if kind == "Configuration":
+        return [
+            f"{section}.enable is not a field of v1beta2, so Kueue's manager would not start with this Configuration. "
+            f"In v1beta2, {section} is on wherever it is present. The replay reads it as v1beta1 did."
+            for section in ("fairSharing", "waitForPodsReady")
+            if dig(body, section, "enable") is not None
+        ]
+    return [
+        f"The API server would refuse {{}}, because v1beta2 has MayStopSearch in place of {field}: {value}. "
+        "The replay reads it as MayStopSearch."
+        for field, value in _OLD_FUNGIBILITY
+        if dig(body, "spec", "flavorFungibility", field) == value
+    ]
 
 
 def upgraded(kind: str, version: str, body: Raw) -> Raw:
@@ -42,12 +91,12 @@ def _without(value: Raw, *keys: str) -> Raw:
     return {key: item for key, item in value.items() if key not in keys}
 
 
+def _without_key(key: str, value: Raw) -> Raw:
+    return _without(value, key)
+
+
 def _renamed(old: str, new: str) -> Callable[[Raw], Raw]:
     return lambda value: {new: value[old], **_without(value, old)} if old in value else value
-
-
-def _mappings(value: Any) -> list[Raw]:
-    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
 
 
 def _configuration(body: Raw, old: bool) -> Raw:
@@ -72,8 +121,7 @@ def _cluster_queue(body: Raw) -> Raw:
 
 
 def _fungibility(policies: Raw) -> Raw:
-    old = [("whenCanBorrow", "Borrow"), ("whenCanPreempt", "Preempt")]
-    return {key: "MayStopSearch" if (key, value) in old else value for key, value in policies.items()}
+    return {key: "MayStopSearch" if (key, value) in _OLD_FUNGIBILITY else value for key, value in policies.items()}
 
 
 def _checks_as_strategy(spec: Raw) -> Raw:
@@ -86,12 +134,12 @@ def _checks_as_strategy(spec: Raw) -> Raw:
 
 def _resources_as_groups(spec: Raw) -> Raw:
     """Before v1beta1, each resource listed its flavors. Those with the same list were assigned together."""
-    resources = _mappings(spec.get("resources"))
-    if not resources or "resourceGroups" in spec or not all(_mappings(each.get("flavors")) for each in resources):
+    resources = mappings(spec.get("resources"))
+    if not resources or "resourceGroups" in spec or not all(mappings(each.get("flavors")) for each in resources):
         return spec
     groups: dict[str, Raw] = {}
     for resource in resources:
-        flavors = _mappings(resource["flavors"])
+        flavors = mappings(resource["flavors"])
         empty: Raw = {
             "coveredResources": [],
             "flavors": [{"name": each.get("name"), "resources": []} for each in flavors],
@@ -152,7 +200,7 @@ def _sliced(assignment: Raw) -> Raw:
             "valuesPerLevel": [{"universal": value} for value in domain["values"]],
             "podCounts": {"universal": domain.get("count", 0)},
         }
-        for domain in _mappings(assignment.get("domains"))
+        for domain in mappings(assignment.get("domains"))
         if isinstance(domain.get("values"), list)
     ]
     return {"slices": slices, **_without(assignment, "domains")}

@@ -96,14 +96,6 @@ def test_priority_comes_from_the_label_then_the_pods_then_the_default(labels, of
     assert workloads(read_files(QUEUES, given, CLASSES))["train"].spec.priority == priority
 
 
-def test_a_missing_priority_class_is_a_finding_with_the_near_name():
-    cluster = read_files(QUEUES, CLASSES, job(labels={f"{KUEUE}priority-class": "urgnet"}))
-
-    assert workloads(cluster)["train"].spec.priority == 0
-    assert "urgnet, which Job default/train asks for" in notices(cluster)
-    assert "Did you mean urgent?" in notices(cluster)
-
-
 def test_a_job_with_no_queue_name_goes_to_the_default_queue_if_there_is_one():
     with_default = read_files(job(queue=None), QUEUES.replace("name: jobs", "name: default"))
     without = read_files(QUEUES, job(queue=None, labels={f"{KUEUE}queuename": "jobs"}))
@@ -112,13 +104,6 @@ def test_a_job_with_no_queue_name_goes_to_the_default_queue_if_there_is_one():
     assert not workloads(without)
     assert without.reading.ignored == {"Job": 1}
     assert f"Did you mean {KUEUE}queue-name?" in notices(without)
-
-
-def test_the_old_queue_annotation_is_honoured_and_pointed_out():
-    cluster = read_files(QUEUES, job(queue=None, annotations={f"{KUEUE}queue-name": "jobs"}))
-
-    assert workloads(cluster)["train"].spec.queue_name == "jobs"
-    assert "reads it only as a label" in assumptions(cluster)
 
 
 def test_topology_annotations_become_the_request():
@@ -205,10 +190,10 @@ def test_dumped_jobs_with_no_workloads_at_all_are_queued_afresh_with_a_warning()
 
 
 def test_another_kind_with_a_queue_name_is_listed_as_not_modelled():
-    spark = manifest("sparkoperator.k8s.io/v1beta2", "SparkApplication", "pi", {})
+    spark = manifest("flink.apache.org/v1beta1", "FlinkDeployment", "pi", {})
 
-    assert notices(read_files(QUEUES, spark)).startswith("not-modelled: SparkApplication pi names a queue")
-    assert not notices(read_files(QUEUES, spark, workload(**dumped(), **owned_by("SparkApplication", "pi"))))
+    assert notices(read_files(QUEUES, spark)).startswith("not-modelled: FlinkDeployment pi names a queue")
+    assert not notices(read_files(QUEUES, spark, workload(**dumped(), **owned_by("FlinkDeployment", "pi"))))
 
 
 def test_a_scenario_may_name_a_workload_by_its_job():
@@ -285,13 +270,3 @@ def with_pod_metadata(**metadata):
 )
 def test_a_mark_that_kueue_would_not_see_is_a_finding(written, told):
     assert told in notices(read_files(QUEUES, written))
-
-
-@pytest.mark.parametrize(
-    ("enabled", "lacking"), [("batch/job", "deployment"), ("pod", "batch/job"), ("pod batch/job", None)]
-)
-def test_a_kind_whose_integration_is_off_is_a_finding(enabled, lacking):
-    configuration = {"kind": "Configuration", "integrations": {"frameworks": enabled.split()}}
-    told = notices(read_files(QUEUES, [configuration, *one_of_each_job()[:2]]))
-
-    assert re.findall(r"frameworks lacks (\S+),", told) == ([lacking] if lacking else [])

@@ -100,8 +100,8 @@ def test_a_kind_of_the_same_name_in_another_project_is_ignored():
 
 
 @pytest.mark.parametrize(("version", "is_told"), [("v1beta2", True), ("v1beta1", False)])
-def test_an_old_field_under_the_new_version_is_honoured_with_a_finding(version, is_told):
+def test_an_old_field_under_the_new_version_is_dropped_with_a_finding(version, is_told):
     cluster = read_files(QUEUES.replace("cohortName", "cohort").replace("v1beta2", version))
 
-    assert by_key(cluster)["ClusterQueue", "research"].spec.cohort_name == "lab"
+    assert by_key(cluster)["ClusterQueue", "research"].spec.cohort_name == ("" if is_told else "lab")
     assert ("spec.cohort of ClusterQueue research is not a field of v1beta2" in notices(cluster)) is is_told

@@ -258,14 +258,14 @@ def test_every_reason_that_the_engine_gives_for_a_wait_is_kueues_own_wording():
 
 def test_redact_says_what_it_leaves_out(tmp_path, capsys):
     log = '{"level":"info","ts":"2026-01-01T12:00:00Z","caller":"main.go:1","msg":"Starting manager"}\n'
-    cron = "kind: CronJob\nmetadata: {name: nightly, labels: {kueue.x-k8s.io/queue-name: jobs}}\n"
+    other = "kind: FlinkJob\nmetadata: {name: nightly, labels: {kueue.x-k8s.io/queue-name: jobs}}\n"
     (tmp_path / "kueue.log").write_text(log)
-    (tmp_path / "objects.yaml").write_text(f"{QUEUES}---\n{cron}")
+    (tmp_path / "objects.yaml").write_text(f"{QUEUES}---\n{other}")
 
     assert main(["redact", str(tmp_path)]) == 0
 
     written, said = capsys.readouterr()
     assert "Logs, Events and watched changes are left out" in said
-    assert "CronJob (1)" in said
-    assert "CronJob nightly names a queue" in said
+    assert "FlinkJob (1)" in said
+    assert "FlinkJob nightly names a queue" in said
     assert "nightly" not in written
