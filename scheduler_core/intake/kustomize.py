@@ -117,7 +117,7 @@ class Kustomizations:
 
     def _resources(self, top: Document) -> Iterator[_Written]:
         yield from self._by_file.get(_path(top.place.file), ())
-        waiting, seen = [top], set()
+        waiting, seen = [top], set[str]()
         while waiting:
             kustomization = waiting.pop()
             listed = (each for key in ("resources", "bases", "components") for each in _list(kustomization.body, key))

@@ -95,7 +95,7 @@ def labelled_version(body: Raw) -> str:
 
 
 def is_from_helm(body: Raw) -> bool:
-    return dig(body, "metadata", "labels", "app.kubernetes.io/managed-by") == "Helm"
+    return bool(dig(body, "metadata", "labels", "app.kubernetes.io/managed-by") == "Helm")
 
 
 def helm_release(body: Raw) -> HelmRelease | None:
