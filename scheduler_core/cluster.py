@@ -1,13 +1,13 @@
 """A replay's whole input, already stripped. This is the form that is stored."""
 
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 from msgspec import field
 from msgspec.structs import force_setattr
 
 from scheduler_core.objects import Object
 from scheduler_core.objects.configuration import Configuration, Installation
-from scheduler_core.objects.meta import Part, Resource, Word
+from scheduler_core.objects.meta import Part, Resource, Word, one_of
 from scheduler_core.objects.scenario import ScenarioSpec
 from scheduler_core.trace.assumptions import Assumption, from_sentences
 from scheduler_core.trace.history import History
@@ -35,6 +35,14 @@ class Notice(Part, kw_only=True, frozen=True):
     corrections: tuple[Correction, ...] = ()
 
 
+class LeftOut(Part, kw_only=True, frozen=True):
+    """A kind of object that a capture could not read across the cluster."""
+
+    kind: Word  # Also Configuration, Manager or Log.
+    reason: Annotated[str, one_of("forbidden", "failed")]
+    read_in: tuple[str, ...] = ()  # The namespaces in which it could.
+
+
 class Reading(Part, kw_only=True, frozen=True):
     """What was made of the user's files."""
 
@@ -45,6 +53,7 @@ class Reading(Part, kw_only=True, frozen=True):
     kueue_version: Word | None = None  # The Scenario's, if that was detected and not given.
     assumptions: tuple[Assumption, ...] = field(default=(), name="assumed")
     notices: tuple[Notice, ...] = ()
+    left_out: tuple[LeftOut, ...] = ()
     sentences: tuple[str, ...] = field(default=(), name="assumptions")  # As release 0.1.0 stored them.
 
     def __post_init__(self) -> None:

@@ -17,6 +17,7 @@ from scheduler_core.intake.jobs.runtimes import TrainingRuntimes
 from scheduler_core.intake.jobs.workloads import WorkloadFactory
 from scheduler_core.intake.kinds.configuration import Setup
 from scheduler_core.intake.kinds.scenarios import decode_scenario, release_fields, with_workload_keys
+from scheduler_core.intake.left_out import allowing_for
 from scheduler_core.intake.problems import Place, Refused
 from scheduler_core.intake.schema.decoding import place_of
 from scheduler_core.intake.stand_ins import with_stand_ins
@@ -39,6 +40,8 @@ def assemble(inventory: Inventory, files: Sequence[str], kueue: str | None = Non
     cluster = with_stand_ins(cluster)
     if inventory.logs is None or any(item.kind != "Configuration" for item in cluster.objects):
         notice_gaps(cluster, remarks)
+    if inventory.captures:
+        cluster = allowing_for(inventory.captures, cluster, remarks)
     if cluster.reading.configuration == "assumed" and (assumed := assumed_configuration(cluster, remarks)):
         others = (item for item in cluster.objects if not isinstance(item, Configuration))
         cluster = replace(cluster, objects=(*others, assumed))

@@ -50,6 +50,7 @@ class Inventory:
         self.remarks = remarks
         self.entries: dict[tuple[str, str], Placed] = {}  # By kind and key, in the order of the files.
         self.scenario: Document | None = None
+        self.captures: list[Document] = []  # Each says what a capture could not read.
         self.for_nodes: list[Document] = []
         self.unmodelled: list[Document] = []  # Jobs of other kinds that carry a queue name, cut down to their metadata.
         self.runtimes: dict[tuple[str, str], Document] = {}  # Of TrainJobs, by kind and key.
@@ -74,6 +75,8 @@ class Inventory:
             if self.scenario is not None:
                 self.remarks.assume("last-scenario", "There is more than one Scenario. Only the last was used.")
             self.scenario = document
+        elif document.kind == "Capture" and group_of(document.api_version) == "cyclescope":
+            self.captures.append(document)
         elif document.kind == "Secret":
             self.remarks.ignored["Secret"] += 1
         else:

@@ -1,7 +1,7 @@
 """What reading has to tell the user: problems that refuse the input, and remarks that go with it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from scheduler_core.cluster import Correction, Notice
@@ -69,6 +69,9 @@ class Remarks:
     def correct(self, sentence: str, name: str, correction: Correction) -> None:
         """Offers a correction with the notice of that sentence. Its summary has `{}` where the names go."""
         self._corrections.setdefault(sentence, {}).setdefault(correction.summary, []).append((name, correction))
+
+    def withdraw(self, topics: Collection[str]) -> None:
+        self._noticed = {key: names for key, names in self._noticed.items() if key[-1] not in topics}
 
     def assumptions(self) -> tuple[Assumption, ...]:
         return tuple(Assumption(kind, _filled(sentence, names)) for (kind, sentence), names in self._assumed.items())

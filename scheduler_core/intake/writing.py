@@ -7,7 +7,7 @@ import yaml
 from msgspec import to_builtins
 from msgspec.structs import replace
 
-from scheduler_core.cluster import Cluster
+from scheduler_core.cluster import Cluster, LeftOut
 from scheduler_core.intake.files.yaml_reader import plain_scalar
 from scheduler_core.objects import to_document
 from scheduler_core.objects.configuration import Installation
@@ -30,7 +30,7 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 
 
 def documents(cluster: Cluster) -> list[dict[str, Any]]:
-    """Its objects, and its Installation and Scenario if those say anything."""
+    """Its objects, and its Installation, Scenario and Capture if those say anything."""
     written = [to_document(item) for item in cluster.objects]
     spec, installation = cluster.scenario, cluster.installation
     if installation != Installation():
@@ -43,7 +43,13 @@ def documents(cluster: Cluster) -> list[dict[str, Any]]:
             if event.apply is not None:
                 document["apply"] = to_document(event.apply)
         written.append(scenario)
+    if cluster.reading.left_out:
+        written.append(capture_document(cluster.reading.left_out))
     return written
+
+
+def capture_document(left_out: Iterable[LeftOut]) -> dict[str, Any]:
+    return {"apiVersion": Scenario.API_VERSION, "kind": "Capture", "spec": {"leftOut": to_builtins(list(left_out))}}
 
 
 def to_yaml(documents: Iterable[dict[str, Any]]) -> str:

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 from scheduler_core.analysis.facts import Facts
+from scheduler_core.analysis.findings.absences import LEFT_OUT
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
+from scheduler_core.intake.left_out import STATUSES_ONLY
 
 
 def find(replayed: Replayed) -> Iterator[Finding]:
@@ -16,7 +18,7 @@ def find(replayed: Replayed) -> Iterator[Finding]:
             list(notice.workloads),
             notice.summary,
             notice.title or usual,
-            facts=Facts(cause="input"),
+            facts=Facts(cause=LEFT_OUT if notice.topic == STATUSES_ONLY else "input"),
             source="input",
             topic=notice.topic,
         )

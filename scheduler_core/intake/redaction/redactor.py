@@ -57,7 +57,7 @@ class Redaction(Renamer):
     def _walk(self, original: Cluster) -> Cluster:
         self.names.clear()
         renamed: Cluster = self.struct(replace(original, reading=Reading()))
-        reading: Reading = RemarkRenamer(self.memory).struct(original.reading)
+        reading: Reading = RemarkRenamer(self).struct(original.reading)
         return replace(renamed, reading=replace(reading, assumptions=(_REDACTED, *reading.assumptions)))
 
     def struct(self, value: Any) -> Any:

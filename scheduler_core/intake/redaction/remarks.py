@@ -13,10 +13,10 @@ from importlib.resources.abc import Traversable
 from itertools import groupby
 from typing import Any, get_args
 
-from scheduler_core.cluster import Notice, Reading
+from scheduler_core.cluster import Correction, LeftOut, Notice, Reading
 from scheduler_core.intake.redaction.renaming import Exceptions, Renamer
 from scheduler_core.intake.redaction.vocabulary import WORDS
-from scheduler_core.intake.schema.annotations import Shape, fields_of, shape_of
+from scheduler_core.intake.schema.annotations import ANY, Shape, fields_of, shape_of
 from scheduler_core.objects import Object
 from scheduler_core.objects.scenario import Scenario
 
@@ -25,11 +25,22 @@ _COUNT = re.compile(r"[0-9]{1,3}|v[0-9]\.[0-9]{1,2}(\.[0-9]{1,2})?|v[12]((alpha|
 
 
 class RemarkRenamer(Renamer):
+    def __init__(self, of_objects: Renamer) -> None:
+        super().__init__(of_objects.memory)
+        self._of_objects = of_objects
+
     def exceptions(self, value: Any) -> Exceptions:
         if isinstance(value, Reading):
             yield "files", ()
         elif isinstance(value, Notice):
             yield "workloads", tuple(map(self.name, value.workloads))
+        elif isinstance(value, Correction):
+            yield "objects", tuple(map(self._of_objects.struct, value.objects))
+            yield "submit_at", {self.name(key): at for key, at in value.submit_at.items()}
+            yield "removed", tuple(map(self.name, value.removed))
+        elif isinstance(value, LeftOut):
+            yield "kind", self.string(value.kind, ANY)
+            yield "read_in", tuple(map(self.name, value.read_in))
 
     def string(self, text: str, shape: Shape) -> str:
         if shape.role:

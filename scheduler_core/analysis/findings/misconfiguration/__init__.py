@@ -10,6 +10,7 @@ from scheduler_core.analysis.findings.absences import Absences, note_stand_ins
 from scheduler_core.analysis.findings.misconfiguration import never_fits, references, topology, validation
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
+from scheduler_core.intake.left_out import STATUSES_ONLY
 from scheduler_core.objects.queues import ClusterQueue, LocalQueue
 
 
@@ -17,6 +18,8 @@ def find(replayed: Replayed) -> Iterator[Finding]:
     if replayed.is_recorded and not replayed.objects.versions(ClusterQueue):
         return  # A log alone says nothing about the objects.
     yield from validation.find(replayed)
+    if any(each.topic == STATUSES_ONLY for each in replayed.cluster.reading.notices):
+        return
     note_stand_ins(replayed)
     absences = Absences(replayed)
     # With no queue at all, they were left out of the dump, which reading has reported.
