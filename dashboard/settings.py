@@ -6,36 +6,57 @@ team's service, with login.
 
 import os
 import secrets
+from contextlib import suppress
 from datetime import timedelta
 from importlib.util import find_spec
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Any
+from urllib.parse import parse_qsl, unquote, urlencode
 
+import environ
 from django.core.exceptions import ImproperlyConfigured
 
-from dashboard import environment as env
+env = environ.Env()
+env.ENVIRON = {name: value.strip() for name, value in os.environ.items() if value.strip()}  # Empty means unset.
+
+
+def _number(name: str, default: int, least: int = 1) -> int:
+    with suppress(ValueError):
+        if (value := env.int(name, default)) >= least:
+            return int(value)
+    raise ImproperlyConfigured(f"{name} is {env(name)!r}. It must be a whole number, {least} or more.")
+
 
 _PACKAGE = Path(__file__).resolve().parent
 # A wheel has templates/ and static/ inside this package, and a checkout beside it.
 ASSETS_DIR = _PACKAGE if (_PACKAGE / "static").is_dir() else _PACKAGE.parent
-_DATA_HOME = Path(env.text("XDG_DATA_HOME", "~/.local/share"))
-DATA_DIR = Path(env.text("CYCLESCOPE_DATA", str(_DATA_HOME / "cyclescope"))).expanduser().absolute()
+_DATA_HOME = Path(env.str("XDG_DATA_HOME", "~/.local/share"))
+DATA_DIR = Path(env.str("CYCLESCOPE_DATA", str(_DATA_HOME / "cyclescope"))).expanduser().absolute()
 SECRET_VARIABLES = ("CYCLESCOPE_SECRET_KEY", "DATABASE_URL", "REDIS_URL")
 
 # Access
 
-_URL = env.address("CYCLESCOPE_URL")
-ACCOUNTS = _URL is not None
-ORIGIN = f"{_URL.scheme}://{_URL.netloc}" if _URL else ""
-ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *([_URL.hostname or ""] if _URL else [])]
+ACCOUNTS = "CYCLESCOPE_URL" in env
+_URL = env.url("CYCLESCOPE_URL", "")
+if ACCOUNTS and (_URL.scheme not in ("http", "https") or not _URL.hostname or _URL.path.strip("/")):
+    raise ImproperlyConfigured("CYCLESCOPE_URL must be like https://cyclescope.example.com, with no path.")
+# Browsers leave the default port out of an origin.
+_HOST = _URL.netloc.lower().removesuffix(":443" if _URL.scheme == "https" else ":80")
+ORIGIN = f"{_URL.scheme}://{_HOST}" if ACCOUNTS else ""
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *([_URL.hostname] if ACCOUNTS else [])]
 CSRF_TRUSTED_ORIGINS = [ORIGIN] if ORIGIN else []
-PROXY_USER_HEADER = env.text("CYCLESCOPE_PROXY_USER_HEADER")
-TRUSTED_PROXIES = env.networks("CYCLESCOPE_TRUSTED_PROXIES")
+PROXY_USER_HEADER = env.str("CYCLESCOPE_PROXY_USER_HEADER", "")
+try:
+    TRUSTED_PROXIES = list(map(ip_network, env.str("CYCLESCOPE_TRUSTED_PROXIES", "").replace(",", " ").split()))
+except ValueError as error:
+    raise ImproperlyConfigured(f"CYCLESCOPE_TRUSTED_PROXIES must list networks, like 10.0.0.0/24: {error}") from None
 if PROXY_USER_HEADER and not (ACCOUNTS and TRUSTED_PROXIES):
     raise ImproperlyConfigured("CYCLESCOPE_PROXY_USER_HEADER needs CYCLESCOPE_URL and CYCLESCOPE_TRUSTED_PROXIES.")
 
 # With no login nothing that is signed has to outlive the process.
-SECRET_KEY = env.text("CYCLESCOPE_SECRET_KEY", "" if ACCOUNTS else secrets.token_urlsafe(50))
+# `env.str` would take a key that starts with $ for the name of another variable.
+SECRET_KEY = env.ENVIRON.get("CYCLESCOPE_SECRET_KEY", "" if ACCOUNTS else secrets.token_urlsafe(50))
 if len(SECRET_KEY) < 50:
     raise ImproperlyConfigured("Set CYCLESCOPE_SECRET_KEY to 50 or more random characters: `openssl rand -hex 32`.")
 
@@ -63,15 +84,15 @@ AXES_SENSITIVE_PARAMETERS = ["username", "ip_address", "next", "csrfmiddlewareto
 
 # Limits
 
-UPLOAD_MB = env.number("CYCLESCOPE_UPLOAD_MB", 2000)
-READ_MEMORY_MB = env.number("CYCLESCOPE_READ_MEMORY_MB", 4096)
-READ_SECONDS = env.number("CYCLESCOPE_READ_SECONDS", 600)
-RUN_MEMORY_MB = env.number("CYCLESCOPE_RUN_MEMORY_MB", 4096)
-RUN_SECONDS = env.number("CYCLESCOPE_RUN_SECONDS", 1800)
-UPLOADS_PER_HOUR = env.number("CYCLESCOPE_UPLOADS_PER_HOUR", 120)
-CONCURRENT_RUNS = env.number("CYCLESCOPE_CONCURRENT_RUNS", 8)
-STORAGE_MB = env.number("CYCLESCOPE_STORAGE_MB", 2000)
-RETENTION_DAYS = env.number("CYCLESCOPE_RETENTION_DAYS", 0, least=0)
+UPLOAD_MB = _number("CYCLESCOPE_UPLOAD_MB", 2000)
+READ_MEMORY_MB = _number("CYCLESCOPE_READ_MEMORY_MB", 4096)
+READ_SECONDS = _number("CYCLESCOPE_READ_SECONDS", 600)
+RUN_MEMORY_MB = _number("CYCLESCOPE_RUN_MEMORY_MB", 4096)
+RUN_SECONDS = _number("CYCLESCOPE_RUN_SECONDS", 1800)
+UPLOADS_PER_HOUR = _number("CYCLESCOPE_UPLOADS_PER_HOUR", 120)
+CONCURRENT_RUNS = _number("CYCLESCOPE_CONCURRENT_RUNS", 8)
+STORAGE_MB = _number("CYCLESCOPE_STORAGE_MB", 2000)
+RETENTION_DAYS = _number("CYCLESCOPE_RETENTION_DAYS", 0, least=0)
 
 DATA_UPLOAD_MAX_MEMORY_SIZE = 32_000_000  # Pasted text and edits.
 DATA_UPLOAD_MAX_NUMBER_FILES = 200
@@ -79,21 +100,27 @@ FILE_UPLOAD_HANDLERS = ["dashboard.api.receiving.NamelessFileHandler"]
 
 # Workers
 
-WORKER_PLACES = env.number("CYCLESCOPE_WORKER_PLACES", min(os.cpu_count() or 1, 8) + 2, least=2)
-LEASE_SECONDS = env.number("CYCLESCOPE_LEASE_SECONDS", 12)
-LONG_JOB_SECONDS = env.number("CYCLESCOPE_LONG_JOB_SECONDS", 10)
+WORKER_PLACES = _number("CYCLESCOPE_WORKER_PLACES", min(os.cpu_count() or 1, 8) + 2, least=2)
+LEASE_SECONDS = _number("CYCLESCOPE_LEASE_SECONDS", 12)
+LONG_JOB_SECONDS = _number("CYCLESCOPE_LONG_JOB_SECONDS", 10)
 
 # Storage and messages
 
-if env.text("DATABASE_URL"):
-    _database = env.postgresql("DATABASE_URL")
+if "DATABASE_URL" in env:
+    _database: dict[str, Any] = {}
+    with suppress(ValueError):  # Its text could quote the password.
+        _database = env.db("DATABASE_URL") if env("DATABASE_URL").startswith(("postgres:", "postgresql:")) else {}
+    if not _database:
+        raise ImproperlyConfigured("DATABASE_URL must be like postgresql://user:password@host/database.")
+    _database["HOST"] = unquote(_database["HOST"])  # The folder of a Unix socket.
+    _database["CONN_HEALTH_CHECKS"] = True
     _database["OPTIONS"] = {
         "connect_timeout": 5,
         # A worker that froze inside a transaction would keep its job locked against the sweeper.
         "options": "-c idle_in_transaction_session_timeout=15s",
         **_database.get("OPTIONS", {}),
     }
-    if env.text("CYCLESCOPE_PROCESS") == "web":
+    if env.str("CYCLESCOPE_PROCESS", "") == "web":
         # Each request has a thread, and would open a connection of its own.
         _database["OPTIONS"]["pool"] = {"min_size": 2, "max_size": 16, "timeout": 15, "reconnect_timeout": 5}
 else:
@@ -111,7 +138,16 @@ else:
 DATABASES = {"default": _database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-REDIS_URL = env.redis("REDIS_URL")
+REDIS_URL = env.str("REDIS_URL", "")
+if REDIS_URL.lower().startswith("rediss:"):
+    # Celery's client checks the server's certificate only if the address says so.
+    _server, _, _query = REDIS_URL.partition(":")[2].partition("?")
+    _options = dict(parse_qsl(_query))
+    # Celery's manual writes CERT_REQUIRED, which the other client refuses. It takes an unknown word for `none`.
+    _options["ssl_cert_reqs"] = _options.get("ssl_cert_reqs", "required").lower().removeprefix("cert_")
+    if _options["ssl_cert_reqs"] not in ("required", "optional", "none"):
+        raise ImproperlyConfigured("In REDIS_URL, ssl_cert_reqs must be required, optional or none.")
+    REDIS_URL = f"rediss:{_server}?{urlencode(_options)}"
 CHANNEL_LAYERS: dict[str, Any] = {}
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {}
 if REDIS_URL:

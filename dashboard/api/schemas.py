@@ -61,7 +61,11 @@ def openapi() -> Schema:
 def _report_definitions(prefix: str) -> dict[str, Schema]:
     # msgspec cannot describe a union of structs that have no tag, so `cycles` is filled in by hand.
     fields: list[Any] = [
-        (field.name, list[Any] if field.name == "cycles" else field.type, *([] if field.required else [None]))
+        (
+            field.name,
+            list[Any] if field.name == "cycles" else field.type,
+            msgspec.field(default=field.default, default_factory=field.default_factory),
+        )
         for field in msgspec.structs.fields(Report)
     ]
     definitions = _definitions([msgspec.defstruct("Report", fields, rename="camel"), Cycle, Fold], prefix)

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import runpy
 import shutil
 import subprocess
 from contextlib import closing
@@ -37,6 +38,7 @@ def test_djangos_deployment_check_is_clean():
         ({"CYCLESCOPE_URL": "cyclescope.example.com"}, "CYCLESCOPE_URL"),
         ({**PRODUCTION, "CYCLESCOPE_PROXY_USER_HEADER": "X-User"}, "CYCLESCOPE_TRUSTED_PROXIES"),
         ({"CYCLESCOPE_STORAGE_MB": "2GB"}, "CYCLESCOPE_STORAGE_MB"),
+        ({"DATABASE_URL": "postgresql://user:slash/inside@host/database"}, "DATABASE_URL"),
     ],
 )
 def test_the_server_does_not_start_with_unsafe_or_wrong_settings(variables, named):
@@ -45,6 +47,24 @@ def test_the_server_does_not_start_with_unsafe_or_wrong_settings(variables, name
 
     assert refused.returncode == 2
     assert named in refused.stderr
+
+
+def test_settings_are_taken_as_people_write_them(monkeypatch):
+    key = "$" + "k" * 60
+    given = {
+        "CYCLESCOPE_URL": " https://Cyclescope.example.com:443/ ",
+        "CYCLESCOPE_SECRET_KEY": key,
+        "CYCLESCOPE_STORAGE_MB": "",
+        "DATABASE_URL": "postgresql://user:a+b%2Fc@%2Frun%2Fpostgresql/database?sslmode=require",
+    }
+    for name, value in given.items():
+        monkeypatch.setenv(name, value)
+    read = runpy.run_path(COMPOSE.parent / "dashboard/settings.py")
+    database = read["DATABASES"]["default"]
+
+    assert (read["ORIGIN"], read["SECRET_KEY"], read["STORAGE_MB"]) == (PRODUCTION["CYCLESCOPE_URL"], key, 2000)
+    assert (database["PASSWORD"], database["HOST"]) == ("a+b/c", "/run/postgresql")
+    assert database["OPTIONS"]["sslmode"] == "require"
 
 
 def test_the_migrations_match_the_models(db):
