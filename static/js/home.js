@@ -1,7 +1,7 @@
 // Uploading. Dropped or chosen files go at once, with whatever is in the paste box.
 
 import { bytes, counted } from "./lib/format.js";
-import { refusal } from "./lib/http.js";
+import { refusal, send } from "./lib/http.js";
 
 const form = document.getElementById("upload");
 const { files: chooser, text, redact } = form.elements;
@@ -12,6 +12,7 @@ const [words, bar, error] = [
   form.querySelector(".error"),
 ];
 let request = null;
+let sent = { files: [], whole: false };
 
 function upload(files) {
   const pasted = text.value.trim();
@@ -32,7 +33,11 @@ function upload(files) {
   request = new XMLHttpRequest();
   request.upload.onprogress = ({ loaded, total }) =>
     report(`Uploading ${what}: ${bytes(loaded)} of ${bytes(total)}`, loaded / total);
-  request.upload.onload = () => report(`Reading ${what}, and stripping secrets`, null);
+  sent = { files, whole: false };
+  request.upload.onload = () => {
+    sent.whole = true;
+    report(`Reading ${what}, and ${redact.checked ? "replacing names" : "stripping secrets"}`, null);
+  };
   request.onload = () => {
     if (request.status === 202) location.assign(JSON.parse(request.responseText).url);
     else refuse(refusal(request.status, request.responseText));
@@ -41,11 +46,32 @@ function upload(files) {
     refuse(
       "The upload did not get through. The server may be away, or a folder was dropped: drop its files or an archive of it.",
     );
-  request.onabort = () => refuse("");
   request.open("POST", "/api/replays");
   request.send(body);
   error.textContent = "";
   report(`Uploading ${what}`, 0);
+}
+
+// Once the server has the whole upload it stores a replay, even if we hang up. So that one is awaited and deleted.
+async function withdraw() {
+  const old = request;
+  old.onload = old.onerror = null;
+  if (!sent.whole) return old.abort();
+  report("Taking the upload back. Keep this page open.", null);
+  await new Promise((resolve) => (old.onloadend = resolve));
+  if (old.status === 0) throw new Error("The server cannot be reached.");
+  if (old.status === 202) await send(`/api/replays/${JSON.parse(old.responseText).id}`, undefined, "DELETE");
+}
+
+function withdrawThen(next) {
+  if (!request?.onload) return;
+  withdraw().then(
+    () => {
+      refuse("");
+      next();
+    },
+    (cause) => refuse(`${cause.message} The upload may still be among the recent replays. If so, delete it there.`),
+  );
 }
 
 function report(message, fraction) {
@@ -67,7 +93,8 @@ form.addEventListener("submit", (event) => {
   upload([]);
 });
 chooser.addEventListener("change", () => upload([...chooser.files]));
-sending.querySelector("button").addEventListener("click", () => request?.abort());
+sending.querySelector("button").addEventListener("click", () => withdrawThen(() => {}));
+redact.addEventListener("change", () => withdrawThen(() => upload(sent.files)));
 text.addEventListener(
   "keydown",
   (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && form.requestSubmit(),
