@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from dashboard.placement import panels, settings, windows
+from dashboard.placement import panels, windows
 
 _of_a_replay = [
     path("summary", panels.summary),
@@ -14,8 +14,6 @@ _of_a_replay = [
     path("charts/pools", windows.pool_chart),
     path("charts/pods", windows.pod_chart),
     path("search", windows.search),
-    path("offer", settings.offer),
-    path("settings", settings.edit),
 ]
 
 urlpatterns = [path("r/<replay:replay_id>/placement/", include(_of_a_replay))]

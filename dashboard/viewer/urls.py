@@ -1,11 +1,10 @@
 from django.urls import include, path
 
-from dashboard.viewer import pages, scenario, windows
+from dashboard.viewer import pages, windows
 from dashboard.viewer.panels import cycle, quota, reading, summary
 
 _of_a_replay = [
     path("cycles/<int:number>", pages.replay_page, name="cycle"),
-    path("scenario", scenario.edit),
     path("panels/summary", summary.summary),
     path("panels/cycles/<int:number>", cycle.inspect),
     path("panels/quota", quota.quota),

@@ -28,7 +28,6 @@ def state(request: HttpRequest, replay: Replay) -> HttpResponse:
     findings = [
         {
             "id": finding.id,
-            "summary": finding.summary,
             "fixable": is_fixable(finding),
             "shrinkable": is_shrinkable(finding) and not is_log_alone,
             "searched": is_fixable(finding) and jobs.find(replay, find_fixes, about(finding)) is not None,
@@ -42,7 +41,7 @@ def state(request: HttpRequest, replay: Replay) -> HttpResponse:
             "changes": changes_of(replay),
             "cycle": replay.fork_cycle,
             "parent": {"name": parent.name, "url": parent.get_absolute_url()} if parent and not is_rewound else None,
-            "forks": [{"name": each.name, "url": each.get_absolute_url()} for each in forks],
+            "forks": [{"name": each.name, "url": each.get_absolute_url(), "cycle": each.fork_cycle} for each in forks],
         }
     )
 

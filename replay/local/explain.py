@@ -80,9 +80,8 @@ class ExplainResult(Result):
         if (remedies := self._remedies(explanation)) is not None:
             found = remedies.every()
             fixes = [fix_section(f"Remedy {number}", fix) for number, fix in enumerate(found.fixes, 1)]
-            document = replace(
-                document, sections=[*before, replace(REMEDIES, blocks=[Text(found.note)]), *fixes, *after]
-            )
+            note = Section("", [Text(found.note)])
+            document = replace(document, sections=[*before, REMEDIES, *fixes, note, *after])
         if explanation.preempted_in is None or explanation.cycle is not None:
             return [document]
         earlier = explain_workload(self._replayed, explanation.workload, explanation.preempted_in)

@@ -11,7 +11,7 @@ from replay.work import jobs
 from scheduler_core.analysis.experiments.edits import CannotEdit
 from scheduler_core.analysis.experiments.fixes.baseline import Baseline
 from scheduler_core.analysis.experiments.fixes.goals import Goal
-from scheduler_core.analysis.experiments.fixes.search import FamilyResult, Found, Search
+from scheduler_core.analysis.experiments.fixes.search import FamilyResult, FixSearch, Found
 from scheduler_core.analysis.experiments.fixes.suggest import NothingToFix, search_to_admit
 from scheduler_core.analysis.experiments.shrink.attachment import Attachment, attachment_for, sizes
 from scheduler_core.analysis.experiments.shrink.shrinking import CannotShrink
@@ -63,10 +63,10 @@ def shrink_dump(job: jobs.Running) -> Attachment:
         raise jobs.Failure(str(reason)) from None
 
 
-def _search(job: jobs.Running) -> Search:
+def _search(job: jobs.Running) -> FixSearch:
     cluster = store.cluster(job.replay)
     if "finding" in job.params:
-        return Search(Baseline(cluster), Goal(_finding(job)))
+        return FixSearch(Baseline(cluster), Goal(_finding(job)))
     try:
         return search_to_admit(cluster, job.params["workload"])
     except CannotEdit as reason:

@@ -34,12 +34,13 @@ def clock_assumptions(cluster: Cluster, start: float, settings: Settings) -> lis
         )
     )
     timed = len(scenario.run_seconds)
+    span = "ever" if scenario.other_run_seconds is None else f"{scenario.other_run_seconds:,} s"
     found.append(
         Assumption(
             "run-times",
-            f"Run times are given for {timed:,} of the workloads; any others run for ever."
+            f"Run times are given for {timed:,} of the workloads; any others run for {span}."
             if timed
-            else "Workloads run for ever once they are admitted.",
+            else f"Workloads run for {span} once they are admitted.",
         )
     )
     if not scenario.place_pods:

@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from typing import Any
 
 import yaml
-from msgspec import to_builtins
-from msgspec.structs import replace
+from msgspec import Struct, to_builtins
+from msgspec.structs import fields, replace
 
 from scheduler_core.cluster import Cluster, LeftOut
 from scheduler_core.intake.files.yaml_reader import plain_scalar
 from scheduler_core.objects import to_document
 from scheduler_core.objects.configuration import Installation
+from scheduler_core.objects.meta import Resource
 from scheduler_core.objects.scenario import Scenario, ScenarioSpec
 
 _Base: Any = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
@@ -54,3 +55,21 @@ def capture_document(left_out: Iterable[LeftOut]) -> dict[str, Any]:
 
 def to_yaml(documents: Iterable[dict[str, Any]]) -> str:
     return str(yaml.dump_all(documents, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120))
+
+
+def manifest(item: Resource) -> dict[str, Any]:
+    """The object's document, without defaults but for the few that the API or a reader expects to see."""
+    return to_document(_with_shared_defaults(item))
+
+
+def _with_shared_defaults(value: Any) -> Any:
+    """The encoder leaves a field out only if it holds the very object that is its default."""
+    if isinstance(value, tuple):
+        return tuple(map(_with_shared_defaults, value))
+    if not isinstance(value, Struct):
+        return value
+    parts = {}
+    for field in fields(value):
+        part = getattr(value, field.name)
+        parts[field.name] = field.default if part == field.default else _with_shared_defaults(part)
+    return replace(value, **parts)

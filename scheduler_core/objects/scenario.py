@@ -13,6 +13,7 @@ class Event(Part, kw_only=True, frozen=True):
     finish: str | None = None
     delete: str | None = None
     inflight: bool = False
+    what_if: bool = False  # A fork added it, so a fork of that fork may overrule it.
 
 
 class ScenarioSpec(NodeScenario, kw_only=True, frozen=True):
@@ -23,6 +24,7 @@ class ScenarioSpec(NodeScenario, kw_only=True, frozen=True):
     eviction_seconds: Count = 2
     requeue_seconds: Count | None = None  # By default as the release has it: read `Settings.requeue_seconds`.
     run_seconds: dict[str, Count] = {}
+    other_run_seconds: Count | None = None  # Of each workload that `run_seconds` does not name.
     never_ready: tuple[str, ...] = ()
     check_seconds: Count = 0
     check_answers: dict[str, tuple[Annotated[str, one_of("Ready", "Retry", "Rejected")], ...]] = {}

@@ -7,6 +7,7 @@ from msgspec import Struct
 # Release 0.1.0 stored bare sentences. These are the ones whose kind something depends on, by how they open.
 _OPENINGS = {
     "The input has no Kueue Configuration,": "no-configuration",
+    "Manifests were submitted": "submission-order",
     "Fair sharing was switched": "fair-sharing-switched",
 }
 

@@ -90,15 +90,15 @@ def test_the_page_says_what_was_read_and_a_form_changes_what_was_assumed(page, s
     expect(page.locator("#assumptions")).to_contain_text("fair sharing is off")
 
     page.get_by_role("button", name="Change the assumptions").click()
-    page.get_by_role("button", name="Submit omega earlier").click()
-    page.get_by_label("Run time of omega").fill("25")
+    page.get_by_role("button", name="Submit default/omega earlier").click()
+    page.get_by_label("Run time of default/omega").fill("25")
     page.get_by_label("Requeue").fill("4")
-    page.get_by_label("Fair sharing").check()
     check_accessibility()
-    page.get_by_role("button", name="Start a new replay").click()
+    page.get_by_text("fair sharing and feature gates").click()
+    page.get_by_role("combobox", name="Fair sharing").select_option("LessThanInitialShare")
+    page.get_by_role("button", name="Replay and compare").click()
 
-    expect(page.locator("h1")).to_have_text("jobs.yaml, changed")
-    wait_until_done(page)
+    expect(page.locator("#divergence")).to_contain_text("omega")
     report = server.report(page.url.split("/")[4])
     entries = [(cycle["at"], entry) for cycle in report["cycles"] for entry in cycle["entries"]]
     admitted = [(at, entry["workload"]) for at, entry in entries if entry["outcome"] == "admitted"]

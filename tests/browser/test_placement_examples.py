@@ -64,10 +64,12 @@ def test_the_argo_examples_fixes_are_proven_and_lead_to_a_comparison(page, open_
 def test_run_times_and_the_expander_can_be_changed_in_a_form(page, open_example):
     open_example(ARGO)
     page.get_by_role("tab", name="Input").click()
-    page.get_by_role("button", name="Change how pods are placed").click()
+    page.get_by_role("button", name="Change the assumptions").click()
     page.get_by_label("sleep-small").fill("2400")
     page.get_by_label("Expander").select_option("least-waste")
-    page.get_by_role("button", name="Start a new replay").click()
+    page.get_by_role("button", name="Replay and compare").click()
+    expect(page.locator("#figures")).to_be_visible()
+    page.get_by_role("link", name="The fork, from the start").click()
 
     expect(findings(page)).to_contain_text("added 16 nodes to pool-var (weight 49)")
     expect(page.locator("#panel")).to_contain_text("48 min 10 s")

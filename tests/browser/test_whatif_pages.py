@@ -50,7 +50,7 @@ def test_from_upload_to_explanation_to_fix_to_comparison(page, new_page, upload,
 @pytest.mark.parametrize(
     ("example", "preset", "verdict", "shown"),
     [
-        ("fair-sharing-loop", "LessThanInitialShare", "It still loops.", "Each cycle decides the same"),
+        ("fair-sharing-loop", "LessThanInitialShare", "It still loops.", "Every cycle decides the same"),
         ("dra-stale-requests", "between cycles", '"Over-admission on a stale charge" is gone.', "it is charged 8 GPUs"),
     ],
 )

@@ -8,9 +8,10 @@ from tests.kit.reading import cluster_of
 
 def test_a_kueue_replay_offers_to_place_pods_and_its_fork_shows_the_gang(stored, client):
     replay = stored(cluster_of(gang(3, "2500m")))
-    assert "Place the pods too" in client.get(f"/r/{replay.id}/placement/offer").text
+    assert "Place the pods too" in client.get(f"/r/{replay.id}/whatif/form").text
 
-    answer = client.post(f"/r/{replay.id}/placement/settings", {"place_pods": "on"})
+    edit = {"type": "SetScenario", "fields": {"placePods": True}}
+    answer = client.post(f"/r/{replay.id}/whatif/forks", {"edits": [edit]}, "application/json")
     placing = stored(store.cluster(Replay.objects.get(id=answer.json()["id"])))
     about = {"workload": "dev/train", "cycle": 1}
 

@@ -105,19 +105,6 @@ def test_a_malformed_window_is_refused(client, loop, query):
     assert client.get(f"/r/{loop.id}/timeline/lanes?{query}").status_code == 400
 
 
-def test_a_bad_assumption_is_refused_by_name_and_starts_nothing(client, loop):
-    form = {"eviction_seconds": "-1", "requeue_seconds": "1", "check_seconds": "0", "run-0": "soon"}
-
-    answer = client.post(f"/r/{loop.id}/scenario", form)
-
-    assert answer.status_code == 400
-    assert [line.partition(":")[0] for line in answer.json()["error"].splitlines()] == [
-        "Eviction",
-        "Run time of ranker",
-    ]
-    assert Replay.objects.count() == 1
-
-
 def test_a_permalink_brings_its_place_and_asks_early_for_its_inspector(client, loop):
     response = client.get(f"/r/{loop.id}/cycles/4", {"selected": 'workload:a/"b'})
 

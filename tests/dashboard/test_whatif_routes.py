@@ -47,6 +47,25 @@ def test_a_fork_from_a_folded_cycle_parts_from_its_parent_there(client, loop):
     assert comparison(client, child)["divergence"]["cycle"] == 40
 
 
+def test_a_fork_of_a_fork_opens_with_its_parents_values_and_overrules_them(client, loop):
+    child = forked(client, loop, {"edits": [WEIGHT], "cycle": 15})
+    assert 'value="0.5"' in client.get(f"/r/{child.id}/whatif/queue?of=ClusterQueue/research").text
+    assert "0.5" in client.get(f"/r/{child.id}/whatif/yaml?of=ClusterQueue research").json()["text"]
+    assert [each["cycle"] for each in client.get(f"/r/{loop.id}/whatif/state").json()["forks"]] == [15]
+
+    grandchild = forked(client, child, {"edits": [WEIGHT | {"value": "3"}], "cycle": 5})
+
+    assert grandchild.name == "What if: Raise the weight of ClusterQueue research from 0.5 to 3"
+    assert [each.apply.spec.fair_sharing.weight for each in store.cluster(grandchild).scenario.events] == ["3", "3"]
+
+
+def test_the_run_time_of_the_others_can_be_changed_again(client, stored):
+    replay = stored(cluster(queue("a", 1), workload("a/one", 1), workload("a/two", 1)))
+    for seconds in (100, 20):
+        replay = forked(client, replay, {"edits": [{"type": "SetScenario", "fields": {"otherRunSeconds": seconds}}]})
+        assert store.frames(replay)[-1].at == pytest.approx(2 * seconds, abs=3)
+
+
 def test_the_search_is_shared_among_tasks_and_finds_what_the_command_does(client, loop):
     found = searched(client, loop, "fixes?finding=0")["result"]["fixes"]
     source = store.cluster(loop)
@@ -101,13 +120,15 @@ def test_pasted_secrets_are_not_stored(client, loop):
         ({}, 400, "Nothing is changed yet"),
         ({"edits": [WEIGHT | {"value": "heavy"}]}, 400, "must be a quantity"),
         ({"edits": [WEIGHT], "cycle": 61}, 404, "no cycle 61"),
-        ({"edits": [{"type": "Replace", "objects": []}]}, 400, "Invalid value 'Replace'"),
+        ({"edits": [{"type": "Replace", "objects": []}]}, 400, "edits[0].type cannot be 'Replace'"),
         ({"edits": [{"type": "ApplyYaml", "text": "kind: ClusterQueue\nspec: [}"}]}, 400, "line 2"),
         ({"edits": [{"type": "ApplyYaml", "text": "#" * 600_000}]}, 413, "longer than"),
         ({"preset": "Make it work"}, 404, "no such what-if"),
         ({"fix": 0}, 404, "No search has found such a fix"),
+        ({"edits": [{"type": "SetScenario", "fields": {"evictionSeconds": -1}}]}, 400, "evictionSeconds"),
+        ({"edits": [{"type": "SetTime", "field": "runSeconds", "key": "ranker", "value": 1.5}]}, 400, "runSeconds"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_a_fork_that_cannot_be_made_is_refused(client, loop, body, status, message):
     response = post(client, loop, "forks?finding=0", body)

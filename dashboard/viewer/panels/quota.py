@@ -14,7 +14,7 @@ from replay.storage import store
 from scheduler_core.analysis.indexes import charts
 from scheduler_core.analysis.indexes.index import Timeline, plain_name
 from scheduler_core.analysis.indexes.loans import LoanAccount, borrowers, holders, holdings, lenders
-from scheduler_core.text.wording import in_words, listed, share
+from scheduler_core.text.wording import in_words, listed, share, unit_of
 
 MOST_ROWS = 120
 MOST_HOLDERS = 12
@@ -56,7 +56,7 @@ def quota(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpRespo
     slot = asked if asked in accounts else charts.slots_by_pressure(timeline, subject)[0]
     lineage = timeline.lineage(selected)
     roots = sorted(holdings(playhead, timeline, slot), key=lambda root: root.id not in lineage)
-    tree = _Tree(charts.unit_of(accounts[slot].resource), _room(timeline), lineage)
+    tree = _Tree(unit_of(accounts[slot].resource), _room(timeline), lineage)
     flavor, resource = accounts[slot].flavor, accounts[slot].resource
     held = holders(playhead, timeline, selected, flavor, resource) if selected in timeline.branches else []
     context = {

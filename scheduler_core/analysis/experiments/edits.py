@@ -262,6 +262,14 @@ class SetScenario(_Edit, frozen=True):
     label: str = ""
 
 
+class SetTime(_Edit, frozen=True):
+    """One workload's or one Argo template's entry in a map of the Scenario. None removes it."""
+
+    field: Literal["runSeconds", "submitAt", "templateSeconds"]
+    key: str
+    value: int | float | None
+
+
 class SetRemedy(_Edit, frozen=True):
     """One of `kueue.settings.REMEDIES`."""
 
@@ -288,6 +296,7 @@ Requested = (
     | Submit
     | Finish
     | SetScenario
+    | SetTime
     | SetRemedy
 )
 Edit = Requested | Replace | SetEvent

@@ -25,6 +25,8 @@ from scheduler_core.analysis.experiments.edits import (
     SetGate,
     SetRemedy,
     SetScenario,
+    SetStrategies,
+    SetTime,
     Setting,
     Submit,
     identity,
@@ -54,8 +56,8 @@ from scheduler_core.trace.playhead import Playhead
 NOT_KUEUE = "not Kueue's behaviour"
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9.]*[a-z0-9])?")
 # Events hold whole objects, and remedies must be marked as such, so each has an edit of its own.
-_SCENARIO_FIELDS = {each.encode_name: each for each in msgspec.structs.fields(ScenarioSpec)}
-del _SCENARIO_FIELDS["events"], _SCENARIO_FIELDS["remedies"]
+SCENARIO_FIELDS = {each.encode_name: each.name for each in msgspec.structs.fields(ScenarioSpec)}
+del SCENARIO_FIELDS["events"], SCENARIO_FIELDS["remedies"]
 
 
 class Fork(NamedTuple):
@@ -73,6 +75,15 @@ def fork(cluster: Cluster, edits: tuple[Edit, ...], playhead: Playhead | None = 
 def with_objects(cluster: Cluster, objects: Iterable[Object]) -> Cluster:
     """What replacing these objects in the dump gives."""
     return replace(cluster, objects=tuple({identity(each): each for each in (*cluster.objects, *objects)}.values()))
+
+
+def as_edited(cluster: Cluster) -> Cluster:
+    """With the edits of forks from a cycle among its objects, as the form shows it. It is not for replaying."""
+    edited = [each.apply for each in cluster.scenario.events if each.what_if and each.apply is not None]
+    rest = tuple(each for each in cluster.scenario.events if not (each.what_if and each.apply is not None))
+    return (
+        replace(with_objects(cluster, edited), scenario=replace(cluster.scenario, events=rest)) if edited else cluster
+    )
 
 
 def display_name(item: Resource) -> str:
@@ -103,7 +114,7 @@ class _Draft:
         self._events = list(cluster.scenario.events)
         self._landed = list(playhead.applied) if playhead else []
         self._added: list[Event] = []
-        self._said: list[Assumption] = []
+        self._said = list(cluster.reading.assumptions)
 
     def cluster(self) -> Cluster:
         original = self._original
@@ -111,7 +122,7 @@ class _Draft:
             original,
             objects=tuple(self._objects.values()),
             scenario=replace(self._scenario, events=(*self._events, *self._added)),
-            reading=replace(original.reading, assumptions=(*original.reading.assumptions, *self._said)),
+            reading=replace(original.reading, assumptions=tuple(self._said)),
         )
         if forked.scenario.start is None and start_of(forked) != (start := start_of(original)):
             # A newly dated object would otherwise move the whole clock.
@@ -135,6 +146,8 @@ class _Draft:
         throughout = "" if self._playhead is None else ", from the start"
         if isinstance(edit, SetScenario):
             return self._set_scenario(edit) + throughout
+        if isinstance(edit, SetTime):
+            return self._set_time(edit) + throughout
         if isinstance(edit, SetRemedy):
             return self._set_remedy(edit) + throughout
         return self._set_event(edit) + throughout
@@ -166,17 +179,35 @@ class _Draft:
             kind, key = edit.target
             others = [name for each, name in self._objects if each == kind]
             raise CannotEdit(f"There is no {kind} named {key!r}.{did_you_mean(key, others)}")
-        sentence, old = edit.describe(first, display_name(first)), edit.old_value(first)
+        inherited = [version for index, version in coming.items() if self._events[index].what_if]
+        shown = inherited[-1] if inherited else first  # The form showed this one.
+        sentence, old = edit.describe(shown, display_name(shown)), edit.old_value(first)
+        if isinstance(edit, SetStrategies) and bool(edit.value) != bool(old):
+            self._note_fair_sharing(bool(edit.value))
         if item is not None:
             self._put(edit.applied_to(item), inflight=False)
-        # A later event replaces the whole object. It must not undo the edit unless it is about the same field.
+        # A later event replaces the whole object. It must not undo the edit, unless it is the input's
+        # own and about the same field.
         for index, version in coming.items():
             try:
-                if edit.old_value(version) == old:
+                if self._events[index].what_if or edit.old_value(version) == old:
                     self._events[index] = replace(self._events[index], apply=edit.applied_to(version))
             except CannotEdit:
                 continue  # That version has no such quota.
         return sentence
+
+    def _note_fair_sharing(self, on: bool) -> None:
+        text = f"Fair sharing was switched {'on' if on else 'off'} in a what-if."
+        if self._original.reading.configuration == "assumed":
+            self._assume(
+                "no-configuration", f"The input has no Kueue Configuration, so the defaults were assumed. {text}"
+            )
+        else:
+            self._assume("fair-sharing-switched", text)
+
+    def _assume(self, kind: str, text: str) -> None:
+        """In place of the assumption of that kind, which no longer holds."""
+        self._said = [*(each for each in self._said if each.kind != kind), Assumption(kind, text)]
 
     def _put(self, item: Object, inflight: bool) -> None:
         known = self._current(identity(item))
@@ -189,7 +220,7 @@ class _Draft:
             self._check_editable(known, self._playhead)
         # One event for each object, so that Kueue never sees half of a change.
         self._added = [each for each in self._added if each.apply is None or identity(each.apply) != identity(item)]
-        self._added.append(Event(at=self._at, apply=item, inflight=inflight))
+        self._added.append(Event(at=self._at, apply=item, inflight=inflight, what_if=True))
 
     def _in_replay(self) -> set[Identity]:
         applied = (self._events[index].apply for index in self._landed)
@@ -211,6 +242,9 @@ class _Draft:
         added = [display_name(item) for item in objects if self._current(identity(item)) is None]
         for item in objects:
             self._put(item, inflight)
+            for index in self._coming(identity(item)):
+                if self._events[index].what_if:
+                    self._events[index] = replace(self._events[index], apply=item)
         parts = [f"{verb} {listed(names)}" for verb, names in (("edit", edited), ("add", added)) if names]
         sentence = ", and ".join(parts) + (", in flight" if inflight else "")
         return label or sentence[:1].upper() + sentence[1:]
@@ -271,7 +305,7 @@ class _Draft:
         return f"Finish {job_name(workload)}"
 
     def _set_scenario(self, edit: SetScenario) -> str:
-        if unknown := sorted(edit.fields.keys() - _SCENARIO_FIELDS.keys()):
+        if unknown := sorted(edit.fields.keys() - SCENARIO_FIELDS.keys()):
             raise CannotEdit(f"{unknown[0]!r} is no Scenario field that can be set. Edit its YAML instead.")
         try:
             given = checking.decode(edit.fields, ScenarioSpec)
@@ -279,9 +313,20 @@ class _Draft:
                 given = replace(given, kueue_version=parse_version(given.kueue_version).name)
         except ValueError as error:
             raise CannotEdit(f"The Scenario: {error}") from None
-        names = [_SCENARIO_FIELDS[field].name for field in edit.fields]
+        names = [SCENARIO_FIELDS[field] for field in edit.fields]
         self._scenario = replace(self._scenario, **{name: getattr(given, name) for name in names})
         return edit.label or "Set " + listed(f"{name} to {_spelt(value)}" for name, value in edit.fields.items())
+
+    def _set_time(self, edit: SetTime) -> str:
+        is_template = edit.field == "templateSeconds"
+        workload = None if is_template else find_workload(self.cluster(), edit.key)
+        key, name = (workload.key, job_name(workload)) if workload else (edit.key, f"the template {edit.key}")
+        times = getattr(self._scenario, SCENARIO_FIELDS[edit.field]) | {key: edit.value}
+        self._set_scenario(SetScenario({edit.field: {each: at for each, at in times.items() if at is not None}}))
+        if edit.field != "submitAt":
+            return f"Drop the run time of {name}" if edit.value is None else f"Run {name} for {edit.value:,} s"
+        self._assume("submission-order", "Manifests were submitted at the times that a what-if set.")
+        return f"Submit {name} at {edit.value or 0:,} s"
 
     def _set_remedy(self, edit: SetRemedy) -> str:
         if edit.name not in REMEDIES:

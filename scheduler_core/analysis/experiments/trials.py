@@ -28,7 +28,7 @@ _LEEWAY = 4  # A changed cluster may cost this many times the original.
 _LEAST_ALLOWANCE = 5_000
 
 
-class Outcome:
+class Trial:
     """Its findings are looked for only when they are asked for, since the ending is often enough."""
 
     def __init__(self, cluster: Cluster, allowance: int | None) -> None:
@@ -96,9 +96,9 @@ class TooCostly(Exception):
     pass
 
 
-def try_out(cluster: Cluster, allowance: int | None = None) -> Outcome:
+def try_out(cluster: Cluster, allowance: int | None = None) -> Trial:
     """Simulates even a cluster that has a history. Raises TooCostly beyond the allowance."""
-    return Outcome(cluster, allowance)
+    return Trial(cluster, allowance)
 
 
 def node_figures(cluster: Cluster) -> Any:

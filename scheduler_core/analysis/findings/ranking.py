@@ -43,7 +43,7 @@ def ranked(findings: Iterable[Finding]) -> list[Finding]:
             finding.facts.cause not in ("input", "left-out"),  # A gap in the input casts doubt on the others.
             -len(finding.workloads),
             finding.cycle or 0,
-            finding.summary,
+            finding.id,
         )
 
     return with_unique_ids(sorted(findings, key=harm))

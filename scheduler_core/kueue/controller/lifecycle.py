@@ -49,6 +49,7 @@ class Controller:
         self._eviction_seconds: int = scenario.eviction_seconds
         self._check_seconds: int = scenario.check_seconds
         self._run_seconds: dict[str, int] = scenario.run_seconds
+        self._other_run_seconds: int | None = scenario.other_run_seconds
         self._answers_left = {key: list(answers) for key, answers in scenario.check_answers.items()}
         self.scenario = scenario
 
@@ -200,7 +201,7 @@ class Controller:
         queue.generation += 1
 
     def start_run(self, workload: WorkloadState) -> None:
-        seconds = self._run_seconds.get(workload.key)
+        seconds = self._run_seconds.get(workload.key, self._other_run_seconds)
         if seconds is not None:
             workload.finish_at = self.now + seconds
             self.finishes.set(workload.finish_at, workload)

@@ -2,7 +2,6 @@
 
 import { h } from "../lib/dom.js";
 import { getFragment, getJson } from "../lib/http.js";
-import { editScenario } from "../replay/scenario.js";
 import { openNodeTable } from "./nodes.js";
 
 const POD_LEGEND = [
@@ -64,19 +63,6 @@ function addPanels(page) {
         why.querySelector(".why-section .scroll").before(h("p", {}, button));
       }
       return why;
-    },
-  });
-  page.addPanel({
-    id: "input",
-    order: 51,
-    async render(_, signal) {
-      const offer = await fragment("offer", {}, signal);
-      offer
-        .querySelector("#node-settings")
-        ?.addEventListener("click", () =>
-          editScenario(page, "placement/settings", "Pods and nodes").catch((error) => page.complain(error)),
-        );
-      return offer;
     },
   });
 }

@@ -1,7 +1,6 @@
 // The panels that the server renders: the summary, one cycle, the quota tree, and the input.
 
 import { getFragment } from "../lib/http.js";
-import { editScenario } from "./scenario.js";
 
 export function install(page) {
   const panel = (name, parameters, signal) => getFragment(page.url(`panels/${name}`, parameters), signal);
@@ -37,7 +36,6 @@ export function install(page) {
     if (target.id === "quota-resource") page.view.set({ resource: target.value });
   });
   body.addEventListener("click", ({ target }) => {
-    if (target.closest("#edit-scenario")) editScenario(page).catch((error) => page.complain(error));
     if (target.closest("#all-heads")) {
       everything = true;
       page.panels.refresh();

@@ -58,7 +58,8 @@ export function install(page) {
   );
 
   document.addEventListener("click", ({ target }) => {
-    if (target.closest("[data-whatif]")) openForm(page).catch(complain);
+    const opener = target.closest("[data-whatif]");
+    if (opener) openForm(page, opener.dataset.whatif).catch(complain);
     const id = target.closest("[data-find-fix]")?.dataset.findFix;
     if (!id) return;
     const search = searchFor(id, () => ({ workload: id }));
@@ -98,7 +99,12 @@ function showFamily(page, { parent, changes, cycle, forks }) {
       h(
         "li",
         { class: "fix" },
-        h("a", { href: fork.url }, fork.name),
+        h(
+          "span",
+          {},
+          h("a", { href: fork.url }, fork.name),
+          h("span", { class: "muted" }, fork.cycle ? `, from cycle ${fork.cycle}` : ", from the start"),
+        ),
         h("a", { class: "button small", href: `${fork.url}/compare` }, "Compare"),
       );
     const onClick = () =>

@@ -5,7 +5,8 @@ import { h } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
 import { getFragment, getJson, send } from "../lib/http.js";
 
-export async function openForm(page) {
+/** `section` opens the first part of the form that is marked as `data-SECTION`. */
+export async function openForm(page, section) {
   const body = await getFragment(page.url("whatif/form"));
   const form = body.querySelector("form");
   const fields = form.elements;
@@ -19,15 +20,18 @@ export async function openForm(page) {
     if ([...fields.holder.options].some((option) => option.value === selected)) fields.holder.value = selected;
     await showHolder(page, form);
   }
+  const opened = section ? form.querySelector(`[data-${section}]`) : null;
+  for (const each of opened ? form.querySelectorAll("details") : []) each.open = each === opened;
   openDialog({ title: "What if…", body, wide: true });
+  opened?.scrollIntoView();
 
-  async function start(button, wish) {
+  async function start(button, request) {
     button.disabled = true;
     try {
       const cycle = fields.from.value === "cycle" ? whole(fields.cycle, "The cycle") : null;
       // YAML replaces whole objects, so it goes first and the other changes build on it.
       const edits = [...yamlEdits(fields, loaded), ...settings(form), ...jobEdits(fields)];
-      location.assign((await send(page.url("whatif/forks"), { ...wish, edits, cycle })).compare);
+      location.assign((await send(page.url("whatif/forks"), { ...request, edits, cycle })).compare);
     } catch (error) {
       say(error);
     } finally {
@@ -43,6 +47,8 @@ export async function openForm(page) {
   form.addEventListener("click", ({ target }) => {
     const button = target.closest("[data-preset]");
     if (button) start(button, { preset: button.dataset.preset });
+    const arrow = target.closest("[data-move]");
+    if (arrow) move(arrow);
   });
 
   form.addEventListener("input", ({ target }) => {
@@ -88,7 +94,7 @@ async function showHolder(page, form) {
   for (const each of holders.children) each.hidden = each.dataset.holder !== form.elements.holder.value;
 }
 
-const CONTROLS = "[data-edit], [data-scenario]";
+const CONTROLS = "[data-edit]";
 
 function isChanged(control) {
   if (control.type === "checkbox") return control.checked !== control.defaultChecked;
@@ -102,16 +108,44 @@ function changedControls(form) {
 
 function settings(form) {
   return changedControls(form).map((control) => {
-    const { edit, scenario, json } = control.dataset;
-    if (scenario)
-      return { type: "SetScenario", fields: { [scenario]: control.value ? whole(control, scenario) : null } };
-    if (control.type === "checkbox") return { ...JSON.parse(edit), value: control.checked };
-    return { ...JSON.parse(edit), value: json === undefined ? control.value.trim() : JSON.parse(control.value) };
+    const edit = { ...JSON.parse(control.dataset.edit), value: valueIn(control) };
+    return edit.type === "SetScenario" ? { type: edit.type, fields: { [edit.field]: edit.value } } : edit;
   });
+}
+
+function valueIn(control) {
+  if (control.type === "checkbox") return control.checked;
+  if (control.tagName === "SELECT") return JSON.parse(control.value);
+  if (control.type !== "number") return control.value.trim();
+  return !control.value && control.validity.valid ? null : whole(control, control.ariaLabel);
+}
+
+/** Swaps a job with its neighbour: their places in the table, and their times of submission. */
+function move(arrow) {
+  const row = arrow.closest("tr");
+  const earlier = arrow.dataset.move === "earlier";
+  const other = earlier ? row.previousElementSibling : row.nextElementSibling;
+  const timeOf = (each) => each?.querySelector("[data-submission] input");
+  const [mine, theirs] = [row, other].map(timeOf);
+  if (!theirs) return;
+  [mine.value, theirs.value] = [theirs.value, mine.value];
+  // The other row is the one that moves, so the pressed button keeps the focus.
+  if (earlier) row.after(other);
+  else row.before(other);
+  // Equal times would leave the order as it was, so each later job gives way by a second.
+  for (let above = earlier ? row : other; timeOf(above); above = above.nextElementSibling) {
+    const [first, second] = [above, above.nextElementSibling].map(timeOf);
+    if (second && Number(second.value) <= Number(first.value)) second.value = Number(first.value) + 1;
+    first.dispatchEvent(new Event("input", { bubbles: true }));
+  }
 }
 
 function jobEdits(fields) {
   const [key, workload, name] = ["reprioritised", "finished", "job"].map((each) => fields[each]?.value.trim());
+  if (!key && (fields.newPriority?.value || fields.newPriority?.validity.badInput))
+    throw new Error("Name the job that is to get the new priority.");
+  const isSet = (each) => fields[each] && isChanged(fields[each]);
+  if (!name && ["pods", "priority", "requests", "runSeconds"].some(isSet)) throw new Error("Name the job to submit.");
   return [
     key && {
       type: "SetField",

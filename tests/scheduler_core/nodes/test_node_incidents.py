@@ -11,7 +11,7 @@ from scheduler_core.analysis.experiments.edits import Replace, SetScenario
 from scheduler_core.analysis.experiments.fixes.baseline import Baseline
 from scheduler_core.analysis.experiments.fixes.goals import Goal
 from scheduler_core.analysis.experiments.fixes.one_click import one_click
-from scheduler_core.analysis.experiments.fixes.search import Search
+from scheduler_core.analysis.experiments.fixes.search import FixSearch
 from scheduler_core.analysis.experiments.forking import fork
 from scheduler_core.analysis.placement.explaining import explain_pod
 from scheduler_core.analysis.placement.history import history_of
@@ -208,12 +208,12 @@ def test_both_fixes_cure_after_being_written_out_and_read_again(name, kind):
     cluster = example(name)
     found = finding(played(cluster), kind)
     base, goal = Baseline(cluster), Goal(found)
-    proven = Search(base, goal).run().fixes
+    proven = FixSearch(base, goal).run().fixes
 
     assert len(proven) == 2
     assert not goal.is_met(base.before, base.before)
     for fix in proven:
-        assert goal.is_met(base.before, base.outcome(Replace(tuple(map(read_object, fix.documents)))))
+        assert goal.is_met(base.before, base.trial(Replace(tuple(map(read_object, fix.documents)))))
 
 
 @pytest.mark.parametrize("name", [ARGO, VOLCANO])

@@ -9,14 +9,13 @@ from msgspec.structs import replace
 
 from scheduler_core import nodes
 from scheduler_core.analysis.experiments.edits import CONFIGURATION, Edit, Finish, Identity, Replace, Setting, identity
-from scheduler_core.analysis.experiments.fixes.patches import manifest
 from scheduler_core.analysis.experiments.fixes.proposals import Proposal
 from scheduler_core.analysis.experiments.forking import display_name, with_objects
-from scheduler_core.analysis.experiments.trials import Outcome, TooCostly, try_out, with_scenario
+from scheduler_core.analysis.experiments.trials import TooCostly, Trial, try_out, with_scenario
 from scheduler_core.analysis.inventory import Inventory, first_workloads, job_name
 from scheduler_core.clock.agenda import start_of
 from scheduler_core.cluster import Cluster
-from scheduler_core.intake.writing import documents
+from scheduler_core.intake.writing import documents, manifest
 from scheduler_core.kueue.controller.arrivals import is_finished
 from scheduler_core.kueue.releases import followed
 from scheduler_core.objects import Object
@@ -27,7 +26,7 @@ from scheduler_core.objects.workloads import Workload
 
 Owner = ClusterQueue | Cohort
 
-_MOST_REMEMBERED = 200_000  # The summed cost of the outcomes that are kept.
+_MOST_REMEMBERED = 200_000  # The summed cost of the trials that are kept.
 
 
 class Baseline:
@@ -40,11 +39,11 @@ class Baseline:
         self.workloads = first_workloads(cluster)
         self._by_identity: dict[Identity, Object] = {identity(item): item for item in cluster.objects}
         self.allowance = allowance
-        self._outcomes: dict[bytes, Outcome | None] = {}
+        self._trials: dict[bytes, Trial | None] = {}
         self._remembered = 0
 
     @cached_property
-    def before(self) -> Outcome:
+    def before(self) -> Trial:
         return try_out(self._lean, self.allowance)
 
     @cached_property
@@ -55,19 +54,19 @@ class Baseline:
         kept = tuple(item for item in self.cluster.objects if not (isinstance(item, Workload) and is_finished(item)))
         return with_scenario(replace(self.cluster, objects=kept), start=format_time(start_of(self.cluster)))
 
-    def outcome(self, change: Replace, **scenario: int | None) -> Outcome | None:
+    def trial(self, change: Replace, **scenario: int | None) -> Trial | None:
         """None if it costs too much."""
         key = msgspec.json.encode([change, scenario])
-        if key in self._outcomes:
-            return self._outcomes[key]
+        if key in self._trials:
+            return self._trials[key]
         try:
-            outcome = try_out(with_scenario(_changed(self._lean, change), **scenario), self.before.allowance)
+            trial = try_out(with_scenario(_changed(self._lean, change), **scenario), self.before.allowance)
         except TooCostly:
-            outcome = None
-        self._remembered += outcome.cost if outcome else 0
+            trial = None
+        self._remembered += trial.cost if trial else 0
         if self._remembered <= _MOST_REMEMBERED or change == Replace():
-            self._outcomes[key] = outcome
-        return outcome
+            self._trials[key] = trial
+        return trial
 
     def original(self, target: Identity) -> Object | None:
         if target == CONFIGURATION:
@@ -76,7 +75,8 @@ class Baseline:
 
     def setting(self, *edits: Setting, size: float = 0, caveat: str = "") -> Proposal:
         """A proposal that is worded from its edits."""
-        clauses = (edit.describe(item, display_name(item)) for edit in edits if (item := self.original(edit.target)))
+        originals = ((edit, self.original(edit.target)) for edit in edits)
+        clauses = (edit.describe(item, display_name(item)) for edit, item in originals if item)
         return Proposal(cast(tuple[Edit, ...], edits), tuple(clauses), size, caveat)
 
     def changed_objects(self, proposal: Proposal) -> list[Object]:

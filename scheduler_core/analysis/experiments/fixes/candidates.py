@@ -258,7 +258,8 @@ def _priority(base: Baseline, workload: Workload, queue: ClusterQueue, up: bool)
     if reference is not None and reference.kind != "WorkloadPriorityClass":
         reference = None
     if reference is not None and classes:
-        levels = {*classes, (max if up else min)(levels, default=old)}
+        beyond = (max if up else min)(levels, default=old)
+        levels = {*classes} if any(sign * (each - beyond) >= 0 for each in classes) else {*classes, beyond}
     values = sorted((each for each in levels if sign * (each - old) > 0 and abs(each) < 2**31), reverse=not up)
 
     def propose(steps: Steps) -> Proposal:

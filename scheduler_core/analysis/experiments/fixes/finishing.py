@@ -15,7 +15,7 @@ from scheduler_core.analysis.experiments.fixes.baseline import Baseline
 from scheduler_core.analysis.experiments.fixes.goals import gets_to_run
 from scheduler_core.analysis.experiments.fixes.proposals import Candidate, Harm, Proposal, Steps
 from scheduler_core.analysis.experiments.fixes.quota import needs_of
-from scheduler_core.analysis.experiments.trials import Outcome
+from scheduler_core.analysis.experiments.trials import Trial
 from scheduler_core.analysis.quotas import by_slot
 from scheduler_core.analysis.report import loop_victims
 from scheduler_core.objects.queues import ClusterQueue, ResourceFlavor
@@ -35,10 +35,10 @@ def finishing(base: Baseline, workload: Workload, queue: ClusterQueue, ruled_out
     needs = needs_of(base, workload)
     scarce = min((name for name in needs if needs[name]), key=scarce_first, default="")
 
-    def holders(outcome: Outcome) -> dict[str, int]:
+    def holders(trial: Trial) -> dict[str, int]:
         """With what each holds of the scarcest resource. Its own queue comes first, and then the largest."""
         places = {}
-        for key, each in outcome.end.workloads.items():
+        for key, each in trial.end.workloads.items():
             used = {slot: size for slot, size in by_slot(each.pod_sets or ()).items() if slot[0] in flavors}
             if key != workload.key and used and (on_nodes or each.cluster_queue in members):
                 size = sum(size for (_, name), size in used.items() if name == scarce)
@@ -67,8 +67,8 @@ def finishing(base: Baseline, workload: Workload, queue: ClusterQueue, ruled_out
             )
         return Proposal(tuple(map(finish, chosen)), ("Wait until " + ", and ".join(parts),), len(chosen))
 
-    def replayed(count: int) -> Outcome | None:
-        return base.outcome(base.change(propose(tuple(int(place < count) for place in range(len(keys))))))
+    def replayed(count: int) -> Trial | None:
+        return base.trial(base.change(propose(tuple(int(place < count) for place in range(len(keys))))))
 
     # The fewest that would make room if nobody else were waiting.
     count = bisect_left(list(accumulate(running.values())), needs.get(scarce, 0)) + 1

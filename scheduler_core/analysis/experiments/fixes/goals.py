@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from scheduler_core.analysis.experiments.trials import LOOP, Outcome
+from scheduler_core.analysis.experiments.trials import LOOP, Trial
 from scheduler_core.analysis.facts import InvalidObjectFacts
 from scheduler_core.analysis.findings import same_problem
 from scheduler_core.analysis.report import Finding, loop_victims
@@ -26,8 +26,8 @@ def is_fixable(finding: Finding) -> bool:
     return finding.kind in _OF_QUEUES or is_about_pods(finding) or (finding.kind == "misconfiguration" and is_stuck)
 
 
-def gets_to_run(key: str, outcome: Outcome) -> bool:
-    return outcome.has_run(key) and (outcome.ending.reason == "settled" or key not in loop_victims(outcome.loops))
+def gets_to_run(key: str, trial: Trial) -> bool:
+    return trial.has_run(key) and (trial.ending.reason == "settled" or key not in loop_victims(trial.loops))
 
 
 @dataclass(frozen=True)
@@ -47,13 +47,13 @@ class Goal:
     def is_about_pods(self) -> bool:
         return self.finding is not None and is_about_pods(self.finding)
 
-    def is_open(self, outcome: Outcome) -> bool:
+    def is_open(self, trial: Trial) -> bool:
         """Whether the replay has the problem."""
         if self.finding is None:
-            return self.workload in outcome.end.workloads and not gets_to_run(self.workload, outcome)
-        return any(same_problem(self.finding, found) for found in outcome.report.findings)
+            return self.workload in trial.end.workloads and not gets_to_run(self.workload, trial)
+        return any(same_problem(self.finding, found) for found in trial.report.findings)
 
-    def is_met(self, before: Outcome, after: Outcome) -> bool:
+    def is_met(self, before: Trial, after: Trial) -> bool:
         """It is no cure if it starts another loop, or if Kueue would reject the change."""
         if self.finding is None and not gets_to_run(self.workload, after):
             return False

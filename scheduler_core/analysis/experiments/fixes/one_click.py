@@ -17,6 +17,7 @@ from scheduler_core.analysis.report import Finding
 from scheduler_core.cluster import Cluster
 from scheduler_core.kueue.controller.edits import bears_on_charges
 from scheduler_core.kueue.settings import REMEDIES
+from scheduler_core.objects.pods import Node
 from scheduler_core.objects.queues import ClusterQueue
 from scheduler_core.objects.workloads import Workload
 
@@ -35,6 +36,8 @@ def one_click(cluster: Cluster, findings: list[Finding]) -> list[Proposal]:
         from scheduler_core.analysis.experiments.fixes.pods import suppositions  # Slow to import.
 
         found += suppositions(cluster, findings)
+    elif cluster.all(Node) and cluster.all(ClusterQueue):
+        found.append(supposing("Place the pods too, to see whether admitted jobs fit on the nodes", placePods=True))
     return sorted({each.id: each for each in found}.values(), key=changes_the_engine)
 
 

@@ -13,11 +13,11 @@ import msgspec
 
 from scheduler_core.analysis.experiments.edits import Path
 from scheduler_core.cluster import Cluster
-from scheduler_core.intake.writing import to_yaml
-from scheduler_core.objects import Object, to_document
+from scheduler_core.intake.writing import manifest, to_yaml
+from scheduler_core.objects import Object
 from scheduler_core.objects.argo import ArgoResource
 from scheduler_core.objects.configuration import Configuration
-from scheduler_core.objects.meta import Metadata, Resource
+from scheduler_core.objects.meta import Metadata
 from scheduler_core.objects.nodes import ConfigMap, Deployment
 from scheduler_core.objects.pods import Namespace, Pod
 from scheduler_core.objects.queues import KueueResource
@@ -207,21 +207,3 @@ def _nested(changed: Differences) -> dict[Any, Any]:
 
 def _pointer(path: Path) -> str:
     return "".join(f"/{step}" for step in path)
-
-
-def manifest(item: Resource) -> dict[str, Any]:
-    """The object's document, without defaults but for the few that the API or a reader expects to see."""
-    return to_document(_with_shared_defaults(item))
-
-
-def _with_shared_defaults(value: Any) -> Any:
-    """The encoder leaves a field out only if it holds the very object that is its default."""
-    if isinstance(value, tuple):
-        return tuple(map(_with_shared_defaults, value))
-    if not isinstance(value, msgspec.Struct):
-        return value
-    parts = {}
-    for field in msgspec.structs.fields(value):
-        part = getattr(value, field.name)
-        parts[field.name] = field.default if part == field.default else _with_shared_defaults(part)
-    return msgspec.structs.replace(value, **parts)

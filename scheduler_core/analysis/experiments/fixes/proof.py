@@ -12,7 +12,7 @@ from scheduler_core.analysis.experiments.fixes.baseline import Baseline
 from scheduler_core.analysis.experiments.fixes.goals import Goal, gets_to_run
 from scheduler_core.analysis.experiments.fixes.patches import commands
 from scheduler_core.analysis.experiments.fixes.proposals import Candidate, Harm, Proposal, Steps
-from scheduler_core.analysis.experiments.trials import Outcome
+from scheduler_core.analysis.experiments.trials import Trial
 from scheduler_core.analysis.findings import same_problem
 from scheduler_core.analysis.report import Fix
 from scheduler_core.text.wording import counted, duration, listed, verb
@@ -31,6 +31,11 @@ class RankedFix(Record, frozen=True):
     rank: tuple[float, ...]  # Lower is better.
 
 
+def least_rank(harm: Harm, loops: int = 0, relapses: bool = False) -> tuple[float, ...]:
+    """How a fix's rank begins. Among gentle fixes, one that leaves no loop comes before a gentler one."""
+    return int(max(harm, Harm.COSTLY)), loops, int(relapses), int(harm)
+
+
 class Prover:
     """Counts what its replays cost."""
 
@@ -43,7 +48,7 @@ class Prover:
     def verdict(self, proposal: Proposal) -> Verdict:
         """Whether the proposal meets the goal."""
 
-        def is_met(before: Outcome, after: Outcome) -> bool:
+        def is_met(before: Trial, after: Trial) -> bool:
             """Waiting is nobody's doing, so what else goes wrong meanwhile is only a side effect."""
             return gets_to_run(self._goal.workload, after) if proposal.only_waits else self._goal.is_met(before, after)
 
@@ -51,7 +56,7 @@ class Prover:
         before, after = base.before, self._replay(change)
         if after is not None and after.ending.reason == "max-cycles" and is_met(before, after):
             before, after = (
-                base.outcome(Replace(), **self._running_on) or before,
+                base.trial(Replace(), **self._running_on) or before,
                 self._replay(change, **self._running_on),
             )
         if after is None or after.ending.reason == "cap":
@@ -110,16 +115,16 @@ class Prover:
         """Scenario fields that let a replay go well past where it was stopped."""
         return {"max_cycles": None, "cycle_cap": self._base.before.cost + _RUN_ON_CYCLES}
 
-    def _replay(self, change: Replace, **scenario: int | None) -> Outcome | None:
-        outcome = self._base.outcome(change, **scenario)
+    def _replay(self, change: Replace, **scenario: int | None) -> Trial | None:
+        trial = self._base.trial(change, **scenario)
         self.replays += 1
-        self.cost += outcome.cost if outcome else self._base.before.allowance
-        return outcome
+        self.cost += trial.cost if trial else self._base.before.allowance
+        return trial
 
     def written_up(self, proposal: Proposal, harm: Harm) -> RankedFix:
         """For a proposal whose verdict is yes."""
         base, change = self._base, self._base.change(proposal)
-        before, after = base.before, base.outcome(change)
+        before, after = base.before, base.trial(change)
         assert after is not None
         relapse, ahead = self._relapse(change), _ahead(self._goal.workload, before, after)
         fix = Fix(
@@ -138,9 +143,8 @@ class Prover:
             (after.waiting - before.waiting) | (after.evictions.keys() - before.evictions.keys())
         ) - before.looping
         harm = max(harm, proposal.harm)
-        return RankedFix(
-            fix, (max(harm, Harm.COSTLY), len(after.loops), 1 if relapse else 0, int(harm), len(harmed), proposal.size)
-        )
+        loops = len(after.loops) if self._goal.finding else 0
+        return RankedFix(fix, (*least_rank(harm, loops, bool(relapse)), len(harmed), proposal.size))
 
     def _relapse(self, change: Replace) -> str:
         """The delays are assumptions, so a cure for a loop that hangs on them is a poor one."""
@@ -152,7 +156,7 @@ class Prover:
                     return f"It loops again with evictionSeconds {eviction} and requeueSeconds {requeue}."
         return ""
 
-    def _result(self, after: Outcome, ahead: list[str]) -> str:
+    def _result(self, after: Trial, ahead: list[str]) -> str:
         goal, names = self._goal, [self._base.name(key) for key in ahead]
         if goal.finding is None:
             when = (
@@ -171,7 +175,7 @@ class Prover:
         evictions = counted(after.evictions.total(), "eviction") if after.evictions else "no eviction"
         return f"The replay settles after {counted(after.ending.cycles, 'cycle')}, with {evictions}."
 
-    def _side_effects(self, after: Outcome, ahead: list[str]) -> list[str]:
+    def _side_effects(self, after: Trial, ahead: list[str]) -> list[str]:
         goal, before, lines = self._goal, self._base.before, list[str]()
 
         def say(keys: Iterable[str], one: str, several: str, rest: str = "") -> None:
@@ -204,7 +208,7 @@ class Prover:
         return lines + [f"Another loop goes on: {loop.title}." for loop in after.loops if goal.is_about_preemption]
 
 
-def _ahead(key: str, before: Outcome, after: Outcome) -> list[str]:
+def _ahead(key: str, before: Trial, after: Trial) -> list[str]:
     """Those that only the change admits, and no later than the workload."""
     turn = after.admitted.get(key, (0, 0))[0]
     return [

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from scheduler_core.analysis.experiments.fixes.baseline import Baseline
 from scheduler_core.analysis.experiments.fixes.candidates import candidates
 from scheduler_core.analysis.experiments.fixes.goals import Goal
-from scheduler_core.analysis.experiments.fixes.proof import Prover, RankedFix
+from scheduler_core.analysis.experiments.fixes.proof import Prover, RankedFix, least_rank
 from scheduler_core.analysis.experiments.fixes.proposals import Candidate, Harm, Proposal
 from scheduler_core.analysis.experiments.trials import only_trees_of
 from scheduler_core.analysis.report import Fix
@@ -43,11 +43,11 @@ class Found(Record, frozen=True, omit_defaults=False):
     cost: int = 0
 
 
-# Has `Search.attempt` try each of the families, wherever it likes.
+# Has `FixSearch.attempt` try each of the families, wherever it likes.
 Gather = Callable[[list[str]], Iterable[FamilyResult]]
 
 
-class Search:
+class FixSearch:
     def __init__(self, base: Baseline, goal: Goal, budget: int = BUDGET) -> None:
         self.goal = goal
         self._whole, self._budget = base, budget
@@ -63,26 +63,35 @@ class Search:
         self._results: list[FamilyResult] = []
 
     def run(self, gather: Gather | None = None) -> Found:
-        for _ in self.fixes(gather):
-            pass
+        for names in self._rounds():
+            self._results += gather(names) if gather else map(self.attempt, names)
         return self.found()
 
-    def fixes(self, gather: Gather | None = None) -> Iterator[Fix]:
-        """Each as soon as it is proven."""
+    def fixes(self) -> Iterator[Fix]:
+        """Best first, each as soon as no family that is still to be tried could come before it."""
+        given = 0
+        for names in self._rounds():
+            for name in names:
+                bound = least_rank(self._families[name][0].harm)
+                certain = [fix for rank, _, fix in self._ranked() if rank < bound]
+                yield from certain[given:]
+                given = len(certain)
+                self._results.append(self.attempt(name))
+        yield from (fix for *_, fix in self._ranked()[given:])
+
+    def _rounds(self) -> Iterator[list[str]]:
         for is_drastic in (False, True):
             names = [name for name, each in self._families.items() if (each[0].harm >= Harm.DRASTIC) == is_drastic]
-            if names and not (is_drastic and len(self.found().fixes) >= self._enough):
-                for result in (
-                    gather(names[: self._affordable]) if gather else map(self.attempt, names[: self._affordable])
-                ):
-                    self._results.append(result)
-                    if result.best is not None:
-                        yield result.best.fix
+            if names and not (is_drastic and len(self._ranked()) >= self._enough):
+                yield names[: self._affordable]
+
+    def _ranked(self) -> list[tuple[tuple[float, ...], int, Fix]]:
+        order = list(self._families)
+        return sorted((each.best.rank, order.index(each.family), each.best.fix) for each in self._results if each.best)
 
     def found(self) -> Found:
         """What has been proven so far, best first."""
-        results, order = self._results, list(self._families)
-        ranked = sorted((each.best.rank, order.index(each.family), each.best.fix) for each in results if each.best)
+        results, ranked = self._results, self._ranked()
         tried, replays = sum(each.tried for each in results), sum(each.replays for each in results)
         worth_trying = (
             each

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from scheduler_core.analysis.experiments.edits import CannotEdit
 from scheduler_core.analysis.experiments.fixes.baseline import Baseline
 from scheduler_core.analysis.experiments.fixes.goals import Goal, is_fixable
-from scheduler_core.analysis.experiments.fixes.search import BUDGET, MOST_FIXES, REPLAYS_FOR_A_FAMILY, Found, Search
+from scheduler_core.analysis.experiments.fixes.search import BUDGET, MOST_FIXES, REPLAYS_FOR_A_FAMILY, FixSearch, Found
 from scheduler_core.analysis.experiments.forking import find_workload
+from scheduler_core.analysis.experiments.scenes import NoScene, scene_of
 from scheduler_core.analysis.experiments.trials import TooCostly
-from scheduler_core.analysis.findings import same_problem
 from scheduler_core.analysis.inventory import job_name
 from scheduler_core.analysis.report import Finding, Fix, Report
 from scheduler_core.cluster import Cluster
@@ -34,7 +34,7 @@ def suggest(cluster: Cluster, report: Report) -> Report:
                 if left <= 0:
                     raise NothingToFix("The budget of cycles went on the findings before it.")
                 found = _for_finding(base, finding, min(left, BUDGET))
-            except NothingToFix as reason:
+            except (NothingToFix, NoScene) as reason:
                 found = Found([], str(reason))
             left -= found.cost
             if not found.fixes:
@@ -45,14 +45,14 @@ def suggest(cluster: Cluster, report: Report) -> Report:
 
 def _for_finding(base: Baseline, finding: Finding, budget: int) -> Found:
     if finding.source != "recorded":
-        return Search(base, Goal(finding), budget).run()
-    base, again = scene_of(base.cluster, finding)
-    found = Search(base, Goal(again), budget).run()
+        return FixSearch(base, Goal(finding), budget).run()
+    scene, again = scene_of(base.cluster, finding)
+    found = FixSearch(Baseline(scene), Goal(again), budget).run()
     where = " That replay starts from the cluster as it was when the finding began."
     return replace(found, fixes=[replace(fix, result=fix.result + where) for fix in found.fixes])
 
 
-def search_to_admit(cluster: Cluster, name: str, budget: int = BUDGET) -> Search:
+def search_to_admit(cluster: Cluster, name: str, budget: int = BUDGET) -> FixSearch:
     """For a workload that waits to the end, by its key or its Job's name. Raises NothingToFix or CannotEdit.
 
     A recording is replayed onward from its dump.
@@ -60,7 +60,7 @@ def search_to_admit(cluster: Cluster, name: str, budget: int = BUDGET) -> Search
     workload = find_workload(cluster, name)
     base = Baseline(replace(cluster, history=None), None if budget >= BUDGET else budget // REPLAYS_FOR_A_FAMILY)
     try:
-        search = Search(base, Goal(workload=workload.key), budget)
+        search = FixSearch(base, Goal(workload=workload.key), budget)
     except TooCostly:
         raise NothingToFix("This replay is too long to try changes at once. A longer search can.") from None
     if not search.goal.is_open(search.focus.before):
@@ -99,22 +99,8 @@ class Remedies:
             self.found = Found([], "It is not in a dump, so no change can be replayed." if is_unknown else str(reason))
             return
         for fix in islice(search.fixes(), MOST_FIXES):
-            self.found = search.found()
+            self.found = replace(search.found(), fixes=[*self._proven, fix])
             yield fix
         found = search.found()
         verdict = "Each remedy was proven by a replay of the whole cluster." if found.fixes else "No remedy was proven."
         self.found = replace(found, note=f"{verdict} {found.note}")
-
-
-def scene_of(cluster: Cluster, finding: Finding) -> tuple[Baseline, Finding]:
-    """A simulation that shows a recorded finding, and that finding as it shows there. Raises NothingToFix."""
-    from scheduler_core.analysis import recorded  # Slow to import, and most replays do without.
-
-    try:
-        base = Baseline(recorded.scene_of(cluster, finding))
-    except recorded.CannotRewind as reason:
-        raise NothingToFix(str(reason)) from None
-    for again in base.before.report.findings:
-        if same_problem(finding, again):
-            return base, again
-    raise NothingToFix("A replay from just before it does not show it, so no replay could show a cure.")

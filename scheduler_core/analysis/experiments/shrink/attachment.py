@@ -7,8 +7,7 @@ from io import BytesIO
 from msgspec.structs import replace
 
 from scheduler_core.analysis.experiments.compare.divergence import entry_in_words
-from scheduler_core.analysis.experiments.fixes.patches import manifest
-from scheduler_core.analysis.experiments.fixes.suggest import NothingToFix, scene_of
+from scheduler_core.analysis.experiments.scenes import NoScene, scene_of
 from scheduler_core.analysis.experiments.shrink.shrinking import CannotShrink, Shrunk, nature, shrink
 from scheduler_core.analysis.experiments.trials import try_out
 from scheduler_core.analysis.findings import same_problem
@@ -19,7 +18,7 @@ from scheduler_core.analysis.report import Finding
 from scheduler_core.clock.step import frames
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Refused, Source, read
-from scheduler_core.intake.writing import documents, to_yaml
+from scheduler_core.intake.writing import documents, manifest, to_yaml
 from scheduler_core.kueue.releases import release_of
 from scheduler_core.kueue.settings import REMEDIES, settings_for
 from scheduler_core.objects.queues import ClusterQueue, Cohort
@@ -47,15 +46,14 @@ def attachment_for(
     finding: Finding,
     redacted: bool = False,
     file_name: str = FILE_NAME,
-    progress: Callable[[Cluster], object] = lambda _: None,
+    progress: Callable[[Cluster], None] = lambda _: None,
 ) -> Attachment:
     """Raises CannotShrink. The summary is of the dump as it reads back, so what it says can be reproduced."""
     if finding.source == "recorded":
         try:
-            bench, finding = scene_of(cluster, finding)
-        except NothingToFix as reason:
+            cluster, finding = scene_of(cluster, finding)
+        except NoScene as reason:
             raise CannotShrink(str(reason)) from None
-        cluster = bench.cluster
     shrunk = shrink(cluster, finding, progress=progress)
     if redacted:
         from scheduler_core.intake.redaction.redactor import redact

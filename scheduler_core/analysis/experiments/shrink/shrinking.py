@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 from msgspec.structs import replace
 
 from scheduler_core.analysis.experiments.shrink import reductions
-from scheduler_core.analysis.experiments.trials import Outcome, TooCostly, only, only_trees_of, try_out, with_scenario
+from scheduler_core.analysis.experiments.trials import TooCostly, Trial, only, only_trees_of, try_out, with_scenario
 from scheduler_core.analysis.facts import LoopFacts
 from scheduler_core.analysis.findings import same_problem
 from scheduler_core.analysis.report import Finding
@@ -83,8 +83,8 @@ class _Shrinker:
                 self._accept(pare(self._cluster))
         return Shrunk(self._cluster, self._finding, self._replays, self._left > 0)
 
-    def _shown_in(self, outcome: Outcome) -> Finding | None:
-        sought, findings = self._sought, outcome.report.findings
+    def _shown_in(self, trial: Trial) -> Finding | None:
+        sought, findings = self._sought, trial.report.findings
         for found in findings:
             if found.kind == "misconfiguration" and not any(
                 same_problem(found, old) for old in self._original.report.findings
@@ -98,14 +98,14 @@ class _Shrinker:
             return False
         self._replays += 1
         try:
-            outcome = try_out(smaller, self._allowance)
+            trial = try_out(smaller, self._allowance)
         except TooCostly:
             self._left -= self._allowance
             return False
-        self._left -= outcome.cost
-        found = self._shown_in(outcome)
+        self._left -= trial.cost
+        found = self._shown_in(trial)
         if found is not None:
-            self._cluster, self._finding, self._allowance = smaller, found, outcome.allowance
+            self._cluster, self._finding, self._allowance = smaller, found, trial.allowance
             self._progress(smaller)
         return found is not None
 

@@ -9,7 +9,7 @@ from scheduler_core.analysis.experiments.edits import SetField, SetQuota
 from scheduler_core.analysis.experiments.fixes.baseline import Baseline
 from scheduler_core.analysis.experiments.fixes.goals import Goal
 from scheduler_core.analysis.experiments.fixes.proof import Prover
-from scheduler_core.analysis.experiments.fixes.search import Search
+from scheduler_core.analysis.experiments.fixes.search import FixSearch
 from scheduler_core.analysis.experiments.fixes.suggest import NothingToFix, search_to_admit, suggest
 from scheduler_core.analysis.findings import same_problem
 from scheduler_core.intake.writing import documents
@@ -109,11 +109,11 @@ def test_a_change_that_starts_a_loop_is_no_cure():
     base = Baseline(source)
     room = SetQuota("ClusterQueue", "product", "default", GPU, "nominalQuota", 1)
     reclaim = SetField("ClusterQueue", "research", "reclaimWithinCohort", "Any")
-    after = base.outcome(base.change(base.setting(reclaim)))
+    after = base.trial(base.change(base.setting(reclaim)))
 
     assert base.before.loops == [] and after.loops != []
     assert not Goal(workload="research/sweep").is_met(base.before, after)
-    assert Goal(workload="research/sweep").is_met(base.before, base.outcome(base.change(base.setting(room))))
+    assert Goal(workload="research/sweep").is_met(base.before, base.trial(base.change(base.setting(room))))
 
 
 def test_a_loop_that_is_only_put_off_past_the_last_cycle_is_not_cured():
@@ -224,7 +224,7 @@ def test_there_is_nothing_to_fix_for_a_job_that_gets_to_run():
 def test_a_large_cluster_gets_the_same_fixes_for_little_more():
     crowd = [queue("crowd", 300), *(running(f"crowd/w{n}", 1) for n in range(250))]
     small, large = (Baseline(fair_sharing_loop(*more)) for more in ([], crowd))
-    found = [Search(base, Goal(base.before.loops[0])).run() for base in (small, large)]
+    found = [FixSearch(base, Goal(base.before.loops[0])).run() for base in (small, large)]
 
     assert [fix.summary for fix in found[1].fixes] == [fix.summary for fix in found[0].fixes]
     assert found[1].cost < 25 * large.before.cost
@@ -232,7 +232,7 @@ def test_a_large_cluster_gets_the_same_fixes_for_little_more():
 
 def test_a_small_budget_is_kept_to_and_owned_up_to():
     base = Baseline(fair_sharing_loop())
-    generous, frugal = (Search(base, Goal(base.before.loops[0]), budget).run() for budget in (10**6, 100))
+    generous, frugal = (FixSearch(base, Goal(base.before.loops[0]), budget).run() for budget in (10**6, 100))
 
     assert frugal.cost < generous.cost / 3
     assert "could not be tried" in frugal.note and "could not" not in generous.note
@@ -242,7 +242,7 @@ def test_the_result_does_not_depend_on_how_the_work_is_shared_out():
     source = fair_sharing_loop()
 
     def search():
-        return Search(Baseline(source), Goal(loops(source)[0]))
+        return FixSearch(Baseline(source), Goal(loops(source)[0]))
 
     assert search().run(lambda families: [search().attempt(each) for each in reversed(families)]) == search().run()
 

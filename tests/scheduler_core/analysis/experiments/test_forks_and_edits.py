@@ -14,11 +14,10 @@ from scheduler_core.analysis.experiments.edits import (
     SetStrategies,
     Submit,
 )
-from scheduler_core.analysis.experiments.fixes.patches import manifest
 from scheduler_core.analysis.experiments.forking import fork
 from scheduler_core.clock.agenda import start_of
 from scheduler_core.clock.step import frames
-from scheduler_core.intake.writing import to_yaml
+from scheduler_core.intake.writing import manifest, to_yaml
 from scheduler_core.objects.queues import ClusterQueue
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.trace.playhead import Playhead
