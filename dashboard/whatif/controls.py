@@ -168,12 +168,8 @@ def node_layer(cluster: Cluster) -> dict[str, list[Control]]:
         names = dict.fromkeys(filter(None, (*EXPANDERS, cluster.scenario.expander)))
         expanders = (("", "From the input"), *((name, name) for name in names))
         groups["Cluster autoscaler"] = [
-            of_scenario(
-                cluster, "provisionSeconds", "Provisioning", kind="number", help="Seconds until nodes are ready"
-            ),
-            of_scenario(
-                cluster, "expander", "Expander", kind="menu", choices=expanders, help="Picks the group to grow"
-            ),
+            of_scenario(cluster, "provisionSeconds", "Provisioning", kind="number", help="Seconds to get a node"),
+            of_scenario(cluster, "expander", "Expander", kind="menu", choices=expanders, help="Picks the node group"),
             of_scenario(cluster, "seed", "Seed", help="Of the random draws"),
         ]
     agent = SchedulerSetup(cluster).agent.name

@@ -15,7 +15,7 @@ from scheduler_core.analysis.experiments.edits import identity
 from scheduler_core.analysis.experiments.fixes.one_click import changes_the_engine, one_click
 from scheduler_core.analysis.experiments.forking import as_edited
 from scheduler_core.analysis.facts import LoopFacts, QueueFacts
-from scheduler_core.analysis.inventory import every_version, job_name
+from scheduler_core.analysis.inventory import first_workloads, job_name
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake.writing import documents, manifest, to_yaml
 from scheduler_core.kueue.controller.arrivals import is_finished
@@ -34,9 +34,7 @@ def whole(request: HttpRequest, replay: Replay) -> HttpResponse:
         involved += facts.cluster_queues if isinstance(facts, LoopFacts) else []
         involved += [facts.cluster_queue] if isinstance(facts, QueueFacts) else []
     holders = sorted((item for item in cluster.objects if isinstance(item, ClusterQueue | Cohort)), key=identity)
-    workloads = {
-        item.key: item for item in every_version(cluster) if isinstance(item, Workload) and not is_finished(item)
-    }
+    workloads = (each for each in first_workloads(cluster).values() if not is_finished(each))
     # Workloads go last, since they may be thousands.
     objects = sorted(cluster.objects, key=lambda item: (isinstance(item, Workload), identity(item)))
     times, unlisted = controls.job_times(cluster)
@@ -55,7 +53,7 @@ def whole(request: HttpRequest, replay: Replay) -> HttpResponse:
         "ordered": any(each.submission for each in times),
         "node_layer": controls.node_layer(cluster),
         "workloads": [
-            (job_name(each), f"priority {each.spec.priority or 0}") for each in islice(workloads.values(), MOST_CHOICES)
+            (job_name(each), f"priority {each.spec.priority or 0}") for each in islice(workloads, MOST_CHOICES)
         ],
         "local_queues": sorted(each.key for each in cluster.all(LocalQueue))[:MOST_CHOICES],
         "example_requests": _example_requests(cluster),

@@ -92,7 +92,7 @@ def test_the_page_says_what_was_read_and_a_form_changes_what_was_assumed(page, s
     page.get_by_role("button", name="Change the assumptions").click()
     page.get_by_role("button", name="Submit default/omega earlier").click()
     page.get_by_label("Run time of default/omega").fill("25")
-    page.get_by_label("Requeue").fill("4")
+    page.get_by_role("spinbutton", name="Requeue").fill("4")
     check_accessibility()
     page.get_by_text("fair sharing and feature gates").click()
     page.get_by_role("combobox", name="Fair sharing").select_option("LessThanInitialShare")

@@ -115,9 +115,10 @@ def test_a_pending_job_is_told_what_would_admit_it(page, open_example):
 
     page.locator("[data-find-fix]").click()
 
-    first = page.get_by_role("dialog").locator(".fix").first
-    expect(first).to_contain_text("kubectl patch")
-    expect(first).to_contain_text("release/rc2-smoke is admitted in cycle")
+    waiting, change = (page.get_by_role("dialog").locator(".fix").nth(place) for place in (0, 1))
+    expect(waiting).to_contain_text("Wait until release/rc2-full-suite")
+    expect(change).to_contain_text("kubectl patch")
+    expect(change).to_contain_text("release/rc2-smoke is admitted in cycle")
 
 
 def test_a_shrunk_dump_can_be_downloaded_and_shows_the_finding_again(page, open_example, upload, tmp_path):

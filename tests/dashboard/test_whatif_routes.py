@@ -63,7 +63,7 @@ def test_the_run_time_of_the_others_can_be_changed_again(client, stored):
     replay = stored(cluster(queue("a", 1), workload("a/one", 1), workload("a/two", 1)))
     for seconds in (100, 20):
         replay = forked(client, replay, {"edits": [{"type": "SetScenario", "fields": {"otherRunSeconds": seconds}}]})
-        assert store.frames(replay)[-1].at == pytest.approx(2 * seconds, abs=3)
+        assert list(store.frames(replay))[-1].at == pytest.approx(2 * seconds, abs=3)
 
 
 def test_the_search_is_shared_among_tasks_and_finds_what_the_command_does(client, loop):

@@ -81,9 +81,7 @@ def as_edited(cluster: Cluster) -> Cluster:
     """With the edits of forks from a cycle among its objects, as the form shows it. It is not for replaying."""
     edited = [each.apply for each in cluster.scenario.events if each.what_if and each.apply is not None]
     rest = tuple(each for each in cluster.scenario.events if not (each.what_if and each.apply is not None))
-    return (
-        replace(with_objects(cluster, edited), scenario=replace(cluster.scenario, events=rest)) if edited else cluster
-    )
+    return replace(with_objects(cluster, edited), scenario=replace(cluster.scenario, events=rest))
 
 
 def display_name(item: Resource) -> str:
