@@ -55,12 +55,14 @@ class Control:
 def of_scenario(cluster: Cluster, field: str, label: str, **more: Any) -> Control:
     """For a field of the Scenario, named as in its document."""
     more.setdefault("value", getattr(cluster.scenario, SCENARIO_FIELDS[field]))
-    return Control(label, {"type": "SetScenario", "field": field}, **{"kind": "whole"} | more)
+    more.setdefault("kind", "whole")
+    return Control(label, {"type": "SetScenario", "field": field}, **more)
 
 
 def _time(cluster: Cluster, field: str, key: str, label: str, **more: Any) -> Control:
     value = getattr(cluster.scenario, SCENARIO_FIELDS[field]).get(key)
-    return Control(label, {"type": "SetTime", "field": field, "key": key}, value, **{"kind": "whole"} | more)
+    more.setdefault("kind", "whole")
+    return Control(label, {"type": "SetTime", "field": field, "key": key}, value, **more)
 
 
 def policies(holder: ClusterQueue | Cohort) -> Iterator[Control]:

@@ -36,7 +36,7 @@ def one_click(cluster: Cluster, findings: list[Finding]) -> list[Proposal]:
         from scheduler_core.analysis.experiments.fixes.pods import suppositions  # Slow to import.
 
         found += suppositions(cluster, findings)
-    elif cluster.all(Node) and cluster.all(ClusterQueue):
+    elif len(cluster.all(Node)) and len(cluster.all(ClusterQueue)):
         found.append(supposing("Place the pods too, to see whether admitted jobs fit on the nodes", placePods=True))
     return sorted({each.id: each for each in found}.values(), key=changes_the_engine)
 

@@ -46,7 +46,7 @@ def attachment_for(
     finding: Finding,
     redacted: bool = False,
     file_name: str = FILE_NAME,
-    progress: Callable[[Cluster], None] = lambda _: None,
+    progress: Callable[[Cluster], object] = lambda _: None,
 ) -> Attachment:
     """Raises CannotShrink. The summary is of the dump as it reads back, so what it says can be reproduced."""
     if finding.source == "recorded":

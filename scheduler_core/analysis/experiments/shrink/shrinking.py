@@ -49,7 +49,7 @@ def is_shrinkable(finding: Finding) -> bool:
 
 
 def shrink(
-    cluster: Cluster, finding: Finding, budget: int = BUDGET, progress: Callable[[Cluster], None] = lambda _: None
+    cluster: Cluster, finding: Finding, budget: int = BUDGET, progress: Callable[[Cluster], object] = lambda _: None
 ) -> Shrunk:
     """`progress` is told of each smaller cluster."""
     if not is_shrinkable(finding):
@@ -60,7 +60,7 @@ def shrink(
 
 
 class _Shrinker:
-    def __init__(self, cluster: Cluster, finding: Finding, budget: int, progress: Callable[[Cluster], None]) -> None:
+    def __init__(self, cluster: Cluster, finding: Finding, budget: int, progress: Callable[[Cluster], object]) -> None:
         self._cluster, self._original = cluster, try_out(cluster)
         self._sought, self._progress = finding, progress
         self._left, self._replays = budget, 1
