@@ -21,13 +21,14 @@ from scheduler_core.nodes.autoscaler.scale_up import Autoscaler
 from scheduler_core.nodes.gangs import Gangs, waits_for_kueue
 from scheduler_core.nodes.kube.ledger import NodeLedger
 from scheduler_core.nodes.kube.scheduler import KubeScheduler
+from scheduler_core.nodes.scheduler import PodScheduler
 from scheduler_core.nodes.state.backlog import PendingPod
 from scheduler_core.nodes.state.shapes import Shape
 from scheduler_core.nodes.volcano.scheduler import AgentScheduler
 from scheduler_core.objects.argo import STEP_NAME, WORKFLOW_LABEL, Workflow
 from scheduler_core.objects.meta import Resource
 from scheduler_core.objects.nodes import NodeLayerObject
-from scheduler_core.objects.pods import Namespace, Node, Pod
+from scheduler_core.objects.pods import CREATED_AFTER, Namespace, Node, Pod
 from scheduler_core.objects.queues import ResourceFlavor
 from scheduler_core.objects.times import parse_time
 from scheduler_core.objects.workloads import Workload
@@ -59,9 +60,10 @@ class NodeLayer:
     def __init__(self, cluster: Cluster, start: float, options: Options) -> None:
         self._scenario, self._start = cluster.scenario, start
         self._ledger = NodeLedger(cluster)
-        self._kube = KubeScheduler(self._ledger, options.full)
+        kube = KubeScheduler(self._ledger, options.full)
         self._agent = AgentScheduler(self._ledger, cluster.scenario, options.full)
-        self._autoscaler = Autoscaler(self._ledger, self._kube.backlog, self._shape_id)
+        self._schedulers: tuple[PodScheduler, ...] = (self._agent, kube)  # In the order in which they act.
+        self._autoscaler = Autoscaler(self._ledger, kube.backlog, self._shape_id)
         self._templates = Gangs(cluster)
         self._now = 0.0
         self._changes: list[NodeChange] = []
@@ -73,6 +75,7 @@ class NodeLayer:
         self._gangs: dict[str, _Gang] = {}
         self._gang_of: dict[str, str] = {}
         self._ready: list[str] = []
+        self._successors: dict[str, Pod] = {}  # By the pod that must first have a node.
         pods = sorted(cluster.all(Pod), key=lambda pod: (self._seconds(pod.metadata.creation_timestamp), pod.key))
         self._step_pods = {(p.metadata.namespace, p.metadata.annotations.get(STEP_NAME)): p for p in pods}
         for pod in pods:
@@ -86,7 +89,7 @@ class NodeLayer:
 
     def next_due(self) -> float | None:
         """None when nothing more can happen."""
-        if self._changes or self._kube.backlog.has_work:
+        if self._changes:
             return self._now
         while self._ends and self._ends_at.get(self._ends[0][1]) != self._ends[0][0]:
             heapq.heappop(self._ends)
@@ -94,8 +97,7 @@ class NodeLayer:
             *(end for end, _ in self._ends[:1]),
             *(order.ready_at for order in self._autoscaler.orders[:1]),
             *(run.next_due() for run in self._runs),
-            self._kube.backlog.wake_at,
-            self._agent.next_due(),
+            *(scheduler.next_due() for scheduler in self._schedulers),
             self._autoscaler.next_scan(self._now),
         ]
         return min((max(due, self._now) for due in dues if due is not None), default=None)
@@ -114,7 +116,7 @@ class NodeLayer:
             if (due := run.next_due()) is not None and due <= at:
                 self._advance(run)
         changes, self._changes = self._changes, []
-        placements = self._agent.run(at) + self._kube.run(at)
+        placements = [each for scheduler in self._schedulers for each in scheduler.run(at)]
         for placement in placements:
             if placement.node is not None:
                 self._on_bound(placement.pod, at)
@@ -177,7 +179,7 @@ class NodeLayer:
                         PodCreated(pod=key, shape=0, group=workload.key, step=grant.name, gang=True), shape, at
                     )
         self._gang_of.update(dict.fromkeys(gang.pods, workload.key))
-        gang.unplaced = {key for key in gang.pods if key in self._kube.backlog.pods or key in self._agent.backlog.pods}
+        gang.unplaced = {key for key in gang.pods if any(key in each.backlog.pods for each in self._schedulers)}
         if not gang.unplaced:
             self._ready.append(workload.key)
 
@@ -202,7 +204,7 @@ class NodeLayer:
         if not self._step_of.keys().isdisjoint(self._ends_at):
             return at
         due = self.next_due()
-        waiting = [*self._kube.backlog.pods.values(), *self._agent.backlog.pods.values()]
+        waiting = [pod for scheduler in self._schedulers for pod in scheduler.backlog.pods.values()]
         return (
             None if due is None else due - at,
             frozenset((key, host.name) for key, host in self._ledger.fleet.host_of.items()),
@@ -230,17 +232,20 @@ class NodeLayer:
         return self._shape_ids[shape]
 
     def _why_held(self, shape: Shape) -> str:
-        setup = self._ledger.setup
         if shape.terminating:
             return "it is being deleted"
         if shape.spec.scheduling_gates:
             return f"it has the scheduling gate {shape.spec.scheduling_gates[0].name}"
-        known = shape.scheduler in setup.profiles or shape.scheduler == setup.agent.name
+        known = any(scheduler.takes(shape) for scheduler in self._schedulers)
         return "" if known else f"its scheduler, {shape.scheduler}, is not modelled"
 
     def _add_pod(self, pod: Pod, created: float) -> None:
         meta, node = pod.metadata, pod.spec.node_name
         if node and node not in self._ledger.fleet.hosts:
+            return
+        after = f"{meta.namespace}/{meta.annotations.get(CREATED_AFTER)}"
+        if CREATED_AFTER in meta.annotations and not node and after not in self._ledger.fleet.host_of:
+            self._successors[after] = pod
             return
         owner = meta.labels.get(WORKFLOW_LABEL) or next((each.name for each in meta.owner_references), "")
         change = PodCreated(pod=pod.key, shape=0, group=f"{meta.namespace}/{owner}".rstrip("/"), node=node)
@@ -252,7 +257,7 @@ class NodeLayer:
         held = "" if change.node else self._why_held(shape)
         self._record(replace(change, shape=self._shape_id(shape), held=held))
         if not change.node and not held:
-            scheduler = self._kube if shape.scheduler in self._ledger.setup.profiles else self._agent
+            scheduler = next(each for each in self._schedulers if each.takes(shape))
             scheduler.backlog.add(PendingPod(change.pod, shape, created))
 
     def _on_bound(self, key: str, since: float) -> None:
@@ -268,6 +273,8 @@ class NodeLayer:
             self._ends_at[key] = round(max(since + seconds, self._now), 6)
             heapq.heappush(self._ends, (self._ends_at[key], key))
         self._stop_waiting_for(key)
+        if successor := self._successors.pop(key, None):
+            self._add_pod(successor, self._now)
 
     def _stop_waiting_for(self, key: str) -> None:
         gang = self._gangs.get(self._gang_of.get(key, ""))
@@ -281,8 +288,8 @@ class NodeLayer:
         if not self.has_pod(key):
             return
         self._record(change)
-        self._kube.backlog.remove(key)
-        self._agent.remove(key)
+        for scheduler in self._schedulers:
+            scheduler.remove(key)
         self._ends_at.pop(key, None)
         self._stop_waiting_for(key)
         if key in self._step_of:

@@ -8,6 +8,7 @@ from scheduler_core.objects.argo import ClusterWorkflowTemplate, Workflow, Workf
 from scheduler_core.objects.meta import NO_METADATA, Count, Metadata, Part, Resource, Seconds, Word, one_of
 from scheduler_core.objects.pods import Container, Named, NodeSpec, PodTemplate
 from scheduler_core.objects.queues import Present
+from scheduler_core.objects.volumes import VolumeObject
 
 
 class Weighted(Part, kw_only=True, frozen=True):
@@ -43,6 +44,7 @@ class PluginSet(Part, kw_only=True, frozen=True):
 class Plugins(Part, kw_only=True, frozen=True):
     multi_point: PluginSet = PluginSet()
     filter: PluginSet = PluginSet()
+    post_filter: PluginSet = PluginSet()
     score: PluginSet = PluginSet()
 
 
@@ -262,4 +264,5 @@ NodeLayerObject = (
     | Workflow
     | WorkflowTemplate
     | ClusterWorkflowTemplate
+    | VolumeObject
 )

@@ -24,6 +24,9 @@ from scheduler_core.objects.meta import (
 
 Effect = Annotated[str, one_of("NoSchedule", "PreferNoSchedule", "NoExecute")]
 InclusionPolicy = Annotated[str, one_of("Honor", "Ignore")]
+BUILT_IN_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
+# On a pod that intake made for a StatefulSet: the name of the pod that must have a node before this one is created.
+CREATED_AFTER = "cyclescope/created-after"
 
 
 class Taint(Part, kw_only=True, frozen=True):
@@ -240,3 +243,4 @@ class PriorityClass(Resource, kw_only=True, frozen=True):
 
     value: Int32 = 0
     global_default: bool = False
+    preemption_policy: Word = ""

@@ -14,6 +14,7 @@ from scheduler_core.nodes.argo.plan import plan
 from scheduler_core.nodes.autoscaler.expanders import expanders_of
 from scheduler_core.nodes.kube.profiles import SchedulerSetup, deployment_of
 from scheduler_core.nodes.kube.scores import DEFAULT_WEIGHTS
+from scheduler_core.nodes.state.volumes import Volumes
 from scheduler_core.objects.nodes import AUTOSCALER, KubeSchedulerConfiguration
 from scheduler_core.objects.pods import Node, Pod
 from scheduler_core.text.wording import listed
@@ -57,7 +58,7 @@ def _pods(history: PodHistory, setup: SchedulerSetup) -> Iterator[Finding]:
         scheduler = "Volcano's batch scheduler" if name == "volcano" else f"the scheduler {name}"
         so = "It is not modelled, so they are not placed" + (", and count as ready." if lives[0].pod.gang else ".")
         yield _left_out("another-scheduler", f"{pods_of(lives)}: for {scheduler}.", lives, so)
-    dump = history.cluster.all(Pod)
+    dump, volumes = history.cluster.all(Pod), Volumes(history.cluster)
     nominated = {pod.key for pod in dump if pod.status.nominated_node_name}
     lowest = min(
         (
@@ -67,7 +68,10 @@ def _pods(history: PodHistory, setup: SchedulerSetup) -> Iterator[Finding]:
         default=float("inf"),
     )
     features: dict[str, tuple[Callable[[PodLifecycle], object], str]] = {
-        "volumes": (lambda life: life.shape.spec.volumes, "persistent volumes can tie a pod to a zone or node."),
+        "volumes": (
+            lambda life: volumes.of(life.shape.template).unknown,
+            "a claim is not bound yet, or the input lacks it or its volume, which can tie a pod to a zone or node.",
+        ),
         "device-claims": (lambda life: life.shape.spec.resource_claims, "DRA claims need devices on the node."),
         "nominated-nodes": (lambda life: life.key in nominated, "the scheduler keeps room on a nominated node."),
         "pod-preemption": (

@@ -6,11 +6,10 @@ from scheduler_core.intake.jobs.job import PREFIX, GenericJob
 from scheduler_core.intake.problems import Remarks
 from scheduler_core.intake.schema.decoding import KUEUE_GROUP
 from scheduler_core.intake.schema.spelling import did_you_mean, near
-from scheduler_core.objects.pods import PriorityClass
+from scheduler_core.objects.pods import BUILT_IN_PRIORITIES, PriorityClass
 from scheduler_core.objects.queues import WorkloadPriorityClass
 from scheduler_core.objects.workloads import PriorityClassRef, Workload
 
-_BUILT_IN = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 _GROUPS = {"WorkloadPriorityClass": KUEUE_GROUP, "PriorityClass": "scheduling.k8s.io"}
 
 
@@ -18,7 +17,10 @@ class PriorityClasses:
     def __init__(self, remarks: Remarks) -> None:
         self.are_given = False  # Whether the input has any class. An excerpt may leave them all out.
         self._remarks = remarks
-        self._values: dict[str, dict[str, int]] = {"WorkloadPriorityClass": {}, "PriorityClass": {**_BUILT_IN}}
+        self._values: dict[str, dict[str, int]] = {
+            "WorkloadPriorityClass": {},
+            "PriorityClass": {**BUILT_IN_PRIORITIES},
+        }
         self._defaults: list[tuple[int, str]] = []
 
     def learn(self, item: WorkloadPriorityClass | PriorityClass) -> None:

@@ -25,6 +25,7 @@ from scheduler_core.objects.argo import ArgoResource, ClusterWorkflowTemplate, W
 from scheduler_core.objects.meta import Resource
 from scheduler_core.objects.nodes import CAPI_CAPACITY, CAPI_SIZE, MachineGroup
 from scheduler_core.objects.quantity import parse_quantity
+from scheduler_core.objects.volumes import PersistentVolume, PersistentVolumeClaim, StorageClass
 from scheduler_core.trace.assumptions import Assumption
 
 Document = dict[str, Any]
@@ -35,10 +36,18 @@ _STRUCTS: dict[str, type[Resource]] = {
         *(nodes.KubeSchedulerConfiguration, nodes.ConfigMap, nodes.Deployment, nodes.DaemonSet, nodes.NodeShard),
         *(nodes.NodePool, nodes.MachineDeployment, nodes.MachineSet, nodes.MachinePool),
         *(Workflow, WorkflowTemplate, ClusterWorkflowTemplate),
+        *(PersistentVolume, PersistentVolumeClaim, StorageClass),
     )
 }
 _VOLCANO_BATCH = ("Queue", "PodGroup", "Job")
-_CLUSTER_SCOPED = ("KubeSchedulerConfiguration", "NodeShard", "NodePool", "ClusterWorkflowTemplate")
+_CLUSTER_SCOPED = (
+    "KubeSchedulerConfiguration",
+    "NodeShard",
+    "NodePool",
+    "ClusterWorkflowTemplate",
+    "PersistentVolume",
+    "StorageClass",
+)
 KINDS = frozenset([*_STRUCTS, *_VOLCANO_BATCH])
 
 

@@ -13,6 +13,7 @@ from scheduler_core.nodes.kube.ranking import Ranking, Rankings
 from scheduler_core.nodes.state.fleet import Fleet
 from scheduler_core.nodes.state.shapes import Shape, Shapes
 from scheduler_core.objects.pods import Namespace
+from scheduler_core.objects.volumes import VolumeObject
 from scheduler_core.trace.nodes import (
     Configured,
     NewShape,
@@ -60,6 +61,8 @@ class NodeLedger:
                 self.cluster = replace(self.cluster, objects=(*others, new))
                 self.setup = SchedulerSetup(self.cluster)
                 self.fleet.epoch += 1
+                if isinstance(new, VolumeObject):
+                    self.shapes.look_up_volumes(self.cluster)
 
     def place(self, placement: Placement) -> None:
         if placement.node is not None:

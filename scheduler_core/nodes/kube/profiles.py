@@ -19,6 +19,7 @@ from scheduler_core.objects.nodes import (
 )
 
 GPU = "nvidia.com/gpu"
+PREEMPTION = "DefaultPreemption"
 WORKERS, SHARDING = "scheduler-worker-count", "scheduler-sharding-mode"
 # The arguments of Volcano's `nodeorder`: the kube-scheduler plugin that each weighs, and its default.
 _NODE_ORDER = {
@@ -76,6 +77,10 @@ def _profile(given: SchedulerProfile) -> Profile:
         disabled = {plugin.name for plugin in plugins.disabled}
         weights = {name: weight for name, weight in weights.items() if not disabled & {name, "*"}}
         weights |= {plugin.name: plugin.weight or 1 for plugin in plugins.enabled if plugin.name in DEFAULT_WEIGHTS}
+    preempts = True
+    for plugins in (given.plugins.multi_point, given.plugins.post_filter):
+        is_disabled = any(plugin.name in (PREEMPTION, "*") for plugin in plugins.disabled)
+        preempts = (preempts and not is_disabled) or any(plugin.name == PREEMPTION for plugin in plugins.enabled)
     args = {config.name: config.args for config in given.plugin_config}
     strategy = args.get(FIT, PluginArgs()).scoring_strategy or ScoringStrategy()
     balanced = args.get(BALANCE, PluginArgs()).resources
@@ -85,6 +90,7 @@ def _profile(given: SchedulerProfile) -> Profile:
         fit_resources=tuple((each.name, each.weight or 1) for each in strategy.resources) or Profile.fit_resources,
         balance_resources=tuple(each.name for each in balanced) or Profile.balance_resources,
         hard_pod_affinity_weight=args.get(POD_AFFINITY, PluginArgs()).hard_pod_affinity_weight,
+        preempts=preempts,
     )
 
 

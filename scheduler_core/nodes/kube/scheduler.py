@@ -2,6 +2,7 @@
 
 from scheduler_core.nodes.kube.ledger import NodeLedger
 from scheduler_core.nodes.state.backlog import Backlog
+from scheduler_core.nodes.state.shapes import Shape
 from scheduler_core.trace.nodes import Placement
 
 
@@ -9,6 +10,15 @@ class KubeScheduler:
     def __init__(self, ledger: NodeLedger, full: bool) -> None:
         self._ledger, self._full = ledger, full
         self.backlog = Backlog(ledger.fleet, lambda shape: ledger.ranking(shape).verdict().failure)
+
+    def takes(self, shape: Shape) -> bool:
+        return shape.scheduler in self._ledger.setup.profiles
+
+    def next_due(self) -> float | None:
+        return 0 if self.backlog.has_work else self.backlog.wake_at
+
+    def remove(self, key: str) -> None:
+        self.backlog.remove(key)
 
     def run(self, at: float) -> list[Placement]:
         placements = []

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 from scheduler_core.nodes.kube.filters import BASIC_RESOURCES, FIT
 from scheduler_core.nodes.kube.inter_pod import POD_AFFINITY, SPREAD
@@ -20,69 +21,79 @@ _SMALLEST_IMAGES, _LARGEST_IMAGE = 23 * 2**20, 1000 * 2**20
 
 @dataclass(frozen=True, eq=False)
 class Profile:
-    """How one scheduler scores. A plugin with no weight does not run."""
+    """How one scheduler scores, and whether it preempts. A plugin with no weight does not run."""
 
     weights: dict[str, int] = field(default_factory=DEFAULT_WEIGHTS.copy)
     most_allocated: bool = False
     fit_resources: tuple[tuple[str, int], ...] = (("cpu", 1), ("memory", 1))
     balance_resources: tuple[str, ...] = ("cpu", "memory")
     hard_pod_affinity_weight: int = 1
+    preempts: bool = True
 
 
 class NodeScores:
-    """The scores for one shape that need no comparison between nodes."""
+    """The scores for one shape that need no comparison between nodes. Each plugin scores a list of nodes at once."""
 
     def __init__(self, shape: Shape, profile: Profile, fleet: Fleet) -> None:
         self._shape, self._profile, self._fleet = shape, profile, fleet
         self._fitted = [(name, weight) for name, weight in profile.fit_resources if self._counts(name)]
-        self._balanced = [name for name in profile.balance_resources if self._counts(name)]
-        self._has_images = any(image in fleet.image_sizes for image in shape.images)
-        scorers: dict[str, Callable[[Host], int]]
-        scorers = {FIT: self._fit, PACKING: self._packing, IMAGES: self._images, DEVICES: lambda host: 0}
+        self._balanced = tuple(name for name in profile.balance_resources if self._counts(name))
+        has_images = any(image in fleet.image_sizes for image in shape.images)
+        scorers: dict[str, Callable[[list[Host]], list[int]]] = {
+            FIT: partial(self._allocation, profile.most_allocated),
+            PACKING: partial(self._allocation, True),
+            IMAGES: (lambda hosts: list(map(self._images, hosts))) if has_images else _zeros,
+            DEVICES: _zeros,
+        }
         if any(name in shape.requests for name in self._balanced):
             scorers[BALANCE] = self._balance
         self._scorers = [(name, scorers[name], weight) for name, weight in profile.weights.items() if name in scorers]
 
-    def by_plugin(self, host: Host) -> dict[str, int]:
-        return {name: scorer(host) * weight for name, scorer, weight in self._scorers}
+    def by_plugin(self, hosts: list[Host]) -> dict[str, list[int]]:
+        return {name: [score * weight for score in scorer(hosts)] for name, scorer, weight in self._scorers}
 
-    def total(self, host: Host) -> int:
-        total = 0
+    def totals(self, hosts: list[Host]) -> list[int]:
+        totals = _zeros(hosts)
         for _, scorer, weight in self._scorers:
-            total += scorer(host) * weight
-        return total
+            if scorer is not _zeros:
+                totals = [total + score * weight for total, score in zip(totals, scorer(hosts), strict=True)]
+        return totals
 
     def _counts(self, resource: str) -> bool:
         return resource in BASIC_RESOURCES or resource in self._shape.requests
 
-    def _packing(self, host: Host) -> int:
-        return self._allocation(host, most=True)
+    def _allocation(self, most: bool, hosts: list[Host]) -> list[int]:
+        needs = [(name, weight, self._shape.floored_requests.get(name, 0)) for name, weight in self._fitted]
+        scores = []
+        for host in hosts:
+            total = weights = 0
+            for resource, weight, need in needs:
+                if size := host.allocatable.get(resource):
+                    asked = host.floored_requested.get(resource, 0) + need
+                    used = asked if asked < size else size
+                    total += (used if most else size - used) * 100 // size * weight
+                    weights += weight
+            scores.append(total // weights if weights else 0)
+        return scores
 
-    def _fit(self, host: Host) -> int:
-        return self._allocation(host, self._profile.most_allocated)
-
-    def _allocation(self, host: Host, most: bool) -> int:
-        total = weights = 0
-        for resource, weight in self._fitted:
-            if size := host.allocatable.get(resource, 0):
-                asked = host.floored_requested.get(resource, 0) + self._shape.floored_requests.get(resource, 0)
-                used = asked if asked < size else size
-                total += (used if most else size - used) * 100 // size * weight
-                weights += weight
-        return total // weights if weights else 0
-
-    def _balance(self, host: Host) -> int:
-        before, after = [], []
-        for resource in self._balanced:
-            if size := host.allocatable.get(resource, 0):
-                used = host.requested.get(resource, 0)
-                before.append(min(used / size, 1))
-                after.append(min((used + self._shape.requests.get(resource, 0)) / size, 1))
-        return 50 + (50 + _evenness(after) - _evenness(before)) // 2
+    def _balance(self, hosts: list[Host]) -> list[int]:
+        needs = [(name, self._shape.requests.get(name, 0)) for name in self._balanced]
+        scores = []
+        for host in hosts:
+            after = []
+            for resource, need in needs:
+                if size := host.allocatable.get(resource):
+                    used = host.requested.get(resource, 0) + need
+                    after.append(used / size if used < size else 1)
+            before = host.evenness.get(self._balanced)
+            if before is None:
+                sizes = ((name, size) for name in self._balanced if (size := host.allocatable.get(name)))
+                fractions = [min(host.requested.get(name, 0) / size, 1) for name, size in sizes]
+                before = host.evenness[self._balanced] = _evenness(fractions)
+            scores.append(50 + (50 + _evenness(after) - before) // 2)
+        return scores
 
     def _images(self, host: Host) -> int:
-        if not self._has_images:
-            return 0
         total = 0
         for image in self._shape.images:
             sizes = self._fleet.image_sizes.get(image, {})
@@ -91,6 +102,10 @@ class NodeScores:
                 total += int(next(iter(sizes.values())) * (len(sizes) / len(self._fleet.hosts)))
         largest = _LARGEST_IMAGE * len(self._shape.images)
         return 100 * (min(max(total, _SMALLEST_IMAGES), largest) - _SMALLEST_IMAGES) // (largest - _SMALLEST_IMAGES)
+
+
+def _zeros(hosts: list[Host]) -> list[int]:
+    return [0] * len(hosts)
 
 
 def _evenness(fractions: list[float]) -> int:

@@ -8,6 +8,7 @@ from collections import Counter
 
 from scheduler_core.cluster import Cluster
 from scheduler_core.nodes import is_over
+from scheduler_core.nodes.state.order import NodeOrder
 from scheduler_core.nodes.state.shapes import Amounts, Shape, Shapes, add
 from scheduler_core.objects.meta import ResourceList
 from scheduler_core.objects.pods import Namespace, Node, Pod
@@ -32,6 +33,9 @@ class Host:
         self.requested: Amounts = {}
         self.floored_requested: Amounts = {}
         self.ports: list[tuple[str, int, str]] = []
+        self.evenness: dict[
+            tuple[str, ...], int
+        ] = {}  # The balance score remembers it here, until a pod comes or goes.
 
     def free(self, resource: str) -> int:
         taken = len(self.pods) if resource == "pods" else self.requested.get(resource, 0)
@@ -48,6 +52,7 @@ class Fleet:
         # A shape that came to a host (1) or left it (-1). With no shape, the host itself is new.
         self.journal: list[tuple[Host, Shape | None, int]] = []
         self.epoch = 0  # Grows when the journal cannot tell what changed.
+        self._order: NodeOrder | None = None
 
     @classmethod
     def of(cls, cluster: Cluster, shapes: Shapes) -> "Fleet":
@@ -65,6 +70,12 @@ class Fleet:
     @property
     def version(self) -> tuple[int, int]:
         return self.epoch, len(self.journal)
+
+    @property
+    def order(self) -> NodeOrder:
+        if self._order is None:
+            self._order = NodeOrder(self.hosts.values())
+        return self._order
 
     def sketch(self) -> "Fleet":
         """A fleet to try new nodes in. It shares the present hosts, so bind nothing to those."""
@@ -85,7 +96,7 @@ class Fleet:
         host = Host(node)
         pods = self.remove_node(host.name)
         pods.update({f"{host.name} daemon {index}": shape for index, shape in enumerate(daemons)})
-        self.hosts[host.name] = host
+        self.hosts[host.name], self._order = host, None
         self.journal.append((host, None, 0))
         for image in node.status.images:
             for name in image.names:
@@ -104,6 +115,7 @@ class Fleet:
         for sizes in self.image_sizes.values():
             sizes.pop(name, None)
         del self.hosts[name]
+        self._order = None
         self.epoch += 1
         return pods
 
@@ -127,4 +139,5 @@ class Fleet:
     def _count(self, host: Host, shape: Shape, sign: int) -> None:
         add(host.requested, shape.requests, sign)
         add(host.floored_requested, shape.floored_requests, sign)
+        host.evenness.clear()
         self.journal.append((host, shape, sign))

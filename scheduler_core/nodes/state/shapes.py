@@ -6,10 +6,12 @@ import msgspec
 from msgspec.structs import replace
 
 from scheduler_core.cluster import Cluster
+from scheduler_core.nodes.state.volumes import PodVolumes, Volumes
 from scheduler_core.objects.argo import ArgoResource
 from scheduler_core.objects.meta import LabelSelector, Metadata, OwnerReference, Requirement
 from scheduler_core.objects.nodes import DaemonSet
 from scheduler_core.objects.pods import (
+    BUILT_IN_PRIORITIES,
     Affinity,
     Container,
     NodeAffinity,
@@ -59,6 +61,7 @@ class Shape:
         self.has_pod_terms = self.attracted != PodAffinity() or self.repelled != PodAffinity()
         self.spread_by_default = bool(template.metadata.owner_references)
         self.spread = self._default_spread() if self.spread_by_default else self._own_spread()
+        self.volumes = PodVolumes()  # `Shapes` looks them up.
 
     def _own_spread(self) -> list[SpreadConstraint]:
         constraints = []
@@ -84,8 +87,12 @@ class Shapes:
     def __init__(self, cluster: Cluster) -> None:
         self._known: dict[bytes, Shape] = {}
         classes = cluster.all(PriorityClass)
-        self._priorities = {each.key: each.value for each in classes}
+        self._priorities = BUILT_IN_PRIORITIES | {each.key: each.value for each in classes}
         self._priorities[""] = min((each.value for each in classes if each.global_default), default=0)
+        default = min((each for each in classes if each.global_default), key=lambda each: each.value, default=None)
+        self._policies = {each.key: each.preemption_policy for each in classes}
+        self._policies[""] = default.preemption_policy if default else ""
+        self._volumes = Volumes(cluster)
         self._overheads = {each.key: each.overhead.pod_fixed for each in cluster.all(RuntimeClass) if each.overhead}
         self._rules = b"".join(set(_placement_rules(cluster)))
         self._is_read: dict[str, bool] = {}
@@ -112,13 +119,21 @@ class Shapes:
                 node_name="",
                 volumes=tuple(volume for volume in spec.volumes if volume.persistent_volume_claim),
                 priority=self._priorities.get(spec.priority_class_name) if spec.priority is None else spec.priority,
+                preemption_policy=spec.preemption_policy or self._policies.get(spec.priority_class_name, ""),
                 overhead=spec.overhead or self._overheads.get(spec.runtime_class_name or "", {}),
             ),
         )
         key = msgspec.json.encode(template, order="deterministic")
         if key not in self._known:
             self._known[key] = Shape(template)
+            self._known[key].volumes = self._volumes.of(template)
         return self._known[key]
+
+    def look_up_volumes(self, cluster: Cluster) -> None:
+        """After a volume or a claim has changed."""
+        self._volumes = Volumes(cluster)
+        for shape in self._known.values():
+            shape.volumes = self._volumes.of(shape.template)
 
 
 def _placement_rules(cluster: Cluster) -> Iterator[bytes]:

@@ -55,6 +55,9 @@ class AgentScheduler:
         self._next_round = 0.0
         self._stalled_at: tuple[int, int] | None = None  # The fleet's version after a round that led nowhere.
 
+    def takes(self, shape: Shape) -> bool:
+        return shape.scheduler == self._ledger.setup.agent.name and shape.scheduler not in self._ledger.setup.profiles
+
     def next_due(self) -> float | None:
         waits = [self.backlog.wake_at, *(self._rises_at.values() if self._urgent else ())]
         retries = self._urgent and self._stalled_at != self._ledger.fleet.version
