@@ -36,6 +36,10 @@ class Behaviour(NamedTuple):
             return True
         return _has_reached(release, self.since) or (self.lost_in != "" and not _has_reached(release, self.lost_in))
 
+    @property
+    def reference(self) -> str:
+        return f"#{self.pr}" if self.pr else f"the feature gate {self.gates[0]}"
+
 
 def _has_reached(release: Release, firsts: str) -> bool:
     starts = [Release(*map(int, first.split("."))) for first in firsts.split()]
@@ -134,7 +138,9 @@ BEHAVIOURS: Final = (
         "The end of a pod that Kueue does not place retries inadmissible topology workloads.",
         since="18.5 19.1",
     ),
-    Behaviour("admission_gates", 0, "An annotation can keep a workload out of its queue.", gates=("AdmissionGatedBy",)),
+    Behaviour(
+        "admission_gates", 12110, "An annotation can keep a workload out of its queue.", gates=("AdmissionGatedBy",)
+    ),
     Behaviour("usage_based_admission", 7463, "Admission fair sharing is available.", gates=("AdmissionFairSharing",)),
     # Charging.
     Behaviour(
@@ -146,7 +152,7 @@ BEHAVIOURS: Final = (
     ),
     Behaviour(
         "quota_check_strategy",
-        0,
+        13075,
         "The Configuration can have undeclared resources ignored.",
         gates=("QuotaCheckStrategy",),
     ),
@@ -170,7 +176,7 @@ BEHAVIOURS: Final = (
     ),
     Behaviour(
         "dra_rejected_when_off",
-        0,
+        10964,
         "With DRA off, a workload with claims is refused.",
         gates=("KueueDRARejectWorkloadsWhenDRADisabled",),
     ),
@@ -262,6 +268,12 @@ BEHAVIOURS: Final = (
         "A victim that two heads share is subtracted once in the check that a head still fits.",
         since="18.5 19.1",
         is_recorded=True,
+    ),
+    Behaviour(
+        "victims_leave_own_queue",
+        7077,
+        "A trial takes each victim's usage out of the victim's own queue, not the preemptor's.",
+        since="13.5 14.0",
     ),
     Behaviour(
         "search_ignores_pods",
@@ -488,12 +500,6 @@ UNFOLLOWED: Final = (
         "A failed node of a topology assignment is replaced.",
         gates=("TASFailedNodeReplacement",),
     ),
-    Behaviour(
-        "victims_leave_own_queue",
-        7077,
-        "A trial takes each victim's usage out of the victim's own queue, not the preemptor's.",
-        since="13.5 14.0",
-    ),
     Behaviour("negative_requests_are_zero", 12838, "Negative requests count as zero.", since="18.5 19.1"),
     Behaviour("pod_level_defaults", 12334, "Pod-level resources are defaulted and checked.", since="17.7 18.3 19.0"),
     Behaviour(
@@ -539,6 +545,14 @@ def behaviours_of(release: Release, configured_gates: dict[str, bool]) -> dict[s
 def _behaviours_of(release: Release, configured_gates: tuple[tuple[str, bool], ...]) -> dict[str, bool]:
     gates = gate_values(release, dict(configured_gates))
     return {behaviour.name: behaviour.holds(release, gates) for behaviour in BEHAVIOURS + JOB_BEHAVIOURS + UNFOLLOWED}
+
+
+def changed_behaviours(cluster: Cluster, release: Release) -> dict[Behaviour, bool]:
+    """The rows that this release has otherwise than the cluster's own, with their values there."""
+    gates, fixed = cluster.configuration.feature_gates, cluster.scenario.behaviours
+    old, new = behaviours_of(release_of(cluster.scenario), gates), behaviours_of(release, gates)
+    rows = [each for each in BEHAVIOURS + UNFOLLOWED if old[each.name] != new[each.name] and each.name not in fixed]
+    return {each: new[each.name] for each in rows}
 
 
 class Followed(NamedTuple):

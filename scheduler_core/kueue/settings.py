@@ -83,6 +83,7 @@ class Settings:
     preemptors_first: bool
     recompute_on_overlap: bool
     shared_victim_counts_once: bool
+    victims_leave_own_queue: bool
     search_ignores_pods: bool
     timestamp_buffer: bool
     preempt_within_nominal: bool
@@ -125,7 +126,6 @@ class Settings:
     orchestrated_preemption: bool
     priority_boost: bool
     node_replacement: bool
-    victims_leave_own_queue: bool
     negative_requests_are_zero: bool
     pod_level_defaults: bool
     ended_head_is_dropped: bool

@@ -10,7 +10,6 @@ from scheduler_core.analysis.report import Finding
 from scheduler_core.kueue.cache.model import MULTIKUEUE, PROVISIONING
 from scheduler_core.kueue.charging import pod_amounts
 from scheduler_core.kueue.gates import can_set_gate, default_gates
-from scheduler_core.kueue.preemption.search import IN_QUEUE
 from scheduler_core.kueue.releases import UNFOLLOWED, release_of
 from scheduler_core.kueue.topology.tree import HOSTNAME
 from scheduler_core.objects.pods import Node
@@ -82,12 +81,6 @@ def _with_pod_set(replayed: Replayed, test: Callable[[PodSet], object]) -> list[
     return [each for alike in replayed.objects.by_shape if any(map(test, alike[0].spec.pod_sets)) for each in alike]
 
 
-def _preempt_across_queues(replayed: Replayed) -> list[Workload]:
-    entries = [entry for frame in replayed.frames if frame.cycle for entry in frame.cycle.entries]
-    keys = {entry.workload for entry in entries if entry.targets and set(entry.targets.values()) != {IN_QUEUE}}
-    return [each for each in replayed.objects.versions(Workload) if each.key in keys]
-
-
 def _end_in_flight(replayed: Replayed) -> list[Workload]:
     events = [event for event in replayed.cluster.scenario.events if event.inflight]
     keys = {event.finish for event in events}
@@ -131,7 +124,6 @@ def _mix_topology_flavors(replayed: Replayed) -> list[Workload]:
 
 # By row of `UNFOLLOWED`: the workloads that it bears on.
 _USERS: dict[str, Callable[[Replayed], list[Workload]]] = {
-    "victims_leave_own_queue": _preempt_across_queues,
     "negative_requests_are_zero": lambda replayed: _with_pod_set(
         replayed, lambda each: any(size < 0 for size in pod_amounts(each.template.spec).values())
     ),

@@ -149,6 +149,16 @@ class Model:
             for usage in holding.domains:
                 self.topologies.add(usage)
 
+    def misplace_victims(self, queue: Queue, victims: list[Holding], sign: int) -> None:
+        """Some releases take (-1) the usage of victims out of the preemptor's queue, and put it back there (1).
+
+        The victims start and end out of their own queues. Follows `ClusterQueueSnapshot.SimulateWorkloadRemoval`.
+        """
+        if not self.settings.victims_leave_own_queue:
+            for holding in victims:
+                holding.queue.overdraw(holding.usage, -sign)
+                queue.overdraw(holding.usage, sign)
+
     def recount(self, tree: CohortTree) -> None:
         """Set a tree's usage from its holders."""
         for queue in tree.queues:

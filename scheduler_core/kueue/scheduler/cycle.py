@@ -192,12 +192,15 @@ class Scheduler:
         """With its own victims gone, and those of the earlier entries. Follows `fits`."""
         model, assignment = self.model, head.assignment
         self._set_victims_out(True)
-        if assignment.victims is None and assignment.domains is None and head.note is None:
+        is_plain = assignment.victims is None and assignment.domains is None and head.note is None
+        if is_plain and model.settings.victims_leave_own_queue:
             return head.queue.has_room(assignment.usage)
         own = [] if assignment.victims is None else [each for each in assignment.victims.holdings if not each.claimed]
         for holding in own:
             model.take_away(holding, True)
         self._count_shared_victims(assignment, -1)
+        gone = own if model.settings.victims_leave_own_queue else self._victims + own
+        model.misplace_victims(head.queue, gone, -1)
         fits = head.queue.has_room(assignment.usage)
         if head.note is not None:
             amounts = [
@@ -206,6 +209,7 @@ class Scheduler:
             head.note.lost = [(*model.slots.name(slot), asked, left) for slot, asked, left in amounts if asked > left]
         if fits and on_nodes_too and assignment.domains is not None:
             fits = model.topologies.fits(assignment.domains)
+        model.misplace_victims(head.queue, gone, 1)
         self._count_shared_victims(assignment, 1)
         for holding in own:
             model.put_back(holding, True)

@@ -328,13 +328,15 @@ class Assigner:
         """The verdict, and the borrowing height once the victims are gone."""
         if self._trial_victims is None:
             return NO_CANDIDATES, borrowing
-        verdict = RECLAIM
-        for holding in self._trial_victims.holdings:
+        verdict, victims = RECLAIM, self._trial_victims.holdings
+        for holding in victims:
             holding.queue.give(holding.usage)
             if holding.queue is queue:
                 verdict = PREEMPT
+        self.model.misplace_victims(queue, victims, -1)
         borrowing = queue.lender(self._trial_slot, self._trial_amount).height
-        for holding in self._trial_victims.holdings:
+        self.model.misplace_victims(queue, victims, 1)
+        for holding in victims:
             holding.queue.take(holding.usage)
         return verdict, borrowing
 

@@ -380,6 +380,12 @@ def shared_victim_counts_once(make):
     return entries(make(fabric(r1=2), *owners, queue("c", cohort="org"), *jobs))[0].outcome
 
 
+@case(1, 0)
+def victims_leave_own_queue(make):
+    queues = queue("a", 1, cohort="org", reclaim="Any"), queue("b", cohort="org")
+    return first(make(cohort("org", 2), *queues, running("b/old", 3), workload("a/job", 2), config=BY_SHARE)).borrowing
+
+
 @case("skipped", "preempting")
 def search_ignores_pods(make):
     # One victim frees enough GPUs but not enough pods, which the last check then finds.

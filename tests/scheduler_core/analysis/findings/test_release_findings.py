@@ -56,18 +56,6 @@ def test_a_difference_that_is_not_followed_is_named_only_if_the_input_uses_it(re
     assert [each.topic for each in findings if each.facts.cause == "release"] == topics
 
 
-def test_a_reclaim_is_in_doubt_where_victims_were_taken_out_of_the_wrong_queue():
-    items = (
-        queue("a", 1, cohort="org", reclaim="Any"),
-        queue("b", cohort="org"),
-        running("b/old", 1),
-        workload("a/job", 1),
-    )
-
-    assert [each.topic for each in found(*items, kueueVersion="v0.13.4")] == ["victims_leave_own_queue"]
-    assert found(*items, kueueVersion="v0.13.5") == []
-
-
 def test_equal_workloads_are_a_tie_where_the_heap_orders_them():
     items = queue("a", 1), workload("a/one", 1), workload("a/two", 1)
 
