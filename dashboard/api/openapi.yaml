@@ -90,6 +90,41 @@ paths:
           description: A file that any instance of this or a later release imports.
           content: {application/octet-stream: {}}
         default: *error
+  /api/replays/{id}/upgrade:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+      - {name: key, in: query, description: The key of a share link., schema: {type: string}}
+      - name: to
+        in: query
+        description: The other release of Kueue. By default the newest, or main if the cluster runs the newest.
+        schema: {type: string, examples: [v0.19.2]}
+    post:
+      operationId: startUpgrade
+      summary: Start comparing the cluster's release of Kueue with another
+      responses:
+        "202": &job
+          description: The job's state. Its `result` is what the command prints with `--json`.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [status]
+                properties:
+                  status: {enum: [none, running, done, failed, cancelled]}
+                  progress: {type: [string, "null"]}
+                  error: {type: [string, "null"]}
+                  result: {type: [object, "null"]}
+        default: *error
+    get:
+      operationId: getUpgrade
+      summary: Follow that comparison, and fetch its result
+      responses: &jobState
+        "200": *job
+        default: *error
+    delete:
+      operationId: stopUpgrade
+      summary: Stop it
+      responses: *jobState
   /api/replays/{id}/sharing:
     parameters: *replay
     get:

@@ -67,5 +67,8 @@ def _fix(request: HttpRequest, replay: Replay, wanted: str | int) -> Replace:
     if fix is None:
         raise Problem("No search has found such a fix.", 404)
     items = msgspec.convert(fix.documents, list[Object | Scenario])
-    events = next((each.spec.events for each in items if isinstance(each, Scenario)), None)
-    return Replace(tuple(each for each in items if not isinstance(each, Scenario)), fix.summary, events)
+    scenario = next((each.spec for each in items if isinstance(each, Scenario)), None)
+    objects = tuple(each for each in items if not isinstance(each, Scenario))
+    if scenario is None:
+        return Replace(objects, fix.summary)
+    return Replace(objects, fix.summary, scenario.events, scenario.kueue_version)

@@ -1,12 +1,12 @@
 """Starting, following and stopping a fix search or a shrink. The query names the finding or the workload."""
 
-import msgspec
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 
+from dashboard.answers.views import follow_job
 from dashboard.responses import Problem, json_response
-from dashboard.security.access import find_replay, may, replay_view
-from replay.models import FINAL, Replay
+from dashboard.security.access import may, replay_view
+from replay.models import Replay
 from replay.storage import store
 from replay.work import jobs
 from replay.work.forks import changes_of
@@ -50,7 +50,7 @@ def state(request: HttpRequest, replay: Replay) -> HttpResponse:
 def fixes(request: HttpRequest, replay: Replay) -> HttpResponse:
     if request.method == "POST" and store.cluster(replay).history is not None:
         raise Problem("A recording cannot be changed. Rewind it, and search in the replay that this gives.")
-    return _follow(request, replay, find_fixes, subject_of(request, replay))
+    return follow_job(request, replay, find_fixes, subject_of(request, replay))
 
 
 @replay_view("read", "GET", "POST", "DELETE")
@@ -58,7 +58,7 @@ def shrink(request: HttpRequest, replay: Replay) -> HttpResponse:
     subject = subject_of(request, replay)
     if "finding" not in subject:
         raise Problem("Name the finding to keep, as ?finding=0.")
-    return _follow(request, replay, shrink_dump, subject | {"redact": request.GET.get("redact") == "1"})
+    return follow_job(request, replay, shrink_dump, subject | {"redact": request.GET.get("redact") == "1"})
 
 
 def subject_of(request: HttpRequest, replay: Replay) -> jobs.Params:
@@ -72,26 +72,3 @@ def subject_of(request: HttpRequest, replay: Replay) -> jobs.Params:
     if (name := request.GET.get("finding", "")) not in findings:
         raise Problem("Name a finding by its id or place, as ?finding=0, or a workload, as ?workload=ns/name.", 404)
     return about(findings[name])
-
-
-def _follow(request: HttpRequest, replay: Replay, function: jobs.Function, params: jobs.Params) -> HttpResponse:
-    if request.method in ("POST", "DELETE"):
-        find_replay(request, replay.id, "work")
-    job = jobs.submit(replay, function, params) if request.method == "POST" else jobs.find(replay, function, params)
-    if job is None:
-        return json_response({"status": "none"})
-    if request.method == "DELETE":
-        jobs.cancel(job)
-        job.refresh_from_db()
-    tasks = list(job.children.values_list("status", flat=True))
-    done = sum(status in FINAL for status in tasks)
-    result = jobs.result(job)
-    return json_response(
-        {
-            "status": job.status if job.status in FINAL else "running",
-            "progress": f"{done} of {len(tasks)} batches of changes tried" if tasks else job.progress,
-            "error": job.error,
-            "result": msgspec.Raw(result) if result else None,
-        },
-        status=202 if request.method == "POST" else 200,
-    )

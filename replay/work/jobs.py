@@ -29,7 +29,7 @@ Function = Callable[["Running"], object]
 F = TypeVar("F", bound=Function)
 
 # The modules that define kinds of job.
-MODULES = ("replay.work.runner", "replay.work.searches")
+MODULES = ("replay.work.runner", "replay.work.searches", "replay.work.answers")
 _functions: dict[str, Function] = {}
 
 log = logging.getLogger(__name__)

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from scheduler_core.analysis.folds import unfold
 from scheduler_core.analysis.inventory import Inventory, job_name
-from scheduler_core.analysis.report import FORMAT, Finding, Report
+from scheduler_core.analysis.report import FORMAT, Finding, Report, release_followed
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.text.wording import listed
@@ -97,6 +97,7 @@ class Replayed:
             self.findings,
             [],
             ending.reason,
+            kueue=release_followed(self.input),
         ).assuming(
             [*self.input.reading.assumptions, *ending.assumptions, *starmap(Assumption, self.assumptions.items())]
         )

@@ -3,12 +3,14 @@
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 from msgspec.structs import force_setattr, replace
 
 from scheduler_core.analysis.facts import Facts, LoopFacts, read_facts
+from scheduler_core.cluster import Cluster
+from scheduler_core.kueue.releases import followed
 from scheduler_core.trace.assumptions import Assumption
 from scheduler_core.trace.frames import Cycle, Final, Fold, Record
 from scheduler_core.trace.nodes import Placement
@@ -33,6 +35,15 @@ class Fix(Record, frozen=True, omit_defaults=False):
     id: str = ""  # The same for the same change. Release 0.1.0 stored none.
 
 
+class LaterReleases(Record, frozen=True, omit_defaults=False):
+    """What replays of the same cluster on later releases of Kueue showed of a finding."""
+
+    verdict: Literal["fixed", "still-there", "not-shown"]
+    summary: str
+    fixed_in: str | None = None  # The first release without it.
+    prs: list[int] = []  # Of the behaviours that end it.
+
+
 class Finding(Record, frozen=True, omit_defaults=False):
     kind: str
     cycle: int | None
@@ -44,6 +55,7 @@ class Finding(Record, frozen=True, omit_defaults=False):
     facts: _Facts = Facts(cause="")  # The same numbers, for programs.
     source: str = "simulated"  # Or recorded, or input.
     fixes: list[Fix] = []
+    later_releases: LaterReleases | None = None
     topic: str = ""  # Tells apart findings of one kind and cause that name no object or workload.
     id: str = ""  # Set by itself. `with_unique_ids` numbers those that would share one.
 
@@ -77,6 +89,16 @@ def _numbered(names: Iterable[str]) -> Iterator[str]:
         yield name if seen[name] == 1 else f"{name}-{seen[name]}"
 
 
+class FollowedRelease(Record, frozen=True):
+    version: str
+    source: Literal["given", "detected", "assumed"]
+
+
+def release_followed(cluster: Cluster) -> FollowedRelease:
+    kueue = followed(cluster)
+    return FollowedRelease(kueue.release.name, kueue.source)
+
+
 class Report(Record, frozen=True):
     format: int
     cycles: list[Cycle | Fold]
@@ -87,6 +109,7 @@ class Report(Record, frozen=True):
     ending: str  # See `Ending.reason`.
     recorded: dict[str, Any] | None = None
     assumed: list[Assumption] = []
+    kueue: FollowedRelease | None = None  # Release 0.1.0 stored none.
 
     def assuming(self, more: Iterable[Assumption]) -> "Report":
         every = [*self.assumed, *more]

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from scheduler_core import nodes
 from scheduler_core.analysis import findings
 from scheduler_core.analysis.replayed import Replayed, without_balances
-from scheduler_core.analysis.report import FORMAT, Report
+from scheduler_core.analysis.report import FORMAT, Report, release_followed
 from scheduler_core.clock.step import frames
 from scheduler_core.cluster import Cluster
 from scheduler_core.trace.frames import Frame, Options
@@ -86,5 +86,6 @@ def _recall(cluster: Cluster, options: Options, watch: Watcher | None) -> Replay
         findings=replayed.findings,
         assumed=forward.assumed[:read],
         recorded=recording.section(),
+        kueue=release_followed(cluster),
     ).assuming([*recording.assumptions(), *forward.assumed[read:]])
     return replayed

@@ -17,12 +17,13 @@ from scheduler_core.analysis.report import Report
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake.logs.statuses import pending_message
 from scheduler_core.kueue.controller.arrivals import is_finished
+from scheduler_core.kueue.releases import followed
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.text import outcomes
 from scheduler_core.text.document import Block, Counts, Document, Items, Section, Text, WorkloadList, WorkloadRow
 from scheduler_core.text.wording import counted, duration, listed, printable, times
 
-MOST_WAITING = 12
+MOST_WAITING = 20
 MOST_EVICTED = 8
 MOST_DECISIONS = 12
 MOST_FILES = 12
@@ -120,6 +121,7 @@ def _counts(cluster: Cluster, timeline: Timeline) -> Iterator[Block]:
     yield Counts(counts | {"eviction" if evictions == 1 else "evictions": evictions}, prominent=True)
     if earlier:
         yield Text(f"{counted(earlier, 'workload')} had finished before the start.", quiet=True)
+    yield Text(f"The replay follows {followed(cluster).label}.", quiet=True)
 
 
 def _waiting(timeline: Timeline, key: str, message: str, began_inactive: bool) -> WorkloadRow:

@@ -30,6 +30,7 @@ RELEASES: Final = (
     MAIN,
 )
 LATEST_PATCHES: Final = (*[Release(minor, last) for minor, last in _LAST_PATCHES.items()], MAIN)
+NEWEST: Final = RELEASES[-2]  # The newest tag.
 
 # Images built from a branch are tagged with a date, and then what `git describe` says.
 _VERSION: Final = re.compile(

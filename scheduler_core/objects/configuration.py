@@ -87,6 +87,7 @@ class Configuration(Resource, kw_only=True, frozen=True):
     manage_jobs_without_queue_name: bool = False
     managed_jobs_namespace_selector: LabelSelector | None = None
     integrations: Integrations = Integrations()
+    queue_visibility: Present | None = None  # Only in v1beta1. An upgrade says that it is dropped.
     namespace: str = ""  # Kueue's own. Empty for the one that its manager runs in.
     # Not a field of Kueue's. It is set once gates from outside the Configuration are merged into `feature_gates`.
     feature_gates_from: Annotated[str, one_of("flag", "helm", "log")] = ""

@@ -111,6 +111,18 @@ class Document(Struct, omit_defaults=True):
         return data
 
 
+def read_document(data: dict[str, Any]) -> Document:
+    """From a document's JSON. The decoder alone would keep only what all blocks share."""
+    types = {each.__struct_config__.tag: each for each in Block.__subclasses__()}
+
+    def blocks(holder: dict[str, Any]) -> list[Block]:
+        return [msgspec.convert(each, types[each["block"]]) for each in holder.get("blocks", ())]
+
+    parts = list(map(read_document, data.get("parts", ())))
+    sections = [Section(**each | {"blocks": blocks(each)}) for each in data.get("sections", ())]
+    return Document(**data | {"blocks": blocks(data), "parts": parts, "sections": sections})
+
+
 def split_command(sentence: str) -> tuple[str, str]:
     """A sentence that ends in `: kubectl ...`, as its words and that command. The command may be empty."""
     match = _TRAILING_COMMAND.search(sentence)

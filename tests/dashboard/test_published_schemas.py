@@ -41,7 +41,7 @@ def test_every_operation_answers_as_described(server):
 
     for message in server.messages(replay_id):
         check(spec, {"$ref": "#/components/schemas/Message"}, message)
-    for path, method in sorted(operations, key=lambda operation: operation[1] == "delete"):
+    for path, method in sorted(operations, key=lambda operation: operation == ("/api/replays/{id}", "delete")):
         body = bodies.get(spec["paths"][path][method]["operationId"], {})
         for target in ("nosuchreplay", replay_id):
             response = server.http.request(method, path.format(id=target), **body)

@@ -63,6 +63,13 @@ EXAMPLES = {
             _CAPTURED,
         ),
         Example(
+            "zero-weight-loop",
+            "A loop that an upgrade ends",
+            "Kueue · v0.13.4",
+            "Two teams of weight 0 evict each other for ever. The next patch of Kueue fixed that.",
+            "After kubernetes-sigs/kueue pull request 6925. Names and sizes are invented.",
+        ),
+        Example(
             "topology",
             "Quota is free, racks are not",
             "Kueue · topology",

@@ -232,6 +232,7 @@ class Replace(_Edit, frozen=True):
     objects: tuple[Object, ...] = ()
     label: str = ""
     events: tuple[Event, ...] | None = None  # In the place of the Scenario's.
+    release: str | None = None  # Of Kueue, in the place of the cluster's.
 
 
 class ApplyYaml(_Edit, frozen=True):

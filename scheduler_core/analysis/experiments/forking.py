@@ -133,6 +133,8 @@ class _Draft:
         if isinstance(edit, Replace):
             if edit.events is not None:
                 self._set_events(edit.events)
+            if edit.release is not None:
+                self._scenario = replace(self._scenario, kueue_version=edit.release)
             return self._put_all(list(edit.objects), inflight=False, label=edit.label)
         if isinstance(edit, ApplyYaml):
             return self._apply_yaml(edit)

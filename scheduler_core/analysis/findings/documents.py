@@ -11,6 +11,8 @@ _TONES: dict[str, Tone] = {"critical": "bad", "warning": "warn"}
 def finding_document(finding: Finding) -> Document:
     headline, command = split_command(finding.summary)
     blocks: list[Block] = [Command(command)] if command else []
+    if finding.later_releases is not None:
+        blocks.append(Text(printable(finding.later_releases.summary)))
     if finding.evidence:
         blocks.append(Items(list(map(printable, finding.evidence))))
     sections = fix_sections(finding.fixes[:MOST_FIXES])

@@ -55,6 +55,9 @@ export class Findings {
     const { title, headline, blocks = [] } = page.replay.documents[finding.id];
     const command = blocks.find(({ block }) => block === "command")?.text;
     const lines = blocks.find(({ block }) => block === "items")?.items ?? [];
+    const later = blocks.find(({ block }) => block === "text")?.text;
+    const { fixedIn } = finding.laterReleases ?? {};
+    const upgrade = fixedIn && h("a", { href: page.url("upgrade", { to: fixedIn }) }, "See what the upgrade changes");
     const summary = () => withShortNames(headline, page.replay.names);
     const evidence = h(
       "ul",
@@ -72,6 +75,7 @@ export class Findings {
       { class: "finding-body", hidden: index > 0 },
       h("p", {}, summary()),
       command && codeBlock(command),
+      later && h("p", { class: fixedIn ? "finding-later" : "finding-later muted" }, later, " ", upgrade),
       evidence,
       h(
         "div",

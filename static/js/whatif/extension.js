@@ -29,7 +29,12 @@ export function install(page) {
 
   if (page.replay.canEdit) {
     const button = page.addAction({ label: "What if…", icon: "fork", onClick: () => openForm(page).catch(complain) });
-    const update = () => (button.hidden = !simulated() || !page.replay.frames);
+    const onClick = () => location.assign(page.url("upgrade"));
+    const upgrade = page.addAction({ label: "Upgrade Kueue…", icon: "upload", onClick, menu: true });
+    const update = () => {
+      button.hidden = !simulated() || !page.replay.frames;
+      upgrade.hidden = !page.replay.hasKueue;
+    };
     page.on("status", update);
     page.on("cycles", update);
     update();

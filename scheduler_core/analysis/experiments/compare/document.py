@@ -28,7 +28,7 @@ def comparison_document(comparison: Comparison) -> Document:
         findings += [Heading(printable(each.title), *_STATUSES[each.status]), Text(printable(each.summary), quiet=True)]
     sections.append(Section("Findings", findings or [Text("Neither run has any.", quiet=True)], id="findings"))
     if shown := comparison.workloads[:MOST_ROWS]:
-        rows = [[each.name, _fate(each.a), _fate(each.b)] for each in shown]
+        rows = [[each.name, fate_in_words(each.a), fate_in_words(each.b)] for each in shown]
         blocks: list[Block] = [Table(["Workload", "In A", "In B"], rows, 3)]
         if more := len(comparison.workloads) - len(shown) + comparison.more_workloads:
             blocks.append(Text(f"And {more:,} more, which differ less.", quiet=True))
@@ -36,6 +36,6 @@ def comparison_document(comparison: Comparison) -> Document:
     return Document(comparison.headline, [Text(comparison.detail)], sections=sections)
 
 
-def _fate(fate: Fate) -> str:
+def fate_in_words(fate: Fate) -> str:
     waited = f", waited {duration(fate.waited)}" if fate.waited else ""
     return PHASES[fate.phase].label.lower() + waited + (f", evicted {times(fate.evictions)}" if fate.evictions else "")

@@ -54,7 +54,7 @@ class Baseline:
         kept = tuple(item for item in self.cluster.objects if not (isinstance(item, Workload) and is_finished(item)))
         return with_scenario(replace(self.cluster, objects=kept), start=format_time(start_of(self.cluster)))
 
-    def trial(self, change: Replace, **scenario: int | None) -> Trial | None:
+    def trial(self, change: Replace, **scenario: object) -> Trial | None:
         """None if it costs too much."""
         key = msgspec.json.encode([change, scenario])
         if key in self._trials:
@@ -100,7 +100,9 @@ class Baseline:
                 events[place] = replace(events[place], apply=item)
             else:
                 objects.append(item)
-        return Replace(tuple(objects), events=None if tuple(events) == self.cluster.scenario.events else tuple(events))
+        changed_events = None if tuple(events) == self.cluster.scenario.events else tuple(events)
+        release = next((each.release for each in proposal.edits if isinstance(each, Replace) and each.release), None)
+        return Replace(tuple(objects), events=changed_events, release=release)
 
     def after(self, proposal: Proposal) -> "Baseline":
         return Baseline(_changed(self.cluster, self.change(proposal)), self.allowance)
@@ -113,9 +115,13 @@ class Baseline:
         """
         change, scenario = self.change(proposal), _changed(self.cluster, self.change(proposal)).scenario
         written = [manifest(item) for item in change.objects]
-        if change.events is None and not any(_stands_for_manifest(item) for item in change.objects):
+        if (
+            change.events is None
+            and change.release is None
+            and not any(_stands_for_manifest(item) for item in change.objects)
+        ):
             return written
-        if followed(self.cluster).source != "given":
+        if followed(self.cluster).source != "given" and change.release is None:
             scenario = replace(scenario, kueue_version=None)
         return written + documents(Cluster(scenario=scenario))
 
@@ -156,6 +162,8 @@ class Baseline:
 
 def _changed(cluster: Cluster, change: Replace) -> Cluster:
     changed = with_objects(cluster, change.objects) if change.objects else cluster
+    if change.release is not None:
+        changed = with_scenario(changed, kueue_version=change.release)
     return changed if change.events is None else with_scenario(changed, events=change.events)
 
 

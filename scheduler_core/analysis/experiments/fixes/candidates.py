@@ -20,6 +20,7 @@ from scheduler_core.analysis.experiments.fixes.goals import Goal, is_about_pods
 from scheduler_core.analysis.experiments.fixes.obstacles import obstacles, wider_choices
 from scheduler_core.analysis.experiments.fixes.proposals import Candidate, Harm, Proposal, Steps, replacing, switch
 from scheduler_core.analysis.experiments.fixes.quota import MOST_NEIGHBOURS, more_room
+from scheduler_core.analysis.experiments.fixes.upgrades import upgrades
 from scheduler_core.analysis.facts import IllegalPreemptionFacts, LoopFacts
 from scheduler_core.analysis.report import Finding
 from scheduler_core.kueue.gates import can_set_gate, gate_values
@@ -50,6 +51,8 @@ def candidates(base: Baseline, goal: Goal) -> Iterator[Candidate]:
         # Those behind a blocked head fit already, so only the head is worth helping.
         for workload in workloads[: 1 if kind == "head-of-line-blocking" else MOST_WORKLOADS]:
             yield from _past_obstacles(base, workload, kind)
+    if not goal.is_about_pods:
+        yield from upgrades(base.cluster)
 
 
 def switches(base: Baseline, finding: Finding) -> Iterator[Candidate]:

@@ -33,6 +33,18 @@ def commands(cluster: Cluster, pairs: Iterable[tuple[Object | None, Object]]) ->
     return "\n".join(dict.fromkeys(line for old, new in pairs for line in _commands(cluster, old, new)))
 
 
+def upgrade_steps(cluster: Cluster, release: str) -> str:
+    """No one command is safe for every way of installing Kueue, so these are only named."""
+    installation = cluster.installation
+    how = {
+        "helm": f"Upgrade Kueue's Helm release to chart version {release.removeprefix('v')}, with the same values.",
+        "openshift": f"Upgrade the OpenShift operator to a version that ships Kueue {release} or later.",
+        "": f"Apply the manifests of Kueue {release}. They overwrite the ConfigMap {installation.config_map} and the "
+        "manager's flags, so carry your settings over.",
+    }[installation.installer]
+    return _comment(f"Read https://github.com/kubernetes-sigs/kueue/releases/tag/{release} first.", how)
+
+
 def _commands(cluster: Cluster, old: Object | None, new: Object) -> Iterator[str]:
     if isinstance(new, Deployment):
         yield from _flags(old, new)

@@ -10,7 +10,7 @@ from typing import Literal
 from scheduler_core.analysis.experiments.edits import Replace, identity
 from scheduler_core.analysis.experiments.fixes.baseline import Baseline
 from scheduler_core.analysis.experiments.fixes.goals import Goal, gets_to_run
-from scheduler_core.analysis.experiments.fixes.patches import commands
+from scheduler_core.analysis.experiments.fixes.patches import commands, upgrade_steps
 from scheduler_core.analysis.experiments.fixes.proposals import Candidate, Harm, Proposal, Steps
 from scheduler_core.analysis.experiments.trials import Trial
 from scheduler_core.analysis.findings import same_problem
@@ -127,15 +127,14 @@ class Prover:
         before, after = base.before, base.trial(change)
         assert after is not None
         relapse, ahead = self._relapse(change), _ahead(self._goal.workload, before, after)
+        pairs = ((base.original(identity(new)), new) for new in base.changed_objects(proposal))
         fix = Fix(
             id=proposal.id,
             summary=proposal.summary,
             documents=base.documents(proposal),
             result=self._result(after, ahead),
             side_effects=[*self._side_effects(after, ahead), *filter(None, [relapse, proposal.caveat])],
-            command=commands(
-                base.cluster, ((base.original(identity(new)), new) for new in base.changed_objects(proposal))
-            ),
+            command=upgrade_steps(base.cluster, change.release) if change.release else commands(base.cluster, pairs),
             ahead=ahead,
         )
         # A victim of a loop had nothing to lose.
