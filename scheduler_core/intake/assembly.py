@@ -32,6 +32,7 @@ from scheduler_core.text.wording import printable, some_names
 def assemble(inventory: Inventory, files: Sequence[str], kueue: str | None = None) -> Cluster:
     remarks, logs = inventory.remarks, inventory.logs
     if logs:
+        inventory.take_watched()
         inventory.setup.add_log(logs.configuration(), logs.gates, logs.version)
     cluster = gather(inventory, Cluster(), kueue)
     is_empty = not cluster.objects and not cluster.scenario.events

@@ -13,16 +13,20 @@ from msgspec.structs import replace
 
 from scheduler_core.intake import limits
 from scheduler_core.intake.commands import GET_WORKLOADS
-from scheduler_core.intake.documents import Document, dig, items_of
+from scheduler_core.intake.documents import Document, dig, items_of, mappings
 from scheduler_core.intake.jobs.job import QUEUE_NAME, GenericJob, decode_job, job_spec
 from scheduler_core.intake.jobs.trainer import RUNTIME_KINDS, TRAINER_GROUP, runtime_key
 from scheduler_core.intake.kinds.configuration import SetupSources
+from scheduler_core.intake.logs.watching import WatchLine, WrittenWindow
 from scheduler_core.intake.misnamed import misnamed
 from scheduler_core.intake.problems import PARTIAL, Place, Refused, Remarks, too_much
+from scheduler_core.intake.schema.checking import check
 from scheduler_core.intake.schema.decoding import decode_object, group_of, is_dumped, place_of, stored_kind
-from scheduler_core.objects import Object
+from scheduler_core.objects import Object, to_document
 from scheduler_core.objects.configuration import Configuration
+from scheduler_core.objects.meta import Time
 from scheduler_core.objects.pods import Pod
+from scheduler_core.objects.times import parse_time
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.text.wording import clipped, printable
 
@@ -95,7 +99,19 @@ class Inventory:
         versions = {(each.metadata.uid, each.metadata.resource_version) for each in workloads if each.metadata.uid}
         if max(Counter(uid for uid, _ in versions).values(), default=0) >= _VERSIONS_IN_A_WATCH:
             for workload in workloads:
-                self._collector().add_watch("MODIFIED", workload)
+                self._collector().add_watch(WatchLine(workload))
+
+    def take_watched(self) -> None:
+        """For each kind that no dump brings, the objects that a watch stream ends with stand in."""
+        present = self.logs.present() if self.logs else []
+        kinds = {kind for kind, _ in self.entries}
+        has_queues = "ClusterQueue" in kinds or any(item.kind == "ClusterQueue" for item in present)
+        place = Place("the watch stream")
+        for item in present:
+            if isinstance(item, Configuration):
+                self.setup.add(Document(to_document(item), place))
+            elif item.kind not in kinds and (has_queues or item.kind != "Workload"):
+                self.entries[item.kind, item.key] = Placed(item, place)
 
     def keep(self, item: Object | GenericJob | None, place: Place) -> None:
         if item is None:
@@ -134,7 +150,9 @@ class Inventory:
         elif "items" in body and (document.kind.endswith("List") or not document.kind):
             self._add_list(document)
         elif not document.kind and isinstance(body.get("object"), dict) and isinstance(body.get("type"), str):
-            self._add_watched(body["type"], Document(body["object"], document.place))
+            self._add_watched(body["type"], body.get("at"), Document(body["object"], document.place))
+        elif document.kind == "History" and group_of(document.api_version) == "cyclescope":
+            self._add_window(document)
         elif document.kind == "Event":
             self._collector().add_event(body)
         elif document.kind == "Status" and body.get("status") == "Failure":
@@ -161,13 +179,26 @@ class Inventory:
             sentence = "{} ends before the `kind: List` that kubectl prints last, so it may be cut off. Save it again."
             self.remarks.notice("misconfiguration", "partial-list", sentence, document.place.file, title=PARTIAL)
 
-    def _add_watched(self, change: str, document: Document) -> None:
+    def _add_window(self, document: Document) -> None:
+        window = check(document.body.get("spec"), WrittenWindow, place_of(document), self.remarks, "spec")
+        if window is not None and any(each.span().first > each.span().last for each in (window, *window.gaps)):
+            self.remarks.problem(place_of(document), "a `from` is later than its `to`.")
+        elif window is not None:
+            self._collector().add_window(window)
+
+    def _add_watched(self, change: str, at: Any, document: Document) -> None:
+        kind = stored_kind(document)
         if document.kind == "Event":
             self._collector().add_event(document.body)
-        elif stored_kind(document) is not Workload or change == "BOOKMARK":
+        elif kind is None or change == "BOOKMARK":
             self.remarks.ignored[f"watched {document.kind}"] += 1
-        elif workload := decode_object(document, Workload, self.remarks):
-            self._collector().add_watch(change, workload)
+        elif at is not None and _time(at) is None:
+            self.remarks.problem(place_of(document), "`at` must be a time such as 2026-01-01T03:00:00Z.")
+        elif item := decode_object(document, kind, self.remarks):
+            self.setup.api_versions.add(document.api_version)
+            writes = (_time(each.get("time")) for each in mappings(dig(document.body, "metadata", "managedFields")))
+            written = max(filter(None, writes), default=None)
+            self._collector().add_watch(WatchLine(item, change == "DELETED", _time(at), written))
 
     def _add_job(self, document: Document) -> bool:
         metadata = document.body.get("metadata")
@@ -203,6 +234,13 @@ class Inventory:
             self.remarks.problem(place_of(document), cause)
         else:
             self.remarks.ignored[document.kind or "text with no kind"] += 1
+
+
+def _time(value: Any) -> float | None:
+    try:
+        return parse_time(msgspec.convert(value, Time)) if value else None
+    except msgspec.ValidationError:
+        return None
 
 
 def _labels_pods_for_a_queue(spec: Any) -> bool:

@@ -41,13 +41,30 @@ class Situation:
                 self.objects[item.kind, "" if item.kind == "Configuration" else item.key] = item
         start = parse_time(playhead.start) if playhead.start else 0.0
         self.kueue = Kueue(list(self.objects.values()), cluster.scenario, start, Options(detail=True))
-        self.kueue.controller.now = int(playhead.at)
-        for key, standing in playhead.workloads.items():
-            queue = self.kueue.model.queues.get(standing.cluster_queue)
+        self._shown: dict[str, tuple[object, ...]] = {}  # The standing that each holder was set up from.
+        self.move(playhead)
+
+    def move(self, playhead: Playhead) -> None:
+        """To another playhead with the same objects. It costs as much as the holders that differ."""
+        controller, model = self.kueue.controller, self.kueue.model
+        self._playhead, controller.now = playhead, int(playhead.at)
+        holders: dict[str, tuple[object, ...]] = {
+            key: (each.phase, each.cluster_queue, each.pod_sets, each.reserved_at, each.evicted_at)
+            for key, each in playhead.workloads.items()
+            if each.pod_sets is not None
+        }
+        for key in [key for key in controller.workloads if key not in holders or holders[key] != self._shown.get(key)]:
+            del controller.workloads[key]
+            if (holding := controller.holdings.pop(key, None)) is not None:
+                model.vacate(holding)
+        for key in holders:
+            standing = playhead.workloads[key]
+            queue = None if key in controller.workloads else model.queues.get(standing.cluster_queue)
             if standing.pod_sets is not None and queue is not None and key in self.sources:
                 workload = self.workload(key)
                 workload.grants = standing.pod_sets
-                self.kueue.controller.hold(workload, queue, self.kueue.model.usage_of(standing.pod_sets))
+                controller.hold(workload, queue, model.usage_of(standing.pod_sets))
+        self._shown = holders
 
     def decide(self, heads: list[Entry], recorder: Recorder | None = None) -> list[Entry]:
         """One cycle with these heads, of which only `workload`, `cluster_queue` and `memory` are read.

@@ -7,8 +7,11 @@ format: a field may be added at the end of a record, but never renamed or moved.
 
 from typing import Annotated
 
+from scheduler_core.objects import Object
 from scheduler_core.objects.meta import Part, ResourceName, Text, Word, one_of
 from scheduler_core.objects.workloads import Workload
+
+ALWAYS = 0.0  # The time of a version that was there before anything was recorded.
 
 # Kueue's four statuses, and what else a source can say about a workload.
 State = Annotated[
@@ -106,6 +109,14 @@ class SourceRecord(Part, kw_only=True, frozen=True):
     sightings: tuple[Sighting, ...] = ()  # In order of time.
 
 
+class Revision(Part, kw_only=True, frozen=True):
+    """An object as it was from a time on. Before its first revision, it did not exist."""
+
+    at: float
+    item: Object
+    deleted: bool = False
+
+
 class History(Part, kw_only=True, frozen=True):
     cycles: tuple[LoggedCycle, ...] = ()  # In order of time.
     heads: tuple[LoggedHead, ...] = ()
@@ -113,5 +124,9 @@ class History(Part, kw_only=True, frozen=True):
     log: SourceRecord = SourceRecord()
     watch: SourceRecord = SourceRecord()
     events: SourceRecord = SourceRecord()
-    watched: tuple[Workload, ...] = ()  # The last version of each Workload in a watch stream.
+    watched: tuple[Workload, ...] = ()  # The last version of each Workload in a watch stream, one for each UID.
     priorities: dict[str, int] = {}  # Of the workloads that took part in a preemption.
+    # In order of time: each version of the other watched objects, and of the Workloads whose spec was edited.
+    revisions: tuple[Revision, ...] = ()
+    window: Span | None = None  # The stretch that a recorder's file was cut to.
+    gaps: tuple[Span, ...] = ()  # When the recorder could not see.

@@ -1,5 +1,6 @@
 """Where a record cannot be trusted: decisions that the engine does not reproduce, and what the sources cannot tell."""
 
+import math
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -12,6 +13,7 @@ from scheduler_core.objects.queues import ClusterQueue
 from scheduler_core.objects.times import format_time
 from scheduler_core.text.outcomes import decision
 from scheduler_core.text.wording import counted, first_few, listed, times
+from scheduler_core.trace.history import History
 
 
 def both_sides(difference: Difference) -> str:
@@ -50,6 +52,7 @@ def limits_of(past: Past) -> Iterator[str]:
         )
     if not history.cycles and not history.watch.spans:
         yield "Events do not tell when a victim's quota was freed. It is taken to be the first sign of that."
+    yield from gaps_of(history)
     if past.sources.has_blind_start:
         yield BLIND_START
     restarts = [later for earlier, later in pairwise(history.cycles) if later.number <= earlier.number]
@@ -65,6 +68,16 @@ def limits_of(past: Past) -> Iterator[str]:
     ]
     if gaps:
         yield f"The log lacks Kueue's cycles {listed(gaps)}. What happened in them may be missing."
+
+
+def gaps_of(history: History, first: float = 0, last: float = math.inf) -> Iterator[str]:
+    """A sentence, if the recorder was blind at some time between those two."""
+    gaps = [gap for gap in history.gaps if gap.first <= last and first <= gap.last]
+    if gaps:
+        yield (
+            f"The recorder saw nothing {listed(f'from {_clock(gap.first)} to {_clock(gap.last)}' for gap in gaps)}. "
+            "Workloads that came and went then are missing, and so are evictions that left no trace."
+        )
 
 
 def _clock(seconds: float) -> str:

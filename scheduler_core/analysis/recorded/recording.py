@@ -34,14 +34,15 @@ class Recording:
         self.final = Final([], [], [])
 
     def frames(self, options: Options) -> Iterator[Frame]:
-        timeline = Reconstruction(self._past, options)
-        if self._stage.all(ClusterQueue):
+        has_queues = bool(self._past.cluster.all(ClusterQueue))
+        timeline = Reconstruction(self._past, options, self._stage.scenario.events if has_queues else ())
+        if has_queues:
             self._comparison = Verifier(self._past, self._stage, timeline.lives)
         for step, turn in timeline.frames():
             frame, reproduced = self._comparison.see(step, turn) if self._comparison else (step, {})
             if item := frame.cycle or frame.fold:
                 self._cycles.append(item)
-            if frame.before or frame.after or frame.ending:
+            if frame.before or frame.after or frame.applied or frame.ending:
                 self._eventful.append(_for_finders(frame, reproduced))
             if frame.ending:
                 self.final, self._evictions = frame.ending.final, dict(sorted(timeline.lives.evictions.items()))
@@ -99,7 +100,9 @@ def _for_finders(frame: Frame, reproduced: dict[str, Entry]) -> Frame:
     cycle = frame.cycle
     if cycle is not None and reproduced:
         cycle = replace(cycle, entries=[reproduced.get(entry.workload, entry) for entry in cycle.entries])
-    return Frame(frame.at, frame.before, cycle, frame.after, ending=frame.ending, start=frame.start)
+    return Frame(
+        frame.at, frame.before, cycle, frame.after, applied=frame.applied, ending=frame.ending, start=frame.start
+    )
 
 
 def _as_recorded(finding: Finding, replayed: Replayed) -> Finding:

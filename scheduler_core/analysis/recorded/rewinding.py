@@ -2,7 +2,7 @@
 
 Workloads go back to where they stood. Later arrivals, finishes and deletions become events
 and run times, but admissions and preemptions do not: those are for the engine to decide
-again. Queues, quotas and nodes have no history, so they stay as the dump has them.
+again. Queues, quotas and nodes go back too if they were watched, and otherwise stay as the dump has them.
 """
 
 import math
@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from scheduler_core.analysis.recorded.reconstruct.cutoff import Cutoff, Moment, divide_at
 from scheduler_core.analysis.recorded.reconstruct.past import Past, Turn, Walk
 from scheduler_core.analysis.recorded.reconstruct.restoring import before_stop, stopped_at
-from scheduler_core.analysis.recorded.reconstruct.staging import restore, staging_of
+from scheduler_core.analysis.recorded.reconstruct.staging import edits_after, restore, staging_of
 from scheduler_core.clock.agenda import start_of
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.queues import ClusterQueue
@@ -40,11 +40,12 @@ def rewind(cluster: Cluster, to: str, what_follows: bool = True) -> Cluster:
     moment = _find_moment(past, to)
     divide, start = divide_at(past, moment), math.ceil(moment.at)
     restored = restore(past, divide, moment, what_follows)
-    stops = {item.key: at for item in cluster.all(ClusterQueue) if (at := stopped_at(item)) and at > moment.at}
+    unwatched = [item for item in cluster.all(ClusterQueue) if not past.revisions.follows(item)]
+    stops = {item.key: at for item in unwatched if (at := stopped_at(item)) and at > moment.at}
+    edits = [(stops[each.key], each) for each in unwatched if each.key in stops]
     queues = [
-        Event(at=math.ceil(stops[each.key] - start), apply=each)
-        for each in cluster.all(ClusterQueue)
-        if each.key in stops
+        Event(at=max(math.ceil(at - start), 1), apply=item)
+        for at, item in (*edits, *edits_after(past, moment.at, restored.workloads))
     ]
     scenario = replace(
         _what_followed(divide, restored.workloads, start, queues) if what_follows else ScenarioSpec(),
@@ -117,9 +118,10 @@ def _what_followed(divide: Cutoff, known: dict[str, Workload], start: int, event
     def after(at: float) -> int:
         return max(math.ceil(at - start), 1)
 
-    events = events + [
+    arrivals = [
         Event(at=after(life.created), apply=known[key]) for key, life in divide.arrivals.items() if key in known
     ]
+    events = arrivals + events
     run_seconds = {}
     for key, life in divide.departures.items():
         if key not in known:

@@ -1,22 +1,27 @@
 """Gathers the logs, Events and watch streams of one upload into its History."""
 
 from collections import Counter
+from functools import cached_property
+from itertools import pairwise
 from typing import Any, BinaryIO
 
 from msgspec.structs import replace
 
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake.files import yaml_reader
-from scheduler_core.intake.logs.conditions import WatchReader
 from scheduler_core.intake.logs.controller import Gathered, read_log
 from scheduler_core.intake.logs.events import EventReader
 from scheduler_core.intake.logs.lines import is_log
 from scheduler_core.intake.logs.merging import account_of
+from scheduler_core.intake.logs.reuse import Successions
+from scheduler_core.intake.logs.watching import Watch, WatchLine, WrittenWindow
+from scheduler_core.objects import Object
 from scheduler_core.objects.configuration import Configuration
-from scheduler_core.objects.meta import Resource
-from scheduler_core.objects.workloads import Workload
+from scheduler_core.objects.times import format_time
+from scheduler_core.objects.workloads import Workload, WorkloadSpec
+from scheduler_core.text.wording import counted, listed
 from scheduler_core.trace.assumptions import Assumption
-from scheduler_core.trace.history import History
+from scheduler_core.trace.history import History, Revision, Sighting, SourceRecord, Span
 
 __all__ = ["Collector", "is_log"]
 
@@ -27,9 +32,10 @@ class Collector:
     def __init__(self) -> None:
         self._logs = Gathered()
         self._events = EventReader()
-        self._watch = WatchReader()
+        self._lines: list[WatchLine] = []
+        self._specs: dict[str, WorkloadSpec] = {}
+        self._windows: list[WrittenWindow] = []
         self._read: Counter[str] = Counter()
-        self._ignored: Counter[str] = Counter()
         self._assumptions: list[Assumption] = []
         self._empty: list[str] = []
 
@@ -48,12 +54,28 @@ class Collector:
     def add_event(self, event: dict[str, Any]) -> None:
         self._events.add(event)
 
-    def add_watch(self, change: str, item: Resource) -> None:
-        if isinstance(item, Workload):
-            self._watch.add(change, item)
-            self._read["watched changes"] += 1
-        else:
-            self._ignored[f"watched {item.kind}"] += 1
+    def add_watch(self, line: WatchLine) -> None:
+        if isinstance(item := line.item, Workload):
+            # The spec is most of a version's size, and seldom changes.
+            if self._specs.get(item.key) != item.spec:
+                self._specs[item.key] = item.spec
+            line = line._replace(item=replace(item, spec=self._specs[item.key]))
+        self._lines.append(line)
+        self._read["watched changes"] += 1
+
+    def add_window(self, window: WrittenWindow) -> None:
+        self._windows.append(window)
+
+    def present(self) -> list[Object]:
+        """The watched objects that are there at the end."""
+        return [each.latest for each in self._watch.followed if not each.is_deleted]
+
+    @cached_property
+    def _watch(self) -> Watch:
+        spans = [each.span() for each in self._windows]
+        whole = Span(min(each.first for each in spans), max(each.last for each in spans)) if spans else None
+        lines, self._lines = self._lines, []
+        return Watch(lines, whole)
 
     @property
     def gates(self) -> dict[str, bool]:
@@ -77,7 +99,7 @@ class Collector:
 
     def finish(self, cluster: Cluster) -> Cluster:
         """The cluster with its history. Raises ValueError if the upload holds nothing at all to show."""
-        history = self._history()
+        history = self._history(cluster)
         empty = [
             f"{name} shows no scheduling cycle and no workload. Kueue logs them from verbosity 2, its default, "
             f"and only the leader schedules. This gets the log of every replica: {_LOG_COMMAND}"
@@ -91,26 +113,67 @@ class Collector:
         reading = replace(
             reading,
             read={**reading.read, **self._read + Counter(Event=self._events.used)},
-            ignored={**reading.ignored, **self._ignored + Counter(Event=self._events.others)},
+            ignored={**reading.ignored, **+Counter(Event=self._events.others)},
             assumptions=(
                 *reading.assumptions,
                 *self._assumptions,
                 *(Assumption("empty-log", text) for text in empty if self._empty),
             ),
         )
-        return replace(cluster, history=history, reading=reading)
+        scenario = cluster.scenario
+        if history is not None and history.window is not None and scenario.start is None:
+            scenario = replace(scenario, start=format_time(history.window.last // 1 + 1))
+        return replace(cluster, history=history, reading=reading, scenario=scenario)
 
-    def _history(self) -> History | None:
-        store = self._logs.store
+    def _history(self, cluster: Cluster) -> History | None:
+        store, watch, log = self._logs.store, self._watch, account_of(self._logs.witnesses)
+        workloads = [each.latest for each in watch.followed if isinstance(each.latest, Workload)]
+        names = Successions(workloads, cluster.all(Workload), log)
+        sightings: list[Sighting] = []
+        revisions: list[Revision] = []
+        for each in watch.followed:
+            if isinstance(each.latest, Workload) and (key := names.renamed(each.latest).key) != each.latest.key:
+                each.sightings = [replace(seen, workload=key) for seen in each.sightings]
+                each.revisions = [
+                    replace(one, item=names.renamed(one.item))
+                    for one in each.revisions
+                    if isinstance(one.item, Workload)
+                ]
+            sightings += each.sightings
+            revisions += each.revisions
         history = History(
             cycles=tuple(store.cycles()),
             heads=tuple(store.heads.indexes),
             shares=tuple(store.shares.indexes),
-            log=account_of(self._logs.witnesses),
-            watch=self._watch.account(),
+            log=log,
+            watch=SourceRecord(
+                spans=(watch.span,) if watch.span else (), sightings=tuple(sorted(sightings, key=lambda seen: seen.at))
+            ),
             events=self._events.account(),
-            watched=tuple(self._watch.latest.values()),
+            watched=tuple(map(names.renamed, workloads)),
             priorities={**self._events.priorities, **self._logs.priorities},
+            revisions=tuple(sorted(revisions, key=lambda one: one.at)),
+            window=watch.span if self._windows else None,
+            gaps=self._gaps(),
         )
-        told = history.cycles or history.log.sightings or history.watch.sightings or history.events.sightings
-        return history if told else None
+        self._remark_on(names.reused, watch.undated)
+        told = history.cycles or log.sightings or sightings or history.events.sightings or history.window
+        return names.in_log_and_events(history) if told or len(revisions) > len(watch.followed) else None
+
+    def _gaps(self) -> tuple[Span, ...]:
+        """Those that the recorder noted, and those between two windows."""
+        spans = sorted((each.span() for each in self._windows), key=lambda span: span.first)
+        between = (Span(one.last, other.first) for one, other in pairwise(spans) if other.first > one.last)
+        noted = (gap.span() for each in self._windows for gap in each.gaps)
+        return tuple(sorted({*between, *noted}, key=lambda span: span.first))
+
+    def _remark_on(self, reused: list[str], undated: int) -> None:
+        if reused:
+            text = f"Several workloads had the same name, so all but one have ~1, ~2 and so on added: {listed(reused)}."
+            self._assumptions.append(Assumption("reused-names", text))
+        if undated:
+            text = (
+                f"The watch stream gives no time for {counted(undated, 'edit')}. "
+                "Each is taken to have come just before the next change of a Workload."
+            )
+            self._assumptions.append(Assumption("undated-edits", text))

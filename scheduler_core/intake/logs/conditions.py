@@ -9,7 +9,7 @@ from scheduler_core.intake.logs.grants import granted
 from scheduler_core.objects.meta import Condition
 from scheduler_core.objects.times import parse_time
 from scheduler_core.objects.workloads import Workload
-from scheduler_core.trace.history import Sighting, SourceRecord, Span
+from scheduler_core.trace.history import Sighting
 
 
 def told_by(workload: Workload) -> Iterator[Sighting]:
@@ -50,41 +50,3 @@ def _evicted(base: Sighting, condition: Condition) -> Sighting:
         return replace(base, state="evicted", reason="Preempted", cause=cause, by=uid)
     reason = notes.eviction_reason(f"EvictedDueTo{condition.reason}")
     return replace(base, state="evicted", reason=reason, message=condition.message[: notes.MAX_MESSAGE])
-
-
-class WatchReader:
-    """Turns the versions of each Workload into what changed from one to the next.
-
-    A watch carries no times but the conditions' own, which are whole seconds. Its order is
-    exact, though, so the changes of each second are spread over it in that order.
-    """
-
-    def __init__(self) -> None:
-        self.latest: dict[str, Workload] = {}
-        self._told: dict[str, set[Sighting]] = {}
-        self._listed: list[Sighting] = []  # The watch opens by listing what there is.
-        self._changes: dict[float, list[Sighting]] = {}  # By second.
-        self._now = 0.0
-
-    def add(self, change: str, workload: Workload) -> None:
-        key = workload.key
-        told, before = list(told_by(workload)), self._told.get(key)
-        self.latest[key], self._told[key] = workload, set(told)
-        news = [seen for seen in told if before is None or seen not in before]
-        if change == "DELETED":
-            deleted = workload.metadata.deletion_timestamp
-            news.append(Sighting(at=parse_time(deleted) if deleted else self._now, workload=key, state="deleted"))
-            del self._told[key]
-        is_listing = before is None and not self._changes and change != "DELETED"
-        for seen in news:
-            self._now = max(self._now, seen.at // 1)
-            (self._listed if is_listing else self._changes.setdefault(self._now, [])).append(seen)
-
-    def account(self) -> SourceRecord:
-        changes = [
-            replace(seen, at=round(second + place / len(some), 6))
-            for second, some in self._changes.items()
-            for place, seen in enumerate(some)
-        ]
-        spans = (Span(changes[0].at, self._now + 1),) if changes else ()
-        return SourceRecord(spans=spans, sightings=(*sorted(self._listed, key=lambda seen: seen.at), *changes))

@@ -8,22 +8,32 @@ from scheduler_core.kueue.cache.queues import Queue
 from scheduler_core.kueue.cache.quota import SlotAmounts
 from scheduler_core.kueue.settings import settings_for
 from scheduler_core.kueue.tracing.readout import Readout
+from scheduler_core.objects import Object
 from scheduler_core.objects.queues import AdmissionCheck, ClusterQueue, Cohort, ResourceFlavor, Topology
 from scheduler_core.trace.frames import Balance, Change, Shares, TreeNode
 from scheduler_core.trace.history import LoggedHead
 
 
 class QuotaLedger:
-    def __init__(self, cluster: Cluster, detail: bool) -> None:
+    def __init__(self, cluster: Cluster, objects: Iterable[Object], detail: bool) -> None:
         self._model = Model(settings_for(cluster.configuration, cluster.scenario))
-        for item in cluster.objects:
-            if isinstance(item, ClusterQueue | Cohort | ResourceFlavor | Topology | AdmissionCheck):
-                self._model.put(item)
-        self._model.rebuild()
         self._readout = Readout(self._model, detail)
         self._held: dict[str, tuple[Queue, SlotAmounts]] = {}
         self._heads = cluster.history.heads if cluster.history else ()
         self.preemptors_first = self._model.settings.preemptors_first
+        self.edit(objects)
+
+    def edit(self, objects: Iterable[Object]) -> bool:
+        """Whether any of them bears on quotas."""
+        kinds = ClusterQueue | Cohort | ResourceFlavor | Topology | AdmissionCheck
+        wanted = [item for item in objects if isinstance(item, kinds)]
+        for item in wanted:
+            self._model.put(item)
+        if wanted:
+            self._model.rebuild()
+            for queue, usage in self._held.values():
+                queue.take(usage)
+        return bool(wanted)
 
     def book(self, changes: Iterable[Change]) -> list[Balance]:
         """The balances that these changes moved."""
@@ -46,8 +56,9 @@ class QuotaLedger:
     def shares(self) -> Shares | None:
         return self._readout.shares() if self._model.queues else None
 
-    def tree(self) -> tuple[TreeNode, ...]:
-        return (self._readout.new_tree() or ()) if self._model.queues else _logged_tree(self._heads)
+    def tree(self) -> tuple[TreeNode, ...] | None:
+        """None if it is as when last asked."""
+        return self._readout.new_tree() if self._model.queues else _logged_tree(self._heads)
 
 
 def _logged_tree(heads: Iterable[LoggedHead]) -> tuple[TreeNode, ...]:

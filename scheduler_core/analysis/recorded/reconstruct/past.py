@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from scheduler_core.analysis.recorded.reconstruct.facts import Fact
 from scheduler_core.analysis.recorded.reconstruct.lifecycles import HOLDS, Lifecycles
+from scheduler_core.analysis.recorded.reconstruct.revisions import Revisions
 from scheduler_core.analysis.recorded.reconstruct.sizes import Sizes
 from scheduler_core.analysis.recorded.reconstruct.sources import Sources
 from scheduler_core.cluster import Cluster
@@ -35,6 +36,7 @@ class Past:
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
         self.sources = Sources(cluster)
+        self.revisions = Revisions(cluster)
         self.sizes = Sizes(cluster, self.sources)
 
     @cached_property

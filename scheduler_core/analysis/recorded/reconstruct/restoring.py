@@ -40,6 +40,8 @@ class Restorer:
     def restored(self, life: Lifecycle, moment: float, is_active: bool) -> Workload | None:
         """None if nothing tells its size. `is_active` says that it was not yet deactivated."""
         source = self._past.sources.workloads.get(life.key) or self._stand_in(life)
+        if source is not None:
+            source = self._past.revisions.spec_at(source, max(moment, life.created))
         if source is None or self._is_current(source, life, moment):
             return source
         holds_in_dump = source.status.admission is not None

@@ -20,7 +20,8 @@ class Sizes:
     def __init__(self, cluster: Cluster, sources: Sources) -> None:
         self._cluster = cluster
         self._sources = sources
-        self._queues = {queue.key: queue.spec for queue in cluster.all(ClusterQueue)}
+        ever = Cluster(objects=(*(each.item for each in sources.history.revisions), *cluster.objects))
+        self._queues = {queue.key: queue.spec for queue in ever.all(ClusterQueue)}
         self._on_nodes = {flavor.key for flavor in cluster.all(ResourceFlavor) if flavor.spec.topology_name}
         self._converted: dict[tuple[Grant, ...], tuple[PodSetGrant, ...]] = {}
         self._cluster_queues: dict[str, str] = {}
@@ -43,7 +44,7 @@ class Sizes:
                     self.admissions.setdefault(seen.workload, []).append((seen.at, seen.pod_sets))
         # Where each LocalQueue leads. Without a dump, the workloads that went through it tell.
         self._routes = {self._route(key): queue for key, queue in self._cluster_queues.items() if self._route(key)}
-        self._routes |= {queue.key: queue.spec.cluster_queue for queue in cluster.all(LocalQueue)}
+        self._routes |= {queue.key: queue.spec.cluster_queue for queue in ever.all(LocalQueue)}
 
     def queue_of(self, key: str) -> str:
         return self._cluster_queues.get(key) or self._routes.get(self._route(key), "")

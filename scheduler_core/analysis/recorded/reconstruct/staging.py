@@ -1,6 +1,7 @@
 """The objects that a recorded timeline plays on, and what could not be recovered of them."""
 
 from collections import defaultdict
+from itertools import filterfalse
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -17,7 +18,7 @@ from scheduler_core.kueue.releases import with_release_of
 from scheduler_core.objects import Object
 from scheduler_core.objects.pods import Node
 from scheduler_core.objects.queues import ClusterQueue, Cohort
-from scheduler_core.objects.scenario import ScenarioSpec
+from scheduler_core.objects.scenario import Event, ScenarioSpec
 from scheduler_core.objects.times import format_time
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.text.wording import counted, listed
@@ -47,7 +48,7 @@ class Restored(NamedTuple):
 
 
 class Staging:
-    """`stage` has every workload of the record, as it stood at the start or on its arrival."""
+    """`stage` has every workload of the record, as at the start or on its arrival. Its Scenario has the edits."""
 
     def __init__(self, cluster: Cluster) -> None:
         self.past = past = Past(cluster)
@@ -61,7 +62,9 @@ class Staging:
     def _build(self) -> None:
         moment = Moment(self.past.sources.begin)
         workloads, others, self.unrecovered = restore(self.past, divide_at(self.past, moment), moment, True)
-        scenario = with_release_of(self.stage.scenario, ScenarioSpec(start=format_time(moment.at)))
+        edits = edits_after(self.past, moment.at, workloads)
+        events = tuple(Event(at=round(at - moment.at, 6), apply=item) for at, item in edits)
+        scenario = with_release_of(self.stage.scenario, ScenarioSpec(start=format_time(moment.at), events=events))
         self.stage = replace(self.stage, objects=(*others, *workloads.values()), scenario=scenario, history=None)
 
 
@@ -86,9 +89,16 @@ def restore(past: Past, divide: Cutoff, moment: Moment, with_arrivals: bool) -> 
     restorer, lives = Restorer(past), (divide.arrivals if with_arrivals else {}) | divide.then
     every = {key: restorer.restored(life, moment.at, key in divide.active) for key, life in sorted(lives.items())}
     # Hand-written workloads have no past, and stay as they are.
-    others = [item for item in past.cluster.objects if not (isinstance(item, Workload) and item.key in divide.met)]
+    then = past.revisions.objects_at(past.cluster.objects, moment.at)
+    others = [item for item in then if not (isinstance(item, Workload) and item.key in divide.met)]
     workloads = {key: workload for key, workload in every.items() if workload is not None}
     return Restored(workloads, others, _unrecovered(past, divide, moment, every))
+
+
+def edits_after(past: Past, at: float, workloads: dict[str, Workload]) -> list[tuple[float, Object]]:
+    """The recorded edits from that time on, of any object but a Workload that is not among these."""
+    edits = past.revisions.edits_from(at)
+    return [(when, item) for when, item in edits if not isinstance(item, Workload) or item.key in workloads]
 
 
 def _unrecovered(past: Past, divide: Cutoff, moment: Moment, restored: dict[str, Workload | None]) -> list[str]:
@@ -103,13 +113,16 @@ def _unrecovered(past: Past, divide: Cutoff, moment: Moment, restored: dict[str,
             gaps["time"].append(key)
         if key in sources.dumped and evictions_of(sources.dumped[key]) > divide.evictions.get(key, 0):
             gaps["evictions"].append(key)
-    for item in sorted(past.cluster.objects, key=lambda item: item.key):
+    for item in sorted(filterfalse(past.revisions.follows, past.cluster.objects), key=lambda item: item.key):
         if isinstance(item, ClusterQueue | Cohort) and item.metadata.generation > 1:
             gaps["edited"].append(f"{item.kind} {item.key}")
         if isinstance(item, ClusterQueue | Cohort | Node) and as_of(item, moment.at) is None:
             gaps["younger"].append(f"{item.kind} {item.key}")
     lines = [sentence.format(listed(gaps[name], 5)) for name, sentence in _GAPS.items() if gaps[name]]
-    lines.append("Quotas, priorities, nodes and the configuration are taken to have been as in the dump.")
+    if not past.revisions.kinds:
+        lines.append("Quotas, nodes and the configuration are taken to have been as in the dump.")
+    elif unwatched := {item.kind for item in past.cluster.objects} - past.revisions.kinds - {"Workload"}:
+        lines.append(f"These were not watched, and are taken to have been as in the dump: {listed(sorted(unwatched))}.")
     if past.cluster.history is None:
         lines.append(
             f"With no log or Events, only the {counted(len(sources.dumped), 'workload')} in the dump are known, "
@@ -139,7 +152,8 @@ def _guess_place(past: Past, decider: Decider, lives: Lifecycles, life: Lifecycl
             if other.phase in phases
         }
         standings[life.key] = Standing("waiting", "", life.cluster_queue, 0)
-        entry = decider.decide(Playhead(life.reserved_at - begin, format_time(begin), standings), [head]).get(life.key)
+        at = life.reserved_at - begin
+        entry = decider.decide(Playhead(at, format_time(begin), standings, decider.landed(at)), [head]).get(life.key)
         if entry is not None and entry.outcome == "admitted" and entry.pod_sets:
             life.grants = past.sizes.guesses[life.key, life.reserved_at] = tuple(map(as_grant, entry.pod_sets))
             return

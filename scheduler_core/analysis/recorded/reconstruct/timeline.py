@@ -4,12 +4,15 @@ What happened just before a cycle goes into its frame. Anything else gets a fram
 cycle, at its own time. Cycles that only repeat the one before are folded.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
 
 from scheduler_core.analysis.recorded.reconstruct.ledger import QuotaLedger
 from scheduler_core.analysis.recorded.reconstruct.lifecycles import GONE, HOLDS
 from scheduler_core.analysis.recorded.reconstruct.past import Past, Turn, Walk
 from scheduler_core.intake.logs import notes
+from scheduler_core.objects.scenario import Event
 from scheduler_core.objects.times import format_time
 from scheduler_core.trace.frames import Change, Cycle, Ending, Entry, Final, Fold, Frame, HeadMemory, Options, Outcome
 from scheduler_core.trace.history import LoggedHead
@@ -30,13 +33,17 @@ _OUTCOMES: dict[str, Outcome] = {
 
 
 class Reconstruction:
-    def __init__(self, past: Past, options: Options) -> None:
+    def __init__(self, past: Past, options: Options, edits: Sequence[Event] = ()) -> None:
+        """The frames tell when each of `edits` landed, by its index."""
         self._past = past
         self._options = options
         self._walk = Walk(past)
         self.lives = self._walk.lives
-        self._ledger = QuotaLedger(past.cluster, options.detail)
         self._begin = past.sources.begin
+        objects = past.revisions.objects_at(past.cluster.objects, self._begin)
+        self._ledger = QuotaLedger(past.cluster, objects, options.detail)
+        self._edits = edits
+        self._landed = 0
         self._changes: list[Change] = []  # Not yet in a frame.
         self._changed_at = self._begin
         self._pattern: tuple[Turn, Cycle] | None = None  # The latest cycle, if nothing has changed since its start.
@@ -55,13 +62,16 @@ class Reconstruction:
                 yield self._opening(), None
             if not is_open:
                 self._walk.take(step)
-            elif isinstance(step, Turn):
+                continue
+            yield from self._edit_until(step.at)
+            if isinstance(step, Turn):
                 yield from self._turn(step)
             else:
                 self._walk.take(step)
                 yield from self._note_changes(step.at)
         if not is_open:
             yield self._opening(), None
+        yield from self._edit_until(self._past.sources.end)
         yield from self._unfold()
         if self._changes:
             yield self._quiet_frame(), None
@@ -74,6 +84,18 @@ class Reconstruction:
         changes = [self.lives.standing(life, "Initial") for life in there]
         tree = self._ledger.tree() if self._options.detail else None
         return Frame(0, changes, start=format_time(self._begin), tree=tree, balances_before=self._ledger.book(changes))
+
+    def _edit_until(self, at: float) -> Iterator[tuple[Frame, None]]:
+        while self._landed < len(self._edits) and (edit := self._edits[self._landed]).at <= self._since(at):
+            yield from self._unfold()
+            self._pattern = None
+            if self._changes:
+                yield self._quiet_frame(), None
+            frame = Frame(edit.at, applied=[self._landed])
+            if edit.apply is not None and self._ledger.edit([edit.apply]) and self._options.detail:
+                frame = replace(frame, tree=self._ledger.tree(), balances_before=self._ledger.book([]))
+            self._landed += 1
+            yield frame, None
 
     def _note_changes(self, at: float) -> Iterator[tuple[Frame, None]]:
         """Hold on to the latest changes, in case a cycle follows at once."""

@@ -29,7 +29,7 @@ def other_tree(decider: Decider, turn: Turn) -> str:
 
 
 def missing_knowledge(
-    past: Past, decider: Decider, lives: dict[str, Lifecycle], heads: list[Entry], disputed: set[str]
+    past: Past, decider: Decider, lives: dict[str, Lifecycle], heads: list[Entry], disputed: set[str], at: float
 ) -> str:
     queues = decider.neighbours(head.cluster_queue for head in heads)
     holders = [key for key, life in lives.items() if life.phase in HOLDS and life.cluster_queue in queues]
@@ -37,6 +37,8 @@ def missing_knowledge(
     known = past.sources.workloads
     if past.sources.has_blind_start:
         return BLIND_START
+    if any(gap.first <= at <= gap.last for gap in past.sources.history.gaps):
+        return "The recorder saw nothing at that time, so the state that Kueue had is not known."
     suspects = {
         "Nothing tells the size of {}, which the dump lacks.": [
             key for key in involved if key not in decider.workloads
@@ -47,7 +49,9 @@ def missing_knowledge(
             key for key in sorted(disputed) if key in lives and lives[key].guessed_time
         ],
         "The dump has only the last version of {}, which was edited at some time.": [
-            name for name in sorted(queues) if decider.queues[name].metadata.generation > 1
+            name
+            for name in sorted(queues)
+            if decider.queues[name].metadata.generation > 1 and "ClusterQueue" not in past.revisions.kinds
         ],
     }
     for sentence, names in suspects.items():

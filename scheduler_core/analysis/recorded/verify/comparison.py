@@ -27,6 +27,7 @@ from scheduler_core.trace.history import LoggedHead
 from scheduler_core.trace.playhead import Playhead
 
 BUDGET = 3_000_000  # Objects handed to the engine, in all.
+_MOST_FRUITLESS = 50  # Each search costs ten decisions.
 
 _LEFT_OUT = {
     "cut": "the log lacks part of the cycle",
@@ -50,6 +51,7 @@ class Verifier:
         self._races = Races(past, self._decider, self._playhead, lives)
         self._scans = Scans(stage, self._decider)
         self._compared = 0
+        self._fruitless = 0  # Searches for a race that found none, less those that did.
         self._left_out: Counter[str] = Counter()
         self._unknown: set[str] = set()
         self._shares: Counter[bool] = Counter()
@@ -60,6 +62,8 @@ class Verifier:
         """The frame with what its heads remembered, and the engine's entries for the decisions that it makes too."""
         self._note(frame.at, frame.before)
         self._playhead.enter(frame)
+        if frame.cycle is not None:
+            self._decider.follow(self._playhead)
         reproduced: dict[str, Entry] = {}
         if frame.fold is not None:
             self._scans.skip(frame.fold)
@@ -186,15 +190,20 @@ class Verifier:
         disputed = {head.workload for head in wrong}
         for key in list(disputed):
             disputed |= set(recorded[key].targets or ()) ^ set(replayed[key].targets or ())
-        race = None
+        race, is_tied = None, turn.logged is not None or any(entry.tie for entry in replayed.values())
         if cause := other_tree(self._decider, turn):
             if explains(Supposition(without_cohorts=True)):
                 cause += " Without the Cohort objects, the engine decides as Kueue did."
+        elif self._fruitless > _MOST_FRUITLESS:
+            cause = "So many decisions before it differ that no race was tried for this one."
         else:
-            race = next(filter(explains, self._races.suppositions(turn, heads, disputed)), None)
+            race = next(filter(explains, self._races.suppositions(turn, heads, disputed, is_tied)), None)
             cause = (
-                race.words if race else missing_knowledge(self._past, self._decider, self._lives.all, heads, disputed)
+                race.words
+                if race
+                else missing_knowledge(self._past, self._decider, self._lives.all, heads, disputed, turn.at)
             )
+            self._fruitless += -1 if race else 1
         for head in wrong:
             key = head.workload
             self._differences.append(

@@ -46,7 +46,7 @@ class Races:
         for entry in entries:
             (self._tried.discard if entry.outcome == "admitted" else self._tried.add)(entry.workload)
 
-    def suppositions(self, turn: Turn, heads: list[Entry], disputed: set[str]) -> Iterator[Supposition]:
+    def suppositions(self, turn: Turn, heads: list[Entry], disputed: set[str], is_tied: bool) -> Iterator[Supposition]:
         """`disputed` are the heads whose outcome differs, and the victims that only one side took."""
         queues = self._decider.neighbours(head.cluster_queue for head in heads)
         keys = {head.workload for head in heads}
@@ -55,7 +55,7 @@ class Races:
             yield from self._freed_unseen(queues)
         yield from self._not_yet_seen(queues, keys)
         yield from self._already_seen(turn, queues)
-        for order in (1, 2, 3):
+        for order in (1, 2, 3) if is_tied else ():
             yield Supposition("Two choices were tied, and Kueue breaks such a tie by Go's map order.", tie_order=order)
         yield from self._stamped_later(sorted(disputed - keys))
         yield from self._resumed_scans([head for head in heads if head.workload in disputed & self._tried])
