@@ -11,6 +11,7 @@ it cannot use. A result prints as in the terminal, and shows as Markdown in a no
 """
 
 from replay import __version__  # First: importing `replay` switches to the compiled engine.
+from replay.local.check import CheckResult, check
 from replay.local.diff import DiffResult, diff
 from replay.local.explain import ExplainResult, explain
 from replay.local.replay import ReplayResult, replay
@@ -18,12 +19,14 @@ from replay.local.result import Result
 from scheduler_core.intake import Refused
 
 __all__ = [
+    "CheckResult",
     "DiffResult",
     "ExplainResult",
     "Refused",
     "ReplayResult",
     "Result",
     "__version__",
+    "check",
     "diff",
     "explain",
     "replay",

@@ -17,6 +17,7 @@ COMMANDS = {
     "replay": ("replay", "replay a dump, manifests or logs in the terminal"),
     "explain": ("explain", "say why a job is pending, was preempted or got its flavor"),
     "diff": ("diff", "compare the replays of two inputs"),
+    "check": ("check", "say what a folder of configuration would do to a cluster, for CI"),
     "shrink": ("shrink", "reduce a dump to a minimal one with the same finding"),
     "redact": ("redact", "strip a dump and replace its names"),
     "capture": ("capture", "save a cluster's state, log and Events with your kubectl"),

@@ -9,7 +9,7 @@ from replay.local.files import PathName, read_paths
 from replay.local.result import Progress, Result, plain_data, silent
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Report
-from scheduler_core.analysis.run import probed, run
+from scheduler_core.analysis.run import Watcher, probed, run
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Refused
 from scheduler_core.trace.frames import Frame, Options
@@ -106,11 +106,15 @@ def replay_cluster(
 
 
 def run_with_progress(cluster: Cluster, progress: Progress, options: Options | None = None) -> Replayed:
+    return run(cluster, options or Options(), cycle_watcher(progress))
+
+
+def cycle_watcher(progress: Progress) -> Watcher | None:
     def watch(frame: Frame) -> None:
         if frame.cycle is not None:
             progress(f"Replaying cycle {frame.cycle.cycle:,}")
 
-    return run(cluster, options or Options(), None if progress is silent else watch)
+    return None if progress is silent else watch
 
 
 def _rewound(cluster: Cluster, to: str) -> Cluster:

@@ -63,6 +63,7 @@ class Replayed:
         self.input = cluster
         self.cluster = stage or cluster  # The one that the frames play on: a recording's is rewound to its start.
         self.findings = list(findings)  # While the finders run: what those before have found.
+        self.ungathered: list[Finding] = []  # Each by itself, where `findings` gathers a long run of alike ones.
         self.forward: Replayed | None = None  # For a recording with a dump: the simulation that goes on from it.
         self.assumptions: dict[str, str] = {}  # The finders' own, by kind.
         self._source = frames

@@ -64,7 +64,8 @@ def with_findings(replayed: Replayed) -> Replayed:
         pods = PodFindings(cluster)
         for frame in replayed.frames:
             pods.see(frame)
-        found += pods.findings()
+        of_pods = pods.findings()
+        found, replayed.ungathered = found + of_pods, replayed.ungathered + of_pods
     replayed.findings = findings.ranked(found)
     return replayed
 

@@ -29,6 +29,7 @@ from scheduler_core.objects.workloads import Workload
 from scheduler_core.text.wording import first_few, listed, verb
 
 LEFT_OUT, DIFFERS = "left-out", "status-differs"
+CONFIGURATION_APPLIED = "configuration-applied"  # A kind of assumption.
 
 # How far a workload has come when it meets a cause.
 _NO_QUEUE, _CLAIMS, _NAMESPACE, _REQUESTS, _FLAVORS, _QUOTA = range(6)
@@ -56,7 +57,8 @@ class Absences:
 
     def __init__(self, replayed: Replayed) -> None:
         self._replayed = replayed
-        self._applies = replayed.last_edit < 0  # After an edit, the statuses are of another cluster.
+        is_applied = any(each.kind == CONFIGURATION_APPLIED for each in replayed.cluster.reading.assumptions)
+        self._applies = replayed.last_edit < 0 and not is_applied  # After an edit, the statuses are of another cluster.
         self._lacking: dict[str, set[str]] = {}  # `Kind/key`, with the workloads that wait for want of it.
         self.refuted: dict[str, Cause] = {}  # The replay's refusals that a status contradicts, with nothing absent.
         self.excused: set[str] = set()

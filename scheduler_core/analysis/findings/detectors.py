@@ -44,4 +44,5 @@ def detect(replayed: Replayed) -> list[Finding]:
         found += list(finder(replayed))
     if replayed.is_recorded:
         found = [replace(each, source="recorded") if each.source == "simulated" else each for each in found]
-    return shortened(ranked(found))
+    replayed.ungathered = ranked(found)
+    return shortened(replayed.ungathered)

@@ -15,6 +15,8 @@ _OF_PODS = (
     "unschedulable-pods",
     "serialized-binds",
 )
+# What one replay of Kueue shows.
+OF_KUEUE = tuple(kind for kind in KINDS if kind not in (*PROBED, *_OF_PODS, "not-reproduced"))
 _OF_A_LOG_ALONE = ("preemption-loop", "not-modelled")  # The others need objects.
 
 # By an assumption's kind: the kinds of finding that it leaves open.

@@ -1,5 +1,6 @@
 """Telling a misspelt field from one that the API has and scheduling does not need."""
 
+import re
 from collections.abc import Iterable
 from unicodedata import normalize
 
@@ -32,6 +33,8 @@ _UNUSED = {
 }
 UNUSED_FIELDS = {name: frozenset(fields.split()) for name, fields in _UNUSED.items()}
 
+_SHORT_WORD = 4  # Words this short, such as east and west, often differ in a letter on purpose.
+
 # Structs that name a few of many fields. Only a near miss of one of those few is noticed in them.
 _PARTIAL = frozenset(["Present", "Named", "Volume", "ClaimedVolume", "NodeSpec"])
 _COMPLETE_MODULES = frozenset(["meta", "pods", "queues", "workloads", "configuration", "scenario"])
@@ -52,6 +55,31 @@ def near(word: str, candidates: Iterable[str], likeness: float = 0.75) -> str | 
     shuffled = [each for each in by_letters if each[:1] == letters[:1] and sorted(each) == sorted(letters)]
     found = get_close_matches(letters, by_letters, n=1, cutoff=likeness) or shuffled
     return by_letters[found[0]] if found else None
+
+
+def mistyped(word: str, candidates: Iterable[str]) -> str | None:
+    """A candidate that is one slip of a finger away. Names of a series, such as team-a and team-b, are not."""
+    return next((each for each in sorted(candidates) if each != word and _is_slip(_words(word), _words(each))), None)
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[a-z]+|[0-9]+", name.lower())
+
+
+def _is_slip(one: list[str], other: list[str]) -> bool:
+    if "".join(one) == "".join(other):
+        return [each for each in one if each.isdigit()] == [each for each in other if each.isdigit()]
+    differing = [pair for pair in zip(one, other, strict=False) if pair[0] != pair[1]]
+    if len(one) != len(other) or len(differing) != 1 or not "".join(differing[0]).isalpha():
+        return False
+    short, long = sorted(differing[0], key=len)
+    same = next((place for place, letter in enumerate(short) if letter != long[place]), len(short))
+    a, b = short[same:], long[same:]
+    if len(a) < len(b):
+        return len(long) > _SHORT_WORD and a == b[1:]
+    is_swap = len(long) > 2 and a == b[1::-1] + b[2:]
+    # Another last letter is how people number things.
+    return is_swap or (len(long) > _SHORT_WORD and len(a) > 1 and a[1:] == b[1:])
 
 
 def did_you_mean(word: str, candidates: Iterable[str]) -> str:

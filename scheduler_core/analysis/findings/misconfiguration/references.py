@@ -9,13 +9,14 @@ from scheduler_core.analysis.findings.misconfiguration.fault import fault
 from scheduler_core.analysis.inventory import local_queue_of
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
-from scheduler_core.intake.schema.spelling import did_you_mean, near
+from scheduler_core.intake.schema.spelling import did_you_mean, mistyped
 from scheduler_core.kueue.rerun import Situation
 from scheduler_core.objects.meta import Resource
 from scheduler_core.objects.queues import AdmissionCheck, ClusterQueue, Cohort, LocalQueue
 from scheduler_core.text.causes import inactivity
 from scheduler_core.text.wording import listed, verb
 
+MOST_COHORTS = 500  # Each is compared with every other.
 _OF_CHECKS = ("inactive-check", "multikueue-checks", "multikueue-and-provisioning")
 
 
@@ -168,15 +169,24 @@ def _cohort_cycles(replayed: Replayed, waiters: Waiters) -> Iterator[Finding]:
 
 
 def _misspelt_cohorts(replayed: Replayed) -> Iterator[Finding]:
-    """A cohort needs no object, so a misspelt name quietly makes a new one and leaves the real one empty."""
-    cohorts = replayed.objects.of(Cohort)
-    joined = {queue.spec.cohort_name for queue in replayed.objects.of(ClusterQueue).values()}
-    joined |= {cohort.spec.parent_name for cohort in cohorts.values()}
-    implicit = sorted(joined - cohorts.keys() - {""})
-    for name in sorted(cohorts.keys() - joined):
-        if cohorts[name].spec.resource_groups and (likely := near(name, implicit)):
-            summary = (
-                f"Nothing is a member of Cohort {name}, so no member draws on its quota. "
-                f"Cohort {likely} has members and no object: is that a misspelling?"
-            )
-            yield fault(replayed, "missing-reference", f"Cohort {name} is empty", summary, objects=[f"Cohort/{name}"])
+    """A cohort needs no object, so a misspelt name quietly makes a new one, which shares no quota with the real one."""
+    cohorts, members = replayed.objects.of(Cohort), dict[str, list[str]]()
+    for key, queue in sorted(replayed.objects.of(ClusterQueue).items()):
+        members.setdefault(queue.spec.cohort_name, []).append(f"ClusterQueue/{key}")
+    for key, cohort in sorted(cohorts.items()):
+        members.setdefault(cohort.spec.parent_name, []).append(f"Cohort/{key}")
+    members.pop("", None)
+    shared = [name for name, inside in members.items() if len(inside) > 1]
+    for name in sorted(members.keys() - cohorts.keys())[:MOST_COHORTS]:
+        inside = members[name]
+        meant = mistyped(name, [*cohorts, *(shared if len(inside) == 1 else ())])
+        if meant is None:
+            continue
+        who = listed(each.replace("/", " ", 1) for each in inside)
+        summary = (
+            f"{who} {verb(inside, 'is', 'are')} in cohort {name}, which no Cohort object defines. Kueue makes a new "
+            f"cohort of it, which shares no quota with cohort {meant}. Is {name} a misspelling of {meant}?"
+        )
+        title = f"Cohort {name} may be a misspelling of {meant}"
+        finding = fault(replayed, "misspelt-cohort", title, summary, objects=[f"Cohort/{name}", *inside])
+        yield replace(finding, severity="warning")

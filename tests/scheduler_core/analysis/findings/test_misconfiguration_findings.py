@@ -91,7 +91,7 @@ def test_a_misspelt_cohort_leaves_the_real_one_empty():
         item("Cohort", "research", spec={"resourceGroups": quotas(4)}), queue("a", cohort="reserch")
     )
 
-    assert "Cohort reserch has members and no object" in finding.summary
+    assert "Is reserch a misspelling of research?" in finding.summary
 
 
 def test_what_reading_noticed_becomes_a_finding():

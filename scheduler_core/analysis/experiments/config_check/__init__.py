@@ -1,0 +1,1 @@
+"""`cyclescope check`: what a folder of configuration would do to a running cluster."""
