@@ -16,6 +16,7 @@ from replay.local.diff import DiffResult, diff
 from replay.local.explain import ExplainResult, explain
 from replay.local.replay import ReplayResult, replay
 from replay.local.result import Result
+from replay.local.upgrade import UpgradeResult, upgrade
 from scheduler_core.intake import Refused
 
 __all__ = [
@@ -25,9 +26,11 @@ __all__ = [
     "Refused",
     "ReplayResult",
     "Result",
+    "UpgradeResult",
     "__version__",
     "check",
     "diff",
     "explain",
     "replay",
+    "upgrade",
 ]

@@ -95,8 +95,10 @@ def replay_cluster(
     replayed = run_with_progress(cluster, progress, Options(full=full))
     report = replayed.report
     if probes:
+        from scheduler_core.analysis.experiments.upgrade.later import with_later_releases
+
         progress("Trying other ties, delays and releases")
-        report = probed(replayed)
+        report = with_later_releases(cluster, probed(replayed))
     if suggest:
         from scheduler_core.analysis.experiments.fixes.suggest import suggest as with_fixes
 

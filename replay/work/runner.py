@@ -19,6 +19,7 @@ from replay.storage.packing import pack
 from replay.work import jobs, leases, wakeups
 from replay.work.jobs import Running
 from scheduler_core.analysis import run as runs
+from scheduler_core.analysis.experiments.upgrade.later import with_later_releases
 from scheduler_core.cluster import Cluster
 from scheduler_core.trace.frames import Frame, Options
 
@@ -43,7 +44,7 @@ def _run(job: Running) -> None:
         return
     replayed, indexes = _record(job, cluster, lambda watch: runs.run(cluster, Options(detail=True), watch))
     _publish(job, msgspec.json.encode(replayed.report), indexes)
-    _publish(job, msgspec.json.encode(runs.probed(replayed)), {})
+    _publish(job, msgspec.json.encode(with_later_releases(cluster, runs.probed(replayed))), {})
 
 
 def _restore(job: Running, cluster: Cluster) -> None:
