@@ -20,6 +20,7 @@ from replay.work import replays
 from scheduler_core.analysis.findings.documents import finding_document
 from scheduler_core.analysis.indexes.cycles import cursor, next_decision
 from scheduler_core.analysis.indexes.index import Timeline
+from scheduler_core.analysis.overview.figures import has_overview, is_big
 from scheduler_core.intake.commands import GET_CONFIGURATION, GET_DUMP
 from scheduler_core.text.outcomes import PHASES
 
@@ -47,7 +48,9 @@ def start_example(request: HttpRequest, name: str) -> HttpResponse:
 @timeline_view
 def replay_page(request: HttpRequest, replay: Replay, timeline: Timeline, number: int | None = None) -> HttpResponse:
     place = None if number is None else cursor(timeline, number)
-    known = msgspec.to_builtins(_state(request, replay, timeline) | {"cursor": place})
+    is_bare = number is None and request.GET.keys() <= {"key"}
+    opening = {"cursor": place, "opensOnOverview": is_bare and is_big(store.cluster(replay))}
+    known = msgspec.to_builtins(_state(request, replay, timeline) | opening)
     inspected = place is not None and request.GET.get("tab", "cycle") == "cycle"
     context = {"replay": replay, "number": number, "state": known, "inspected": inspected}
     missing = number is not None and replay.finished and place is None
@@ -80,6 +83,7 @@ def _state(request: HttpRequest, replay: Replay, timeline: Timeline) -> dict[str
         "end": timeline.end,
         "source": "recorded" if timeline.recorded else "simulated",
         "hasKueue": bool(timeline.lanes or timeline.branches),
+        "hasOverview": has_overview(timeline),
         "hasNodes": timeline.has_nodes,
         "canEdit": may(request, replay, "work"),
         "owned": may(request, replay, "own"),

@@ -1,11 +1,12 @@
 from django.urls import include, path
 
 from dashboard.viewer import pages, windows
-from dashboard.viewer.panels import cycle, quota, reading, summary
+from dashboard.viewer.panels import cycle, overview, quota, reading, summary
 
 _of_a_replay = [
     path("cycles/<int:number>", pages.replay_page, name="cycle"),
     path("panels/summary", summary.summary),
+    path("panels/overview", overview.teams),
     path("panels/cycles/<int:number>", cycle.inspect),
     path("panels/quota", quota.quota),
     path("panels/input", reading.reading),
@@ -22,6 +23,7 @@ _of_a_replay = [
 urlpatterns = [
     path("", pages.home, name="home"),
     path("examples/<slug:name>", pages.start_example, name="example"),
+    path("api/replays/<replay:replay_id>/overview", overview.as_data),
     path("r/<replay:replay_id>", pages.replay_page, name="replay"),
     path("r/<replay:replay_id>/", include(_of_a_replay)),
 ]

@@ -29,6 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("files", nargs="*", metavar="FILE", help="dumps, manifests, logs, archives or folders; - is standard input")
     add_format_options(parser, "report")
     add("--suggest", action="store_true", help="search for fixes, and prove each by a replay")
+    add("--details", action="store_true", help="for a big cluster, print every finding and assumption in full")
     add("--full", action="store_true", help="list every cycle and every node tried, with nothing folded")
     add("--batch", action="store_true", help="read one JSON dump a line from standard input; print one report a line")
     add(
@@ -72,12 +73,12 @@ def run(args: argparse.Namespace) -> int:
     else:
         print_result(result, args)
         if not args.markdown:
-            _print_next_steps(result.typed_report, args.suggest)
+            _print_next_steps(result.typed_report, args.suggest, result.leaves_out_details)
     return _status(result.typed_report, args.fail_on, "")
 
 
 def _options(args: argparse.Namespace) -> dict[str, Any]:
-    return {"suggest": args.suggest, "full": args.full, "cap": args.cap, "rewind": args.rewind}
+    return {"suggest": args.suggest, "details": args.details, "full": args.full, "cap": args.cap, "rewind": args.rewind}
 
 
 def _run_batch(args: argparse.Namespace) -> int:
@@ -102,8 +103,10 @@ def _run_batch(args: argparse.Namespace) -> int:
     return FOUND if FOUND in statuses else max(statuses)
 
 
-def _print_next_steps(report: Report, searched_for_fixes: bool) -> None:
+def _print_next_steps(report: Report, searched_for_fixes: bool, is_brief: bool) -> None:
     steps = ["To see why one waits: cyclescope explain NAME FILE..."] if report.final.waiting and report.cycles else []
+    if is_brief:
+        steps.append("To see the findings and the assumptions in full: add --details.")
     if report.ending == "cap":
         steps.append("To replay further: raise --cap.")
     if report.findings and not searched_for_fixes:

@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 class ReplayResult(Result):
     """A finished replay."""
 
-    def __init__(self, replayed: Replayed, report: Report) -> None:
-        self._replayed = replayed
+    def __init__(self, replayed: Replayed, report: Report, details: bool) -> None:
+        self._replayed, self._details = replayed, details
         self.typed_report = report  # Internal: the commands write it without building the dicts.
 
     @cached_property
@@ -39,7 +39,20 @@ class ReplayResult(Result):
     def document(self) -> "Document":
         from scheduler_core.analysis.summary import summary  # Like the other late imports, it spares --batch the time.
 
-        return summary(self._replayed, self.typed_report)
+        return summary(self._replayed, self.typed_report, self._details)
+
+    @cached_property
+    def overview(self) -> dict[str, Any]:
+        """What is used, idle and down at the end, by whom, and the waiting workloads by cause, as plain data."""
+        from scheduler_core.analysis.overview.figures import overview_of
+
+        return plain_data(overview_of(self._replayed))
+
+    @property
+    def leaves_out_details(self) -> bool:
+        from scheduler_core.analysis.overview.figures import is_big
+
+        return not self._details and is_big(self._replayed.input)
 
     def explain(self, name: str, *, cycle: int | None = None, suggest: bool = False) -> "ExplainResult":
         """As `cyclescope.explain`, but without replaying again."""
@@ -51,6 +64,7 @@ class ReplayResult(Result):
 def replay(
     *paths: PathName,
     suggest: bool = False,
+    details: bool = False,
     full: bool = False,
     cap: int | None = None,
     rewind: str | int | None = None,
@@ -61,6 +75,7 @@ def replay(
 
     Args:
         suggest: Search for fixes, and prove each by a replay.
+        details: Have the summary of a big cluster give every finding and assumption in full.
         full: List every cycle and every node tried, with nothing folded.
         cap: Stop after this many cycles.
         rewind: Start in the past: at "start", a recorded cycle, an RFC 3339 time, or a span such as "10m".
@@ -72,7 +87,7 @@ def replay(
     """
     progress("Reading")
     return replay_cluster(
-        read_paths(paths, kueue), suggest=suggest, full=full, cap=cap, rewind=rewind, progress=progress
+        read_paths(paths, kueue), suggest=suggest, details=details, full=full, cap=cap, rewind=rewind, progress=progress
     )
 
 
@@ -80,6 +95,7 @@ def replay_cluster(
     cluster: Cluster,
     *,
     suggest: bool = False,
+    details: bool = False,
     full: bool = False,
     cap: int | None = None,
     rewind: str | int | None = None,
@@ -104,7 +120,7 @@ def replay_cluster(
 
         progress("Searching for fixes")
         report = with_fixes(cluster, report)
-    return ReplayResult(replayed, report)
+    return ReplayResult(replayed, report, details)
 
 
 def run_with_progress(cluster: Cluster, progress: Progress, options: Options | None = None) -> Replayed:

@@ -1,17 +1,22 @@
 """Where a replay ended up.
 
-The page shows `overview` and `input_sections` in tabs of their own, beside the findings and the
-timeline. `summary` is all of it in one document, for the terminal and a notebook.
+The page shows `end_state` and `input_sections` in tabs of their own, beside the findings and the
+timeline. `summary` is all of it in one document, for the terminal and a notebook. A big cluster gets
+its overview in the place of a list of workloads.
 """
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+
+from msgspec.structs import replace
 
 from scheduler_core.analysis.findings.absences import LEFT_OUT
 from scheduler_core.analysis.findings.documents import finding_document
 from scheduler_core.analysis.indexes.cycles import cycle_count, cycle_from, next_decision, telling_cycle
 from scheduler_core.analysis.indexes.index import ALWAYS, Lane, Timeline
 from scheduler_core.analysis.indexes.strokes import eviction_in_words
+from scheduler_core.analysis.overview.document import overview_document
+from scheduler_core.analysis.overview.figures import Overview, is_big, overview_of
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Report
 from scheduler_core.cluster import Cluster
@@ -21,17 +26,28 @@ from scheduler_core.kueue.releases import followed
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.text import outcomes
 from scheduler_core.text.document import Block, Counts, Document, Items, Section, Text, WorkloadList, WorkloadRow
-from scheduler_core.text.wording import counted, duration, listed, printable, times
+from scheduler_core.text.wording import counted, duration, first_few, listed, printable, times
 
 MOST_WAITING = 20
 MOST_EVICTED = 8
 MOST_DECISIONS = 12
 MOST_FILES = 12
+MOST_TEAMS = 20
+MOST_FINDINGS = 5
+MOST_OF_A_CAUSE = 5
 
 
-def summary(replayed: Replayed, report: Report) -> Document:
-    """`report` is the replay's own, with whatever the probes and the fix search have added."""
+def summary(replayed: Replayed, report: Report, details: bool = True) -> Document:
+    """`report` is the replay's own, with whatever the probes and the fix search have added.
+
+    Without `details`, that of a big cluster fits on one screen.
+    """
     opening = _with_details(replayed)
+    if is_big(replayed.input):
+        overview = overview_of(replayed)
+        if not details:
+            return _one_screen(overview, opening, replayed, report)
+        opening = _with_overview(opening, overview_document(overview, len(overview.teams), MOST_OF_A_CAUSE))
     parts = [finding_document(finding) for finding in report.findings] or [Document("No findings.")]
     sections = opening.sections
     if report.recorded is not None:
@@ -46,7 +62,33 @@ def summary(replayed: Replayed, report: Report) -> Document:
     return Document(opening.headline, opening.blocks, parts, sections)
 
 
-def overview(cluster: Cluster, timeline: Timeline, messages: Mapping[str, str] | None = None) -> Document:
+def _with_overview(ending: Document, overview: Document) -> Document:
+    others = [each for each in ending.sections if each.id != "waiting"]
+    ended = Section("The replay", [Text(ending.headline), *ending.blocks])
+    return replace(overview, sections=[*overview.sections, ended, *others])
+
+
+def _one_screen(overview: Overview, ending: Document, replayed: Replayed, report: Report) -> Document:
+    """Findings take a line each, unless they are critical or have fixes to show."""
+    document = overview_document(overview, MOST_TEAMS, 0)
+    parts = [finding_document(each) for each in report.findings if each.fixes or each.severity == "critical"]
+    lines = [
+        printable(f"{each.severity.capitalize()}: {each.title or each.kind}")
+        for each in report.findings
+        if not (each.fixes or each.severity == "critical")
+    ]
+    if lines or not parts:
+        listing = Items(first_few(lines, MOST_FINDINGS)) if lines else Text("None.")
+        document.sections.append(Section("More findings" if parts else "Findings", [listing], id="findings"))
+    evictions = sum(lane.evictions for lane in replayed.timeline.lanes.values())
+    closing = (
+        f"{ending.headline} It has {counted(evictions, 'eviction')}, follows {followed(replayed.input).label}, "
+        f"and rests on {counted(len(report.assumptions), 'assumption')}."
+    )
+    return replace(document, parts=parts, sections=[*document.sections, Section("", [Text(closing, quiet=True)])])
+
+
+def end_state(cluster: Cluster, timeline: Timeline, messages: Mapping[str, str] | None = None) -> Document:
     """So far, if the replay is still running. `messages` are Kueue's, by workload."""
     lanes = timeline.lanes
     waiting = [key for key, lane in lanes.items() if lane.steps[-1].phase in ("waiting", "reserved")]
@@ -152,14 +194,14 @@ def _evicted(timeline: Timeline, key: str) -> WorkloadRow:
 
 
 def _with_details(replayed: Replayed) -> Document:
-    """The overview, with what the page shows in its timeline and in the node layer's panel."""
+    """The end state, with what the page shows in its timeline and in the node layer's panel."""
     cycles = (frame.cycle for frame in replayed.frames if frame.cycle)
     messages = {entry.workload: entry.message for cycle in cycles for entry in cycle.entries if entry.message}
     messages |= {key: each.message for key, each in replayed.end.workloads.items() if each.message}
     # Where the input is partial, the replay would blame the missing objects, and the status knows better.
     excused = {key for each in replayed.findings if each.facts.cause == LEFT_OUT for key in each.workloads}
     messages |= {each.key: pending_message(each) for each in replayed.input.all(Workload) if each.key in excused}
-    document = overview(replayed.input, replayed.timeline, messages)
+    document = end_state(replayed.input, replayed.timeline, messages)
     if not replayed.is_recorded and (decisions := _decisions(replayed)):
         document.sections.insert(0, Section("Decisions", [Items(decisions)], id="decisions"))
     if replayed.timeline.has_nodes:

@@ -62,6 +62,14 @@ class Table(Block):
     rows: list[list[str]]
     text_columns: int = 1  # The columns after these hold numbers.
     marked: list[int] = []  # The rows that decided.
+    depths: list[int] = []  # Of each row, if they form a tree.
+    bars: list[list[float]] = []  # For the page: each row's own, borrowed and idle quota, in percent of a full bar.
+
+    @property
+    def nested(self) -> list[tuple[list[str], int, list[float]]]:
+        """Each row, with its depth and its bar."""
+        count = len(self.rows)
+        return list(zip(self.rows, self.depths or [0] * count, self.bars or [[]] * count, strict=True))
 
 
 class Counts(Block):

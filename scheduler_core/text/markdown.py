@@ -77,6 +77,7 @@ def _table(table: Table) -> str:
         [f"**{cell}**" if cell and place in table.marked else cell for cell in map(_text, row)]
         for place, row in enumerate(table.rows)
     ]
+    rows = [["\N{EM SPACE}" * depth + row[0], *row[1:]] for row, (_, depth, _) in zip(rows, table.nested, strict=True)]
     return "\n".join(f"| {' | '.join(row)} |" for row in [list(map(_text, table.heads)), rule, *rows])
 
 

@@ -125,10 +125,10 @@ class _Writer:
             grid.add_column(rich.text.Text(_text(head)), justify="left" if is_text else "right", overflow="fold")
         if table.marked:
             grid.add_column()
-        for place, row in enumerate(table.rows):
+        for place, (row, depth, _) in enumerate(table.nested):
             is_marked = place in table.marked
             # As Text, or rich would read `[bold]` and `:smile:` in a name as markup.
-            cells = [rich.text.Text(_text(cell)) for cell in row]
+            cells = [rich.text.Text(_INDENT * depth * (not at) + _text(cell)) for at, cell in enumerate(row)]
             grid.add_row(*cells, *["<"] * is_marked, style="bold" if is_marked else None)
         console = rich.console.Console(
             file=(written := StringIO()),

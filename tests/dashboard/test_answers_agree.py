@@ -8,7 +8,7 @@ import pytest
 from dashboard.viewer.examples import EXAMPLES
 from replay.local.replay import replay_cluster
 from scheduler_core.analysis.run import run
-from scheduler_core.analysis.summary import overview
+from scheduler_core.analysis.summary import end_state
 from scheduler_core.text.document import Counts
 from tests.kit.kueue import cluster, queue, running, stamp, workload
 from tests.kit.reading import item
@@ -20,7 +20,7 @@ def words_on(client, replay, panel):
 
 
 def summed_up(source):
-    document = overview(source, run(source).timeline)
+    document = end_state(source, run(source).timeline)
     [counts] = [block.counts for block in document.blocks if isinstance(block, Counts)]
     return counts, {row.name: row.note for each in document.sections[:1] for row in each.blocks[0].rows}
 

@@ -4,17 +4,23 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from dashboard.viewer.examples import EXAMPLES
+from dashboard.viewer.panels.overview import stored_overview
 from dashboard.viewer.timelines import timeline_view
 from replay.models import Replay
 from replay.storage import store
 from scheduler_core.analysis.indexes.index import Timeline
-from scheduler_core.analysis.summary import overview
+from scheduler_core.analysis.overview.document import waiting_section
+from scheduler_core.analysis.overview.figures import has_overview
+from scheduler_core.analysis.summary import MOST_OF_A_CAUSE, end_state
 from scheduler_core.text.document import Text
 
 
 @timeline_view
 def summary(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpResponse:
-    document = overview(store.cluster(replay), timeline)
+    document = end_state(store.cluster(replay), timeline)
+    if replay.has_report and has_overview(timeline) and (overview := stored_overview(replay, timeline)).waiting:
+        others = [each for each in document.sections if each.id != "waiting"]
+        document.sections = [waiting_section(overview, MOST_OF_A_CAUSE), *others]
     if example := EXAMPLES.get(replay.details.get("example", "")):
         document.blocks.insert(0, Text(f"{example.story} {example.origin}", quiet=True))
     return render(request, "document/document.html", {"replay": replay, "document": document})

@@ -5,6 +5,7 @@ export const DEFAULTS = Object.freeze({
   cycle: null,
   selected: null, // "kind:id", such as "workload:team/job".
   tab: null,
+  view: "", // "overview", or else the timeline.
   from: null, // The visible stretch in seconds. Without one, the whole replay shows.
   to: null,
   filter: "", // Lanes whose names contain this.
@@ -14,7 +15,7 @@ export const DEFAULTS = Object.freeze({
   of: "", // The cohort or queue whose usage is charted.
 });
 
-const TEXTS = ["selected", "tab", "filter", "show", "resource", "scope", "of"];
+const TEXTS = ["selected", "tab", "view", "filter", "show", "resource", "scope", "of"];
 // Beyond these, floating point can no longer tell one tick of the axis from the next.
 const LONGEST_SECONDS = 1e10;
 const SHORTEST_SECONDS = 5e-4;

@@ -2,6 +2,7 @@
 
 import * as explain from "../explain/extension.js";
 import * as manage from "../manage/extension.js";
+import * as overview from "../overview/extension.js";
 import * as placement from "../placement/extension.js";
 import * as recorded from "../recorded/extension.js";
 import * as whatif from "../whatif/extension.js";
@@ -16,7 +17,7 @@ import * as workloads from "./workloads.js";
 const state = JSON.parse(document.getElementById("replay-state").textContent);
 const page = new Page({ ...state });
 
-for (const part of [progress, transport, workloads, inspector, explain, placement, recorded, whatif, manage])
+for (const part of [progress, transport, workloads, inspector, explain, placement, recorded, whatif, manage, overview])
   part.install(page);
 land(page);
 announce(page, state, true);

@@ -1,0 +1,94 @@
+"""The waiting workloads, grouped by cause.
+
+Most were never a head, since Kueue sets equal workloads aside together. So the scheduler is asked what it would do
+with each sort of workload now, as `explain` asks it for one.
+"""
+
+from typing import NamedTuple
+
+from scheduler_core.analysis.explain import line
+from scheduler_core.analysis.explain.case import Scene
+from scheduler_core.analysis.explain.obstacles import obstacle
+from scheduler_core.analysis.quotas import HeldQuota, by_slot, nominal, quota_of
+from scheduler_core.causes import NoneFit, QuotaShort, SlicesDoNotFit, TooFewFit, parts_of
+from scheduler_core.objects.quantity import amount
+from scheduler_core.objects.queues import ClusterQueue
+from scheduler_core.text.wording import scarce_first
+from scheduler_core.trace.frames import Entry
+
+MOST_SORTS = 2_000  # Each costs a search for victims.
+
+
+class Reason(NamedTuple):
+    cause: str  # A key of `document.CAUSES`.
+    resource: str = ""  # The one that decides, where quota does.
+
+
+class Reasons:
+    """`known` gives a reason to those workloads that the replay's findings already account for."""
+
+    def __init__(self, scene: Scene, known: dict[str, Reason]) -> None:
+        self._scene, self._known = scene, known
+        self._held = HeldQuota(scene.playhead)
+        self._by_sort: dict[tuple[str, str, int, int], Reason] = {}
+        self._heads: dict[str, str] = {}
+
+    def of(self, key: str) -> Reason:
+        standing = self._scene.playhead.workloads[key]
+        if key in self._known:
+            return self._known[key]
+        if standing.phase == "reserved":
+            return Reason("checks")
+        if found := obstacle(self._scene, key):
+            return Reason(found.state.lower().replace(" ", "-"))
+        own = self._as_head(key)
+        head = self._strict_head(standing.cluster_queue)
+        is_blocked = head not in ("", key) and own.cause == "next" and self._as_head(head).cause != "next"
+        return Reason("blocked") if is_blocked else own
+
+    def _strict_head(self, queue: str) -> str:
+        if queue not in self._heads:
+            is_strict = self._scene.situation.kueue.model.queues[queue].pending.strict
+            queued = line.queued(self._scene, queue) if is_strict else []
+            ahead = line.ahead_of(self._scene, queued[0]) if queued else []
+            self._heads[queue] = ahead[0].key if ahead else next(iter(queued), "")
+        return self._heads[queue]
+
+    def _as_head(self, key: str) -> Reason:
+        workload, queue = self._scene.workload(key), self._scene.playhead.workloads[key].cluster_queue
+        sort = queue, workload.namespace, workload.demand.shape, workload.priority
+        if sort not in self._by_sort:
+            if len(self._by_sort) >= MOST_SORTS:
+                return Reason("not-examined")
+            entry = self._scene.situation.alone(key)
+            self._by_sort[sort] = Reason("not-examined") if entry is None else self._reason(entry)
+        return self._by_sort[sort]
+
+    def _reason(self, entry: Entry) -> Reason:
+        if entry.outcome in ("admitted", "preempting"):
+            return Reason("next")
+        short = sorted(parts_of(entry.cause, QuotaShort), key=lambda each: scarce_first(each.resource))
+        queue = self._scene.find(ClusterQueue, entry.cluster_queue)
+        if not short or queue is None:
+            no_room = entry.cause and any(
+                isinstance(a, TooFewFit | NoneFit | SlicesDoNotFit) for a in entry.cause.parts()
+            )
+            return Reason("topology" if no_room else "never-fits")
+        resource, needs = short[0].resource, by_slot(entry.pod_sets or ())
+        if not queue.spec.cohort_name:
+            return Reason("quota-used", resource)
+        if needs and all(self._held.of(queue.key, slot) + size <= nominal(queue, slot) for slot, size in needs.items()):
+            return Reason("quota-lent", resource)
+        is_limited = all(
+            self._is_over_limit(queue, entry.workload, each) for each in short if each.resource == resource
+        )
+        return Reason("borrowing-limit" if is_limited else "nothing-to-borrow", resource)
+
+    def _is_over_limit(self, queue: ClusterQueue, key: str, short: QuotaShort) -> bool:
+        slot = short.flavor, short.resource
+        quota = quota_of(queue, slot)
+        if quota is None or quota.borrowing_limit is None:
+            return False
+        needed = sum(each.get(short.resource, 0) for each in self._scene.workload(key).demand.totals)
+        ceiling = nominal(queue, slot) + amount(short.resource, quota.borrowing_limit)
+        return self._held.of(queue.key, slot) + needed > ceiling
