@@ -32,7 +32,7 @@ rules:
   resources: [runtimeclasses]
   verbs: [get, list, watch]
 - apiGroups: [resource.k8s.io]
-  resources: [deviceclasses, resourceclaimtemplates, resourceslices]
+  resources: [deviceclasses, resourceclaims, resourceclaimtemplates, resourceslices]
   verbs: [get, list, watch]
 # Jobs, of which only those without a Workload are kept. The Deployments also show where Kueue's manager runs.
 - apiGroups: [apps]

@@ -23,11 +23,11 @@ COMPILED = {
     "clock": "agenda cap repeats step",
     "kueue/cache": "heap model pending queues quota",
     "kueue/charging": "charger demand",
-    "kueue/controller": "arrivals lifecycle timers",
+    "kueue/controller": "arrivals lifecycle node_failures readiness slices timers updates",
     "kueue": "engine messages signature workloads",
     "kueue/preemption": "classic fair search",
     "kueue/queueing": "heads manager obstacles usage_history",
-    "kueue/scheduler": "cycle domains flavors ordering plans",
+    "kueue/scheduler": "cycle domains flavors ordering plans slices",
     "kueue/topology": "capacity choice records requests topologies tree",
     "kueue/tracing": "entries readout",
 }

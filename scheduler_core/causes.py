@@ -83,6 +83,12 @@ class NotNominated(Worded, frozen=True):
     resource: str
 
 
+class NotTheSliceFlavor(Worded, frozen=True):
+    TEXT = "could not assign {flavor} flavor since the original workload is assigned: {original}"
+    flavor: str
+    original: str
+
+
 class MissingFlavor(Worded, frozen=True):
     TEXT = "flavor {flavor} not found"
     flavor: str
@@ -405,6 +411,7 @@ Cause = (
     | OverCapacity
     | NotCovered
     | NotNominated
+    | NotTheSliceFlavor
     | MissingFlavor
     | UntoleratedTaint
     | AffinityMismatch

@@ -30,6 +30,7 @@ class Notice(Part, kw_only=True, frozen=True):
     kind: str  # A finding's kind: `misconfiguration` or `not-modelled`.
     summary: str
     workloads: tuple[str, ...] = ()
+    local_queues: tuple[str, ...] = ()  # Those of the jobs that the replay leaves out.
     title: str = ""
     topic: str = ""  # The sort of problem, in lowercase words with dashes. Release 0.1.0 stored none.
     corrections: tuple[Correction, ...] = ()

@@ -64,7 +64,9 @@ def _report_definitions(prefix: str) -> dict[str, Schema]:
         (
             field.name,
             list[Any] if field.name == "cycles" else field.type,
-            msgspec.field(default=field.default, default_factory=field.default_factory),
+            msgspec.field(default=field.default)
+            if field.default_factory is msgspec.NODEFAULT
+            else msgspec.field(default_factory=field.default_factory),
         )
         for field in msgspec.structs.fields(Report)
     ]

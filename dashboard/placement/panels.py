@@ -7,6 +7,8 @@ from dashboard.placement.histories import history_view
 from dashboard.responses import Problem
 from dashboard.viewer import query
 from replay.models import Replay
+from replay.storage import store
+from scheduler_core.analysis.explain.doubted import unless_not_known
 from scheduler_core.analysis.placement import inspecting
 from scheduler_core.analysis.placement.explaining import explain_pod, gang_section, gang_warning
 from scheduler_core.analysis.placement.history import PodHistory, PodLifecycle
@@ -62,9 +64,10 @@ def warning(request: HttpRequest, replay: Replay, history: PodHistory) -> HttpRe
 @history_view
 def why(request: HttpRequest, replay: Replay, history: PodHistory) -> HttpResponse:
     life = _life(request, history)
+    explanation = explain_pod(history, life.key, _cycle(request))
     context = {
         "replay": replay,
-        "explanation": explain_pod(history, life.key, _cycle(request)),
+        "explanation": unless_not_known(store.replayed(replay), explanation),
         "tried": attempt_by(life, _cycle(request)) is not None,
     }
     return render(request, "placement/why.html", context)

@@ -132,7 +132,10 @@ def delays(cluster: Cluster) -> list[Control]:
         ("maxCycles", "Stop after", "This many cycles", "no limit"),
         ("cycleCap", "Cycle cap", "The safety net, if there is no limit", "when stuck"),
     )
-    return [of_scenario(cluster, field, label, help=text, blank=blank) for field, label, text, blank in fields]
+    found = [of_scenario(cluster, field, label, help=text, blank=blank) for field, label, text, blank in fields]
+    if isinstance(cluster.scenario.ready_seconds, int):
+        found.insert(3, of_scenario(cluster, "readySeconds", "Pods ready", help="Seconds after admission"))
+    return found
 
 
 @dataclass(frozen=True)

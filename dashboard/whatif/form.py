@@ -19,6 +19,7 @@ from scheduler_core.analysis.inventory import first_workloads, job_name
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake.writing import documents, manifest, to_yaml
 from scheduler_core.kueue.controller.arrivals import is_finished
+from scheduler_core.objects.pods import Node
 from scheduler_core.objects.queues import ClusterQueue, Cohort, LocalQueue
 from scheduler_core.objects.workloads import Workload
 
@@ -55,6 +56,7 @@ def whole(request: HttpRequest, replay: Replay) -> HttpResponse:
         "workloads": [
             (job_name(each), f"priority {each.spec.priority or 0}") for each in islice(workloads, MOST_CHOICES)
         ],
+        "nodes": sorted(each.key for each in cluster.all(Node))[:MOST_CHOICES],
         "local_queues": sorted(each.key for each in cluster.all(LocalQueue))[:MOST_CHOICES],
         "example_requests": _example_requests(cluster),
         "objects": [" ".join(identity(item)).strip() for item in objects[:MOST_CHOICES]],

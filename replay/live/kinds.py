@@ -24,7 +24,7 @@ KINDS = [
     *_of("", "Namespace ConfigMap Node LimitRange"),
     *_of("scheduling.k8s.io", "PriorityClass"),
     *_of("node.k8s.io", "RuntimeClass"),
-    *_of("resource.k8s.io", "DeviceClass ResourceClaimTemplate ResourceSlice"),
+    *_of("resource.k8s.io", "DeviceClass ResourceClaim ResourceClaimTemplate ResourceSlice"),
     *_of("apps", "DaemonSet"),
     *_of("shard.volcano.sh", "NodeShard"),
     *_of("kube.cloud.ovh.com", "NodePool"),

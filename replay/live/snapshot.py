@@ -28,7 +28,11 @@ _ESSENTIAL = ("ClusterQueue", "LocalQueue", "Workload")
 
 class Snapshot:
     def __init__(
-        self, server: ApiServer, namespaces: Sequence[str], kueue_namespace: str | None, progress: Callable[[str], None]
+        self,
+        server: ApiServer,
+        namespaces: Sequence[str],
+        kueue_namespace: str | None,
+        progress: Callable[[str], object],
     ) -> None:
         """`namespaces` are read where a kind may not be listed across the cluster. Raises ApiError."""
         self._server = server

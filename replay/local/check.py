@@ -1,7 +1,6 @@
 """Checking a folder of configuration against a dump."""
 
 from functools import cached_property
-from os import fspath
 from typing import Any
 
 from replay.local.files import PathName, read_paths
@@ -49,5 +48,5 @@ def check(*paths: PathName, config: PathName, kueue: str | None = None, progress
     progress("Reading")
     folder, dump = read_paths([config]), read_paths(paths, kueue)
     if not dump.all(ClusterQueue):
-        raise Refused(f"{listed(map(fspath, paths))}: a check needs a dump of the cluster, with its ClusterQueues.")
+        raise Refused(f"{listed(map(str, paths))}: a check needs a dump of the cluster, with its ClusterQueues.")
     return CheckResult(impact_of(dump, folder, cycle_watcher(progress)))

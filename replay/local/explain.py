@@ -13,6 +13,7 @@ from replay.local.result import Progress, Result, plain_data, silent
 from scheduler_core import nodes
 from scheduler_core.analysis.explain import Explanation
 from scheduler_core.analysis.explain import explain as explain_workload
+from scheduler_core.analysis.explain.doubted import unless_not_known
 from scheduler_core.analysis.explain.lookup import find
 from scheduler_core.analysis.explain.waiting import REMEDIES
 from scheduler_core.analysis.findings.documents import fix_section
@@ -169,7 +170,8 @@ def _with_pods(replayed: Replayed, name: str, cycle: int | None, explanations: l
             each.sections.insert(0, section)
         if warning := gang_warning(history, each.workload, each.cycle):
             each.warnings.append(warning)
-    return explanations or [explain_pod(history, key, cycle) for key in history.find(name)[:1]]
+    pods = history.find(name)[:1]
+    return explanations or [unless_not_known(replayed, explain_pod(history, key, cycle)) for key in pods]
 
 
 def _not_found(replayed: Replayed, name: str) -> str:

@@ -1,7 +1,6 @@
 """Comparing a cluster's release of Kueue with another."""
 
 from functools import cached_property
-from os import fspath
 from typing import Any
 
 from replay.local.files import PathName, read_paths
@@ -50,5 +49,5 @@ def upgrade(*paths: PathName, to: str, kueue: str | None = None, progress: Progr
         from scheduler_core.analysis import recorded  # Slow to import.
 
         if not recorded.has_dump(cluster):
-            raise Refused(f"{listed(map(fspath, paths))}: a log alone cannot be replayed. Give a dump too.")
+            raise Refused(f"{listed(map(str, paths))}: a log alone cannot be replayed. Give a dump too.")
     return UpgradeResult(comparing.upgrade(cluster, version, progress))

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from scheduler_core.causes import AwaitsVictims, UnknownCause
-from scheduler_core.intake.logs.statuses import pending_cause
+from scheduler_core.intake.logs.statuses import pending_cause, pending_message
 from scheduler_core.objects.meta import condition_is
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.text.causes import clause, deactivation
@@ -49,6 +49,20 @@ def hold_on(workload: Workload) -> Hold | None:
         )
         return Hold("check-retry", said, since, tuple(names) if len(names) == 1 else ())
     return None
+
+
+def stated(workload: Workload) -> str:
+    """All that its status says of where it stands, to follow its name. Empty if it has none."""
+    status = workload.status
+    if hold := hold_on(workload):
+        return hold.clause
+    if status.admission is not None:
+        where = f", on the worker cluster {status.cluster_name}" if status.cluster_name else ""
+        is_evicted = condition_is(status.conditions, "Evicted", "True")
+        state = "is being evicted" if is_evicted else "is admitted" if _runs(workload) else "holds quota"
+        return f"{state} in ClusterQueue {status.admission.cluster_queue}{where}"
+    message = pending_message(workload)
+    return f"is pending: “{message}”" if message else "is pending" if status.conditions else ""
 
 
 def _runs(workload: Workload) -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from scheduler_core.objects.pods import Toleration
 from scheduler_core.trace.frames import Share
 
 
@@ -29,6 +30,10 @@ class GatheredFacts(ObjectFacts, frozen=True, kw_only=True):
 
 class InvalidObjectFacts(ObjectFacts, frozen=True, kw_only=True):
     problems: list[str]
+
+
+class MistakeFacts(Facts, frozen=True, kw_only=True):
+    corrections: int  # Of the input, which the fix search replays.
 
 
 class LoopFacts(Facts, frozen=True, kw_only=True):
@@ -69,6 +74,11 @@ class StaleRequestFacts(Facts, frozen=True, kw_only=True):
     over_admission: list[OverAdmission]
 
 
+class UnderchargeFacts(Facts, frozen=True, kw_only=True):
+    charged: dict[str, int]
+    allocated: dict[str, int]
+
+
 class QueueFacts(Facts, frozen=True, kw_only=True):
     cluster_queue: str
 
@@ -87,6 +97,7 @@ class OvertakenFacts(QueueFacts, frozen=True, kw_only=True):
 
 class QuotaLentFacts(QueueFacts, frozen=True, kw_only=True):
     reclaim_within_cohort: str
+    cohort: str = ""  # Set if the quota is a cohort's, and not the ClusterQueue's own.
 
 
 class NeverFitsFacts(QueueFacts, frozen=True, kw_only=True):
@@ -130,9 +141,27 @@ class DeadlineFacts(Facts, frozen=True, kw_only=True):
     pods: int
 
 
+class SpecChange(msgspec.Struct, omit_defaults=True, frozen=True):
+    """One change to a pod's spec. `placement/spec_changes.py` has the fields, and makes it."""
+
+    field: str
+    key: str = ""  # A label, a topology key or a resource.
+    value: str = ""
+    container: str = ""
+    tolerations: tuple[Toleration, ...] = ()
+
+
 class NoNodeFacts(Facts, frozen=True, kw_only=True):
     unplaced: int
     at_maximum: list[str]  # The node groups that may not grow.
+    spec_changes: Sequence[SpecChange] = ()  # Each alone would give one more of the pods a node.
+    owner: str = ""  # Their workflow or workload, and
+    template: str = ""  # their template or pod set in it.
+
+
+class PodPreemptionFacts(Facts, frozen=True, kw_only=True):
+    nodes: list[str]  # Where evictions could make room, the likeliest first.
+    evicted: list[str]
 
 
 class UnschedulableFacts(NoNodeFacts, frozen=True, kw_only=True):

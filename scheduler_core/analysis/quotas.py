@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterable
 
+from scheduler_core.analysis.inventory import Inventory
 from scheduler_core.objects.quantity import amount
 from scheduler_core.objects.queues import ClusterQueue, Cohort, ResourceQuota
 from scheduler_core.trace.frames import PodSetGrant
@@ -54,3 +55,45 @@ class HeldQuota:
 
     def across(self, queues: Container[str], slot: Slot) -> int:
         return sum(held.get(slot, 0) for queue, held in self.by_queue.items() if queue in queues)
+
+
+class QuotaOwners:
+    """Whose unused nominal quota a request lies within: the ClusterQueue's own, or that of a cohort below the root."""
+
+    def __init__(self, objects: Inventory, held: HeldQuota) -> None:
+        self._objects, self._held = objects, held
+        self.members: dict[str, list[str]] = {}  # The ClusterQueues under each cohort.
+        self._owners: dict[str, list[ClusterQueue | Cohort]] = {}
+        self._unused: dict[tuple[str, Slot], int] = {}
+        for queue in objects.of(ClusterQueue).values():
+            for name in objects.ancestry(queue.spec.cohort_name):
+                self.members.setdefault(name, []).append(queue.key)
+                self._owners.setdefault(name, []).append(queue)
+        for cohort in objects.of(Cohort).values():
+            for name in objects.ancestry(cohort.key):
+                self._owners.setdefault(name, []).append(cohort)
+
+    def nearest(self, queue: ClusterQueue, needs: dict[Slot, int]) -> str | None:
+        """An empty name for the ClusterQueue itself. None if only the root's quota would do, or not even that."""
+        if all(self._held.of(queue.key, slot) + size <= nominal(queue, slot) for slot, size in needs.items()):
+            return ""
+        if not all(self._may_borrow(queue, slot, size) for slot, size in needs.items()):
+            return None
+        below_root = self._objects.ancestry(queue.spec.cohort_name)[:-1]
+        fitting = (name for name in below_root if all(size <= self._left(name, slot) for slot, size in needs.items()))
+        return next(fitting, None)
+
+    def _may_borrow(self, queue: ClusterQueue, slot: Slot, size: int) -> bool:
+        limit = getattr(quota_of(queue, slot), "borrowing_limit", None)
+        return limit is None or self._held.of(queue.key, slot) + size <= nominal(queue, slot) + amount(slot[1], limit)
+
+    def _left(self, cohort: str, slot: Slot) -> int:
+        if (cohort, slot) not in self._unused:
+            self._unused[cohort, slot] = sum(self._shared(each, slot) for each in self._owners[cohort])
+        return self._unused[cohort, slot]
+
+    def _shared(self, owner: ClusterQueue | Cohort, slot: Slot) -> int:
+        """What it leaves to its cohort. Negative if it borrows."""
+        unused = nominal(owner, slot) - (self._held.of(owner.key, slot) if isinstance(owner, ClusterQueue) else 0)
+        limit = getattr(quota_of(owner, slot), "lending_limit", None) if isinstance(owner, ClusterQueue) else None
+        return unused if limit is None else min(unused, amount(slot[1], limit))

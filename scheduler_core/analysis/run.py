@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from scheduler_core import nodes
 from scheduler_core.analysis import findings
+from scheduler_core.analysis.not_known import with_doubts
 from scheduler_core.analysis.replayed import Replayed, without_balances
 from scheduler_core.analysis.report import FORMAT, Report, release_followed
 from scheduler_core.clock.step import frames
@@ -34,7 +35,9 @@ def probed(replayed: Replayed) -> Report:
     if report.ending == "recorded":
         return report
     found, untried = findings.probe(cluster, report)
-    return replace(report, findings=findings.ranked(report.findings + found)).assuming(untried)
+    return replace(report, findings=findings.ranked(with_doubts(replayed.objects, report.findings + found))).assuming(
+        untried
+    )
 
 
 def replay(cluster: Cluster, options: Options = _BARE, probes: bool = False) -> Report:
@@ -66,7 +69,7 @@ def with_findings(replayed: Replayed) -> Replayed:
             pods.see(frame)
         of_pods = pods.findings()
         found, replayed.ungathered = found + of_pods, replayed.ungathered + of_pods
-    replayed.findings = findings.ranked(found)
+    replayed.findings = findings.ranked(with_doubts(replayed.objects, found))
     return replayed
 
 

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from scheduler_core.analysis.findings.absences import LEFT_OUT
 from scheduler_core.analysis.findings.documents import finding_document
+from scheduler_core.analysis.in_force import settings_in_force
 from scheduler_core.analysis.indexes.cycles import cycle_count, cycle_from, next_decision, telling_cycle
 from scheduler_core.analysis.indexes.index import ALWAYS, Lane, Timeline
 from scheduler_core.analysis.indexes.strokes import eviction_in_words
@@ -23,6 +24,7 @@ from scheduler_core.cluster import Cluster
 from scheduler_core.intake.logs.statuses import pending_message
 from scheduler_core.kueue.controller.arrivals import is_finished
 from scheduler_core.kueue.releases import followed
+from scheduler_core.objects.queues import ClusterQueue
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.text import outcomes
 from scheduler_core.text.document import Block, Counts, Document, Items, Section, Text, WorkloadList, WorkloadRow
@@ -120,6 +122,8 @@ def input_sections(cluster: Cluster, assumptions: Iterable[object]) -> list[Sect
         ),
         Section("What was read", read, id="read"),
     ]
+    if cluster.all(ClusterQueue):
+        sections.insert(0, Section("Settings in force", [settings_in_force(cluster)], id="settings"))
     if reading.ignored:
         why = Text("These have no say in the replay, and were not kept.", quiet=True)
         sections.append(Section("What was ignored", [why, Counts(_most_first(reading.ignored))], id="ignored"))

@@ -2,9 +2,11 @@
 
 from scheduler_core import nodes
 from scheduler_core.cluster import Cluster
+from scheduler_core.kueue.controller.node_failures import USUAL_TOLERATION, ready_condition
 from scheduler_core.kueue.releases import BEHAVIOURS, followed
 from scheduler_core.kueue.settings import REMEDIES, Settings
-from scheduler_core.objects.queues import AdmissionCheck, ClusterQueue
+from scheduler_core.objects.pods import Node
+from scheduler_core.objects.queues import AdmissionCheck, ClusterQueue, Topology
 from scheduler_core.objects.times import format_time
 from scheduler_core.objects.workloads import REPLACED_ON_EVICTION, Workload
 from scheduler_core.trace.assumptions import Assumption
@@ -48,8 +50,16 @@ def clock_assumptions(cluster: Cluster, start: float, settings: Settings) -> lis
         found.append(
             Assumption(
                 "pods-ready",
-                "Pods are ready as soon as their workload is admitted"
+                f"Pods are ready {_readiness(scenario.ready_seconds)}"
                 + (", except those named as never ready." if scenario.never_ready else "."),
+            )
+        )
+    if _has_failing_node(cluster):
+        found.append(
+            Assumption(
+                "failed-nodes",
+                "A node that is not ready affects only the workloads that topology has assigned to it. Kubernetes "
+                f"deletes their pods from it after {USUAL_TOLERATION} s, unless their tolerations give another time.",
             )
         )
     if cluster.all(AdmissionCheck):
@@ -94,3 +104,16 @@ def clock_assumptions(cluster: Cluster, start: float, settings: Settings) -> lis
         if (is_on := scenario.behaviours.get(each.name)) is not None
     ]
     return found
+
+
+def _readiness(seconds: int | dict[str, int]) -> str:
+    if isinstance(seconds, int) and seconds:
+        return f"{seconds:,} s after their workload is admitted"
+    usual = "as soon as their workload is admitted"
+    return f"after the Scenario's readySeconds, or else {usual}" if seconds else usual
+
+
+def _has_failing_node(cluster: Cluster) -> bool:
+    """Whether an event makes one fail, or one is down in a cluster with topology."""
+    items = [*(cluster.objects if cluster.all(Topology) else ()), *(event.apply for event in cluster.scenario.events)]
+    return any((ready := ready_condition(each)) and ready.status != "True" for each in items if isinstance(each, Node))

@@ -21,7 +21,19 @@ from scheduler_core.kueue.workloads import NEVER
 from scheduler_core.objects.scenario import Event
 from scheduler_core.objects.times import format_time
 from scheduler_core.objects.workloads import Workload
-from scheduler_core.trace.frames import Balance, Change, Cycle, Ending, Fold, Frame, Options, Repeat, TreeNode
+from scheduler_core.trace.frames import (
+    WHILE_HOLDING,
+    Balance,
+    Change,
+    Cycle,
+    Ending,
+    Fold,
+    Frame,
+    Options,
+    Refusal,
+    Repeat,
+    TreeNode,
+)
 from scheduler_core.trace.nodes import NodeStep
 
 if TYPE_CHECKING:
@@ -65,13 +77,14 @@ class Clock:
         self._is_first = True
         self._seen: list[int] = []
         self._unseen: list[int] = []
+        self._refused: list[tuple[int, Refusal]] = []
         self.reason: Reason | None = None  # Why it has ended.
 
     def step(self) -> list[Frame]:
         kueue, now = self._kueue, self._now
         second = math.ceil(now)
         kueue.begin(second)
-        self._seen, self._unseen = [], []
+        self._seen, self._unseen, self._refused = [], [], []
         if self._land(self._agenda.between_cycles.take(now), False):
             self._tick = min(self._tick, second)
 
@@ -101,7 +114,7 @@ class Clock:
             self._cap.count(node_step)
             proof = self._watch.see(cycle)
         result: list[Frame] = []
-        if cycle is not None or before or tree is not None or self._seen or self._is_first:
+        if cycle is not None or before or tree is not None or self._seen or self._refused or self._is_first:
             start = format_time(self._start) if self._is_first else None
             repeat = self._if_new(proof)
             result.append(
@@ -120,6 +133,7 @@ class Clock:
                     tree,
                     balances_before,
                     self._balances(),
+                    self._refused,
                 )
             )
             self._is_first, self._last_at = False, now
@@ -140,7 +154,10 @@ class Clock:
 
     def _land(self, events: list[tuple[int, Event]], in_flight: bool) -> bool:
         for index, event in events:
-            if self._kueue.land(event) and index >= 0:
+            refusal = self._kueue.land(event)
+            if refusal is not None and index >= 0:
+                self._refused.append((index, refusal))
+            elif index >= 0:
                 misses_heads = in_flight and (isinstance(event.apply, Workload) or bears_on_charges(event.apply))
                 (self._unseen if misses_heads else self._seen).append(index)
             if self._nodes is not None:
@@ -162,6 +179,8 @@ class Clock:
         for change in changes if self._cluster.scenario.place_pods else []:
             workload = controller.workloads.get(change.workload)
             is_up = change.phase == "running" or (change.phase == "evicting" and change.reason == "Initial")
+            if change.reason in WHILE_HOLDING and change.pod_sets is None:
+                is_up = False
             if is_up and workload is not None and workload.grants is not None:
                 layer.start_gang(workload.adjusted, workload.grants, now)
             elif change.phase in ("waiting", "finished", "deleted"):
@@ -170,7 +189,7 @@ class Clock:
         step = layer.step(now) if due is not None and due <= now else None
         for key in layer.take_ready():
             if key in controller.workloads:
-                controller.mark_ready(controller.workloads[key])
+                controller.expect_pods(controller.workloads[key], controller.now)
                 self._tick = min(self._tick, math.floor(now) + 1)
         return step
 

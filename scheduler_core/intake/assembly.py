@@ -84,7 +84,7 @@ def gather(inventory: Inventory, base: Cluster, kueue: str | None = None) -> Clu
         counts["Scenario"] = 1
         known = (*existing, *objects)
         factory.remember_owners(known)
-        scenario = decode_scenario(inventory.scenario, lambda each: _applied(each, factory, known), remarks)
+        scenario = decode_scenario(inventory.scenario, known, lambda each: _applied(each, factory, known), remarks)
         scenario = with_workload_keys(scenario, (*submission.meant, *known), remarks)
     remarks.refuse_if_any()
     if not existing and submission.submit_at.keys() - scenario.submit_at.keys():

@@ -14,9 +14,12 @@ from msgspec.structs import replace
 from scheduler_core.intake import limits
 from scheduler_core.intake.commands import GET_WORKLOADS
 from scheduler_core.intake.documents import Document, dig, items_of, mappings
+from scheduler_core.intake.jobs import replicas
 from scheduler_core.intake.jobs.job import QUEUE_NAME, GenericJob, decode_job, job_spec
+from scheduler_core.intake.jobs.spec import KindSpec
 from scheduler_core.intake.jobs.trainer import RUNTIME_KINDS, TRAINER_GROUP, runtime_key
 from scheduler_core.intake.kinds.configuration import SetupSources
+from scheduler_core.intake.kinds.node_settings import programs
 from scheduler_core.intake.logs.watching import WatchLine, WrittenWindow
 from scheduler_core.intake.misnamed import misnamed
 from scheduler_core.intake.problems import PARTIAL, Place, Refused, Remarks, too_much
@@ -57,6 +60,8 @@ class Inventory:
         self.captures: list[Document] = []  # Each says what a capture could not read.
         self.for_nodes: list[Document] = []
         self.unmodelled: list[Document] = []  # Jobs of other kinds that carry a queue name, cut down to their metadata.
+        self.controllers: list[GenericJob] = []  # From a cluster, and outside Kueue. Not kept once there is a pod.
+        self._has_pods = False
         self.runtimes: dict[tuple[str, str], Document] = {}  # Of TrainJobs, by kind and key.
         self.setup = SetupSources(remarks)
         self.logs: Collector | None = None
@@ -73,6 +78,7 @@ class Inventory:
             self.setup.api_versions.add(document.api_version)
             item = decode_object(document, kind, self.remarks)
             self.keep(item, document.place)
+            self._has_pods |= type(item) is Pod
             if type(item) is Pod and item.metadata.labels.get("control-plane") == "controller-manager":
                 self.setup.add_manager(document)
         elif document.kind == "Scenario" and group_of(document.api_version) in ("", "cyclescope"):
@@ -212,6 +218,7 @@ class Inventory:
             return False  # In a cluster, its runs are Jobs of their own.
         # Had a default queue applied to a job in a cluster, Kueue's webhook would have labelled it.
         if not queued or not document.kind:
+            self._note_controller(document, spec)
             if document.kind and not dig(metadata, "uid") and _labels_pods_for_a_queue(document.body.get("spec")):
                 sentence = f"{{}} names a queue for its pods, which the replay does not queue. Add: {GET_WORKLOADS}"
                 self.remarks.notice("not-modelled", "unread-job", sentence, place_of(document).subject)
@@ -224,6 +231,16 @@ class Inventory:
         if job is None:
             self.unmodelled.append(Document({"metadata": metadata}, place_of(document), document.kind))
         return True
+
+    def _note_controller(self, document: Document, spec: type[KindSpec] | None) -> None:
+        if spec and document.kind in replicas.KINDS and not self._has_pods:
+            with suppress(Refused):
+                job = decode_job(document, spec, Remarks())
+                is_scheduler = document.kind == "Deployment" and programs(document.body)
+                self.controllers += [job] if job and not is_scheduler else []
+
+    def has_node_groups(self) -> bool:
+        return any(each.kind == "NodePool" or each.kind.startswith("Machine") for each in self.for_nodes)
 
     def offer_to_nodes(self, document: Document) -> None:
         from scheduler_core.intake.kinds.node_layer import claims

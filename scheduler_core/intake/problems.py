@@ -45,6 +45,7 @@ class Remarks:
         self._assumed: dict[tuple[str, str], list[str]] = {}
         self._noticed: dict[tuple[str, str, str, str], list[str]] = {}
         self._workloads: dict[tuple[str, str, str, str], list[str]] = {}
+        self._left_out: dict[str, set[str]] = {}  # By topic: the LocalQueues of the jobs that are left out.
         # By a notice's sentence and its remedy's: the name of each object that is corrected, and how.
         self._corrections: dict[str, dict[str, list[tuple[str, Correction]]]] = {}
 
@@ -66,6 +67,11 @@ class Remarks:
         self._noticed.setdefault((kind, sentence, title, topic), []).append(name)
         self._workloads.setdefault((kind, sentence, title, topic), []).extend(workloads)
 
+    def leave_out(self, topic: str, sentence: str, name: str, local_queue: str) -> None:
+        """A job that Kueue would queue there, and that the replay cannot."""
+        self.notice("not-modelled", topic, sentence, name, title="A job is left out of the replay")
+        self._left_out.setdefault(topic, set()).add(local_queue)
+
     def correct(self, sentence: str, name: str, correction: Correction) -> None:
         """Offers a correction with the notice of that sentence. Its summary has `{}` where the names go."""
         self._corrections.setdefault(sentence, {}).setdefault(correction.summary, []).append((name, correction))
@@ -82,6 +88,7 @@ class Remarks:
                 kind=kind,
                 summary=_filled(sentence, names),
                 workloads=tuple(sorted(self._workloads[kind, sentence, title, topic])),
+                local_queues=tuple(sorted(self._left_out.get(topic, ()))) if kind == "not-modelled" else (),
                 title=title,
                 topic=topic,
                 corrections=tuple(map(_joined, self._corrections.get(sentence, {}).values())),

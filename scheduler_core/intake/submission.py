@@ -9,9 +9,11 @@ from collections import defaultdict
 from msgspec.structs import replace
 
 from scheduler_core.cluster import Correction
+from scheduler_core.intake import limits
 from scheduler_core.intake.commands import GET_WORKLOADS
 from scheduler_core.intake.documents import dig
 from scheduler_core.intake.inventory import Inventory, Placed
+from scheduler_core.intake.jobs import replicas
 from scheduler_core.intake.jobs.frameworks import FRAMEWORKS
 from scheduler_core.intake.jobs.ineffective_labels import check_labels
 from scheduler_core.intake.jobs.job import (
@@ -26,12 +28,12 @@ from scheduler_core.intake.jobs.job import (
 from scheduler_core.intake.jobs.ownership import Owners, deployment_of, deployment_of_pod, replaced_on_eviction
 from scheduler_core.intake.jobs.rules import Treatment
 from scheduler_core.intake.jobs.workloads import WorkloadFactory
-from scheduler_core.intake.problems import PARTIAL, Place
+from scheduler_core.intake.problems import PARTIAL, Place, too_much
 from scheduler_core.intake.schema.decoding import is_dumped
 from scheduler_core.objects import Object
 from scheduler_core.objects.pods import Pod
 from scheduler_core.objects.queues import ClusterQueue
-from scheduler_core.objects.workloads import Workload
+from scheduler_core.objects.workloads import Workload, annotated
 
 SECONDS_APART = 10
 _PARENT_KINDS = FRAMEWORKS.keys() - {"Pod"}
@@ -45,13 +47,14 @@ class Submission:
         """`is_initial` is false for what a Scenario applies later."""
         self.objects: list[Object] = []
         self.submit_at: dict[str, int] = {}
-        self.defaulted: list[str] = []  # The kind of each job that Kueue takes although it names no queue.
+        self.defaulted: list[str] = []  # The kind of each job that is replayed although it names no queue.
         self._inventory = inventory
         self._factory = factory
         self._remarks = inventory.remarks
         self._is_initial = is_initial
         self._turns = 0
         self._taken_early: set[str] = set()
+        self._marks: dict[str, dict[str, str]] = {}  # From jobs, for the Workloads that the input has of them.
         self._queued_groups: set[tuple[str, str]] = set()
         self.meant: list[Workload] = []  # Those that mistakes kept Kueue from making.
         entries = list(inventory.entries.values())
@@ -66,9 +69,20 @@ class Submission:
             if isinstance(item, Pod):
                 self._groups[item.metadata.namespace, group_name(item)].append(item)
                 self._deployments_with_pods.add((item.metadata.namespace, deployment_of_pod(item)))
+        self._has_nodes = factory.has_nodes or inventory.has_node_groups()
         for entry in entries:
             self._take(entry)
+        # Where a cluster's pods are in the input, they say more than their controllers do.
+        if not self._has_queues and not self._groups:
+            for job in inventory.controllers:
+                self._remarks.ignored[job.kind] -= self._place(job)
+            self._remarks.ignored = +self._remarks.ignored
         self._report_unmodelled()
+        if self._marks:
+            self.objects = [
+                annotated(each, self._marks.get(each.key, {})) if isinstance(each, Workload) else each
+                for each in self.objects
+            ]
 
     def _take(self, entry: Placed) -> None:
         item, place = entry
@@ -108,6 +122,7 @@ class Submission:
         meta = job.metadata
         dumped = is_dumped(meta)
         if owned := self._owners.claim(job):
+            self._marks |= {each.key: job.marks for each in owned if job.marks}
             self._take_in_turn(owned)
             return True
         if any(owner.kind in _PARENT_KINDS for owner in meta.owner_references):
@@ -130,9 +145,9 @@ class Submission:
             self._submit(made)
             # It keeps its turn, so that correcting it moves no other job.
             self._turns += bool(treatment.mistakes and not made)
-        if job.kind == "Pod" and made and not meta.owner_references:
-            sentence = "An evicted pod is deleted. The replay supposes that {} would then be created again."
-            self._remarks.assume("owned-pod", sentence, f"Pod {job.key}")
+        if job.is_pod_group and made and not meta.owner_references:
+            sentence = "An evicted pod is deleted. The replay supposes that those of {} would then be created again."
+            self._remarks.assume("owned-pod", sentence, f"the pod group {job.key}")
         return True
 
     def _take_in_turn(self, owned: list[Workload]) -> None:
@@ -248,7 +263,7 @@ class Submission:
         return size
 
     def _leave_alone(self, job: GenericJob) -> None:
-        if job.unqueued:
+        if job.unqueued and not self._place(job):
             self._inventory.offer_to_nodes(job.unqueued)
         if self._has_queues:
             sentence = f"With no {QUEUE_NAME} label, {{}} would run outside Kueue, and so is in no queue here."
@@ -260,6 +275,22 @@ class Submission:
                     "misconfiguration", "no-queue-name", sentence, job.subject, title="A job names no queue"
                 )
 
+    def _place(self, job: GenericJob) -> bool:
+        """Whether its pods join the objects, for the node layer. A scheduler's own Deployment is a setting instead."""
+        if job.kind not in replicas.KINDS or not self._has_nodes:
+            return False
+        from scheduler_core.intake.kinds.node_layer import claims  # Slow to import.
+
+        if job.unqueued and claims(job.unqueued.body):
+            return False
+        if len(self.objects) + replicas.pod_count(job) > limits.MAX_OBJECTS:
+            raise too_much(job.subject, "the number of pods", limits.MAX_OBJECTS)
+        self.objects += replicas.replicas(job, job.metadata.name or self._factory.free_name(job.metadata))
+        self.defaulted.append(job.kind)
+        sentence = "The pods of {} were made from the template, with numbers for names, and none is made again."
+        self._remarks.assume("replicas", sentence, job.subject)
+        return True
+
     def _report_unmodelled(self) -> None:
         for document in self._inventory.unmodelled:
             meta = document.body["metadata"]
@@ -270,7 +301,8 @@ class Submission:
                     "{} names a queue, but is not modelled, so the replay leaves it out. Its Workload would do: "
                     f"{GET_WORKLOADS}"
                 )
-                self._remarks.notice("not-modelled", "job-kind", sentence, document.place.subject)
+                queue = f"{namespace}/{dig(meta, 'labels', QUEUE_NAME)}"
+                self._remarks.leave_out("job-kind", sentence, document.place.subject, queue)
 
 
 def _is_written(workload: Workload) -> bool:

@@ -3,9 +3,11 @@
 from scheduler_core.kueue import messages
 from scheduler_core.kueue.cache.model import Model
 from scheduler_core.kueue.charging import Charger
+from scheduler_core.kueue.controller import slices, updates
 from scheduler_core.kueue.controller.arrivals import Arrivals
 from scheduler_core.kueue.controller.edits import Editor
 from scheduler_core.kueue.controller.lifecycle import Controller
+from scheduler_core.kueue.controller.node_failures import NodeFailures, ready_condition
 from scheduler_core.kueue.queueing.heads import Head
 from scheduler_core.kueue.queueing.manager import QueueManager
 from scheduler_core.kueue.scheduler.cycle import Scheduler
@@ -15,9 +17,10 @@ from scheduler_core.kueue.tracing.readout import Readout
 from scheduler_core.kueue.workloads import PREEMPTED, WorkloadState
 from scheduler_core.objects.configuration import Configuration
 from scheduler_core.objects.meta import Resource
+from scheduler_core.objects.pods import Node
 from scheduler_core.objects.scenario import Event, ScenarioSpec
-from scheduler_core.objects.workloads import Workload
-from scheduler_core.trace.frames import Change, Cycle, Entry, Final, Options
+from scheduler_core.objects.workloads import Workload, class_of, with_priority
+from scheduler_core.trace.frames import Change, Cycle, Entry, Final, Options, Refusal
 
 
 def _identity(item: Resource) -> tuple[str, str]:
@@ -38,6 +41,14 @@ class Kueue:
         self.controller = Controller(self.model, self.waiting, scenario)
         self.arrivals = Arrivals(self.controller, start)
         self.editor = Editor(self.controller, scenario, configuration, sorted(objects, key=_identity))
+        self.failures = NodeFailures(self.controller)
+        for item in objects:
+            if isinstance(item, Node):
+                ready = ready_condition(item)
+                is_down = ready is not None and ready.status != "True"
+                self.failures.take(
+                    item, self.arrivals.seconds(ready.last_transition_time if ready and is_down else None)
+                )
         self.scheduler = Scheduler(self.model)
         self.readout = Readout(self.model, options.detail)
         self.is_stalled = False  # With `blockAdmission`: the scheduler waits for pods to be ready.
@@ -49,6 +60,9 @@ class Kueue:
         for key in sorted(by_key):
             self.arrivals.take(key, by_key[key], "Initial")
         self.waiting.forget_retries()
+        for key in sorted(by_key):
+            slices.take(self.controller, key)
+        self.failures.review_all()
         for queue in self.model.ordered:
             if queue.pending.heap is not None:  # A dump does not show in which order Kueue pushed them.
                 queue.pending.use_heap(False)
@@ -59,8 +73,8 @@ class Kueue:
         if self.controller.history is not None:
             self.controller.history.advance(now)
 
-    def land(self, event: Event) -> bool:
-        """Part 1. False if the event is ignored."""
+    def land(self, event: Event) -> Refusal | None:
+        """Part 1. An event that is refused changes nothing."""
         controller = self.controller
         controller.progress += 1
         item = event.apply
@@ -68,30 +82,39 @@ class Kueue:
             return self._apply_workload(item)
         if item is not None:
             self.editor.apply(item)
-            return True
-        key = event.finish or event.delete or ""
-        workload = controller.workloads.get(key)
-        if workload is not None:
-            controller.end(workload, "finished" if event.finish else "deleted")
-        elif event.delete and key in controller.finished:
-            local_queue = controller.finished.pop(key)
-            if self.model.settings.retry_on_finished_deleted:
-                self.waiting.want_retry(self.model.routes.get(local_queue))
-        return True
-
-    def _apply_workload(self, source: Workload) -> bool:
-        metadata = source.metadata
-        key = f"{metadata.namespace}/{metadata.name}"
-        workload = self.controller.workloads.get(key)
+            if isinstance(item, Node) and self.failures.take(item, controller.now):
+                self.failures.review_all()
+            return None
+        key = event.workload
+        workload = controller.workloads.get(slices.current(controller, key))
         if workload is None:
-            if key in self.controller.finished:
-                return False
-            self.arrivals.take(key, source, "Submitted")
-        elif workload.grants is None:
-            self.controller.edit(workload, source)
+            if event.delete and key in controller.finished:
+                local_queue = controller.finished.pop(key)
+                if self.model.settings.retry_on_finished_deleted:
+                    self.waiting.want_retry(self.model.routes.get(local_queue))
+        elif event.fail_pod is None:
+            controller.end(workload, "finished" if event.finish else "deleted")
         else:
-            return False
-        return True
+            controller.fail_pod(workload, event.seconds, "PodFailed")
+        return None
+
+    def _apply_workload(self, source: Workload) -> Refusal | None:
+        metadata, controller = source.metadata, self.controller
+        key = f"{metadata.namespace}/{metadata.name}"
+        workload = controller.workloads.get(key)
+        if workload is None:
+            if key in controller.finished:
+                return "ended"
+            priorities = self.editor.new_priorities
+            if priorities and class_of(source) in priorities and key in controller.scenario.submit_at:
+                source = with_priority(source, priorities[class_of(source)])
+            self.arrivals.take(key, source, "Submitted")
+            slices.take(controller, key)
+            return None
+        refusal = updates.refusal(workload, source, self.model.settings)
+        if refusal is None:
+            updates.edit(controller, workload, source)
+        return refusal
 
     def fire_timers(self) -> None:
         """Parts 2 to 4."""
@@ -99,15 +122,19 @@ class Kueue:
         now = controller.now
         for workload in controller.finishes.take(now):
             if workload.finish_at <= now:
-                controller.end(workload, "finished")
+                controller.end(workload, "finished", "DeadlineExceeded" if workload.ends_at_deadline else "")
         for workload in controller.answers.take(now):
             if workload.answer_at <= now:
                 controller.answer_checks(workload)
         for workload in controller.timeouts.take(now):
             controller.ring(workload)
+        for workload in controller.node_checks.take(now):
+            if workload.node_check_at <= now:
+                self.failures.review(workload)
         for workload in controller.releases.take(now):
             if workload.release_at <= now:
                 controller.release(workload)
+        self.failures.retry_stranded()
 
     def has_heads(self) -> bool:
         """Part 5, and whether there is to be a part 6."""
@@ -117,7 +144,7 @@ class Kueue:
 
     def is_blocked(self) -> bool:
         """Follows `PodsReadyForAllAdmittedWorkloads`."""
-        return self.model.settings.block_admission and len(self.controller.unready) > 0
+        return self.model.settings.block_admission and len(self.controller.readiness.unready) > 0
 
     def run_cycle(self, number: int, heads: list[Head], disturbed: bool) -> Cycle:
         """Part 6. `disturbed` says that events landed after the heads were taken. Follows `Scheduler.schedule`."""
@@ -149,7 +176,13 @@ class Kueue:
         controller, workload, assignment = self.controller, head.workload, head.assignment
         if head.outcome == "admitted":
             if not workload.done:
-                controller.reserve(workload, head.queue, assignment.grants, assignment.usage)
+                old_slice = assignment.old_slice
+                usage = assignment.usage if old_slice is None else self.model.usage_of(assignment.grants)
+                controller.reserve(workload, head.queue, assignment.grants, usage)
+                if old_slice is not None:
+                    slices.hand_over(controller, old_slice.workload, workload)
+                if assignment.domains is not None:
+                    self.failures.review(workload)
                 if disturbed or workload.overrun_at <= controller.now:
                     self._written.append(workload)
             return
@@ -164,7 +197,8 @@ class Kueue:
 
     def next_due(self) -> int:
         controller = self.controller
-        alarms = (controller.finishes, controller.answers, controller.timeouts, controller.releases)
+        alarms = [controller.finishes, controller.answers, controller.timeouts]
+        alarms += [controller.node_checks, controller.releases]
         return min(self.waiting.next_retry(), min([each.next_time() for each in alarms]))
 
     def take_changes(self) -> list[Change]:

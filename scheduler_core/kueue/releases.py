@@ -447,6 +447,76 @@ BEHAVIOURS: Final = (
         "A job with no priority class gets the WorkloadPriorityClass named default.",
         gates=("WorkloadPriorityClassDefaulting",),
     ),
+    Behaviour(
+        "recovery_by_default",
+        8493,
+        "recoveryTimeout defaults to the timeout of waitForPodsReady, and 0 turns it off.",
+        since="16.0",
+    ),
+    Behaviour(
+        "priority_follows_class",
+        8442,
+        "A new value of a WorkloadPriorityClass reaches its workloads, and retries the inadmissible ones.",
+        since="15.3 16.0",
+    ),
+    Behaviour("priority_boost", 0, "An annotation is added to a workload's priority.", gates=("PriorityBoost",)),
+    # Elastic jobs.
+    Behaviour(
+        "elastic_jobs",
+        0,
+        "A slice of an elastic job replaces the one before it, and needs quota only for its growth.",
+        gates=("ElasticJobsViaWorkloadSlices",),
+    ),
+    Behaviour(
+        "slice_preempts_for_growth",
+        6973,
+        "A slice preempts to make room for its growth, and not for all its pods.",
+        since="13.5 14.0",
+    ),
+    Behaviour(
+        "slice_reserves_growth",
+        9322,
+        "The earlier pod sets of a slice count only with their growth against its later ones.",
+        since="15.5 16.2 17.0",
+    ),
+    # Failed nodes.
+    Behaviour(
+        "node_replacement",
+        0,
+        "A failed node of a topology assignment is replaced.",
+        gates=("TASFailedNodeReplacement",),
+    ),
+    Behaviour(
+        "replacement_fails_fast",
+        0,
+        "A workload is evicted if the first search finds no replacement for its node.",
+        gates=("TASFailedNodeReplacementFailFast",),
+    ),
+    Behaviour(
+        "replace_on_pod_end",
+        0,
+        "A node that is not ready counts as failed once the workload's pods are deleted from it.",
+        gates=("TASReplaceNodeOnPodTermination",),
+    ),
+    Behaviour(
+        "replace_after_fixed_time",
+        9615,
+        "A node that is not ready counts as failed after 30 seconds, even while it has the workload's pods.",
+        since="15.7 16.4 17.0",
+        gates=("TASReplaceNodeDueToNotReadyOverFixedTime",),
+    ),
+    Behaviour(
+        "replace_on_taints",
+        0,
+        "A node counts as failed when a taint drives the workload's pods off it.",
+        gates=("TASReplaceNodeOnNodeTaints",),
+    ),
+    Behaviour(
+        "requeue_after_node_failure",
+        7376,
+        "A workload that is evicted for a failed node returns to its queue.",
+        since="13.8 14.3 15.0",
+    ),
 )
 # These decide whether a job gets a Workload, so they count when the input is read, and not in the engine.
 JOB_BEHAVIOURS: Final = (
@@ -476,12 +546,6 @@ JOB_BEHAVIOURS: Final = (
 # The engine follows only one value of these. A finding says so where the other one would matter.
 UNFOLLOWED: Final = (
     Behaviour(
-        "elastic_jobs",
-        0,
-        "A slice of an elastic job replaces the one before it.",
-        gates=("ElasticJobsViaWorkloadSlices",),
-    ),
-    Behaviour(
         "concurrent_admission",
         0,
         "A workload can be admitted to several flavors in turn.",
@@ -492,13 +556,6 @@ UNFOLLOWED: Final = (
         0,
         "MultiKueue can hold back a workload's preemptions.",
         gates=("MultiKueueOrchestratedPreemption",),
-    ),
-    Behaviour("priority_boost", 0, "An annotation can raise a workload's priority.", gates=("PriorityBoost",)),
-    Behaviour(
-        "node_replacement",
-        0,
-        "A failed node of a topology assignment is replaced.",
-        gates=("TASFailedNodeReplacement",),
     ),
     Behaviour("negative_requests_are_zero", 12838, "Negative requests count as zero.", since="18.5 19.1"),
     Behaviour("pod_level_defaults", 12334, "Pod-level resources are defaulted and checked.", since="17.7 18.3 19.0"),

@@ -6,15 +6,25 @@ from scheduler_core.cluster import Cluster
 from scheduler_core.kueue.charging import Charge, PodSetCharge
 from scheduler_core.kueue.engine import Kueue
 from scheduler_core.kueue.queueing.heads import Head
+from scheduler_core.kueue.settings import settings_for
 from scheduler_core.kueue.tracing.entries import entry_for
 from scheduler_core.kueue.tracing.readout import Readout
 from scheduler_core.kueue.workloads import WorkloadState
 from scheduler_core.objects.meta import Resource
+from scheduler_core.objects.queues import WorkloadPriorityClass
 from scheduler_core.objects.times import parse_time
-from scheduler_core.objects.workloads import Workload
+from scheduler_core.objects.workloads import Workload, class_of, with_priority
 from scheduler_core.trace.evidence import Recorder
 from scheduler_core.trace.frames import Balance, Entry, HeadMemory, Options, TreeNode
-from scheduler_core.trace.playhead import Playhead
+from scheduler_core.trace.playhead import Playhead, Standing
+
+
+def _runs_on(standing: Standing | None) -> bool:
+    return standing is not None and standing.pod_sets is not None and standing.reserved_at is None
+
+
+def _edited(known: Workload, edit: Workload) -> Workload:
+    return replace(known, spec=edit.spec, metadata=replace(known.metadata, annotations=edit.metadata.annotations))
 
 
 class Situation:
@@ -30,19 +40,34 @@ class Situation:
         self.objects: dict[tuple[str, str], Resource] = {}  # The rest, by kind and key.
         self.scans: dict[str, list[dict[str, int]] | None] = {}  # After `decide`: where each head's scan would resume.
         events = cluster.scenario.events
+        stopped: list[Workload] = []  # Since the dump, so the pods that it shows for them are gone.
         for item in [*cluster.objects, *[events[index].apply for index in playhead.applied]]:
+            if isinstance(item, WorkloadPriorityClass):
+                self._follow_class(item, cluster)
             if isinstance(item, Workload):
                 key = item.key
+                if item.status.admission is not None and not _runs_on(playhead.workloads.get(key)):
+                    stopped.append(item)
                 if key in playhead.workloads:
                     known = self.sources.get(key)
                     is_edit = known is not None and item.metadata.uid in ("", known.metadata.uid)
-                    self.sources[key] = replace(known, spec=item.spec) if known is not None and is_edit else item
+                    self.sources[key] = _edited(known, item) if known is not None and is_edit else item
             elif item is not None:
                 self.objects[item.kind, "" if item.kind == "Configuration" else item.key] = item
         start = parse_time(playhead.start) if playhead.start else 0.0
         self.kueue = Kueue(list(self.objects.values()), cluster.scenario, start, Options(detail=True))
+        for workload in stopped if self.kueue.model.uses_topology else ():
+            self.kueue.model.topologies.remove_pods_of(workload)
         self._shown: dict[str, tuple[object, ...]] = {}  # The standing that each holder was set up from.
         self.move(playhead)
+
+    def _follow_class(self, item: WorkloadPriorityClass, cluster: Cluster) -> None:
+        old = self.objects.get((item.kind, item.key))
+        is_edit = isinstance(old, WorkloadPriorityClass) and old.value != item.value
+        if is_edit and settings_for(cluster.configuration, cluster.scenario).priority_follows_class:
+            for key, source in self.sources.items():
+                if class_of(source) == item.key:
+                    self.sources[key] = with_priority(source, item.value)
 
     def move(self, playhead: Playhead) -> None:
         """To another playhead with the same objects. It costs as much as the holders that differ."""

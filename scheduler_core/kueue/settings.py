@@ -33,6 +33,7 @@ class Settings:
     admission_fair_sharing: bool
     requeue_seconds: int
     pods_ready_timeout: int | None
+    recovery_timeout: int | None
     block_admission: bool
     requeue_by_eviction_time: bool
     backoff_limit: int | None
@@ -111,6 +112,18 @@ class Settings:
     overrun_despite_timeout: bool
     queue_from_label_only: bool
     default_priority_class: bool
+    recovery_by_default: bool
+    priority_follows_class: bool
+    priority_boost: bool
+    elastic_jobs: bool
+    slice_preempts_for_growth: bool
+    slice_reserves_growth: bool
+    node_replacement: bool
+    replacement_fails_fast: bool
+    replace_on_pod_end: bool
+    replace_after_fixed_time: bool
+    replace_on_taints: bool
+    requeue_after_node_failure: bool
 
     # Likewise, from `releases.JOB_BEHAVIOURS`. Only intake reads these.
     selector_always_respected: bool
@@ -121,11 +134,8 @@ class Settings:
     spark_applications: bool
 
     # Likewise, from `releases.UNFOLLOWED`. Only findings read these.
-    elastic_jobs: bool
     concurrent_admission: bool
     orchestrated_preemption: bool
-    priority_boost: bool
-    node_replacement: bool
     negative_requests_are_zero: bool
     pod_level_defaults: bool
     ended_head_is_dropped: bool
@@ -144,6 +154,9 @@ def settings_for(configuration: Configuration, scenario: ScenarioSpec) -> Settin
     is_configured = configuration.wait_for_pods_ready is not None
     waits_for_pods = (is_configured or has["pods_ready_by_default"]) and not has["pods_ready_disabled"]
     timeout = round(parse_duration(pods_ready.timeout or "0")) or DEFAULT_PODS_READY_TIMEOUT
+    recovery = None if pods_ready.recovery_timeout is None else round(parse_duration(pods_ready.recovery_timeout))
+    if has["recovery_by_default"]:
+        recovery = timeout if recovery is None else recovery or None
     backoff = pods_ready.requeuing_strategy
     usual_requeue = (10 if has["slow_retries"] else 1) if has["batched_retries"] else 0
     return Settings(
@@ -155,6 +168,7 @@ def settings_for(configuration: Configuration, scenario: ScenarioSpec) -> Settin
         admission_fair_sharing=has["usage_based_admission"] and configuration.admission_fair_sharing is not None,
         requeue_seconds=usual_requeue if scenario.requeue_seconds is None else scenario.requeue_seconds,
         pods_ready_timeout=timeout if waits_for_pods else None,
+        recovery_timeout=recovery if waits_for_pods else None,
         block_admission=waits_for_pods and pods_ready.block_admission,
         requeue_by_eviction_time=backoff.timestamp == "Eviction",
         backoff_limit=backoff.backoff_limit_count,

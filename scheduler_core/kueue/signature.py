@@ -34,7 +34,9 @@ class Mark:
             workload.message,
             workload.demand.number,
             workload.lost_defaults,
-            workload.key in kueue.controller.unready,
+            workload.key in kueue.controller.readiness.unready,
+            workload.is_recovering,
+            workload.unhealthy_node,
             queue is not None and queue.pending.is_ready(workload),
             queue is not None and queue.pending.is_backing_off(workload),
             scan.resume if scan is not None and resumes else None,
@@ -135,12 +137,14 @@ class Signature:
 
 def _set_timers(controller: Controller, workload: WorkloadState, times: list[int]) -> None:
     """In the order of `WorkloadState.timers`."""
-    finish, answer, unready, overrun, backoff, reconcile, release = times
+    finish, answer, unready, overrun, backoff, reconcile, release, ready, node_check = times
+    workload.ready_at, workload.node_check_at = ready, node_check
     workload.admitted_at += overrun - workload.overrun_at
     workload.finish_at, workload.answer_at, workload.release_at = finish, answer, release
     workload.unready_at, workload.overrun_at = unready, overrun
     workload.backoff_until, workload.reconcile_at = backoff, reconcile
     calendars = [controller.finishes, controller.answers, *[controller.timeouts] * 4, controller.releases]
+    calendars += [controller.timeouts, controller.node_checks]
     for calendar, at in zip(calendars, times, strict=True):
         if at != NEVER:
             calendar.set(at, workload)

@@ -1,11 +1,12 @@
 """One workload, as Kueue's API object, queue and controller know it between them."""
 
+import re
 import zlib
 from typing import Final
 
 from scheduler_core.causes import Cause
 from scheduler_core.kueue.charging.demand import Demand
-from scheduler_core.objects.workloads import Workload
+from scheduler_core.objects.workloads import ACTIVE_DEADLINE, PRIORITY_BOOST, Workload
 from scheduler_core.trace.frames import PodSetGrant
 
 NEVER: Final = 2**60  # The time of a timer that is not running.
@@ -16,8 +17,27 @@ ADMISSION_CHECK: Final = "AdmissionCheck"
 DEACTIVATED: Final = "Deactivated"
 CLUSTER_QUEUE_STOPPED: Final = "ClusterQueueStopped"
 LOCAL_QUEUE_STOPPED: Final = "LocalQueueStopped"
+NODE_FAILURES: Final = "NodeFailures"
 
 _BIAS: Final = 2**59
+_WHOLE_NUMBER: Final = re.compile(r"[+-]?[0-9]{1,10}")
+
+
+def priority_of(source: Workload, with_boost: bool) -> int:
+    """Follows `EffectivePriority`, which passes over a boost that is no 32-bit integer."""
+    priority = source.spec.priority or 0
+    boost = _number(source, PRIORITY_BOOST) if with_boost else None
+    return priority + boost if boost is not None and -(2**31) <= boost < 2**31 else priority
+
+
+def deadline_of(source: Workload) -> int | None:
+    return _number(source, ACTIVE_DEADLINE)
+
+
+def _number(source: Workload, annotation: str) -> int | None:
+    annotations: dict[str, str] = source.metadata.annotations
+    text = annotations.get(annotation)
+    return int(text) if text is not None and _WHOLE_NUMBER.fullmatch(text) else None
 
 
 def sortable(first: int, second: int) -> str:
@@ -68,6 +88,13 @@ class WorkloadState:
         self.admitted_at = 0
         self.never_ready = False
         self.slow_to_ready = False  # Its pods are not ready as soon as it is admitted.
+        self.ready_seconds = 0  # How long its pods take to become ready, once they have nodes.
+        self.is_recovering = False  # Its pods were all ready once in this admission, and are not now.
+        self.is_on_bad_node = False
+        self.unhealthy_node = ""  # The failed node that its status names.
+        self.second_passes = 0  # The failed tries to replace that node.
+        self.second_pass_at = NEVER
+        self.ends_at_deadline = False  # `finish_at` is its job's activeDeadlineSeconds.
         self.seconds_run = 0  # In earlier admissions.
         self.eviction = ""  # The reason, from an eviction until the next reservation.
         self.evicted_at = 0
@@ -108,6 +135,8 @@ class WorkloadState:
         self.backoff_until = NEVER
         self.reconcile_at = NEVER
         self.release_at = NEVER
+        self.ready_at = NEVER
+        self.node_check_at = NEVER
 
     def can_queue(self) -> bool:
         """Follows `IsAdmissible`."""
@@ -139,7 +168,7 @@ class WorkloadState:
 
     def stop_timers(self) -> None:
         self.finish_at = self.answer_at = self.unready_at = self.overrun_at = NEVER
-        self.backoff_until = self.reconcile_at = self.release_at = NEVER
+        self.backoff_until = self.reconcile_at = self.release_at = self.ready_at = self.node_check_at = NEVER
 
     def timers(self) -> list[int]:
         return [
@@ -150,4 +179,6 @@ class WorkloadState:
             self.backoff_until,
             self.reconcile_at,
             self.release_at,
+            self.ready_at,
+            self.node_check_at,
         ]

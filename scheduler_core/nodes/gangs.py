@@ -8,33 +8,18 @@ from scheduler_core.cluster import Cluster
 from scheduler_core.nodes import is_over
 from scheduler_core.nodes.state.shapes import HOSTNAME
 from scheduler_core.objects.meta import Metadata
+from scheduler_core.objects.owners import OwnedPods
 from scheduler_core.objects.pods import Pod, PodSpec
 from scheduler_core.objects.queues import ResourceFlavor, Topology
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.trace.frames import PodSetGrant
-
-_JOB_LABELS = {
-    "jobset.sigs.k8s.io/jobset-name": "JobSet",
-    "ray.io/cluster": "RayCluster",
-}
 
 
 class Gangs:
     def __init__(self, cluster: Cluster) -> None:
         self.flavors = {flavor.key: flavor for flavor in cluster.all(ResourceFlavor)}
         self.topologies = {topology.key: topology for topology in cluster.all(Topology)}
-        self._pods_by_owner: dict[tuple[str, str, str], list[Pod]] = {}
-        for pod in sorted(cluster.all(Pod), key=lambda pod: pod.key):
-            if not is_over(pod) and not pod.spec.scheduling_gates:
-                for kind, name in _owners(pod):
-                    self._pods_by_owner.setdefault((pod.metadata.namespace, kind, name), []).append(pod)
-
-    def own_pods(self, workload: Workload) -> list[str]:
-        """The pods that the dump already has for it."""
-        meta = workload.metadata
-        owners = [("Workload", meta.name), *((owner.kind, owner.name) for owner in meta.owner_references)]
-        found = (pod.key for owner in owners for pod in self._pods_by_owner.get((meta.namespace, *owner), ()))
-        return list(dict.fromkeys(found))
+        self.owned = OwnedPods(pod for pod in cluster.all(Pod) if not is_over(pod) and not pod.spec.scheduling_gates)
 
     def new_pods(self, workload: Workload, grant: PodSetGrant) -> Iterator[tuple[Metadata, PodSpec, int]]:
         """The templates of a pod set with its flavors and topology domains written in, and how many of each."""
@@ -59,12 +44,3 @@ class Gangs:
 def waits_for_kueue(pod: Pod) -> bool:
     """Such a pod is stood in for by one of its workload's gang, once that is admitted."""
     return any(gate.name.startswith("kueue.x-k8s.io/") for gate in pod.spec.scheduling_gates)
-
-
-def _owners(pod: Pod) -> Iterator[tuple[str, str]]:
-    meta = pod.metadata
-    yield "Pod", meta.name
-    yield from ((owner.kind, owner.name) for owner in meta.owner_references)
-    yield from ((kind, meta.labels[label]) for label, kind in _JOB_LABELS.items() if label in meta.labels)
-    if name := meta.annotations.get("kueue.x-k8s.io/workload") or meta.labels.get("kueue.x-k8s.io/pod-group-name"):
-        yield "Workload", name

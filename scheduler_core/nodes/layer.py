@@ -161,7 +161,7 @@ class NodeLayer:
 
     def start_gang(self, workload: Workload, pod_sets: tuple[PodSetGrant, ...], at: float) -> None:
         self.stop_gang(workload.key, at)
-        gang = self._gangs[workload.key] = _Gang([p for p in self._templates.own_pods(workload) if self.has_pod(p)])
+        gang = self._gangs[workload.key] = _Gang([p for p in self._templates.owned.of(workload) if self.has_pod(p)])
         for key in gang.pods:
             host = self._ledger.fleet.host_of.get(key)
             shape = host.pods[key] if host else self._ledger.shape_of[key]

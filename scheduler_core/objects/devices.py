@@ -62,6 +62,35 @@ class ResourceClaimTemplate(DeviceResource, kw_only=True, frozen=True):
     spec: ClaimTemplateSpec = ClaimTemplateSpec()
 
 
+class AllocatedDevice(Part, kw_only=True, frozen=True):
+    request: str = ""
+
+
+class DeviceAllocation(Part, kw_only=True, frozen=True):
+    results: tuple[AllocatedDevice, ...] = ()
+
+
+class ClaimAllocation(Part, kw_only=True, frozen=True):
+    devices: DeviceAllocation = DeviceAllocation()
+
+
+class ClaimConsumer(Part, kw_only=True, frozen=True):
+    resource: Word = ""
+    name: str = ""
+
+
+class ClaimStatus(Part, kw_only=True, frozen=True):
+    allocation: ClaimAllocation | None = None
+    reserved_for: tuple[ClaimConsumer, ...] = ()
+
+
+class ResourceClaim(DeviceResource, kw_only=True, frozen=True):
+    """Kueue never reads one. It shows what a workload really got."""
+
+    spec: ClaimSpec = ClaimSpec()
+    status: ClaimStatus = ClaimStatus()
+
+
 class DeviceAttribute(Part, kw_only=True, frozen=True):
     string: Word | None = None
     version: Word | None = None
@@ -88,4 +117,4 @@ class ResourceSlice(DeviceResource, kw_only=True, frozen=True):
     spec: ResourceSliceSpec = ResourceSliceSpec()
 
 
-DeviceObject = DeviceClass | ResourceClaimTemplate | ResourceSlice
+DeviceObject = DeviceClass | ResourceClaim | ResourceClaimTemplate | ResourceSlice

@@ -35,6 +35,7 @@ ResourceName = Word
 Time = Annotated[str, Meta(title="time", pattern=_TIME)]
 Duration = Annotated[str, Meta(title="duration", pattern=_DURATION, max_length=64)]
 Count = Annotated[int, Meta(ge=0, le=2**31 - 1)]
+Deadline = Annotated[int, Meta(ge=0, le=2**63 - 1)] | None  # An activeDeadlineSeconds.
 Int32 = Annotated[int, Meta(ge=-(2**31), le=2**31 - 1)]
 Seconds = Annotated[int, Meta(ge=0, le=10**9)] | Annotated[float, Meta(ge=0, le=10**9)]
 Quantity = (

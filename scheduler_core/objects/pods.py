@@ -160,6 +160,7 @@ class PodSpec(Part, kw_only=True, frozen=True):
     priority_class_name: str = ""
     preemption_policy: Word = ""
     host_network: bool = False
+    active_deadline_seconds: int | None = None
     volumes: tuple[Volume, ...] = ()
 
 

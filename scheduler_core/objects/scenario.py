@@ -13,7 +13,14 @@ class Event(Part, kw_only=True, frozen=True):
     finish: str | None = None
     delete: str | None = None
     inflight: bool = False
+    fail_pod: str | None = None  # The workload of which one pod stops being ready.
+    seconds: Count | None = None  # Until that pod is ready again. By default it never is, in this admission.
     what_if: bool = False  # A fork added it, so a fork of that fork may overrule it.
+
+    @property
+    def workload(self) -> str:
+        """The workload or pod that it names, unless it applies an object."""
+        return self.finish or self.delete or self.fail_pod or ""
 
 
 class ScenarioSpec(NodeScenario, kw_only=True, frozen=True):
@@ -26,6 +33,7 @@ class ScenarioSpec(NodeScenario, kw_only=True, frozen=True):
     run_seconds: dict[str, Count] = {}
     other_run_seconds: Count | None = None  # Of each workload that `run_seconds` does not name.
     never_ready: tuple[str, ...] = ()
+    ready_seconds: Count | dict[str, Count] = 0  # From admission until the pods are ready: of all workloads, or by key.
     check_seconds: Count = 0
     check_answers: dict[str, tuple[Annotated[str, one_of("Ready", "Retry", "Rejected")], ...]] = {}
     events: tuple[Event, ...] = ()

@@ -2,6 +2,8 @@
 
 from typing import Annotated
 
+from msgspec.structs import replace
+
 from scheduler_core.objects.meta import (
     Condition,
     Count,
@@ -20,6 +22,11 @@ from scheduler_core.objects.queues import KueueResource
 # On a Workload that stands for a pod of a Deployment: once evicted, the pod is
 # deleted and its replacement queues as a new workload.
 REPLACED_ON_EVICTION = "cyclescope/replaced-on-eviction"
+# The activeDeadlineSeconds of the Workload's job, whose own controller fails it then.
+ACTIVE_DEADLINE = "cyclescope/active-deadline-seconds"
+ELASTIC = "kueue.x-k8s.io/elastic-job"
+REPLACEMENT_FOR = "kueue.x-k8s.io/workload-slice-replacement-for"  # The key of the slice before this one.
+PRIORITY_BOOST = "kueue.x-k8s.io/priority-boost"
 
 
 class SliceConstraint(Part, kw_only=True, frozen=True):
@@ -153,3 +160,27 @@ class WorkloadStatus(Part, kw_only=True, frozen=True):
 class Workload(KueueResource, kw_only=True, frozen=True):
     spec: WorkloadSpec = WorkloadSpec()
     status: WorkloadStatus = WorkloadStatus()
+
+
+def annotated(workload: Workload, annotations: dict[str, str]) -> Workload:
+    metadata = workload.metadata
+    return replace(workload, metadata=replace(metadata, annotations=metadata.annotations | annotations))
+
+
+def with_priority(workload: Workload, priority: int) -> Workload:
+    return replace(workload, spec=replace(workload.spec, priority=priority))
+
+
+def class_of(workload: Workload) -> str:
+    """The name of its WorkloadPriorityClass, if it has one."""
+    ref = workload.spec.priority_class_ref
+    return ref.name if ref is not None and ref.kind == "WorkloadPriorityClass" else ""
+
+
+def is_one_pod(workload: Workload) -> bool:
+    """Whether it stands for a single pod, and so cannot outlive it. Follows `OwnedBySinglePod`."""
+    meta = workload.metadata
+    if REPLACED_ON_EVICTION in meta.annotations:
+        return True
+    is_group = meta.annotations.get("kueue.x-k8s.io/is-group-workload") == "true"
+    return len(meta.owner_references) == 1 and meta.owner_references[0].kind == "Pod" and not is_group

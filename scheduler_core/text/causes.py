@@ -42,6 +42,7 @@ _CLAUSES: dict[type[Worded], str] = {
     causes.NoDomains: "has no node to go to",
     causes.NoLongerFits: "lost the free quota to another workload of the same cycle",
     causes.QuotaShort: "",  # See `_short`.
+    causes.NotTheSliceFlavor: "can grow only in flavor {0.original}, where it runs already",
 }
 _PLACES = {kind: place for place, kind in enumerate(_CLAUSES)}
 _TOPICS = _PLACES[causes.DraDisabled] + 1  # The rows after these share the empty topic.

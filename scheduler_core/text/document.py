@@ -128,7 +128,8 @@ def read_document(data: dict[str, Any]) -> Document:
 
     parts = list(map(read_document, data.get("parts", ())))
     sections = [Section(**each | {"blocks": blocks(each)}) for each in data.get("sections", ())]
-    return Document(**data | {"blocks": blocks(data), "parts": parts, "sections": sections})
+    fields: dict[str, Any] = data | {"blocks": blocks(data), "parts": parts, "sections": sections}
+    return Document(**fields)
 
 
 def split_command(sentence: str) -> tuple[str, str]:

@@ -56,7 +56,20 @@ _WHY_WAITING = {
     "Deactivated": "is deactivated",
     "Inadmissible": "is set aside as inadmissible",
 }
+_WHY_HOLDING = {
+    "Edited": "is edited, and keeps its quota",
+    "Resized": "is scaled down, and gives back the quota of those pods",
+    "PodFailed": "has a pod that is no longer ready",
+    "NodeNotReady": "has pods on a node that is not ready",
+    "NodeReplaced": "gets another node for the pods of a failed one",
+}
+_WHY_ENDED = {
+    "DeadlineExceeded": "fails at its activeDeadlineSeconds",
+    "SliceReplaced": "gives way to the next slice of its elastic job",
+    "PodDeleted": "is gone, since Kueue stops a plain Pod by deleting it",
+}
 _WHY_EVICTED = {
+    "NodeFailures": "a node failed that Kueue could not replace",
     "PodsReadyTimeout": "its pods were not ready in time",
     "AdmissionCheck": "an admission check did not pass",
     "Deactivated": "it was deactivated",
@@ -115,7 +128,8 @@ def phase_change(phase: str, reason: str = "", preemptor: str = "") -> str:
     """What happens to a workload as it enters a phase, to follow its name."""
     if phase == "evicting":
         return f"is {eviction(reason, preemptor)}"
-    return _WHY_WAITING.get(reason if phase == "waiting" else "", PHASES[phase].clause)
+    why = _WHY_WAITING if phase == "waiting" else _WHY_ENDED if phase in ("finished", "deleted") else _WHY_HOLDING
+    return why.get(reason, PHASES[phase].clause)
 
 
 def why_preempted(reason: str) -> str:

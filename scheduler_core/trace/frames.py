@@ -20,10 +20,16 @@ from scheduler_core.trace.nodes import NodeStep
 
 Outcome = Literal["admitted", "preempting", "no-candidates", "no-fit", "skipped", "deferred", "rejected"]
 Share = float | Literal["inf"]
+# What an edit of a Workload may not change while it holds quota, or that it came after its end.
+Refusal = Literal["pod-sets", "queue", "priority-class", "execution-time", "ended"]
 
 # waiting: holds no quota. reserved: holds quota, and waits for admission checks.
 # evicting: evicted, and still holds its quota.
 Phase = Literal["waiting", "reserved", "running", "evicting", "finished", "deleted"]
+
+
+# The reasons of the changes that leave a workload holding the reservation that it had.
+WHILE_HOLDING = ("Edited", "Resized", "PodFailed", "NodeNotReady", "NodeReplaced")
 
 
 class Record(Struct, rename="camel", omit_defaults=True, frozen=True, gc=False):
@@ -121,7 +127,9 @@ class Change(Record, frozen=True):
     # waiting: Initial, Submitted, Requeued, Replaced (a Deployment's new pod), Edited,
     # Backoff, Deactivated, Inadmissible.
     # evicting: Preempted, PodsReadyTimeout, AdmissionCheck, Deactivated, ClusterQueueStopped,
-    # LocalQueueStopped, MaximumExecutionTimeExceeded.
+    # LocalQueueStopped, MaximumExecutionTimeExceeded, NodeFailures.
+    # reserved and running: nothing for a new reservation, or one of `WHILE_HOLDING`.
+    # finished: nothing, DeadlineExceeded or SliceReplaced. deleted: nothing, or PodDeleted.
     reason: str = ""
     cluster_queue: str = ""  # Empty if its LocalQueue is missing.
     pod_sets: tuple[PodSetGrant, ...] | None = None  # When it comes to hold quota.
@@ -204,6 +212,7 @@ class Frame(Record, frozen=True):
     tree: tuple[TreeNode, ...] | None = None  # In the first frame, and when it changes.
     balances_before: list[Balance] = []  # Those that `before` changed.
     balances: list[Balance] = []  # Those that the cycle and `after` changed.
+    refused: list[tuple[int, Refusal]] = []  # Events that changed nothing, by index. With or without `detail`.
 
 
 class Options(Record, frozen=True):

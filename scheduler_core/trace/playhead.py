@@ -7,7 +7,7 @@ reach any cycle from the nearest.
 from msgspec import Struct
 
 from scheduler_core.causes import Cause
-from scheduler_core.trace.frames import Balance, Change, Frame, PodSetGrant, TreeNode
+from scheduler_core.trace.frames import WHILE_HOLDING, Balance, Change, Frame, PodSetGrant, TreeNode
 
 
 class Standing(Struct, array_like=True, omit_defaults=True, gc=False):
@@ -79,7 +79,7 @@ class Playhead(Struct, rename="camel", omit_defaults=True):
                 standing.created, standing.replaced, standing.evicted_at, standing.eviction = self.at, True, None, ""
         elif change.pod_sets is not None:
             standing.pod_sets = change.pod_sets
-            if not initial:
+            if not initial and change.reason not in WHILE_HOLDING:
                 standing.reserved_at, standing.evicted_at, standing.eviction = self.at, None, ""
         if change.phase == "evicting" and not initial:
             standing.evicted_at, standing.eviction, standing.eviction_detail = self.at, change.reason, change.message

@@ -256,6 +256,14 @@ class Finish(_Edit, frozen=True):
     at: Seconds | None = None  # By default, at the fork.
 
 
+class Fail(_Edit, frozen=True):
+    """At the fork, a node turns NotReady, or one pod of a running workload stops being ready."""
+
+    of: Literal["node", "pod"]
+    name: str  # Of the node, or of the workload.
+    seconds: Count | None = None  # Until it is back. By default it never is.
+
+
 class SetScenario(_Edit, frozen=True):
     """Delays and other fields of the Scenario, named as in its document. None resets one."""
 
@@ -296,6 +304,7 @@ Requested = (
     | ApplyYaml
     | Submit
     | Finish
+    | Fail
     | SetScenario
     | SetTime
     | SetRemedy

@@ -12,11 +12,13 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from scheduler_core.analysis.experiments.corrections import corrected
 from scheduler_core.analysis.experiments.edits import (
     CONFIGURATION,
     ApplyYaml,
     CannotEdit,
     Edit,
+    Fail,
     Finish,
     Identity,
     Replace,
@@ -44,12 +46,14 @@ from scheduler_core.kueue.settings import REMEDIES
 from scheduler_core.kueue.versions import parse_version
 from scheduler_core.objects import Object
 from scheduler_core.objects.configuration import Configuration
+from scheduler_core.objects.failures import node_failure
 from scheduler_core.objects.meta import Resource
+from scheduler_core.objects.pods import Node
 from scheduler_core.objects.quantity import amount
 from scheduler_core.objects.scenario import Event, ScenarioSpec
 from scheduler_core.objects.times import format_time
 from scheduler_core.objects.workloads import Workload
-from scheduler_core.text.wording import amounts, counted, listed
+from scheduler_core.text.wording import amounts, counted, duration, listed
 from scheduler_core.trace.assumptions import Assumption
 from scheduler_core.trace.playhead import Playhead
 
@@ -67,6 +71,8 @@ class Fork(NamedTuple):
 
 def fork(cluster: Cluster, edits: tuple[Edit, ...], playhead: Playhead | None = None) -> Fork:
     """`playhead` is the state in which the first cycle to change begins. Raises CannotEdit or intake's Refused."""
+    if playhead is None:
+        cluster = corrected(cluster, (item for edit in edits if isinstance(edit, Replace) for item in edit.objects))
     draft = _Draft(cluster, playhead)
     changes = [draft.apply(edit) for edit in edits]
     return Fork(draft.cluster(), changes)
@@ -74,7 +80,8 @@ def fork(cluster: Cluster, edits: tuple[Edit, ...], playhead: Playhead | None = 
 
 def with_objects(cluster: Cluster, objects: Iterable[Object]) -> Cluster:
     """What replacing these objects in the dump gives."""
-    return replace(cluster, objects=tuple({identity(each): each for each in (*cluster.objects, *objects)}.values()))
+    cluster = corrected(cluster, given := list(objects))
+    return replace(cluster, objects=tuple({identity(each): each for each in (*cluster.objects, *given)}.values()))
 
 
 def as_edited(cluster: Cluster) -> Cluster:
@@ -142,6 +149,9 @@ class _Draft:
             return self._submit(edit)
         if isinstance(edit, Finish):
             return self._finish(edit)
+        if isinstance(edit, Fail):
+            lasting = "" if edit.seconds is None else f" for {duration(edit.seconds)}"
+            return (self._fail_node(edit) if edit.of == "node" else self._fail_pod(edit)) + lasting
         # The Scenario has no notion of time for the rest.
         throughout = "" if self._playhead is None else ", from the start"
         if isinstance(edit, SetScenario):
@@ -216,8 +226,9 @@ class _Draft:
         if is_due_later or not (self._playhead or inflight or is_submission):
             self._objects[identity(item)] = item
             return
-        if isinstance(known, Workload) and self._playhead is not None and identity(item) in self._in_replay():
-            self._check_editable(known, self._playhead)
+        is_gone = self._playhead is not None and item.key not in self._playhead.workloads
+        if isinstance(known, Workload) and is_gone and identity(item) in self._in_replay():
+            raise CannotEdit(f"{job_name(known)} is over by then. Fork from an earlier cycle to change it.")
         # One event for each object, so that Kueue never sees half of a change.
         self._added = [each for each in self._added if each.apply is None or identity(each.apply) != identity(item)]
         self._added.append(Event(at=self._at, apply=item, inflight=inflight, what_if=True))
@@ -225,17 +236,6 @@ class _Draft:
     def _in_replay(self) -> set[Identity]:
         applied = (self._events[index].apply for index in self._landed)
         return {*self._objects, *(identity(item) for item in applied if item is not None)}
-
-    def _check_editable(self, workload: Workload, playhead: Playhead) -> None:
-        standing = playhead.workloads.get(workload.key)
-        if standing is None:
-            raise CannotEdit(f"{job_name(workload)} is over by then. Fork from an earlier cycle to change it.")
-        # Events land before a victim's quota is released in the same second.
-        if standing.pod_sets is not None or (standing.since == playhead.at and standing.evicted_at is not None):
-            raise CannotEdit(
-                f"{job_name(workload)} holds quota at that moment, and a replay ignores edits of such a workload. "
-                "Fork from the start to change it."
-            )
 
     def _put_all(self, objects: list[Object], inflight: bool, label: str = "") -> str:
         edited = [display_name(item) for item in objects if self._current(identity(item)) is not None]
@@ -303,6 +303,25 @@ class _Draft:
             raise CannotEdit(f"{job_name(workload)} neither runs nor waits at that moment. Fork from another cycle.")
         self._added.append(Event(at=max(self._at, edit.at or 0), finish=workload.key))
         return f"Finish {job_name(workload)}"
+
+    def _fail_node(self, edit: Fail) -> str:
+        node = self._current(("Node", edit.name))
+        if not isinstance(node, Node):
+            others = [name for kind, name in self._objects if kind == "Node"]
+            raise CannotEdit(f"There is no Node named {edit.name!r}.{did_you_mean(edit.name, others)}")
+        self._added += node_failure(node, self._at, edit.seconds)
+        return f"Fail the node {node.key}"
+
+    def _fail_pod(self, edit: Fail) -> str:
+        workload = find_workload(self.cluster(), edit.name)
+        if self._playhead is None:
+            is_running = workload.status.admission is not None and not is_finished(workload)
+        else:
+            is_running = getattr(self._playhead.workloads.get(workload.key), "phase", "") == "running"
+        if not is_running:
+            raise CannotEdit(f"{job_name(workload)} does not run at that moment. Fork from a cycle in which it does.")
+        self._added.append(Event(at=self._at, fail_pod=workload.key, seconds=edit.seconds))
+        return f"Fail a pod of {job_name(workload)}"
 
     def _set_scenario(self, edit: SetScenario) -> str:
         if unknown := sorted(edit.fields.keys() - SCENARIO_FIELDS.keys()):

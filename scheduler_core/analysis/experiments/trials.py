@@ -122,11 +122,12 @@ def only(cluster: Cluster, objects: Iterable[Object]) -> Cluster:
     keys = {item.key for item in (*kept, *(each.apply for each in scenario.events)) if isinstance(item, Workload | Pod)}
     return with_scenario(
         replace(cluster, objects=kept),
-        events=tuple(each for each in scenario.events if each.apply or (each.finish or each.delete) in keys),
+        events=tuple(each for each in scenario.events if each.apply or each.workload in keys),
         never_ready=tuple(key for key in scenario.never_ready if key in keys),
         **{
             name: {key: value for key, value in getattr(scenario, name).items() if key in keys}
-            for name in ("run_seconds", "check_answers", "submit_at")
+            for name in ("run_seconds", "ready_seconds", "check_answers", "submit_at")
+            if isinstance(getattr(scenario, name), dict)
         },
     )
 

@@ -8,6 +8,7 @@ differs from it, the answer says so.
 
 from scheduler_core.analysis.explain import domains, quota, story, verdicts, victims
 from scheduler_core.analysis.explain.case import Case, Scene
+from scheduler_core.analysis.explain.doubted import unless_not_known
 from scheduler_core.analysis.explain.explanation import PENDING, Answer, Explanation, State
 from scheduler_core.analysis.explain.names import Names
 from scheduler_core.analysis.explain.status import with_status
@@ -42,7 +43,7 @@ EVICTED: State = ("Evicted", "bad")
 
 def explain(replay: Replayed, key: str, cycle: int | None = None) -> Explanation:
     """Without `cycle`, at the end. The workload must have a lane in the timeline."""
-    return _Explainer(replay, key, cycle).explanation()
+    return unless_not_known(replay, _Explainer(replay, key, cycle).explanation())
 
 
 class _Explainer:

@@ -13,6 +13,7 @@ _OF_PODS = (
     "missed-deadline",
     "preference-ignored",
     "unschedulable-pods",
+    "pod-preemption",
     "serialized-binds",
 )
 # What one replay of Kueue shows.

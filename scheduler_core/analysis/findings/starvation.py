@@ -4,11 +4,11 @@ Waiting is no finding in itself. It is one when later workloads that do not outr
 keep passing it, or when it fits in its queue's own quota and cannot take that back.
 """
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from scheduler_core.analysis.facts import OvertakenFacts, QuotaLentFacts
-from scheduler_core.analysis.quotas import HeldQuota, by_slot, nominal, totals
+from scheduler_core.analysis.quotas import HeldQuota, QuotaOwners, by_slot, nominal, totals
 from scheduler_core.analysis.replayed import Decision, Replayed
 from scheduler_core.analysis.report import Finding
 from scheduler_core.causes import QuotaShort, parts_of
@@ -109,47 +109,56 @@ def _overtaken_finding(replayed: Replayed, wait: Wait, passers: list[str]) -> Fi
 
 def _lent_out(replayed: Replayed) -> Iterator[Finding]:
     usage, queues = HeldQuota(replayed.end), replayed.objects.of(ClusterQueue)
-    owed: dict[str, list[Decision]] = {}
+    owners = QuotaOwners(replayed.objects, usage)
+    owed: dict[tuple[str, str], list[Decision]] = {}  # By ClusterQueue, and the cohort if the quota is that one's.
     for _, decision in sorted(replayed.last_decisions.items()):
         entry, queue = decision.entry, queues.get(decision.entry.cluster_queue)
         if queue is None or entry.outcome != "no-candidates" or not parts_of(cause_of(entry), QuotaShort):
             continue
         needs = by_slot(entry.pod_sets or ())
-        is_within_quota = all(usage.of(queue.key, slot) + size <= nominal(queue, slot) for slot, size in needs.items())
-        if needs and is_within_quota and queue.spec.cohort_name:
-            owed.setdefault(queue.key, []).append(decision)
-    for name, decisions in owed.items():
-        if borrowers := _borrowers(replayed, usage, decisions[0]):
-            yield _lent_finding(replayed, queues[name], decisions, borrowers)
+        owner = owners.nearest(queue, needs) if needs and queue.spec.cohort_name else None
+        if owner is not None:
+            owed.setdefault((queue.key, owner), []).append(decision)
+    for (name, cohort), decisions in owed.items():
+        if borrowers := _borrowers(replayed, usage, decisions[0], owners.members.get(cohort, ())):
+            yield _lent_finding(replayed, queues[name], cohort, decisions, borrowers)
 
 
-def _borrowers(replayed: Replayed, usage: HeldQuota, decision: Decision) -> list[str]:
+def _borrowers(replayed: Replayed, usage: HeldQuota, decision: Decision, inside: Container[str]) -> list[str]:
     objects = replayed.objects
     tree = objects.tree_of(decision.entry.cluster_queue)
     return [
         f"ClusterQueue {name} borrows {in_words(slot[1], borrowed)} in flavor {slot[0]}."
         for name, queue in sorted(objects.of(ClusterQueue).items())
-        if objects.tree_of(name) == tree
+        if objects.tree_of(name) == tree and name not in inside
         for slot in by_slot(decision.entry.pod_sets or ())
         if (borrowed := usage.of(name, slot) - nominal(queue, slot)) > 0
     ]
 
 
-def _lent_finding(replayed: Replayed, queue: ClusterQueue, decisions: list[Decision], borrowers: list[str]) -> Finding:
+def _lent_finding(
+    replayed: Replayed, queue: ClusterQueue, cohort: str, decisions: list[Decision], borrowers: list[str]
+) -> Finding:
     keys, policy = [each.entry.workload for each in decisions], queue.spec.preemption.reclaim_within_cohort
     needs = amounts(totals(grant.requests for grant in decisions[0].entry.pod_sets or ()))
     obstacle = {
         "Never": "reclaimWithinCohort: Never forbids taking it back",
         "LowerPriority": "reclaimWithinCohort: LowerPriority finds too little of lower priority to take it back from",
     }.get(policy, "no legal set of victims frees enough of it")
+    owner = f"its cohort {cohort}" if cohort else f"ClusterQueue {queue.key}"
+    if cohort and policy == "Any" and replayed.objects.settings.fair_sharing:
+        obstacle = (
+            "fair sharing takes it back only from a side with a higher share, which counts every flavor that "
+            f"{cohort} borrows"
+        )
     return Finding(
         "starvation",
         decisions[0].cycle,
         keys,
-        f"{replayed.name(keys[0])} needs {needs}, which is within the unused nominal quota of ClusterQueue "
-        f"{queue.key}. That quota is lent out, and {obstacle}, so {replayed.names(keys)} "
+        f"{replayed.name(keys[0])} needs {needs}, which is within the unused nominal quota of {owner}. "
+        f"That quota is lent out, and {obstacle}, so {replayed.names(keys)} "
         f"{verb(keys, 'waits', 'wait')} until a borrower finishes.",
-        title=f"{queue.key} cannot reclaim its own quota",
+        title=f"{queue.key} cannot reclaim {f'the quota of its cohort {cohort}' if cohort else 'its own quota'}",
         evidence=borrowers[:10],
-        facts=QuotaLentFacts(cause="quota-lent", cluster_queue=queue.key, reclaim_within_cohort=policy),
+        facts=QuotaLentFacts(cause="quota-lent", cluster_queue=queue.key, reclaim_within_cohort=policy, cohort=cohort),
     )

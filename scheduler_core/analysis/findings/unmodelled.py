@@ -11,13 +11,9 @@ from scheduler_core.kueue.cache.model import MULTIKUEUE, PROVISIONING
 from scheduler_core.kueue.charging import pod_amounts
 from scheduler_core.kueue.gates import can_set_gate, default_gates
 from scheduler_core.kueue.releases import UNFOLLOWED, release_of
-from scheduler_core.kueue.topology.tree import HOSTNAME
 from scheduler_core.objects.pods import Node
 from scheduler_core.objects.queues import AdmissionCheck, ClusterQueue, ResourceFlavor
-from scheduler_core.objects.workloads import PodSet, Workload
-
-ELASTIC = ("kueue.x-k8s.io/elastic-job", "kueue.x-k8s.io/workload-slice-replacement-for")
-PRIORITY_BOOST = "kueue.x-k8s.io/priority-boost"
+from scheduler_core.objects.workloads import REPLACEMENT_FOR, PodSet, Workload
 
 # Gates that can change a decision, and that the engine holds at their default.
 FIXED_GATES = {
@@ -39,8 +35,6 @@ def find(replayed: Replayed) -> Iterator[Finding]:
 
 def _gap(replayed: Replayed, cause: str, title: str, summary: str, workloads: Iterable[Workload]) -> Finding:
     keys = sorted({workload.key for workload in workloads if not _is_finished(workload)})
-    if keys:
-        summary += f" The replay may be wrong for {replayed.names(keys)}."
     severity = "warning" if keys else "note"
     return Finding("not-modelled", None, keys, summary, title, severity, facts=Facts(cause=cause), source="input")
 
@@ -177,15 +171,13 @@ def _queue_features(replayed: Replayed) -> Iterator[Finding]:
 
 def _workload_features(replayed: Replayed) -> Iterator[Finding]:
     settings, every = replayed.objects.settings, replayed.objects.versions(Workload)
-    annotated = [each for each in every if each.metadata.annotations and not _is_finished(each)]
-    elastic = [each for each in annotated if not each.metadata.annotations.keys().isdisjoint(ELASTIC)]
-    if elastic and settings.elastic_jobs:
-        summary = "Each slice of an elastic job is replayed as a workload of its own, and replaces no other."
-        yield _gap(replayed, "elastic", "Elastic jobs are not modelled", summary, elastic)
-    boosted = [each for each in annotated if PRIORITY_BOOST in each.metadata.annotations]
-    if boosted and settings.priority_boost:
-        summary = "Workloads are ordered by their priority alone, without their priority-boost annotation."
-        yield _gap(replayed, "priority-boost", "Priority boosts are not modelled", summary, boosted)
+    if replayed.objects.gates.get("ElasticJobsViaWorkloadSlicesWithTAS") and settings.elastic_jobs:
+        placed = _in_queues(replayed, _topology_queues(replayed))
+        if slices := [each for each in placed if REPLACEMENT_FOR in each.metadata.annotations]:
+            summary = (
+                "With ElasticJobsViaWorkloadSlicesWithTAS, a slice keeps its nodes. Here all its pods get new ones."
+            )
+            yield _gap(replayed, "elastic", "The topology of elastic jobs is not modelled", summary, slices)
     honours_gates = settings.concurrent_admission or settings.orchestrated_preemption
     if honours_gates and (gated := [each for each in every if each.spec.preemption_gates]):
         summary = "A workload with preemption gates preempts as if they were open."
@@ -194,25 +186,13 @@ def _workload_features(replayed: Replayed) -> Iterator[Finding]:
 
 def _failed_nodes(replayed: Replayed) -> Iterator[Finding]:
     objects = replayed.objects
-    if not objects.settings.node_replacement:
+    if not objects.settings.node_replacement or objects.versions(Node):
         return
-    affected = [each for each in objects.versions(Workload) if each.status.unhealthy_nodes and not _is_finished(each)]
-    failed = {
-        node.metadata.labels.get(HOSTNAME, node.key)
-        for node in objects.of(Node).values()
-        if any(each.type == "Ready" and each.status != "True" for each in node.status.conditions)
-    }
-    for key, standing in replayed.end.workloads.items() if failed else ():
-        hosts = {
-            domain.values[-1] for grant in standing.pod_sets or () for domain in grant.topology or () if domain.values
-        }
-        if hosts & failed and (workload := replayed.workload(key)):
-            affected.append(workload)
-    if affected:
-        summary = (
-            "Kueue finds a new node for a topology assignment whose node fails, or evicts. Here it is kept as it is."
+    if affected := [each for each in objects.versions(Workload) if each.status.unhealthy_nodes]:
+        summary = "Kueue replaces a failed node, or evicts. The input has no Nodes, so here the failed one is kept."
+        yield _gap(
+            replayed, "node-replacement", "A failed node cannot be replaced without the Nodes", summary, affected
         )
-        yield _gap(replayed, "node-replacement", "Node replacement is not modelled", summary, affected)
 
 
 def _charges(replayed: Replayed) -> Iterator[Finding]:

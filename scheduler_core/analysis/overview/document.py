@@ -22,6 +22,7 @@ CAUSES = {
     "nothing-to-borrow": "Their queue has too few {} of its own left, and cannot borrow enough",
     "borrowing-limit": "Their queue may not borrow that many more {}",
     "quota-lent": "Their queue has the {}, but has lent them out and cannot take them back",
+    "cohort-quota-lent": "Their cohort has the {}, but has lent them out and cannot take them back",
     "quota-used": "Their queue has too few {} left",
     "topology": "No part of the topology has room for their pods",
     "never-fits": "They cannot run in their queue, even if it is empty",

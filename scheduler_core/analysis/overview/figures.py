@@ -8,6 +8,7 @@ from scheduler_core.analysis.explain.case import Scene
 from scheduler_core.analysis.explain.names import Names
 from scheduler_core.analysis.indexes.index import Timeline
 from scheduler_core.analysis.inventory import Inventory
+from scheduler_core.analysis.not_known import not_known
 from scheduler_core.analysis.overview.waits import Reason, Reasons
 from scheduler_core.analysis.quotas import HeldQuota
 from scheduler_core.analysis.replayed import Replayed
@@ -112,11 +113,10 @@ def _main_resource(tree: tuple[TreeNode, ...]) -> str:
 
 
 def _groups(replayed: Replayed, scene: Scene, resource: str, now: float) -> list[WaitGroup]:
-    causes = {"preemption-loop": "loop", "not-modelled": "not-known"}
-    known = {
-        key: Reason(causes[kind]) for kind in causes for a in replayed.findings if a.kind == kind for key in a.workloads
-    }
-    reasons, groups = Reasons(scene, known), dict[Reason, list[Waiter]]()
+    loops = (each for each in replayed.findings if each.kind == "preemption-loop")
+    known = {key: Reason("loop") for each in loops for key in each.workloads}
+    known |= dict.fromkeys(not_known(replayed.objects, replayed.findings), Reason("not-known"))
+    reasons, groups = Reasons(scene, replayed.objects, known), dict[Reason, list[Waiter]]()
     for key, standing in scene.playhead.workloads.items():
         if standing.phase in ("waiting", "reserved") and key in scene.situation.sources:
             workload = scene.workload(key)

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from scheduler_core.analysis.explain import line
 from scheduler_core.analysis.explain.case import Scene
 from scheduler_core.analysis.explain.obstacles import obstacle
-from scheduler_core.analysis.quotas import HeldQuota, by_slot, nominal, quota_of
+from scheduler_core.analysis.inventory import Inventory
+from scheduler_core.analysis.quotas import HeldQuota, QuotaOwners, by_slot, nominal, quota_of
 from scheduler_core.causes import NoneFit, QuotaShort, SlicesDoNotFit, TooFewFit, parts_of
 from scheduler_core.objects.quantity import amount
 from scheduler_core.objects.queues import ClusterQueue
@@ -27,9 +28,10 @@ class Reason(NamedTuple):
 class Reasons:
     """`known` gives a reason to those workloads that the replay's findings already account for."""
 
-    def __init__(self, scene: Scene, known: dict[str, Reason]) -> None:
+    def __init__(self, scene: Scene, objects: Inventory, known: dict[str, Reason]) -> None:
         self._scene, self._known = scene, known
         self._held = HeldQuota(scene.playhead)
+        self._owners = QuotaOwners(objects, self._held)
         self._by_sort: dict[tuple[str, str, int, int], Reason] = {}
         self._heads: dict[str, str] = {}
 
@@ -77,8 +79,8 @@ class Reasons:
         resource, needs = short[0].resource, by_slot(entry.pod_sets or ())
         if not queue.spec.cohort_name:
             return Reason("quota-used", resource)
-        if needs and all(self._held.of(queue.key, slot) + size <= nominal(queue, slot) for slot, size in needs.items()):
-            return Reason("quota-lent", resource)
+        if needs and (owner := self._owners.nearest(queue, needs)) is not None:
+            return Reason("cohort-quota-lent" if owner else "quota-lent", resource)
         is_limited = all(
             self._is_over_limit(queue, entry.workload, each) for each in short if each.resource == resource
         )

@@ -1,11 +1,15 @@
 """Why a pod is where it is, or is nowhere."""
 
 from scheduler_core.analysis.explain.explanation import Explanation
+from scheduler_core.analysis.placement.gaps import BARRING, stated_unschedulable, unknowns
 from scheduler_core.analysis.placement.history import PodHistory, PodLifecycle
 from scheduler_core.analysis.placement.inspecting import binder_verdict, scan_blocks
+from scheduler_core.analysis.placement.own_spec import causes_in_spec
 from scheduler_core.analysis.placement.pending import bad_values
+from scheduler_core.analysis.placement.preempting import NOT_REPLAYED, preemptions, what_it_evicts
 from scheduler_core.analysis.placement.table import NodeRow, NodeTable, attempt_by, node_table, table_of_attempt
 from scheduler_core.analysis.placement.words import PLUGINS, needs, pod_link, tally
+from scheduler_core.nodes.kube.ledger import NodeLedger
 from scheduler_core.text.document import Block, Items, Quote, Section, Table, Text
 from scheduler_core.text.links import cycle_link
 from scheduler_core.text.outcomes import POD_OUTCOMES
@@ -21,6 +25,7 @@ def explain_pod(history: PodHistory, key: str, cycle: int | None = None) -> Expl
     told = Explanation(key, life.name, "", cycle, "Pending", "warn", "", priority=life.shape.priority or None)
     if found := attempt_by(life, cycle):
         _explain_attempt(told, history, life, *found)
+        _add_unknowns(told, history, life, found[1])
     elif cycle is not None and life.created.cycle > cycle:
         told.state, told.tone = "Not created yet", ""
         told.lead = f"{life.name} is created in {cycle_link(life.created.cycle)}, at {exact_duration(life.created.at)}."
@@ -45,11 +50,13 @@ def _explain_attempt(
         told.warnings.append("This release decides the attempt differently. The table is its own, the outcome stored.")
     blocks: list[Block] = [Quote(attempt.message)] if attempt.message else []
     if attempt.failure == "unschedulable":
-        now = node_table(history.ledger(told.cycle), life, attempt)
+        ledger = history.ledger(told.cycle)
+        now = node_table(ledger, life, attempt)
         is_outdated = now.message not in ("", attempt.message)
         told.lead = _lead(life, attempt, now if is_outdated else table)
         told.notes += _closest(now if is_outdated else table)
         told.notes += [f"By now a retry would read: {now.message}"] if is_outdated else []
+        _add_causes(told, history, ledger, life)
     elif attempt.node and attempt.worker is None:
         told.notes += _margin(table) + _untouched(history, life, cycle, attempt, table)
     heads = ["Node", "Result", "Total"] if table.tie else ["Node", "Result"]
@@ -67,6 +74,31 @@ def _explain_attempt(
             title = f"The autoscaler in cycle {moment.cycle:,}"
             told.sections.append(Section(title, scan_blocks(history, scan), folded=attempt.failure != "unschedulable"))
             break
+
+
+def _add_causes(told: Explanation, history: PodHistory, ledger: NodeLedger, life: PodLifecycle) -> None:
+    found = preemptions(history, told.cycle)
+    if eviction := found.evictions.get(life.key):
+        told.state = "Would preempt"
+        told.lead = (
+            f"{life.name} needs {needs(life)} and fits no node as things stand, so it {what_it_evicts(eviction)}."
+        )
+        told.notes += [
+            f"Evicting pods of lower priority can make room on {listed(found.nodes[life.key], 5)}.",
+            NOT_REPLAYED,
+        ]
+    else:
+        told.notes[:0] = [each.sentence for each in causes_in_spec(ledger, life)]
+        told.notes += filter(None, [found.why_not.get(life.key)])
+
+
+def _add_unknowns(told: Explanation, history: PodHistory, life: PodLifecycle, attempt: Placement) -> None:
+    facts = {cause: fact for cause, (applies, fact) in unknowns(history).items() if applies(life)}
+    told.warnings += [f"Not modelled: {fact}" for fact in facts.values()]
+    if attempt.node and facts.keys() & set(BARRING) and life.key in stated_unschedulable(history):
+        told.notes.insert(0, f"Apart from that, {told.lead}")
+        told.state, told.tone = "Not known", "warn"
+        told.lead = f"The dump says that {life.name} cannot be scheduled, and the replay cannot tell why."
 
 
 def _lead(life: PodLifecycle, attempt: Placement, table: NodeTable) -> str:

@@ -14,8 +14,7 @@ _DETECTORS = (
     binds.serialized_binds,
     binds.stuck_binds,
     binds.missed_deadline,
-    pending.unplaceable_gangs,
-    pending.unschedulable_pods,
+    pending.pods_without_nodes,
     pending.invalid_labels,
     gaps,
 )

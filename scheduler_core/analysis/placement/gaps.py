@@ -2,23 +2,25 @@
 
 from collections.abc import Callable, Iterator
 
+from msgspec.structs import replace
+
 from scheduler_core.analysis.facts import Facts
 from scheduler_core.analysis.inventory import every_version
-from scheduler_core.analysis.placement.history import PodHistory, PodLifecycle
-from scheduler_core.analysis.placement.pending import grouped
+from scheduler_core.analysis.placement.history import PodHistory, PodLifecycle, grouped
 from scheduler_core.analysis.placement.words import pods_of
 from scheduler_core.analysis.report import Finding
-from scheduler_core.nodes import is_over
 from scheduler_core.nodes.argo.library import Library, as_workflow
 from scheduler_core.nodes.argo.plan import plan
 from scheduler_core.nodes.autoscaler.expanders import expanders_of
 from scheduler_core.nodes.kube.profiles import SchedulerSetup, deployment_of
 from scheduler_core.nodes.kube.scores import DEFAULT_WEIGHTS
 from scheduler_core.nodes.state.volumes import Volumes
+from scheduler_core.objects.meta import condition_is
 from scheduler_core.objects.nodes import AUTOSCALER, KubeSchedulerConfiguration
 from scheduler_core.objects.pods import Node, Pod
 from scheduler_core.text.wording import listed
 
+BARRING = ("volumes", "device-claims")  # The unknowns that can keep a pod off a node that the replay gives it.
 _PROVISION_LIMIT = 900
 _AGENT_PLUGINS = ("predicates", "nodeorder")
 
@@ -58,34 +60,47 @@ def _pods(history: PodHistory, setup: SchedulerSetup) -> Iterator[Finding]:
         scheduler = "Volcano's batch scheduler" if name == "volcano" else f"the scheduler {name}"
         so = "It is not modelled, so they are not placed" + (", and count as ready." if lives[0].pod.gang else ".")
         yield _left_out("another-scheduler", f"{pods_of(lives)}: for {scheduler}.", lives, so)
-    dump, volumes = history.cluster.all(Pod), Volumes(history.cluster)
-    nominated = {pod.key for pod in dump if pod.status.nominated_node_name}
-    lowest = min(
-        (
-            *(pod.spec.priority or 0 for pod in dump if pod.spec.node_name and not is_over(pod)),
-            *(life.shape.priority for life in history.latest() if life.bound),
-        ),
-        default=float("inf"),
-    )
-    features: dict[str, tuple[Callable[[PodLifecycle], object], str]] = {
+    refused = stated_unschedulable(history)
+    for cause, (applies, fact) in unknowns(history).items():
+        if lives := [life for life in history.latest() if life.attempts and applies(life)]:
+            doubted = [life for life in lives if life.key in refused and life.bound and cause in BARRING]
+            finding = _left_out(cause, f"{pods_of(lives)}: {fact}", lives)
+            said = (
+                f" The dump says that {listed(life.name for life in doubted)} cannot be scheduled, and this may be why."
+            )
+            yield replace(finding, summary=finding.summary + said, severity="warning") if doubted else finding
+
+
+def unknowns(history: PodHistory) -> dict[str, tuple[Callable[[PodLifecycle], object], str]]:
+    """By cause: which pods it may bear on, and how."""
+    volumes, lowest = Volumes(history.cluster), history.lowest_priority()
+    nominated = {pod.key for pod in history.cluster.all(Pod) if pod.status.nominated_node_name}
+    return {
         "volumes": (
             lambda life: volumes.of(life.shape.template).unknown,
             "a claim is not bound yet, or the input lacks it or its volume, which can tie a pod to a zone or node.",
         ),
         "device-claims": (lambda life: life.shape.spec.resource_claims, "DRA claims need devices on the node."),
         "nominated-nodes": (lambda life: life.key in nominated, "the scheduler keeps room on a nominated node."),
+        # Those that still wait at the end are judged by `preempting`.
         "pod-preemption": (
             lambda life: (
-                life.shape.priority > lowest
+                not life.pending
+                and life.shape.priority > lowest
                 and life.shape.spec.preemption_policy != "Never"
                 and any(each.failure == "unschedulable" and each.worker is None for _, each in life.attempts)
             ),
-            "kube-scheduler might make room by preempting pods of lower priority.",
+            "kube-scheduler might have made room sooner, by preempting pods of lower priority.",
         ),
     }
-    for cause, (applies, fact) in features.items():
-        if lives := [life for life in history.latest() if life.attempts and applies(life)]:
-            yield _left_out(cause, f"{pods_of(lives)}: {fact}", lives)
+
+
+def stated_unschedulable(history: PodHistory) -> set[str]:
+    """The pods whose status in the dump says so."""
+    conditions = (
+        (pod.key, condition_is(pod.status.conditions, "PodScheduled", "False")) for pod in history.cluster.all(Pod)
+    )
+    return {key for key, condition in conditions if condition and condition.reason == "Unschedulable"}
 
 
 def _workflows(history: PodHistory) -> Iterator[Finding]:

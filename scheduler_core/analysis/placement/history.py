@@ -1,16 +1,18 @@
 """The node layer's steps, indexed by pod."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from scheduler_core.analysis import folds
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.cluster import Cluster
+from scheduler_core.nodes import is_over
 from scheduler_core.nodes.autoscaler.groups import NodeGroup, node_groups
 from scheduler_core.nodes.kube.ledger import NodeLedger
 from scheduler_core.nodes.state.shapes import Shape
+from scheduler_core.objects.pods import Pod, PriorityClass
 from scheduler_core.trace.frames import Fold, Frame
 from scheduler_core.trace.nodes import (
     AutoscalerScan,
@@ -63,6 +65,13 @@ class PodLifecycle:
     @property
     def failure(self) -> str:
         return self.attempts[-1][1].failure if self.attempts else ""
+
+
+def grouped(lives: Iterable[PodLifecycle], key: Callable[[PodLifecycle], Hashable]) -> list[list[PodLifecycle]]:
+    groups: dict[Hashable, list[PodLifecycle]] = {}
+    for life in lives:
+        groups.setdefault(key(life), []).append(life)
+    return list(groups.values())
 
 
 class PodHistory:
@@ -123,6 +132,23 @@ class PodHistory:
 
     def latest(self) -> Iterator[PodLifecycle]:
         return (lives[-1] for lives in self.lives.values())
+
+    def unschedulable(self, cycle: int | None = None) -> Iterator[PodLifecycle]:
+        """The pods that wait with no node that fits when a cycle ends, or when the replay does."""
+        until = self.last.cycle if cycle is None else cycle
+        for life in (self.life_at(key, cycle) for key in self.lives):
+            failure = next((each.failure for number, each in reversed(life.attempts) if number <= until), "")
+            if failure == "unschedulable" and not (life.ended and life.ended.cycle <= until):
+                yield life
+
+    def lowest_priority(self) -> float:
+        """No pod that ever had a node has a lower one. A pod that was written may leave its priority to its class."""
+        classes = self.cluster.all(PriorityClass)
+        values = {each.key: each.value for each in classes}
+        values[""] = min((each.value for each in classes if each.global_default), default=0)
+        specs = (pod.spec for pod in self.cluster.all(Pod) if pod.spec.node_name and not is_over(pod))
+        given = (values.get(each.priority_class_name, 0) if each.priority is None else each.priority for each in specs)
+        return min((*given, *(life.shape.priority for life in self.latest() if life.bound)), default=float("inf"))
 
     def attempts(self) -> Iterator[tuple[int, Placement]]:
         return ((cycle, placement) for cycle, (_, step) in self.steps.items() for placement in step.placements)

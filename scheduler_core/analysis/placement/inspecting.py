@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from scheduler_core.analysis.placement.history import PodHistory, PodLifecycle
-from scheduler_core.analysis.placement.pending import grouped
+from scheduler_core.analysis.placement.history import PodHistory, PodLifecycle, grouped
 from scheduler_core.analysis.placement.preferences import shared_preference
 from scheduler_core.analysis.placement.words import needs, obstacle, pod_link, tally, why_chosen
 from scheduler_core.text.document import Block, Items, Quote, Section, Table, Text

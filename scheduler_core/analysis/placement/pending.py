@@ -1,9 +1,10 @@
 """Findings about pods that never get a node."""
 
-from collections.abc import Callable, Hashable, Iterable
-
 from scheduler_core.analysis.facts import GangFacts, LabelValueFacts, UnschedulableFacts
-from scheduler_core.analysis.placement.history import PodHistory, PodLifecycle
+from scheduler_core.analysis.findings.ranking import MOST_ALIKE
+from scheduler_core.analysis.placement.history import PodHistory, PodLifecycle, grouped
+from scheduler_core.analysis.placement.own_spec import SpecCause, causes_in_spec
+from scheduler_core.analysis.placement.preempting import Preemptions, preempting_pods, preemptions
 from scheduler_core.analysis.placement.table import node_table
 from scheduler_core.analysis.placement.words import needs, obstacle, pods_of
 from scheduler_core.analysis.report import Finding
@@ -14,28 +15,28 @@ from scheduler_core.text.wording import counted, exact_duration, first_few, list
 from scheduler_core.trace.nodes import ScaleOption
 
 
-def grouped(lives: Iterable[PodLifecycle], key: Callable[[PodLifecycle], Hashable]) -> list[list[PodLifecycle]]:
-    groups: dict[Hashable, list[PodLifecycle]] = {}
-    for life in lives:
-        groups.setdefault(key(life), []).append(life)
-    return list(groups.values())
+def pods_without_nodes(history: PodHistory) -> list[Finding]:
+    found = preemptions(history)
+    return [*preempting_pods(history, found), *_unplaceable_gangs(history, found), *_unschedulable_pods(history, found)]
 
 
-def unschedulable_pods(history: PodHistory) -> list[Finding]:
-    stuck = (
-        life for life in history.latest() if life.pending and life.failure == "unschedulable" and not life.pod.gang
-    )
-    findings = []
-    groups = grouped(stuck, lambda life: life.pod.shape)
-    # A pod is retried only if it might fit, so its last message may be from before nodes were added.
-    ledger = history.ledger() if groups and any(scan.chosen for _, scan in history.scans) else None
+def _unschedulable_pods(history: PodHistory, preempting: Preemptions) -> list[Finding]:
+    stuck = (life for life in history.unschedulable() if not life.pod.gang and life.key not in preempting.evictions)
+    findings: list[Finding] = []
+    groups = sorted(grouped(stuck, lambda life: life.pod.shape), key=lambda lives: -len(lives))
+    ledger = history.ledger() if groups else None
+    has_grown = any(scan.chosen for _, scan in history.scans)
     for lives in groups:
+        assert ledger is not None
         cycle, attempt = lives[0].attempts[-1]
-        message = (ledger and node_table(ledger, lives[0], attempt).message) or attempt.message
+        # A pod is retried only if it might fit, so its last message may be from before nodes were added.
+        message = (has_grown and node_table(ledger, lives[0], attempt).message) or attempt.message
+        causes = causes_in_spec(ledger, lives[0]) if len(findings) < MOST_ALIKE else []
         summary = (
             f"{pods_of(lives)} {verb([life.key for life in lives], 'fits', 'fit')} no node"
             f"{' when the replay stops' if history.cut_short else ''}. "
             f"{'It needs' if len(lives) == 1 else 'Each needs'} {needs(lives[0])}: {message}"
+            + "".join(f" {each.sentence}" for each in causes[:1])
         )
         findings.append(
             Finding(
@@ -45,27 +46,30 @@ def unschedulable_pods(history: PodHistory) -> list[Finding]:
                 summary,
                 title=f"{counted(len(lives), 'pod')} cannot be scheduled",
                 severity="critical",
-                evidence=_no_scale_up(history, lives[0]),
+                evidence=_evidence(history, lives[0], causes[1:], preempting),
                 facts=UnschedulableFacts(
                     cause="no-node",
                     unplaced=len(lives),
                     at_maximum=_at_maximum(history, lives[0]),
                     message=message,
                     agent=attempt.worker is not None,
+                    spec_changes=[each.change for each in causes if each.change],
+                    owner=lives[0].pod.group if lives[0].pod.template else "",
+                    template=lives[0].pod.template,
                 ),
             )
         )
     return findings
 
 
-def unplaceable_gangs(history: PodHistory) -> list[Finding]:
+def _unplaceable_gangs(history: PodHistory, preempting: Preemptions) -> list[Finding]:
     """A gang counts if it still lacks nodes at the end, or ran into the pods-ready timeout for lack of them."""
     members = (life for lives in history.lives.values() for life in lives if life.pod.gang)
     findings: dict[str, Finding] = {}
     for lives in grouped(members, lambda life: (life.pod.group, life.created)):
         workload, start = lives[0].pod.group, lives[0].created
         missing = [life for life in lives if life.bound is None and life.failure]
-        if not missing or workload in findings:
+        if all(life.pending and life.key in preempting.evictions for life in missing) or workload in findings:
             continue
         timeouts, end = [each for each in history.timeouts.get(workload, ()) if each.at >= start.at], missing[0].ended
         if end is not None and not (timeouts and timeouts[0].at <= end.at):
@@ -84,6 +88,8 @@ def unplaceable_gangs(history: PodHistory) -> list[Finding]:
             summary += "No pods-ready timeout takes the quota back" + (
                 " before the replay stops." if history.cut_short else "."
             )
+        is_told = len(findings) < MOST_ALIKE
+        causes = causes_in_spec(history.ledger(cycle, attempt), missing[0]) if is_told else []
         facts = GangFacts(
             cause="no-node",
             unplaced=len(missing),
@@ -91,8 +97,12 @@ def unplaceable_gangs(history: PodHistory) -> list[Finding]:
             placed=placed,
             pods=len(lives),
             timeouts=len(timeouts),
+            spec_changes=[each.change for each in causes if each.change],
+            owner=workload,
+            template=missing[0].pod.step,
         )
-        title, evidence = "Quota is reserved, but the pods do not fit", _no_scale_up(history, missing[0])
+        title = "Quota is reserved, but the pods do not fit"
+        evidence = _evidence(history, missing[-1], causes, preempting)
         findings[workload] = Finding("unplaceable-gang", cycle, [workload], summary, title, "critical", evidence, facts)
     return list(findings.values())
 
@@ -102,8 +112,9 @@ def _skipped_groups(history: PodHistory, life: PodLifecycle) -> list[ScaleOption
     return [option for option in scan.options if option.skipped] if scan else []
 
 
-def _no_scale_up(history: PodHistory, life: PodLifecycle) -> list[str]:
-    return first_few([f"The autoscaler cannot use {o.group}: {obstacle(o)}." for o in _skipped_groups(history, life)])
+def _evidence(history: PodHistory, life: PodLifecycle, causes: list[SpecCause], preempting: Preemptions) -> list[str]:
+    groups = [f"The autoscaler cannot use {each.group}: {obstacle(each)}." for each in _skipped_groups(history, life)]
+    return [*(each.sentence for each in causes), *filter(None, [preempting.why_not.get(life.key)]), *first_few(groups)]
 
 
 def _at_maximum(history: PodHistory, life: PodLifecycle) -> list[str]:

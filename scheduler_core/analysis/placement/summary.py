@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from scheduler_core.analysis.placement.history import PodHistory
-from scheduler_core.analysis.placement.pending import grouped
+from scheduler_core.analysis.placement.history import PodHistory, grouped
 from scheduler_core.analysis.placement.words import pod_link
 from scheduler_core.text.document import Block, Items, Section, Table, Text
 from scheduler_core.text.outcomes import POD_OUTCOMES

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from scheduler_core.analysis.placement.history import PodHistory, PodLifecycle
+from scheduler_core.analysis.placement.spec_changes import taint_text
 from scheduler_core.nodes.kube.filters import FIT
 from scheduler_core.nodes.kube.ledger import NodeLedger
-from scheduler_core.nodes.state.fleet import Host
+from scheduler_core.nodes.state.host import Host
 from scheduler_core.nodes.state.shapes import Shape
 from scheduler_core.nodes.volcano.scheduler import agent_table
 from scheduler_core.objects.selectors import untolerated
@@ -78,5 +79,5 @@ def _rejection(shape: Shape, host: Host, result: NodeResult) -> tuple[str, float
         return f"{left} free", max(1 - max(host.free(name), 0) / need for name, need in short.items())
     taint = untolerated(host.node.spec.taints, shape.spec.tolerations)
     if taint and result.filter.plugin == "TaintToleration":
-        return f"{taint.key}{f'={taint.value}' if taint.value else ''}:{taint.effect}", 2
+        return taint_text(taint), 2
     return "", 2

@@ -6,9 +6,8 @@ from collections.abc import Hashable, Iterator
 from scheduler_core.analysis.indexes.charts import COLOURS, Chart, ChartLine
 from scheduler_core.analysis.indexes.strokes import Mark, thinned
 from scheduler_core.analysis.indexes.window import Window, extremes
-from scheduler_core.analysis.placement.history import CycleTime, PodHistory, PodLifecycle
+from scheduler_core.analysis.placement.history import CycleTime, PodHistory, PodLifecycle, grouped
 from scheduler_core.analysis.placement.inspecting import binder_verdict
-from scheduler_core.analysis.placement.pending import grouped
 from scheduler_core.nodes.volcano.scheduler import ROUND_SECONDS
 from scheduler_core.text.wording import counted
 from scheduler_core.trace.frames import Record

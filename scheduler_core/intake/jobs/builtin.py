@@ -1,7 +1,7 @@
 """Kubernetes' own kinds of job, with JobSet and LeaderWorkerSet."""
 
 from scheduler_core.intake.jobs.spec import KindSpec, Role
-from scheduler_core.objects.meta import NO_METADATA, Count, Metadata, Part
+from scheduler_core.objects.meta import NO_METADATA, Count, Deadline, Metadata, Part
 from scheduler_core.objects.pods import PodTemplate
 
 POD_INDEX = "kueue.x-k8s.io/pod-group-pod-index"
@@ -13,6 +13,10 @@ class JobSpec(KindSpec, kw_only=True, frozen=True):
     template: PodTemplate
     parallelism: Count = 1
     completions: Count | None = None
+    active_deadline_seconds: Deadline = None
+
+    def deadline(self) -> int | None:
+        return self.active_deadline_seconds
 
     def roles(self, metadata: Metadata) -> list[Role]:
         pods = self.parallelism if self.completions is None else min(self.parallelism, self.completions)
@@ -36,6 +40,9 @@ class CronJobSpec(KindSpec, kw_only=True, frozen=True):
     def copies(self) -> int:
         return 0 if self.suspend else 1
 
+    def deadline(self) -> int | None:
+        return self.job_template.spec.deadline()
+
 
 class ReplicasSpec(KindSpec, kw_only=True, frozen=True):
     """A Deployment's. Each of its pods is a Workload of its own."""
@@ -50,7 +57,14 @@ class ReplicasSpec(KindSpec, kw_only=True, frozen=True):
         return self.replicas
 
 
+class ClaimTemplate(Part, kw_only=True, frozen=True):
+    metadata: Metadata = NO_METADATA
+
+
 class StatefulSetSpec(ReplicasSpec, kw_only=True, frozen=True):
+    pod_management_policy: str = "OrderedReady"
+    volume_claim_templates: tuple[ClaimTemplate, ...] = ()
+
     def roles(self, metadata: Metadata) -> list[Role]:
         return [Role("main", self.template, self.replicas, "apps.kubernetes.io/pod-index")]
 

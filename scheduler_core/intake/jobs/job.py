@@ -17,7 +17,7 @@ from scheduler_core.intake.schema.decoding import directly, group_of, identified
 from scheduler_core.intake.schema.mismatches import in_our_words
 from scheduler_core.objects.meta import Metadata
 from scheduler_core.objects.pods import Container, Pod, PodSpec, PodTemplate
-from scheduler_core.objects.workloads import PodSet, SliceConstraint, TopologyRequest
+from scheduler_core.objects.workloads import ACTIVE_DEADLINE, PodSet, SliceConstraint, TopologyRequest
 from scheduler_core.text.wording import clipped
 
 PREFIX = "kueue.x-k8s.io/"
@@ -54,6 +54,21 @@ class GenericJob(Struct, kw_only=True, frozen=True):
     def is_pod_by_pod(self) -> bool:
         """Whether each of its pods is a Workload."""
         return self.kind == "Deployment" or (bool(self.name_suffix) and self.roles[0].pods == 1)
+
+    @property
+    def is_pod_group(self) -> bool:
+        return self.kind == "Pod" and bool(
+            self.metadata.labels.get(POD_GROUP) or self.metadata.annotations.get(POD_GROUP)
+        )
+
+    @property
+    def marks(self) -> dict[str, str]:
+        """The annotations that tell a replay how its Workload can end."""
+        if self.is_pod_group:
+            return {f"{PREFIX}is-group-workload": "true"}
+        is_pod = self.kind == "Pod" and self.roles
+        seconds = self.roles[0].template.spec.active_deadline_seconds if is_pod else self.spec.deadline()
+        return {ACTIVE_DEADLINE: str(seconds)} if seconds and 0 < seconds <= 10**9 else {}
 
     @property
     def labels(self) -> dict[str, str]:

@@ -5,7 +5,7 @@ from typing import ClassVar
 from msgspec import field
 
 from scheduler_core.intake.jobs.spec import KindSpec, Role
-from scheduler_core.objects.meta import Count, Metadata, Part
+from scheduler_core.objects.meta import Count, Deadline, Metadata, Part
 from scheduler_core.objects.pods import PodTemplate
 
 _REPLICA_INDEX = "training.kubeflow.org/replica-index"
@@ -22,6 +22,7 @@ class SchedulingPolicy(Part, kw_only=True, frozen=True):
 
 class RunPolicy(Part, kw_only=True, frozen=True):
     scheduling_policy: SchedulingPolicy = SchedulingPolicy()
+    active_deadline_seconds: Deadline = None
 
 
 class KubeflowSpec(KindSpec, kw_only=True, frozen=True):
@@ -42,6 +43,9 @@ class KubeflowSpec(KindSpec, kw_only=True, frozen=True):
 
     def priority_class(self) -> str:
         return self.run_policy.scheduling_policy.priority_class
+
+    def deadline(self) -> int | None:
+        return self.run_policy.active_deadline_seconds
 
 
 class PyTorchSpec(KubeflowSpec, kw_only=True, frozen=True):

@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec.structs import replace
 
 from scheduler_core.intake.jobs.spec import KindSpec, Role, is_elastic, refused_because, with_container
-from scheduler_core.objects.meta import Count, Metadata, Part, one_of
+from scheduler_core.objects.meta import Count, Deadline, Metadata, Part, one_of
 from scheduler_core.objects.pods import Container, PodSpec, PodTemplate, Resources
 from scheduler_core.objects.quantity import amount
 from scheduler_core.objects.queues import Present
@@ -62,6 +62,10 @@ class RayJobSpec(KindSpec, kw_only=True, frozen=True):
     submission_mode: Annotated[str, one_of("K8sJobMode", "HTTPMode", "InteractiveMode", "SidecarMode")] = "K8sJobMode"
     shutdown_after_job_finishes: bool = False
     submitter_pod_template: PodTemplate = PodTemplate(spec=PodSpec(containers=(_SUBMITTER,)))
+    active_deadline_seconds: Deadline = None
+
+    def deadline(self) -> int | None:
+        return self.active_deadline_seconds
 
     def roles(self, metadata: Metadata) -> list[Role]:
         if self.ray_cluster_spec is None:

@@ -46,7 +46,8 @@ class TrainingRuntimes:
                 f"The replay leaves out {{}}, whose requests are in the {runtime}, which the input lacks. "
                 f"Add it with: {_GET_RUNTIMES}"
             )
-            self._remarks.notice("not-modelled", "missing-runtime", sentence, job.subject)
+            queue = job.labels.get("kueue.x-k8s.io/queue-name", "default")
+            self._remarks.leave_out("missing-runtime", sentence, job.subject, f"{job.metadata.namespace}/{queue}")
             return False
         sentence = (
             f"The input lacks the {runtime}, so {{}} was taken to have one pod set, of its numNodes and "

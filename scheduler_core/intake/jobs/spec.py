@@ -33,6 +33,10 @@ class KindSpec(Part, kw_only=True, frozen=True):
         """A PriorityClass that goes before those of the pods."""
         return ""
 
+    def deadline(self) -> int | None:
+        """Its activeDeadlineSeconds."""
+        return None
+
     def warnings(self, metadata: Metadata) -> list[str]:
         """What a webhook would refuse, or what Kueue reads otherwise than people expect. `{}` stands for the job."""
         return []

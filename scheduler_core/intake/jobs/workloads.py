@@ -1,7 +1,7 @@
 """Making a job's Workloads, as Kueue's job controllers would."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -14,6 +14,7 @@ from scheduler_core.intake.problems import Place, Remarks, too_much
 from scheduler_core.intake.schema.stripping import stripped
 from scheduler_core.objects import Object
 from scheduler_core.objects.meta import Metadata, OwnerReference
+from scheduler_core.objects.pods import Node
 from scheduler_core.objects.workloads import PriorityClassRef, Workload, WorkloadSpec
 
 _PASSED_ON = tuple(PREFIX + name for name in ("admission-gated-by", "elastic-job", "priority-boost"))
@@ -23,8 +24,9 @@ class WorkloadFactory:
     """Knows which Workload names are taken, and which job each belongs to."""
 
     def __init__(
-        self, objects: Iterable[Object], rules: QueueingRules, runtimes: TrainingRuntimes, remarks: Remarks
+        self, objects: Sequence[Object], rules: QueueingRules, runtimes: TrainingRuntimes, remarks: Remarks
     ) -> None:
+        self.has_nodes = any(isinstance(item, Node) for item in objects)
         self.rules = rules
         self.runtimes = runtimes
         self.remarks = remarks
@@ -66,7 +68,7 @@ class WorkloadFactory:
         metadata = Metadata(
             namespace=meta.namespace,
             creation_timestamp=meta.creation_timestamp,
-            annotations={key: meta.annotations[key] for key in _PASSED_ON if key in meta.annotations},
+            annotations={key: meta.annotations[key] for key in _PASSED_ON if key in meta.annotations} | job.marks,
             owner_references=(owner,),
         )
         model = self.rules.classes.with_priority(stripped(Workload(metadata=metadata, spec=spec)), place.subject)

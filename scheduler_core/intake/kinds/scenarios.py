@@ -1,7 +1,7 @@
 """Reading a Scenario. Its events can hold as many Workloads as a dump, so they are read one by one."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import msgspec
@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from scheduler_core.intake import limits
 from scheduler_core.intake.documents import UNDECODABLE, Document, decoded, opens
 from scheduler_core.intake.files.json_reader import elements
+from scheduler_core.intake.jobs.slices import with_slices
 from scheduler_core.intake.problems import Place, Remarks, too_much
 from scheduler_core.intake.schema.checking import check
 from scheduler_core.intake.schema.decoding import directly
@@ -19,7 +20,9 @@ from scheduler_core.intake.schema.stripping import stripped
 from scheduler_core.kueue.releases import BEHAVIOURS
 from scheduler_core.kueue.versions import UnreadableVersion, parse_version
 from scheduler_core.objects import Object
-from scheduler_core.objects.meta import Part, Seconds
+from scheduler_core.objects.failures import node_failure
+from scheduler_core.objects.meta import Count, Part, Seconds
+from scheduler_core.objects.pods import Node
 from scheduler_core.objects.scenario import Event, ScenarioSpec
 from scheduler_core.objects.workloads import Workload
 
@@ -63,6 +66,9 @@ class WrittenEvent(Part, kw_only=True, frozen=True):
     apply: dict[str, Any] | None = None
     finish: str | None = None
     delete: str | None = None
+    fail_pod: str | None = None
+    fail_node: str | None = None
+    seconds: Count | None = None
     inflight: bool = False
 
 
@@ -74,7 +80,7 @@ def release_fields(document: Document | None) -> ScenarioSpec:
 
 
 def decode_scenario(
-    document: Document, objects_of: Callable[[Document], list[Object]], remarks: Remarks
+    document: Document, objects: Sequence[Object], objects_of: Callable[[Document], list[Object]], remarks: Remarks
 ) -> ScenarioSpec:
     """`objects_of` reads what an event applies: a Deployment, for one, stands for several Workloads."""
     place = document.place.about("Scenario")
@@ -98,7 +104,8 @@ def decode_scenario(
     switchable = [behaviour.name for behaviour in BEHAVIOURS]
     for name in sorted(scenario.behaviours.keys() - switchable)[:_MOST_SUGGESTIONS]:
         remarks.problem(place, f"spec.behaviours: there is no behaviour {name[:80]!r}.{did_you_mean(name, switchable)}")
-    return replace(scenario, events=tuple(_events(given, place, objects_of, remarks)))
+    nodes = {item.key: item for item in objects if isinstance(item, Node)}
+    return replace(scenario, events=with_slices(tuple(_events(given, nodes, place, objects_of, remarks)), objects))
 
 
 def _version(written: Any, place: Place, remarks: Remarks) -> str | None:
@@ -111,7 +118,11 @@ def _version(written: Any, place: Place, remarks: Remarks) -> str | None:
 
 
 def _events(
-    given: list[Any], place: Place, objects_of: Callable[[Document], list[Object]], remarks: Remarks
+    given: list[Any],
+    nodes: dict[str, Node],
+    place: Place,
+    objects_of: Callable[[Document], list[Object]],
+    remarks: Remarks,
 ) -> Iterator[Event]:
     decode = msgspec.json.Decoder(_Arrival).decode
     for index, each in enumerate(given):
@@ -130,22 +141,39 @@ def _events(
         event = check(each, WrittenEvent, place, remarks, path)
         if event is None:
             continue
-        if [event.apply, event.finish, event.delete].count(None) != 2:
-            remarks.problem(place, f"{path} must have exactly one of apply, finish and delete.")
+        if [event.apply, event.finish, event.delete, event.fail_pod, event.fail_node].count(None) != 4:
+            remarks.problem(place, f"{path} must have exactly one of apply, finish, delete, failPod and failNode.")
+        elif event.seconds is not None and event.fail_pod is None and event.fail_node is None:
+            remarks.problem(place, f"{path}.seconds is how long a failure lasts, so it needs failPod or failNode.")
+        elif event.fail_node in nodes:
+            yield from node_failure(nodes[event.fail_node], event.at, event.seconds)
+        elif (name := event.fail_node) is not None:
+            remarks.problem(place, f"{path}.failNode: the input has no Node {name[:80]!r}.{did_you_mean(name, nodes)}")
         elif event.apply is None:
-            yield Event(at=event.at, finish=event.finish, delete=event.delete, inflight=event.inflight)
+            yield Event(
+                at=event.at,
+                finish=event.finish,
+                delete=event.delete,
+                inflight=event.inflight,
+                fail_pod=event.fail_pod,
+                seconds=event.seconds,
+            )
         else:
             for item in objects_of(Document(event.apply, Place(f"{place.file}, {path}"))):
+                if isinstance(item, Node):
+                    nodes[item.key] = item
                 yield Event(at=event.at, apply=item, inflight=event.inflight)
 
 
 def with_workload_keys(scenario: ScenarioSpec, objects: Iterable[Object], remarks: Remarks) -> ScenarioSpec:
     """A Scenario may name a workload by its job, and may leave the namespace out."""
     named = {*scenario.run_seconds, *scenario.never_ready, *scenario.check_answers, *scenario.submit_at}
+    ready = scenario.ready_seconds
+    named.update(() if isinstance(ready, int) else ready)
     known: dict[str, Object] = {}
     for event in scenario.events:
         if event.apply is None:
-            named.add(event.finish or event.delete or "")
+            named.add(event.workload)
         else:
             known[event.apply.key] = event.apply
     if named:
@@ -175,11 +203,14 @@ def with_workload_keys(scenario: ScenarioSpec, objects: Iterable[Object], remark
     def copies(event: Event) -> list[Event]:
         if event.finish is not None:
             return [replace(event, finish=key) for key in keys(event.finish)]
+        if event.fail_pod is not None:
+            return [replace(event, fail_pod=key) for key in keys(event.fail_pod)[:1]]
         return [event] if event.delete is None else [replace(event, delete=key) for key in keys(event.delete)]
 
     return replace(
         scenario,
         run_seconds=rekeyed(scenario.run_seconds),
+        ready_seconds=ready if isinstance(ready, int) else rekeyed(ready),
         check_answers=rekeyed(scenario.check_answers),
         submit_at=rekeyed(scenario.submit_at),
         never_ready=tuple(key for name in scenario.never_ready for key in keys(name)),

@@ -34,6 +34,7 @@ class RemarkRenamer(Renamer):
             yield "files", ()
         elif isinstance(value, Notice):
             yield "workloads", tuple(map(self.name, value.workloads))
+            yield "local_queues", tuple(map(self.name, value.local_queues))
         elif isinstance(value, Correction):
             yield "objects", tuple(map(self._of_objects.struct, value.objects))
             yield "submit_at", {self.name(key): at for key, at in value.submit_at.items()}

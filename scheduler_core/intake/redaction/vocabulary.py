@@ -30,7 +30,7 @@ SETTINGS = frozenset(
         *_under("kueue.x-k8s.io/pod-group-", "fast-admission serving total-count"),
         *_under(CAPI_SIZE, "min-size max-size"),
         *_under(CAPI_CAPACITY, "cpu memory ephemeral-disk maxPods gpu-count"),
-        *("cyclescope/replaced-on-eviction", "ray.io/ft-enabled", STAND_IN),
+        *("cyclescope/active-deadline-seconds", "cyclescope/replaced-on-eviction", "ray.io/ft-enabled", STAND_IN),
     ]
 )
 

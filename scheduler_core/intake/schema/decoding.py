@@ -29,7 +29,7 @@ S = TypeVar("S", bound=msgspec.Struct)
 
 KUEUE_GROUP = "kueue.x-k8s.io"
 _KUEUE_VERSIONS = ("", "v1alpha1", "v1alpha2", "v1beta1", "v1beta2")
-_NAMESPACED = frozenset(["LocalQueue", "Workload", "Pod", "LimitRange", "ResourceClaimTemplate"])
+_NAMESPACED = frozenset(["LocalQueue", "Workload", "Pod", "LimitRange", "ResourceClaim", "ResourceClaimTemplate"])
 _OTHER_VERSION = "A field belongs to another API version"
 _BULK = (Workload, Pod, Node)
 # The node layer reads its own kinds.

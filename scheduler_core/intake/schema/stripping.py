@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from scheduler_core.intake.schema.messages import stripped_message
 from scheduler_core.nodes.argo.expressions import step_path
 from scheduler_core.objects.meta import STAND_IN, Resource
-from scheduler_core.objects.pods import PodTemplate
-from scheduler_core.objects.workloads import REPLACED_ON_EVICTION, Workload
+from scheduler_core.objects.pods import CREATED_AFTER, PodTemplate
+from scheduler_core.objects.workloads import ACTIVE_DEADLINE, REPLACED_ON_EVICTION, Workload
 
 T = TypeVar("T", bound=Resource | PodTemplate)
 
@@ -29,6 +29,8 @@ _OF_KUEUE = """
 KEPT_ANNOTATIONS = frozenset(
     [
         *(f"kueue.x-k8s.io/{name}" for name in _OF_KUEUE.split()),
+        ACTIVE_DEADLINE,
+        CREATED_AFTER,
         REPLACED_ON_EVICTION,
         STAND_IN,
         "cluster.x-k8s.io/owner-name",
@@ -52,7 +54,7 @@ def stripped(item: T) -> T:
     if item.metadata.annotations:
         item = replace(item, metadata=replace(item.metadata, annotations=kept_annotations(item.metadata.annotations)))
     status: Any = getattr(item, "status", None)
-    if status and any(each.message != stripped_message(each.message) for each in status.conditions):
+    if any(each.message != stripped_message(each.message) for each in getattr(status, "conditions", ())):
         conditions = tuple(replace(each, message=stripped_message(each.message)) for each in status.conditions)
         item = replace(item, status=replace(status, conditions=conditions))
     if isinstance(item, Workload):

@@ -220,6 +220,7 @@ def _flat_device(device: Raw) -> Raw:
 _RULES: dict[str, Callable[[Raw], Raw]] = {
     "ClusterQueue": _cluster_queue,
     "Cohort": lambda body: _changed(body, "spec", _renamed("parent", "parentName")),
+    "ResourceClaim": lambda body: _changed(body, "spec.devices.requests", _exact_request),
     "ResourceClaimTemplate": lambda body: _changed(body, "spec.spec.devices.requests", _exact_request),
     "ResourceFlavor": _flavor,
     "ResourceSlice": lambda body: _changed(body, "spec.devices", _flat_device),

@@ -18,6 +18,9 @@ class Arrivals:
         self._controller = controller
         self._start = start
         self._never_ready = set(controller.scenario.never_ready)
+        ready = controller.scenario.ready_seconds
+        self._ready_seconds: dict[str, int] = {} if isinstance(ready, int) else ready
+        self._usual_ready_seconds: int = ready if isinstance(ready, int) else 0
 
     def take(self, key: str, source: Workload, reason: str) -> None:
         """Follows `WorkloadReconciler.Create`."""
@@ -44,7 +47,7 @@ class Arrivals:
             self._read_conditions(workload, _conditions(source))
         if status.requeue_state is not None:
             workload.backoffs = status.requeue_state.count or 0
-            controller.back_off(workload, self._seconds(status.requeue_state.requeue_at))
+            controller.back_off(workload, self.seconds(status.requeue_state.requeue_at))
         workload.seconds_run = status.accumulated_past_execution_time_seconds or 0
         return workload
 
@@ -56,7 +59,8 @@ class Arrivals:
         workload = WorkloadState(key, source, created, waiting.demand_of(adjusted, uses_dra))
         workload.adjusted, workload.uses_dra = adjusted, uses_dra
         workload.never_ready = key in self._never_ready
-        workload.slow_to_ready = workload.never_ready or controller.scenario.place_pods
+        workload.ready_seconds = self._ready_seconds.get(key, self._usual_ready_seconds)
+        workload.slow_to_ready = workload.never_ready or workload.ready_seconds > 0 or controller.scenario.place_pods
         workload.gate = obstacles.gate(controller.model, source)
         controller.workloads[key] = workload
         return workload
@@ -65,7 +69,7 @@ class Arrivals:
         reserved, evicted = conditions.get("QuotaReserved"), conditions.get("Evicted")
         requeued, preempted = conditions.get("Requeued"), conditions.get("Preempted")
         if reserved is not None and _holds(reserved):
-            workload.reserved_at = self._seconds(reserved.last_transition_time)
+            workload.reserved_at = self.seconds(reserved.last_transition_time)
         elif reserved is not None and reserved.reason == "OnHold":
             workload.gate = OnHold(reserved.message) if reserved.message else OnHold()
         elif _holds(conditions.get("WaitingForReplacementPods")):
@@ -73,7 +77,7 @@ class Arrivals:
         if evicted is not None and _holds(evicted):
             workload.eviction, workload.evicted_at = (
                 evicted.reason or "Evicted",
-                self._seconds(evicted.last_transition_time),
+                self.seconds(evicted.last_transition_time),
             )
             workload.evicted_for_borrower = (
                 preempted is not None and _holds(preempted) and preempted.reason == "InCohortReclaimWhileBorrowing"
@@ -115,7 +119,10 @@ class Arrivals:
         admitted = _conditions(source).get("Admitted")
         answers = {check.state for check in source.status.admission_checks}
         if admitted is not None and _holds(admitted):
-            controller.admit(workload, self._seconds(admitted.last_transition_time))
+            controller.admit(workload, self.seconds(admitted.last_transition_time))
+            self._resume_readiness(workload, _conditions(source).get("PodsReady"))
+            workload.unhealthy_node = "".join([each.name for each in source.status.unhealthy_nodes[:1]])
+            workload.second_pass_at = controller.now
         elif answers != {"Ready"} and queue is not None and queue.needs_checks(grants):
             if not workload.eviction:
                 controller.await_checks(workload)
@@ -135,7 +142,19 @@ class Arrivals:
                 controller.fail_checks(workload, answer)
         controller.reconcile(workload)
 
-    def _seconds(self, stamp: str | None) -> int:
+    def _resume_readiness(self, workload: WorkloadState, pods_ready: Condition | None) -> None:
+        """Pods that were ready once are past the timeout of their start, whatever the Scenario says of them."""
+        controller = self._controller
+        if pods_ready is None or not (_holds(pods_ready) or pods_ready.reason == "WaitForRecovery"):
+            return
+        controller.readiness.forget(workload)
+        if workload.never_ready or (workload.slow_to_ready and not _holds(pods_ready)):
+            since = controller.now if _holds(pods_ready) else self.seconds(pods_ready.last_transition_time)
+            controller.readiness.fail(workload, since)
+            if not controller.scenario.place_pods:
+                controller.expect_pods(workload, since)
+
+    def seconds(self, stamp: str | None) -> int:
         return self._controller.now if stamp is None else math.floor(parse_time(stamp) - self._start)
 
 

@@ -5,15 +5,16 @@ from scheduler_core.kueue.cache import quota
 from scheduler_core.kueue.cache.queues import Queue
 from scheduler_core.kueue.charging import Charger
 from scheduler_core.kueue.controller.lifecycle import Controller
+from scheduler_core.kueue.controller.updates import follow_class
 from scheduler_core.kueue.queueing.obstacles import queue_name
 from scheduler_core.kueue.queueing.usage_history import UsageHistory
 from scheduler_core.kueue.settings import Settings, settings_for
 from scheduler_core.kueue.workloads import WorkloadState
 from scheduler_core.objects.configuration import Configuration
-from scheduler_core.objects.devices import DeviceClass, ResourceClaimTemplate, ResourceSlice
+from scheduler_core.objects.devices import DeviceClass, ResourceClaim, ResourceClaimTemplate, ResourceSlice
 from scheduler_core.objects.meta import Resource
 from scheduler_core.objects.pods import LimitRange, Namespace, Node, Pod, RuntimeClass
-from scheduler_core.objects.queues import ClusterQueue, Cohort, LocalQueue, ResourceFlavor
+from scheduler_core.objects.queues import ClusterQueue, Cohort, LocalQueue, ResourceFlavor, WorkloadPriorityClass
 from scheduler_core.objects.scenario import ScenarioSpec
 from scheduler_core.objects.selectors import selects
 
@@ -31,6 +32,7 @@ class Editor:
         self._waiting = controller.waiting
         self._scenario = scenario
         self._objects: dict[tuple[str, str], Resource] = {}
+        self.new_priorities: dict[str, int] = {}  # Of the WorkloadPriorityClasses that events have changed.
         for item in objects:
             self._put(item)
         self._model.rebuild()
@@ -42,10 +44,14 @@ class Editor:
         frees_nodes = self._put(item)
         if isinstance(item, Configuration):
             self._restart(item)
+        elif isinstance(item, WorkloadPriorityClass):
+            if model.settings.priority_follows_class and getattr(old, "value", None) != item.value:
+                self.new_priorities[item.key] = item.value
+                follow_class(self._controller, item)
         elif bears_on_charges(item):
             self._recharge(item, old)
         else:
-            if not isinstance(item, (Node, Pod)):
+            if not isinstance(item, (Node, Pod, ResourceClaim)):
                 self._reshape(item, old)
             for queue in model.ordered:
                 if frees_nodes and not queue.inactive:
@@ -61,8 +67,10 @@ class Editor:
         inactive = {queue.name for queue in model.ordered if queue.inactive}
         routes = model.routes
         model.rebuild()
-        if isinstance(item, LocalQueue) and controller.history is not None:
-            controller.history.open(item, controller.now)
+        if controller.history is not None:
+            if isinstance(item, LocalQueue):
+                controller.history.open(item, controller.now)
+            controller.history.follow_queues(controller.now)
         for queue in model.ordered:
             if (queue.name in inactive and not queue.inactive) or _is_edited(queue, item, old, model.settings):
                 self._waiting.want_retry(queue)

@@ -6,11 +6,10 @@ controllers would do about it. What users should see is appended to `changes`.
 
 from typing import Final
 
-from msgspec.structs import replace
-
 from scheduler_core.kueue.cache.model import Model
 from scheduler_core.kueue.cache.queues import Holding, Queue
 from scheduler_core.kueue.cache.quota import SlotAmounts
+from scheduler_core.kueue.controller.readiness import Readiness
 from scheduler_core.kueue.controller.timers import Alarms
 from scheduler_core.kueue.queueing import obstacles
 from scheduler_core.kueue.queueing.manager import QueueManager
@@ -22,12 +21,15 @@ from scheduler_core.kueue.workloads import (
     DEACTIVATED,
     LOCAL_QUEUE_STOPPED,
     NEVER,
+    NODE_FAILURES,
     PODS_READY_TIMEOUT,
     PREEMPTED,
     WorkloadState,
+    deadline_of,
+    priority_of,
 )
 from scheduler_core.objects.scenario import ScenarioSpec
-from scheduler_core.objects.workloads import REPLACED_ON_EVICTION, Workload
+from scheduler_core.objects.workloads import REPLACED_ON_EVICTION, is_one_pod
 from scheduler_core.trace.frames import Change, Phase, PodSetGrant
 
 OVERRUN: Final = "MaximumExecutionTimeExceeded"
@@ -42,10 +44,12 @@ class Controller:
         self.workloads: dict[str, WorkloadState] = {}  # Those not finished or deleted.
         self.finished: dict[str, str] = {}  # Each with its LocalQueue.
         self.holdings: dict[str, Holding] = {}
-        self.unready: set[str] = set()  # Holders whose pods are not ready.
+        self.next_slices: dict[str, str] = {}  # Of elastic jobs, by the key of the slice before.
         self.changes: list[Change] = []
         self.progress = 0  # Grows with each thing that can happen only once.
         self.finishes, self.answers, self.timeouts, self.releases = Alarms(), Alarms(), Alarms(), Alarms()
+        self.node_checks = Alarms()
+        self.readiness = Readiness(model, self.timeouts)
         self._eviction_seconds: int = scenario.eviction_seconds
         self._check_seconds: int = scenario.check_seconds
         self._run_seconds: dict[str, int] = scenario.run_seconds
@@ -55,28 +59,10 @@ class Controller:
 
     # Coming and going.
 
-    def edit(self, workload: WorkloadState, source: Workload) -> None:
-        """Follows `WorkloadReconciler.Update`."""
-        if source.spec != replace(workload.source.spec, active=workload.active):
-            workload.generation += 1
-        elif source.metadata.annotations == workload.source.metadata.annotations:
-            return
-        moved = source.spec.queue_name != workload.source.spec.queue_name
-        workload.source = replace(source, status=workload.source.status)
-        workload.local_queue = f"{workload.namespace}/{source.spec.queue_name}"
-        workload.active, workload.gate = source.spec.active, obstacles.gate(self.model, source)
-        workload.uses_dra = self.waiting.charger.needs_dra(source)
-        if workload.active and not workload.condemned_for:
-            workload.deactivated_for = ""
-        if not workload.can_queue() or (moved and not workload.in_flight):
-            self.waiting.drop(workload)
-        self._note_write(workload)
-        self.wake(workload)
-        self.show_waiting(workload, "Edited")
-
-    def end(self, workload: WorkloadState, phase: Phase) -> None:
+    def end(self, workload: WorkloadState, phase: Phase, reason: str = "") -> None:
         """It finishes or is deleted. Follows `WorkloadReconciler.Update` and `WorkloadReconciler.Delete`."""
-        self.changes.append(Change(workload.key, phase, "", obstacles.queue_name(self.model, workload)))
+        self.changes.append(Change(workload.key, phase, reason, obstacles.queue_name(self.model, workload)))
+        self._remove_pods(workload)
         self.progress += 1
         workload.done = True
         self._vacate(
@@ -135,22 +121,22 @@ class Controller:
             workload.missed_update = workload.in_flight
             self.waiting.offer(workload, True)
         if workload.condemned_for or not workload.active:
-            self._deactivate(workload)
+            self.deactivate(workload)
         elif workload.backoff_until != NEVER:
             return
         if workload.not_requeued and obstacles.may_requeue(self.model, workload):
             workload.not_requeued = ""
-            self._note_write(workload)
+            self.note_write(workload)
             self.wake(workload)
         elif workload.grants is not None:
             self._watch_holder(workload)
 
-    def _note_write(self, workload: WorkloadState) -> None:
+    def note_write(self, workload: WorkloadState) -> None:
         """Kueue takes any write to an inactive workload as quota set free."""
         if not workload.active:
-            self._want_retry(workload)
+            self.want_retry(workload)
 
-    def _want_retry(self, workload: WorkloadState) -> None:
+    def want_retry(self, workload: WorkloadState) -> None:
         """Follows `QueueAssociatedInadmissibleWorkloadsAfter`."""
         if workload.was_queued or not self.model.settings.retry_only_once_queued:
             self.waiting.want_retry(self.model.routes.get(workload.local_queue))
@@ -166,7 +152,8 @@ class Controller:
         workload.in_flight = workload.evicted_for_borrower = False
         if workload.uses_dra:
             workload.not_requeued = ""
-        workload.priority, workload.queued_at = workload.source.spec.priority or 0, workload.created
+        workload.priority = priority_of(workload.source, self.model.settings.priority_boost)
+        workload.queued_at = workload.created
         workload.grants, workload.cluster_queue, workload.reserved_at = grants, queue.name, self.now
         self.hold(workload, queue, usage)
         self.start_run(workload)
@@ -186,11 +173,7 @@ class Controller:
         if holding is not None and not workload.active:
             self._vacate(workload)
         elif holding is not None and (fewer := self.waiting.charger.within_counts(workload.source, grants)) != grants:
-            self.model.vacate(holding)
-            workload.grants = fewer
-            self.hold(workload, holding.queue, self.model.usage_of(fewer))
-            phase: Phase = "running" if workload.admitted else "reserved"
-            self.changes.append(Change(workload.key, phase, "", workload.cluster_queue, fewer))
+            self.regrant(workload, fewer, "")
         self.reconcile(workload)
         if not workload.active:
             self.show_if_changed(workload)
@@ -200,14 +183,36 @@ class Controller:
         self.model.occupy(holding)
         queue.generation += 1
 
+    def regrant(self, workload: WorkloadState, grants: tuple[PodSetGrant, ...], reason: str, detail: str = "") -> None:
+        """It keeps its reservation, with these grants and its present priority. Follows `addOrUpdateWorkload`."""
+        holding = self.holdings.get(workload.key)
+        is_same, workload.grants = grants == workload.grants, grants
+        if holding is not None:
+            self.model.vacate(holding)
+            self.hold(workload, holding.queue, self.model.usage_of(grants))
+        if self.history is not None:
+            self.history.resized(workload)
+        self._show_holder(workload, reason, None if is_same else grants, detail)
+
+    def _show_holder(
+        self, workload: WorkloadState, reason: str, grants: tuple[PodSetGrant, ...] | None, detail: str
+    ) -> None:
+        if not workload.eviction:
+            phase: Phase = "running" if workload.admitted else "reserved"
+            self.changes.append(Change(workload.key, phase, reason, workload.cluster_queue, grants, "", detail))
+
     def start_run(self, workload: WorkloadState) -> None:
-        seconds = self._run_seconds.get(workload.key, self._other_run_seconds)
+        seconds = self._run_seconds.get(workload.key)
         if seconds is not None:
-            workload.finish_at = self.now + seconds
-            self.finishes.set(workload.finish_at, workload)
+            self.finish_by(workload, self.now + seconds, False)
+
+    def finish_by(self, workload: WorkloadState, at: int, is_deadline: bool) -> None:
+        if at < workload.finish_at:
+            workload.finish_at, workload.ends_at_deadline = at, is_deadline
+            self.finishes.set(at, workload)
 
     def await_checks(self, workload: WorkloadState) -> None:
-        self.unready.add(workload.key)
+        self.readiness.unready.add(workload.key)
         workload.answer_at = self.now + self._check_seconds
         self.answers.set(workload.answer_at, workload)
 
@@ -242,24 +247,30 @@ class Controller:
         workload.admitted, workload.admitted_at = True, at
         if self.history is not None:
             self.history.admitted(workload, self.now)
-        timeout = self.model.settings.pods_ready_timeout
-        if not workload.slow_to_ready:
-            self.unready.discard(workload.key)
-        else:
-            self.unready.add(workload.key)
-            if timeout is not None:
-                workload.unready_at = at + timeout
-                self.timeouts.set(workload.unready_at, workload)
+        self.readiness.start(workload, at)
+        if workload.slow_to_ready and not self.scenario.place_pods:
+            self.expect_pods(workload, at)
+        deadline = deadline_of(workload.source)
+        if deadline is not None and not workload.eviction:
+            # A job's clock starts again each time that Kueue resumes it.
+            self.finish_by(workload, at + deadline, True)
         limit: int | None = workload.source.spec.maximum_execution_time_seconds
         if limit is not None:
             workload.overrun_at = at + limit - workload.seconds_run
             self.timeouts.set(workload.overrun_at, workload)
 
-    def mark_ready(self, workload: WorkloadState) -> None:
-        """All its pods are on nodes."""
-        if workload.admitted and not workload.never_ready:
-            workload.unready_at = NEVER
-            self.unready.discard(workload.key)
+    def expect_pods(self, workload: WorkloadState, since: int) -> None:
+        """All its pods have had a node since this time."""
+        if workload.admitted and not workload.eviction:
+            self.readiness.expect(workload, since + workload.ready_seconds, self.now)
+
+    def fail_pod(self, workload: WorkloadState, seconds: int | None, reason: str, node: str = "") -> None:
+        """One of its pods is not ready, for this long or until further notice."""
+        if workload.admitted and not workload.eviction:
+            self.readiness.fail(workload, self.now)
+            if seconds is not None and not workload.is_on_bad_node:
+                self.readiness.expect(workload, self.now + seconds, self.now)
+            self._show_holder(workload, reason, None, node)
 
     def _watch_holder(self, workload: WorkloadState) -> None:
         """Follows `reconcileOnLocalQueueActiveState`, `reconcileOnClusterQueueActiveState` and
@@ -294,7 +305,7 @@ class Controller:
         delay = min(settings.backoff_base << min(workload.backoffs, 40), settings.backoff_max)
         if settings.backoff_limit is not None or workload.backoffs == 0 or 0 < delay < settings.backoff_max:
             workload.backoffs += 1  # Past that point the count changes nothing, and would hide a repeat.
-        self.evict(workload, PODS_READY_TIMEOUT)
+        self.evict(workload, PODS_READY_TIMEOUT, "", "WaitForRecovery" if workload.is_recovering else "")
         self.back_off(workload, self.now + delay)
 
     def back_off(self, workload: WorkloadState, until: int) -> None:
@@ -304,6 +315,8 @@ class Controller:
 
     def ring(self, workload: WorkloadState) -> None:
         """One of its timeouts may be over."""
+        if workload.ready_at <= self.now and workload.ready_at <= workload.unready_at:
+            self.readiness.forget(workload)
         if min(workload.unready_at, workload.overrun_at, workload.backoff_until, workload.reconcile_at) > self.now:
             return
         if workload.reconcile_at <= self.now:
@@ -327,6 +340,8 @@ class Controller:
         workload.finish_at = workload.unready_at = workload.answer_at = NEVER
         if workload.grants is None:
             return
+        workload.ready_at = workload.node_check_at = NEVER
+        workload.unhealthy_node, workload.is_on_bad_node = "", False
         self.waiting.describe(workload, workload.adjusted, workload.demand)
         holding = self.holdings.get(workload.key)
         if holding is not None:
@@ -337,16 +352,16 @@ class Controller:
         self.changes.append(Change(workload.key, "evicting", shown, workload.cluster_queue, None, by, detail))
 
     def await_release(self, workload: WorkloadState) -> None:
-        workload.release_at = self.now + self._eviction_seconds
+        workload.release_at = self.now + (0 if self._has_next_slice(workload) else self._eviction_seconds)
         self.releases.set(workload.release_at, workload)
 
     def _condemn(self, workload: WorkloadState, cause: str) -> None:
         """Follows `SetDeactivationTarget`."""
         workload.condemned_for = cause
-        self._note_write(workload)
+        self.note_write(workload)
         self.reconcile(workload)
 
-    def _deactivate(self, workload: WorkloadState) -> None:
+    def deactivate(self, workload: WorkloadState) -> None:
         """Kueue clears `DeactivationTarget` only along with another change. Left over, it undoes every reactivation.
 
         Follows `WorkloadReconciler.Reconcile`.
@@ -359,7 +374,7 @@ class Controller:
             workload.condemned_for, workload.backoffs, workload.backoff_until = "", 0, NEVER
             self.evict(workload, DEACTIVATED, "", cause)
             if not self.model.settings.retry_only_once_queued:
-                self._note_write(workload)
+                self.note_write(workload)
         if was_active:
             self.progress += 1
             self._vacate(workload)
@@ -368,14 +383,24 @@ class Controller:
 
     def release(self, workload: WorkloadState) -> None:
         """The job's controller has stopped the pods of an evicted workload. Follows `ReconcileGenericJob`."""
+        is_replaced = REPLACED_ON_EVICTION in workload.source.metadata.annotations
+        if self._has_next_slice(workload):
+            self.end(workload, "finished", "SliceReplaced")
+            return
+        if workload.admitted and not is_replaced and is_one_pod(workload.source):
+            self.end(workload, "deleted", "PodDeleted")  # Follows `Pod.Stop`, which spares a pod that is still gated.
+            return
         self._unreserve(workload)
-        workload.not_requeued = "" if workload.eviction == PREEMPTED else workload.eviction
+        self._remove_pods(workload)
+        is_requeued = workload.eviction == PREEMPTED or (
+            workload.eviction == NODE_FAILURES and self.model.settings.requeue_after_node_failure
+        )
+        workload.not_requeued = "" if is_requeued else workload.eviction
         if workload.eviction == DEACTIVATED and workload.deactivated_for:
             workload.not_requeued += f"DueTo{workload.deactivated_for}"
         if not workload.active:
             self.reconcile(workload)
             return
-        is_replaced = REPLACED_ON_EVICTION in workload.source.metadata.annotations
         if is_replaced:
             workload.start_anew(self.now)
         if workload.backoff_until == NEVER:
@@ -383,6 +408,17 @@ class Controller:
         else:
             self.reconcile(workload)  # It joins no queue until the backoff is over.
         self.show_waiting(workload, "Replaced" if is_replaced else "Requeued")
+
+    def _has_next_slice(self, workload: WorkloadState) -> bool:
+        """The job's controller then finishes this one as soon as it is evicted. Follows `normalizeActiveSlices`."""
+        return len(self.next_slices) > 0 and self.next_slices.get(workload.key, "") in self.workloads
+
+    def _remove_pods(self, workload: WorkloadState) -> None:
+        """Those that the input shows on nodes. The next slice of an elastic job keeps them."""
+        may_have_pods = self.model.uses_topology and not self._has_next_slice(workload)
+        if may_have_pods and self.model.topologies.remove_pods_of(workload.source):
+            for queue in self.model.ordered:
+                self.waiting.want_retry(None if queue.inactive else queue)
 
     def _unreserve(self, workload: WorkloadState) -> None:
         self._vacate(workload)
@@ -398,12 +434,12 @@ class Controller:
         if holding is not None:
             self.model.vacate(holding)
             holding.queue.generation += 1
-        if self.unready:
-            self.unready.discard(workload.key)
+        if workload.key in self.readiness.unready:
+            self.readiness.forget(workload)
         if self.history is not None:
             self.history.released(workload)
         if causes_retry:
-            self._want_retry(workload)
+            self.want_retry(workload)
 
     def _touch(self, workload: WorkloadState) -> None:
         """Kueue's cache takes any write to a holder as a removal and an addition. Follows `addOrUpdateWorkload`."""

@@ -47,6 +47,7 @@ class Assignment:
         self.requests: list[Request] | None = None  # Its pod sets that need topology domains.
         self.domains: list[TopologyUsage] | None = None
         self.victims: Victims | None = None
+        self.old_slice: Holding | None = None  # Of an elastic job. `usage` and `need` are then only its growth.
 
     def add(self, grants: tuple[PodSetGrant, ...], usage: SlotAmounts, need: SlotAmounts) -> None:
         """Add a pod set. The values are shared with its plan, so they are never changed in place.
@@ -74,6 +75,11 @@ class Assignment:
     def gives(self, pod_sets: list[str], resource: str, flavor: str) -> bool:
         """Follows `shouldSkipBasedOnNominationMapping`."""
         return any([grant.name in pod_sets and grant.flavors.get(resource) == flavor for grant in self.grants])
+
+    def leaving(self) -> list[Holding]:
+        """Its victims, and its old slice. Kueue counts that as gone too, although it reserves only the growth."""
+        victims = [] if self.victims is None else self.victims.holdings
+        return victims if self.old_slice is None or self.old_slice in victims else [self.old_slice, *victims]
 
     def can_be_admitted(self) -> bool:
         return self.mode == FIT or self.victims is not None

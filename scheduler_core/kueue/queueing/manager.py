@@ -14,6 +14,7 @@ from scheduler_core.kueue.workloads import (
     PODS_READY_TIMEOUT,
     ScanProgress,
     WorkloadState,
+    priority_of,
     sortable,
 )
 from scheduler_core.objects.workloads import Workload
@@ -41,7 +42,7 @@ class QueueManager:
         """
         settings = self.model.settings
         workload.adjusted, workload.demand, workload.true_demand = adjusted, demand, None
-        workload.priority = adjusted.spec.priority or 0
+        workload.priority = priority_of(adjusted, settings.priority_boost)
         workload.queued_generation, workload.lost_defaults = workload.generation, False
         workload.kin = demand.shape * _PRIORITIES + workload.priority if settings.equivalence_hashing else 0
         eviction = workload.eviction
@@ -114,6 +115,7 @@ class QueueManager:
             not workload.lost_defaults
             and workload.evaluated_generation in (0, workload.generation)
             and (adjusted is workload.adjusted or adjusted.spec == workload.adjusted.spec)
+            and priority_of(adjusted, self.model.settings.priority_boost) == workload.priority
             and (demand is workload.demand or demand.totals == workload.demand.totals)
             and queue.pending.is_backing_off(workload) == workload.backs_off()
         )

@@ -11,6 +11,7 @@ from scheduler_core.kueue.workloads import (
     DEACTIVATED,
     LOCAL_QUEUE_STOPPED,
     NEVER,
+    NODE_FAILURES,
     PODS_READY_TIMEOUT,
     WorkloadState,
 )
@@ -49,7 +50,7 @@ def _is_stranded(workload: WorkloadState, queue: Queue | None) -> bool:
     """Whether Kueue will never make its `Requeued` condition true, and keeps it parked for that."""
     if workload.uses_dra:
         return queue is not None and queue.pending.is_backing_off(workload) and workload.backoff_until == NEVER
-    return workload.not_requeued.startswith(DEACTIVATED)
+    return workload.not_requeued.startswith(DEACTIVATED) or workload.not_requeued == NODE_FAILURES
 
 
 def queue_name(model: Model, workload: WorkloadState) -> str:

@@ -1,7 +1,9 @@
 """Admission fair sharing: how much each LocalQueue has used, with the past fading by half-lives.
 
 Usage is sampled at a fixed interval and at each admission. A reservation adds a penalty at
-once, so that a LocalQueue cannot win every admission between two samples.
+once, so that a LocalQueue cannot win every admission between two samples. A LocalQueue that is
+stopped, or whose ClusterQueue is inactive, is not sampled: its first sample afterwards counts the
+whole gap at the usage of that moment.
 """
 
 import math
@@ -22,6 +24,8 @@ class DecayedUsage:
         self.consumed = consumed
         self.updated = updated
         self.weight = 1.0
+        self.is_sampled = True
+        self.was_sampled = False  # Until then, Kueue has not begun to count its time.
         self.admitted: dict[str, float] = {}  # By workload, like `penalties`.
         self.penalties: dict[str, float] = {}
 
@@ -49,9 +53,31 @@ class UsageHistory:
             amounts = sorted(past.consumed_resources.items()) if past else []
             consumed = math.fsum([self._weights.get(name, 1.0) * float(parse_quantity(size)) for name, size in amounts])
             account = self._accounts[local_queue.key] = DecayedUsage(consumed, now)
+            account.is_sampled = account.was_sampled = self._is_active(local_queue.key)
             self.next_sample = min(self.next_sample, now + self._interval)
         account.weight = float(parse_quantity(local_queue.spec.fair_sharing.weight))
         self._publish(local_queue.key, account)
+
+    def follow_queues(self, now: int) -> None:
+        """Queues may have been stopped or started. Follows `LocalQueueReconciler.Reconcile`."""
+        for key, account in self._accounts.items():
+            is_resumed = self._is_active(key) and not account.is_sampled
+            account.is_sampled = self._is_active(key)
+            if is_resumed:
+                if not account.was_sampled:
+                    account.updated, account.was_sampled = now, True
+                elif now - account.updated >= self._interval:
+                    self._tick(key, account, now)
+                self.next_sample = min(self.next_sample, account.updated + self._interval)
+
+    def _is_active(self, key: str) -> bool:
+        queue = self._model.routes.get(key)
+        return queue is not None and not queue.inactive
+
+    def _tick(self, key: str, account: DecayedUsage, at: int) -> None:
+        self._sample(account, at)
+        account.consumed = account.consumed if self._half_life else 0.0
+        self._publish(key, account)
 
     def advance(self, now: int) -> None:
         """Take the samples that fell due. Call it before anything changes at `now`.
@@ -62,10 +88,10 @@ class UsageHistory:
             return
         self.next_sample = NEVER
         for key, account in self._accounts.items():
+            if not account.is_sampled:
+                continue
             if now - account.updated >= self._interval:
-                self._sample(account, now - (now - account.updated) % self._interval)
-                account.consumed = account.consumed if self._half_life else 0.0
-                self._publish(key, account)
+                self._tick(key, account, now - (now - account.updated) % self._interval)
             self.next_sample = min(self.next_sample, account.updated + self._interval)
 
     def reserved(self, workload: WorkloadState) -> None:
@@ -83,6 +109,11 @@ class UsageHistory:
             self._sample(account, now)
             account.consumed += account.penalties.pop(workload.key, 0.0)
             self._publish(workload.local_queue, account)
+
+    def resized(self, workload: WorkloadState) -> None:
+        account = self._accounts.get(workload.local_queue)
+        if account is not None and workload.key in account.admitted:
+            account.admitted[workload.key] = self._size(workload.grants or ())
 
     def released(self, workload: WorkloadState) -> None:
         """A penalty that was never settled stays, unless the workload will not come back.

@@ -114,9 +114,8 @@ class Scheduler:
             head.status = messages.WAITING_FOR_PODS
             return "skipped"
         assignment = head.assignment
-        deferred = (assignment.victims is not None or assignment.domains is not None) and self._recompute_if_needed(
-            head
-        )
+        is_plain = assignment.victims is None and assignment.domains is None and assignment.old_slice is None
+        deferred = not is_plain and self._recompute_if_needed(head)
         assignment = head.assignment
         victims = assignment.victims
         if assignment.mode == NO_FIT:
@@ -129,16 +128,17 @@ class Scheduler:
             self._hold(head.queue, assignment.usage, assignment)
             head.status = messages.DEFERRED
             return "deferred"
-        if victims is not None and self._overlaps(head):
+        if not is_plain and self._overlaps(head):
             head.status = messages.OVERLAP
             return "skipped"
         if not self._still_fits(head, True):
             head.status = messages.NO_LONGER_FITS
             return "skipped"
         self._hold(head.queue, assignment.usage, assignment)
-        if victims is not None:
-            for holding in victims.holdings:
+        if not is_plain:
+            for holding in assignment.leaving():
                 self._claim(holding)
+        if victims is not None:
             head.status = assignment.status.awaiting(len(victims.holdings))
             return "preempting"
         if self.is_blocked:
@@ -180,10 +180,9 @@ class Scheduler:
 
     def _overlaps(self, head: Head) -> bool:
         """Follows `PreemptedWorkloads.HasAny`."""
-        victims = head.assignment.victims
-        if victims is None or not self._victims:
+        if not self._victims:
             return False
-        claimed = [holding.workload.key for holding in victims.holdings if holding.claimed]
+        claimed = [holding.workload.key for holding in head.assignment.leaving() if holding.claimed]
         if claimed and head.note is not None:
             head.note.overlap = claimed
         return len(claimed) > 0

@@ -1,5 +1,7 @@
 """Where flavor assignment meets topology: which pod sets need domains, and what finding none means."""
 
+from msgspec.structs import replace
+
 from scheduler_core.causes import NoTopologyFlavor
 from scheduler_core.kueue.cache.model import Model
 from scheduler_core.kueue.cache.queues import Queue
@@ -8,9 +10,10 @@ from scheduler_core.kueue.messages import NO_STATUS, status_of
 from scheduler_core.kueue.queueing.heads import FIT, NO_FIT, PREEMPT, Assignment
 from scheduler_core.kueue.scheduler.plans import PodSetPlan, per_pod
 from scheduler_core.kueue.topology import Request, TopologyPlacement, TopologyUsage
+from scheduler_core.kueue.topology.records import in_order
 from scheduler_core.kueue.workloads import WorkloadState
 from scheduler_core.trace.evidence import Attempt, TopologyTrial
-from scheduler_core.trace.frames import PodSetGrant
+from scheduler_core.trace.frames import Domain, PodSetGrant
 
 
 def place(model: Model, queue: Queue, members: list[PodSetPlan], assignment: Assignment, note: Attempt | None) -> None:
@@ -74,6 +77,38 @@ def held_by(model: Model, workload: WorkloadState) -> list[TopologyUsage]:
             flavors = sorted({flavor for flavor in grant.flavors.values() if model.is_topology_flavor(flavor)})
             held += [TopologyUsage(flavor, grant.topology, amounts) for flavor in flavors]
     return held
+
+
+def without_node(model: Model, workload: WorkloadState, host: str) -> tuple[PodSetGrant, ...] | None:
+    """Its grants with the pods of a failed node placed elsewhere. None if there is no room for them.
+
+    Follows `FindTopologyAssignmentsForFlavor` and `mergeTopologyAssignments`.
+    """
+    pod_sets = {each.name: each for each in workload.adjusted.spec.pod_sets}
+    requests: list[Request] = []
+    kept: dict[str, list[Domain]] = {}
+    for grant in workload.grants or ():
+        lost = sum([each.count for each in grant.topology or () if each.values[-1:] == (host,)])
+        flavors = sorted({flavor for flavor in grant.flavors.values() if model.topologies.is_ready(flavor)})
+        if lost and flavors and grant.name in pod_sets:
+            pod_set = pod_sets[grant.name]
+            kept[grant.name] = [each for each in grant.topology or () if each.values[-1:] != (host,)]
+            asked = Request(pod_set, lost, flavors[0], pod_amounts(pod_set.template.spec))
+            request = model.topologies.replacement(asked, kept[grant.name])
+            if request is None:
+                return None
+            requests.append(request)
+    placement = model.topologies.place(requests)
+    if placement.failure is not None or not requests:
+        return None
+    grants: list[PodSetGrant] = []
+    for grant in workload.grants or ():
+        counts: dict[tuple[str, ...], int] = {}
+        for domain in [*kept.get(grant.name, []), *placement.domains.get(grant.name, ())]:
+            counts[domain.values] = counts.get(domain.values, 0) + domain.count
+        merged = in_order([Domain(values, count) for values, count in counts.items()])
+        grants.append(replace(grant, topology=merged) if grant.name in kept else grant)
+    return tuple(grants)
 
 
 def _requests(model: Model, queue: Queue, members: list[PodSetPlan], assignment: Assignment) -> list[Request]:

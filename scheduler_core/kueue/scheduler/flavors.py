@@ -24,6 +24,7 @@ from scheduler_core.kueue.queueing.heads import (
 )
 from scheduler_core.kueue.scheduler import domains
 from scheduler_core.kueue.scheduler.plans import FlavorScan, GroupPlan, Option, Plan, Probe, make_plan
+from scheduler_core.kueue.scheduler.slices import replaced_slice
 from scheduler_core.trace.evidence import VERDICTS, Attempt, FlavorTrial, Level, ResourceTrial, SearchNote
 
 
@@ -79,6 +80,9 @@ class Assigner:
         Follows `getAssignments` and `PodSetReducer.VictimSearch`.
         """
         plan = self._plan(head)
+        old_slice = replaced_slice(self.model, head)
+        if old_slice is not None:
+            plan = make_plan(self.model, head.queue, head.workload.demand, None, old_slice.workload.grants or ())
         is_plain = pinned is None and head.resume is None and head.note is None and not plan.wants_topology
         if is_plain and plan.easy is not None and _answers_hold(head.queue, plan.probes):
             return plan.easy
@@ -107,6 +111,8 @@ class Assigner:
                     assignment, chosen_note, high = smaller, self._note, middle
                 else:
                     low = middle + 1
+        if old_slice is not None and assignment.can_be_admitted():
+            assignment.old_slice = old_slice
         if assignment.mode == PREEMPT and assignment.requests is not None:
             domains.place_after_preemption(self.model, assignment, chosen_note)
         if assignment.complaints is not None and assignment.status is NO_STATUS:

@@ -6,7 +6,7 @@ each may try, with taints, selectors and topology already judged. It holds until
 
 from functools import lru_cache
 
-from scheduler_core.causes import AffinityMismatch, Cause, MissingFlavor, UntoleratedTaint
+from scheduler_core.causes import AffinityMismatch, Cause, MissingFlavor, NotTheSliceFlavor, UntoleratedTaint
 from scheduler_core.kueue.cache.model import Model
 from scheduler_core.kueue.cache.queues import Queue
 from scheduler_core.kueue.cache.quota import SlotAmounts
@@ -65,6 +65,7 @@ class PodSetPlan:
         self.pod_requests = pod_requests
         self.group: str | None = pod_set.topology_request.pod_set_group_name if pod_set.topology_request else None
         self.wants_topology = False
+        self.before: PodSetGrant | None = None  # What the slice that it replaces holds for it.
         self._picks: dict[int, Pick] = {}
 
     def pick(self, model: Model, scans: list[FlavorScan], chosen: list[Option]) -> Pick:
@@ -82,13 +83,19 @@ class PodSetPlan:
         flavors: dict[str, str] = {}
         usage, need = SlotAmounts(), SlotAmounts()
         needed = self.asked if model.settings.search_ignores_pods else self.requests
+        held: dict[str, int] = {}
+        if self.before is not None:
+            held = self.before.requests if model.settings.slice_reserves_growth else {}
+            if model.settings.slice_preempts_for_growth:
+                growth = self.count - self.before.count
+                needed = {name: size * growth for name, size in per_pod(needed, self.count).items()}
         for scan, option in zip(scans, chosen, strict=False):
             # A group's leader may ask for nothing, and still has to be placed with its workers.
             follows_group = not self.requests and self.group is not None and model.is_topology_flavor(option.flavor)
             for resource, slot in zip(scan.resources, option.slots, strict=True):
                 if resource in self.requests or follows_group:
                     flavors[resource] = option.flavor
-                    usage.add(slot, self.requests.get(resource, 0))
+                    usage.add(slot, self.requests.get(resource, 0) - held.get(resource, 0))
                     if needed.get(resource, 0):
                         need.add(slot, needed[resource])
         flavors = dict(sorted(flavors.items()))
@@ -122,8 +129,13 @@ class Plan:
         self.wants_topology = any([member.wants_topology for group in groups for member in group.members])
 
 
-def make_plan(model: Model, queue: Queue, demand: Demand, counts: list[int] | None) -> Plan:
-    """With `counts`, for that many pods of each pod set in place of all."""
+def make_plan(
+    model: Model, queue: Queue, demand: Demand, counts: list[int] | None, old_slice: tuple[PodSetGrant, ...] = ()
+) -> Plan:
+    """With `counts`, for that many pods of each pod set in place of all.
+
+    With `old_slice`, for what an elastic job grows by, in the flavors that it has. Follows `findFlavorForPodSets`.
+    """
     covering: dict[str, ResourceGroup] = {}
     for group in reversed(queue.spec.resource_groups):
         covering.update(dict.fromkeys(group.covered_resources, group))
@@ -134,6 +146,8 @@ def make_plan(model: Model, queue: Queue, demand: Demand, counts: list[int] | No
             asked = {resource: size // count * counts[index] for resource, size in asked.items()}
             count = counts[index]
         member = PodSetPlan(index, demand.pod_sets[index], count, asked, total.pod_requests)
+        if index < len(old_slice):
+            member.before = old_slice[index]
         if "pods" in covering:
             member.requests = {**asked, "pods": count}
         if not model.settings.placed_by_pod_spec:
@@ -157,7 +171,8 @@ def _scans(
     totals: dict[str, int] = {}
     for member in members:
         for resource, size in member.requests.items():
-            totals[resource] = totals.get(resource, 0) + size
+            held = 0 if member.before is None else member.before.requests.get(resource, 0)
+            totals[resource] = totals.get(resource, 0) + size - held
     in_order = sorted(totals, key=_fnv)
     scans: list[FlavorScan] = []
     for resource in in_order:
@@ -210,6 +225,10 @@ def _mismatch(model: Model, queue: Queue, members: list[PodSetPlan], name: str, 
             return UntoleratedTaint(taint.key, taint.value, taint.effect, name)
         if not _suits(pod, flavor.spec.node_labels, keys):
             return AffinityMismatch(name)
+        originals: dict[str, str] = {} if member.before is None else member.before.flavors
+        for resource, original in originals.items():
+            if resource in group.covered_resources and original != name:
+                return NotTheSliceFlavor(name, original)
     return None
 
 

@@ -36,7 +36,10 @@ def _layers(asked: TopologyRequest) -> tuple[tuple[str, int], ...]:
 class Request:
     """One pod set that needs domains in one flavor."""
 
-    def __init__(self, pod_set: PodSet, count: int, flavor: str, per_pod: dict[str, int]) -> None:
+    def __init__(
+        self, pod_set: PodSet, count: int, flavor: str, per_pod: dict[str, int], within: tuple[str, ...] = ()
+    ) -> None:
+        self.within = within  # The path of the one domain that it may use, when it replaces a failed node.
         self.pod_set = pod_set
         self.count = count
         self.flavor = flavor
@@ -48,7 +51,7 @@ class Request:
         spec = pod_set.template.spec
         node_affinity = spec.affinity.node_affinity if spec.affinity else None
         self.affinity: NodeSelector | None = node_affinity.required if node_affinity else None
-        self.filters: Hashable = (tuple(spec.node_selector.items()), spec.tolerations, self.affinity)
+        self.filters: Hashable = (tuple(spec.node_selector.items()), spec.tolerations, self.affinity, within)
 
 
 class LevelRequest:

@@ -23,13 +23,15 @@ from scheduler_core.kueue.topology.capacity import FreeCapacity
 from scheduler_core.kueue.topology.choice import Allotment, DomainChoice
 from scheduler_core.kueue.topology.failures import no_room
 from scheduler_core.kueue.topology.records import NoRoom, TopologyPlacement, TopologyUsage, in_order
+from scheduler_core.kueue.topology.replacement import replacement_request
 from scheduler_core.kueue.topology.requests import LevelRequest, Request, asks_for_topology
 from scheduler_core.kueue.topology.tree import HOSTNAME, DomainTree
 from scheduler_core.objects.meta import Resource
+from scheduler_core.objects.owners import OwnedPods
 from scheduler_core.objects.pods import Node, Pod
 from scheduler_core.objects.queues import ResourceFlavor, ResourceFlavorSpec, Topology
 from scheduler_core.objects.selectors import has_labels
-from scheduler_core.objects.workloads import PodSet
+from scheduler_core.objects.workloads import PodSet, Workload
 from scheduler_core.trace.frames import Domain
 
 _MAX_SURVEYS: Final = 128
@@ -51,6 +53,8 @@ class Topologies:
         self._levels: dict[str, tuple[str, ...]] = {}
         self._nodes: dict[str, Node] = {}
         self._other_pods: dict[str, Pod] = {}
+        self._owned: OwnedPods | None = None  # Among those. Made when first needed.
+        self.changes = 0  # Grows whenever the room on nodes changes outside a cycle.
         self._held: dict[str, dict[tuple[str, ...], dict[str, int]]] = {}  # By flavor and domain.
         # Made when first needed, and dropped when an object changes.
         self._trees: dict[str, DomainTree] = {}
@@ -82,12 +86,29 @@ class Topologies:
         else:
             return False
         if changed:
+            self.changes += 1
             self._trees.clear()
             self._surveys.clear()
         return retry
 
+    def remove_pods_of(self, workload: Workload) -> bool:
+        """The workload has stopped. True if Kueue would then retry the inadmissible workloads."""
+        if not self._other_pods:
+            return False
+        if self._owned is None:
+            self._owned = OwnedPods(self._other_pods.values())
+        pods = [self._other_pods.pop(key) for key in self._owned.of(workload) if key in self._other_pods]
+        for pod in pods:
+            self.changes += 1
+            for tree in self._trees.values():
+                _count_pod(tree, pod, 1)
+        return self._settings.retry_on_pod_end and any(
+            [self._is_in_a_flavor(self._nodes.get(pod.spec.node_name)) for pod in pods]
+        )
+
     def _apply_pod(self, pod: Pod) -> bool:
         """Follows `nonTasUsageCache.update`."""
+        self._owned = None
         old = self._other_pods.pop(pod.key, None)
         counts = pod.spec.node_name != "" and pod.status.phase not in ("Succeeded", "Failed")
         if counts and not any(key in pod.metadata.annotations for key in _PLACED_BY_KUEUE):
@@ -152,6 +173,7 @@ class Topologies:
             _use(self._tree(usage.flavor), usage, -1)
 
     def _keep(self, usage: TopologyUsage, sign: int) -> None:
+        self.changes += 1
         held = self._held.setdefault(usage.flavor, {})
         for domain in usage.domains:
             totals = held.setdefault(domain.values, {})
@@ -176,9 +198,7 @@ class Topologies:
         nodes = [self._nodes[name] for name in sorted(self._nodes)]
         tree = self._trees[flavor] = DomainTree(self._flavors[flavor], self.levels(flavor), nodes)
         for pod in self._other_pods.values():
-            if pod.spec.node_name in tree.leaf_of_node:
-                for amounts in (pod_amounts(pod.spec), _ONE_POD):
-                    tree.change(tree.leaf_of_node[pod.spec.node_name], amounts, -1, True)
+            _count_pod(tree, pod, -1)
         for other, held in self._held.items():
             if self._sees(flavor, other):
                 for values, totals in held.items():
@@ -228,6 +248,9 @@ class Topologies:
                 self._assume(tree, usage, -1)
         return placement
 
+    def replacement(self, lost: Request, kept: list[Domain]) -> Request | None:
+        return replacement_request(self._tree(lost.flavor), lost, kept)
+
     def _assume(self, tree: DomainTree, usage: TopologyUsage, sign: int) -> None:
         """`addAssumedUsage`: count an earlier pod set against the workload's later ones, or undo that."""
         amounts = _with_slot(usage.per_pod) if self._settings.earlier_pod_sets_take_slots else usage.per_pod
@@ -271,6 +294,12 @@ class Topologies:
         self._surveys[key] = capacity
         capacity.catch_up()
         return capacity
+
+
+def _count_pod(tree: DomainTree, pod: Pod, sign: int) -> None:
+    if pod.spec.node_name in tree.leaf_of_node:
+        for amounts in (pod_amounts(pod.spec), _ONE_POD):
+            tree.change(tree.leaf_of_node[pod.spec.node_name], amounts, sign, True)
 
 
 def _scheduling_facts(node: Node) -> object:

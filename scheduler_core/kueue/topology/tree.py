@@ -139,6 +139,8 @@ class DomainTree:
             tolerations = request.pod_set.template.spec.tolerations + self._tolerations
             for leaf, node in enumerate(self._first_nodes if self.by_host else []):
                 cause = _bar(node, request, tolerations)
+                if cause is None and request.within and self.paths[leaf][: len(request.within)] != request.within:
+                    cause = ("topologyDomain", "")
                 if cause is not None:
                     barred[leaf] = cause
         return barred

@@ -5,7 +5,8 @@ from collections import Counter
 from scheduler_core.nodes.kube.filters import NodeFilters
 from scheduler_core.nodes.kube.inter_pod import Neighbours
 from scheduler_core.nodes.state.backlog import PendingPod
-from scheduler_core.nodes.state.fleet import Fleet, Host, amounts
+from scheduler_core.nodes.state.fleet import Fleet
+from scheduler_core.nodes.state.host import Host, amounts
 from scheduler_core.nodes.state.shapes import Shape
 from scheduler_core.objects.pods import Node
 from scheduler_core.trace.nodes import Rejection

@@ -21,7 +21,7 @@ from scheduler_core.nodes.kube.filters import NodeFilters
 from scheduler_core.nodes.kube.ledger import NodeLedger
 from scheduler_core.nodes.kube.profiles import GPU, deployment_of
 from scheduler_core.nodes.state.backlog import Backlog, PendingPod
-from scheduler_core.nodes.state.fleet import Host
+from scheduler_core.nodes.state.host import Host
 from scheduler_core.nodes.state.shapes import Shape
 from scheduler_core.objects.nodes import AUTOSCALER, DaemonSet
 from scheduler_core.objects.pods import Node, Pod

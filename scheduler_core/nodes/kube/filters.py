@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from scheduler_core.nodes.state.fleet import Host
+from scheduler_core.nodes.state.host import Host
 from scheduler_core.nodes.state.shapes import ANY_ADDRESS, Shape
 from scheduler_core.nodes.state.volumes import is_in_zone, is_reachable
 from scheduler_core.objects.pods import NodeSelector, NodeSelectorTerm, Taint

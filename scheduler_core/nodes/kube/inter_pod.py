@@ -10,7 +10,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from scheduler_core.nodes.kube.filters import selects_node
-from scheduler_core.nodes.state.fleet import Fleet, Host
+from scheduler_core.nodes.state.fleet import Fleet
+from scheduler_core.nodes.state.host import Host
 from scheduler_core.nodes.state.shapes import HOSTNAME, Shape
 from scheduler_core.objects.meta import LabelSelector
 from scheduler_core.objects.pods import PodAffinityTerm, SpreadConstraint

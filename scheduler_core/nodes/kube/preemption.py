@@ -11,7 +11,7 @@ from typing import NamedTuple
 from scheduler_core.nodes.kube.filters import NodeFilters
 from scheduler_core.nodes.kube.inter_pod import ALONE, Neighbours
 from scheduler_core.nodes.kube.ledger import NodeLedger
-from scheduler_core.nodes.state.fleet import Host
+from scheduler_core.nodes.state.host import Host
 from scheduler_core.nodes.state.shapes import Shape
 from scheduler_core.objects.pods import Pod
 from scheduler_core.objects.times import parse_time
@@ -32,19 +32,10 @@ class DryRun:
     """It changes the ledger that it is given."""
 
     def __init__(self, ledger: NodeLedger) -> None:
-        self._ledger, self._fleet = ledger, ledger.fleet
+        self._fleet = ledger.fleet
         starts = ((pod.key, pod.status.start_time) for pod in ledger.cluster.all(Pod))
         self._started = {key: parse_time(time) for key, time in starts if time}
-        self._lowest = min(
-            (each.priority for host in self._fleet.hosts.values() for each in host.pods.values()), default=_NOW
-        )
         self.work = 0  # How many nodes and pods it has looked at.
-
-    def may_preempt(self, shape: Shape) -> bool:
-        """Whether it is allowed to, and some pod has a lower priority."""
-        profile = self._ledger.setup.profiles.get(shape.scheduler)
-        is_allowed = profile is not None and profile.preempts and shape.spec.preemption_policy != "Never"
-        return is_allowed and shape.priority > self._lowest
 
     def options(self, shape: Shape) -> list[Eviction]:
         """Each node on which evictions would make room, the likeliest first."""

@@ -26,7 +26,8 @@ from scheduler_core.nodes.kube.scores import (
     share_of_highest,
     soft_taints,
 )
-from scheduler_core.nodes.state.fleet import Fleet, Host
+from scheduler_core.nodes.state.fleet import Fleet
+from scheduler_core.nodes.state.host import Host
 from scheduler_core.nodes.state.order import NODE_NAME
 from scheduler_core.nodes.state.shapes import HOSTNAME, Shape
 from scheduler_core.trace.nodes import Failure, NodeResult, Rejection

@@ -7,7 +7,8 @@ from functools import partial
 
 from scheduler_core.nodes.kube.filters import BASIC_RESOURCES, FIT
 from scheduler_core.nodes.kube.inter_pod import POD_AFFINITY, SPREAD
-from scheduler_core.nodes.state.fleet import Fleet, Host
+from scheduler_core.nodes.state.fleet import Fleet
+from scheduler_core.nodes.state.host import Host
 from scheduler_core.nodes.state.shapes import Shape
 from scheduler_core.objects.selectors import term_matches, tolerates
 

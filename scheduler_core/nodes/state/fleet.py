@@ -8,38 +8,10 @@ from collections import Counter
 
 from scheduler_core.cluster import Cluster
 from scheduler_core.nodes import is_over
+from scheduler_core.nodes.state.host import Host
 from scheduler_core.nodes.state.order import NodeOrder
-from scheduler_core.nodes.state.shapes import Amounts, Shape, Shapes, add
-from scheduler_core.objects.meta import ResourceList
+from scheduler_core.nodes.state.shapes import Shape, Shapes, add
 from scheduler_core.objects.pods import Namespace, Node, Pod
-from scheduler_core.objects.quantity import amount
-
-DEFAULT_POD_SLOTS = 110
-
-
-def amounts(resources: ResourceList) -> Amounts:
-    return {resource: amount(resource, value) for resource, value in resources.items()}
-
-
-class Host:
-    """A node, with what its pods take of it."""
-
-    def __init__(self, node: Node) -> None:
-        self.node = node
-        self.name = node.metadata.name
-        self.labels = node.metadata.labels
-        self.allocatable = {"pods": DEFAULT_POD_SLOTS} | amounts(node.status.allocatable or node.status.capacity)
-        self.pods: dict[str, Shape] = {}
-        self.requested: Amounts = {}
-        self.floored_requested: Amounts = {}
-        self.ports: list[tuple[str, int, str]] = []
-        self.evenness: dict[
-            tuple[str, ...], int
-        ] = {}  # The balance score remembers it here, until a pod comes or goes.
-
-    def free(self, resource: str) -> int:
-        taken = len(self.pods) if resource == "pods" else self.requested.get(resource, 0)
-        return self.allocatable.get(resource, 0) - taken
 
 
 class Fleet:

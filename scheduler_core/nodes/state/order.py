@@ -1,10 +1,8 @@
 """The nodes in the order of their names, and in sets that a pod cannot tell apart."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from scheduler_core.nodes.state.fleet import Host
+from scheduler_core.nodes.state.host import Host
 
 NODE_NAME = "metadata.name"  # As a key, it stands for the node's name.
 _KEPT_GROUPINGS = 32
@@ -13,7 +11,7 @@ _KEPT_GROUPINGS = 32
 class NodeOrder:
     """It holds until a node is added, edited or removed. A node's place is its index in `hosts`."""
 
-    def __init__(self, hosts: Iterable["Host"]) -> None:
+    def __init__(self, hosts: Iterable[Host]) -> None:
         self.hosts = sorted(hosts, key=lambda host: host.name)
         self.place = {host.name: place for place, host in enumerate(self.hosts)}
         self._groupings: dict[frozenset[str], list[list[int]]] = {}

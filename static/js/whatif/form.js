@@ -30,7 +30,7 @@ export async function openForm(page, section) {
     try {
       const cycle = fields.from.value === "cycle" ? whole(fields.cycle, "The cycle") : null;
       // YAML replaces whole objects, so it goes first and the other changes build on it.
-      const edits = [...yamlEdits(fields, loaded), ...settings(form), ...jobEdits(fields)];
+      const edits = [...yamlEdits(fields, loaded), ...settings(form), ...jobEdits(fields), ...failures(fields)];
       location.assign((await send(page.url("whatif/forks"), { ...request, edits, cycle })).compare);
     } catch (error) {
       say(error);
@@ -55,7 +55,7 @@ export async function openForm(page, section) {
     say(null);
     if (target === fields.cycle) fields.from.value = "cycle";
     if (target.matches(CONTROLS)) target.classList.toggle("changed", isChanged(target));
-    const named = ["reprioritised", "finished", "job"].filter((name) => fields[name]?.value.trim());
+    const named = NAMING.filter((name) => fields[name]?.value.trim());
     const count = changedControls(form).length + named.length + yamlEdits(fields, loaded).length;
     form.querySelector("[data-count]").textContent = count ? counted(count, "change") : "";
   });
@@ -95,6 +95,7 @@ async function showHolder(page, form) {
 }
 
 const CONTROLS = "[data-edit]";
+const NAMING = ["reprioritised", "finished", "job", "stopped", "failedPod", "failedNode"];
 
 function isChanged(control) {
   if (control.type === "checkbox") return control.checked !== control.defaultChecked;
@@ -141,7 +142,7 @@ function move(arrow) {
 }
 
 function jobEdits(fields) {
-  const [key, workload, name] = ["reprioritised", "finished", "job"].map((each) => fields[each]?.value.trim());
+  const [key, workload, name, stopped] = NAMING.map((each) => fields[each]?.value.trim());
   if (!key && (fields.newPriority?.value || fields.newPriority?.validity.badInput))
     throw new Error("Name the job that is to get the new priority.");
   const isSet = (each) => fields[each] && isChanged(fields[each]);
@@ -154,6 +155,7 @@ function jobEdits(fields) {
       field: "priority",
       value: whole(fields.newPriority, "The new priority"),
     },
+    stopped && { type: "SetField", kind: "Workload", key: stopped, field: "active", value: false },
     workload && { type: "Finish", workload },
     name && {
       type: "Submit",
@@ -165,6 +167,16 @@ function jobEdits(fields) {
       runSeconds: fields.runSeconds.value ? whole(fields.runSeconds, "The run time") : null,
     },
   ].filter(Boolean);
+}
+
+function failures(fields) {
+  const named = Object.entries({ pod: fields.failedPod, node: fields.failedNode })
+    .map(([of, input]) => ({ type: "Fail", of, name: input?.value.trim() }))
+    .filter((each) => each.name);
+  const isTimed = fields.failedSeconds?.value || fields.failedSeconds?.validity.badInput;
+  if (isTimed && !named.length) throw new Error("Name the job or the node that is to fail.");
+  const seconds = isTimed ? whole(fields.failedSeconds, "The length of the failure") : null;
+  return named.map((each) => ({ ...each, seconds }));
 }
 
 function yamlEdits(fields, loaded) {

@@ -93,7 +93,7 @@ class Baseline:
         finishes = (Event(at=each.at or 0, finish=each.workload) for each in proposal.edits if isinstance(each, Finish))
         events, objects = [*self.cluster.scenario.events, *finishes], []
         for item in self.changed_objects(proposal):
-            if isinstance(item, Workload) and identity(item) not in self._by_identity:
+            if isinstance(item, Workload) and identity(item) not in self._by_identity and item.key in self.workloads:
                 place = next(
                     at for at, each in enumerate(events) if each.apply and identity(each.apply) == identity(item)
                 )

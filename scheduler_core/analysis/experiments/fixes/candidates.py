@@ -6,12 +6,14 @@ from fractions import Fraction
 
 from msgspec.structs import replace
 
+from scheduler_core.analysis.experiments.corrections import corrections_of
 from scheduler_core.analysis.experiments.edits import (
     STRATEGY_SETS,
     SetField,
     SetGate,
     SetRetryLimit,
     SetStrategies,
+    identity,
     set_field,
 )
 from scheduler_core.analysis.experiments.fixes.baseline import Baseline, Owner
@@ -21,7 +23,7 @@ from scheduler_core.analysis.experiments.fixes.obstacles import obstacles, wider
 from scheduler_core.analysis.experiments.fixes.proposals import Candidate, Harm, Proposal, Steps, replacing, switch
 from scheduler_core.analysis.experiments.fixes.quota import MOST_NEIGHBOURS, more_room
 from scheduler_core.analysis.experiments.fixes.upgrades import upgrades
-from scheduler_core.analysis.facts import IllegalPreemptionFacts, LoopFacts
+from scheduler_core.analysis.facts import IllegalPreemptionFacts, LoopFacts, MistakeFacts
 from scheduler_core.analysis.report import Finding
 from scheduler_core.kueue.gates import can_set_gate, gate_values
 from scheduler_core.kueue.releases import followed
@@ -61,6 +63,11 @@ def switches(base: Baseline, finding: Finding) -> Iterator[Candidate]:
         from scheduler_core.analysis.experiments.fixes.pods import for_pods  # Slow to import.
 
         yield from for_pods(base.cluster, finding)
+    elif isinstance(finding.facts, MistakeFacts):
+        corrections = corrections_of(base.cluster, finding.topic)
+        clause = " ".join(dict.fromkeys(each.summary for each in corrections)).removesuffix(".")
+        objects = {identity(item): item for each in corrections for item in each.objects}
+        yield switch("correction", Harm.LOCAL, replacing(clause, *objects.values()))
     elif finding.kind in ("stale-requests", "head-of-line-blocking"):
         yield from _queueing(base, base.queues_of(base.known(finding.workloads)), "BestEffortFIFO")
     elif finding.facts.cause == "PodsReadyTimeout":

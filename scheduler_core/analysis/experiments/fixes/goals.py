@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from scheduler_core.analysis.experiments.trials import LOOP, Trial
-from scheduler_core.analysis.facts import InvalidObjectFacts
+from scheduler_core.analysis.facts import InvalidObjectFacts, MistakeFacts
 from scheduler_core.analysis.findings import same_problem
 from scheduler_core.analysis.report import Finding, loop_victims
 
@@ -20,6 +20,8 @@ def is_about_pods(finding: Finding) -> bool:
 
 def is_fixable(finding: Finding) -> bool:
     """Whether it is worth a search. The rest are not cured by any change that we could propose."""
+    if isinstance(finding.facts, MistakeFacts):
+        return True
     is_stuck = finding.facts.cause in _CURABLE_FAULTS or (
         finding.facts.cause == "missing-reference" and bool(finding.workloads)
     )
@@ -75,7 +77,7 @@ class Goal:
         if self.finding.kind == "misconfiguration":
             # Its workloads may still have to wait their turn, but not for another fault.
             faults = [found for found in after.report.findings if found.kind == "misconfiguration"]
-            return not any(set(self.workloads) <= set(found.workloads) for found in faults)
+            return not self.workloads or not any(set(self.workloads) <= set(each.workloads) for each in faults)
         # A block can also vanish because nothing fits any more, so somebody must get to run.
         stuck = before.waiting.intersection(self.workloads) if self.finding.kind != "stale-requests" else set()
         return not stuck or any(gets_to_run(key, after) for key in stuck)

@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 
 from scheduler_core.analysis.experiments.edits import Path
+from scheduler_core.analysis.inventory import job_name
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake.writing import manifest, to_yaml
 from scheduler_core.objects import Object
@@ -50,6 +51,8 @@ def _commands(cluster: Cluster, old: Object | None, new: Object) -> Iterator[str
         yield from _flags(old, new)
     elif isinstance(new, ConfigMap):
         yield from _priorities(new)
+    elif old is None and isinstance(new, Workload):
+        yield _comment(f"Make this change, and submit {job_name(new)} again.")
     elif old is None and not isinstance(new, Namespace):
         version = {"apiVersion": cluster.installation.api_version} if isinstance(new, KueueResource) else {}
         yield _applied(manifest(new) | version)

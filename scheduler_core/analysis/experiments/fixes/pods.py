@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from scheduler_core.analysis.experiments.fixes.goals import OF_BINDS
+from scheduler_core.analysis.experiments.fixes.pod_specs import in_own_spec
 from scheduler_core.analysis.experiments.fixes.proposals import Candidate, Harm, Proposal, replacing, supposing, switch
 from scheduler_core.analysis.facts import NoNodeFacts, PreferenceFacts, UnschedulableFacts
 from scheduler_core.analysis.placement.binds import USUAL_DEADLINE
@@ -54,6 +55,7 @@ def for_pods(cluster: Cluster, finding: Finding) -> Iterator[Candidate]:
         wide = [_sharding(agent, "none")] * (agent.sharding != "none")
     elif isinstance(facts, NoNodeFacts):
         wide = list(_larger_groups(cluster, facts))
+        yield from in_own_spec(cluster, finding, facts)
     for harm, proposals in ((Harm.LOCAL, gentle), (Harm.WIDE, wide)):
         yield from (switch(each.id, harm, each) for each in proposals)
 

@@ -169,6 +169,9 @@ class Prover:
             return f"In the replay, {self._base.name(goal.workload)} {when}.{first if names else ''}"
         if goal.is_about_pods:
             return "In the replay, the finding is gone."
+        if queued := sorted({*after.end.workloads, *after.admitted} - self._base.workloads.keys()):
+            fates = (f"{key} {'is admitted' if key in after.admitted else 'is queued, and waits'}" for key in queued)
+            return f"In the replay, {listed(fates)}."
         if after.ending.reason != "settled":
             return f"The finding is gone from a replay of {counted(after.ending.cycles, 'cycle')}."
         evictions = counted(after.evictions.total(), "eviction") if after.evictions else "no eviction"

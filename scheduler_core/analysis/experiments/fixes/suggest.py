@@ -13,6 +13,7 @@ from scheduler_core.analysis.experiments.forking import find_workload
 from scheduler_core.analysis.experiments.scenes import NoScene, scene_of
 from scheduler_core.analysis.experiments.trials import TooCostly
 from scheduler_core.analysis.inventory import job_name
+from scheduler_core.analysis.not_known import not_known
 from scheduler_core.analysis.report import Finding, Fix, Report
 from scheduler_core.cluster import Cluster
 from scheduler_core.trace.assumptions import Assumption
@@ -44,6 +45,8 @@ def suggest(cluster: Cluster, report: Report) -> Report:
 
 
 def _for_finding(base: Baseline, finding: Finding, budget: int) -> Found:
+    if finding.not_known:
+        raise NothingToFix(f"What would cure it is not known. {finding.not_known}")
     if finding.source != "recorded":
         return FixSearch(base, Goal(finding), budget).run()
     scene, again = scene_of(base.cluster, finding)
@@ -63,6 +66,8 @@ def search_to_admit(cluster: Cluster, name: str, budget: int = BUDGET) -> FixSea
         search = FixSearch(base, Goal(workload=workload.key), budget)
     except TooCostly:
         raise NothingToFix("This replay is too long to try changes at once. A longer search can.") from None
+    if doubt := not_known(base.objects, search.focus.before.report.findings).get(workload.key):
+        raise NothingToFix(f"What would admit {job_name(workload)} is not known. {doubt.reason}")
     if not search.goal.is_open(search.focus.before):
         cycle, _ = search.focus.before.admitted.get(workload.key, (None, 0))
         fate = f"is admitted in cycle {cycle}" if cycle else "does not wait at the end of the replay"
