@@ -80,6 +80,16 @@ paths:
           description: What `cyclescope replay --json` prints.
           content: {application/json: {schema: {$ref: "#/components/schemas/Report"}}}
         default: *error
+  /api/replays/{id}/overview:
+    parameters: *replay
+    get:
+      operationId: getOverview
+      summary: Fetch what is used, idle and down at the end, each team's quota, and the waiting workloads by cause
+      responses:
+        "200":
+          description: The overview, in the units of a report's `requests`.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Overview"}}}
+        default: *error
   /api/replays/{id}/export:
     parameters: *replay
     get:

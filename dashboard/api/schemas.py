@@ -14,6 +14,7 @@ from dashboard.api import views
 from dashboard.responses import json_response
 from dashboard.sharing.views import Sharing, SharingChange
 from replay import __version__
+from scheduler_core.analysis.overview.figures import Overview
 from scheduler_core.analysis.report import Report
 from scheduler_core.objects.scenario import Scenario
 from scheduler_core.trace.frames import Cycle, Fold
@@ -40,6 +41,7 @@ def scenario_schema() -> Schema:
     scenario["properties"]["apiVersion"] = {"const": Scenario.API_VERSION}
     # What is applied is any manifest that can be uploaded, and not our stripped form of it.
     definitions["Event"]["properties"]["apply"] = {"type": "object", "required": ["kind"]}
+    definitions["Event"]["properties"]["failNode"] = {"type": "string"}  # Reading makes it an `apply`.
     return _document("Scenario", definitions)
 
 
@@ -51,7 +53,7 @@ def report_schema() -> Schema:
 @cache
 def openapi() -> Schema:
     document: Schema = yaml.safe_load(Path(__file__).with_name("openapi.yaml").read_text())
-    bodies = [views.Accepted, views.State, views.Listing, views.Rename, Sharing, SharingChange]
+    bodies = [views.Accepted, views.State, views.Listing, views.Rename, Sharing, SharingChange, Overview]
     document["info"]["version"] = __version__
     document["components"]["schemas"] |= _definitions(bodies, _COMPONENTS)
     document["components"]["schemas"] |= _reachable("Report", _report_definitions(_COMPONENTS))

@@ -26,7 +26,7 @@ def _cycle(request: HttpRequest) -> int | None:
 
 def _life(request: HttpRequest, history: PodHistory) -> PodLifecycle:
     key = request.GET.get("pod", "")
-    if key not in history.lives:
+    if key not in history.lifecycles:
         raise Problem(f"This replay has no pod {key}.", 404)
     return history.life_at(key, _cycle(request))
 

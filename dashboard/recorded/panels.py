@@ -22,7 +22,7 @@ from scheduler_core.text.wording import share
 MOST_SHARES = 40
 
 
-class Overview(msgspec.Struct):
+class RecordedPanel(msgspec.Struct):
     """The report's `recorded`, as far as the page needs it."""
 
     sources: list[str]
@@ -94,14 +94,14 @@ def cycle(request: HttpRequest, replay: Replay, timeline: Timeline, number: int)
     return render(request, "recorded/cycle.html", context)
 
 
-def _overview(replay: Replay) -> Overview | None:
+def _overview(replay: Replay) -> RecordedPanel | None:
     return _stored_overview(replay) if replay.has_report else None
 
 
 @lru_cache(maxsize=8)
-def _stored_overview(replay: Replay) -> Overview | None:
+def _stored_overview(replay: Replay) -> RecordedPanel | None:
     section = (store.summary(replay) or {}).get("recorded")
-    return None if section is None else msgspec.convert(section, Overview)
+    return None if section is None else msgspec.convert(section, RecordedPanel)
 
 
 def _differences(replay: Replay, number: int) -> list[Difference]:

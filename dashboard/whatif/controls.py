@@ -133,8 +133,7 @@ def delays(cluster: Cluster) -> list[Control]:
         ("cycleCap", "Cycle cap", "The safety net, if there is no limit", "when stuck"),
     )
     found = [of_scenario(cluster, field, label, help=text, blank=blank) for field, label, text, blank in fields]
-    if isinstance(cluster.scenario.ready_seconds, int):
-        found.insert(3, of_scenario(cluster, "readySeconds", "Pods ready", help="Seconds after admission"))
+    found.insert(3, of_scenario(cluster, "otherReadySeconds", "Pods ready", help="Seconds after admission"))
     return found
 
 

@@ -16,7 +16,7 @@ from typing import IO, Any
 from replay.cli.output import add_force_option, new_file, refuse_to_overwrite
 from replay.cli.progress import progress_line
 from replay.live.client import ApiError, ApiServer
-from replay.live.snapshot import Snapshot
+from replay.live.snapshot import ClusterSnapshot
 from scheduler_core.intake import Refused
 from scheduler_core.intake.left_out import sentences
 from scheduler_core.intake.writing import capture_document, to_yaml
@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
     refuse_to_overwrite(output, args.force)
     with closing(ApiServer(args.kubeconfig, args.context)) as server, progress_line() as progress:
         try:
-            snapshot = Snapshot(server, args.namespace, args.kueue_namespace, progress)
+            snapshot = ClusterSnapshot(server, args.namespace, args.kueue_namespace, progress)
             kept, events = snapshot.documents(), snapshot.events()
         except ApiError as error:
             is_refusal = error.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
@@ -71,14 +71,14 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _warnings(snapshot: Snapshot) -> Iterator[str]:
+def _warnings(snapshot: ClusterSnapshot) -> Iterator[str]:
     left_out = snapshot.left_out.values()
     yield from sentences([each for each in left_out if each.reason == "forbidden"])
     for each in (each for each in left_out if each.reason != "forbidden"):
         yield f"{sentences([each])[0].rstrip('.')}: {snapshot.causes[each.kind]}"
 
 
-def _why_nothing(snapshot: Snapshot) -> str:
+def _why_nothing(snapshot: ClusterSnapshot) -> str:
     workloads = snapshot.left_out.get("Workload")
     if workloads and workloads.read_in:
         cause = f"Namespace {', '.join(workloads.read_in)} has no queue, workload or pod."

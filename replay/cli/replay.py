@@ -118,7 +118,10 @@ def _print_next_steps(report: Report, searched_for_fixes: bool, is_brief: bool) 
 
 
 def _status(report: Report, kinds: list[str], place: str) -> int:
-    if any(finding.kind in kinds for finding in report.findings):
+    if any(
+        finding.kind in kinds and (finding.kind == "not-modelled" or not finding.not_known)
+        for finding in report.findings
+    ):
         return FOUND
     return _unsettled(kinds, doubts(report, kinds), place)
 

@@ -26,7 +26,7 @@ _MOST_NAMESPACES = 200  # Of those that are asked for one by one.
 _ESSENTIAL = ("ClusterQueue", "LocalQueue", "Workload")
 
 
-class Snapshot:
+class ClusterSnapshot:
     def __init__(
         self,
         server: ApiServer,

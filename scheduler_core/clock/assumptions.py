@@ -7,6 +7,7 @@ from scheduler_core.kueue.releases import BEHAVIOURS, followed
 from scheduler_core.kueue.settings import REMEDIES, Settings
 from scheduler_core.objects.pods import Node
 from scheduler_core.objects.queues import AdmissionCheck, ClusterQueue, Topology
+from scheduler_core.objects.scenario import ScenarioSpec
 from scheduler_core.objects.times import format_time
 from scheduler_core.objects.workloads import REPLACED_ON_EVICTION, Workload
 from scheduler_core.trace.assumptions import Assumption
@@ -50,7 +51,7 @@ def clock_assumptions(cluster: Cluster, start: float, settings: Settings) -> lis
         found.append(
             Assumption(
                 "pods-ready",
-                f"Pods are ready {_readiness(scenario.ready_seconds)}"
+                f"Pods are ready {_readiness(scenario)}"
                 + (", except those named as never ready." if scenario.never_ready else "."),
             )
         )
@@ -106,11 +107,10 @@ def clock_assumptions(cluster: Cluster, start: float, settings: Settings) -> lis
     return found
 
 
-def _readiness(seconds: int | dict[str, int]) -> str:
-    if isinstance(seconds, int) and seconds:
-        return f"{seconds:,} s after their workload is admitted"
-    usual = "as soon as their workload is admitted"
-    return f"after the Scenario's readySeconds, or else {usual}" if seconds else usual
+def _readiness(scenario: ScenarioSpec) -> str:
+    seconds = scenario.other_ready_seconds
+    usual = f"{f'{seconds:,} s after' if seconds else 'as soon as'} their workload is admitted"
+    return f"after the Scenario's readySeconds, or else {usual}" if scenario.ready_seconds else usual
 
 
 def _has_failing_node(cluster: Cluster) -> bool:

@@ -1,7 +1,7 @@
 """Users' files in, one stripped Cluster out.
 
 `routing` unpacks the files and decides which to read, and `texts` finds the YAML and JSON
-documents in each. The `inventory` decodes each into a typed object, which drops whatever scheduling
+documents in each. The `collected` decodes each into a typed object, which drops whatever scheduling
 does not need. `assembly` then turns jobs into Workloads and notices what is missing.
 """
 
@@ -13,9 +13,9 @@ from typing import Any, BinaryIO, NamedTuple
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake import limits
 from scheduler_core.intake.assembly import assemble, gather
-from scheduler_core.intake.documents import Document
+from scheduler_core.intake.collected import Collected
+from scheduler_core.intake.documents import RawDocument
 from scheduler_core.intake.files.json_reader import NotJson, read_json_documents
-from scheduler_core.intake.inventory import Inventory
 from scheduler_core.intake.problems import Place, Refused, Remarks, too_much
 from scheduler_core.objects import Object
 from scheduler_core.objects.scenario import ScenarioSpec
@@ -38,55 +38,55 @@ class Edits(NamedTuple):
 
 def read(sources: Iterable[Source], kueue: str | None = None) -> Cluster:
     """Any number of files in any form. `kueue` names the release to follow. Raises Refused and UnreadableVersion."""
-    inventory = Inventory(Remarks())
+    collected = Collected(Remarks())
     with _reading():
-        return assemble(inventory, _take_in(sources, inventory), kueue)
+        return assemble(collected, _take_in(sources, collected), kueue)
 
 
 def read_json(data: bytes, name: str, kueue: str | None = None) -> Cluster:
     """One dump in plain JSON, without the cost of finding out what it is. Raises Refused."""
     if len(data) > limits.MAX_FILE_BYTES:
         raise too_much(name, "the size", limits.MAX_FILE_BYTES, "bytes")
-    inventory = Inventory(Remarks())
+    collected = Collected(Remarks())
     with _reading():
         try:
             for document in read_json_documents(data.removeprefix(b"\xef\xbb\xbf"), Place(name)):
-                inventory.add(document)
+                collected.add(document)
         except NotJson as error:
             raise Refused(f"{name}: {error}") from None
-        return assemble(inventory, [name], kueue)
+        return assemble(collected, [name], kueue)
 
 
 def read_edits(text: str, cluster: Cluster, name: str = "the edit") -> Edits:
     """Objects to apply to a cluster. Jobs become Workloads, with its priority classes and default queues."""
     from io import BytesIO
 
-    inventory = Inventory(Remarks())
+    collected = Collected(Remarks())
     with _reading():
-        _take_in([Source(name, BytesIO(text.encode(errors="replace")))], inventory)
-        found = gather(inventory, cluster)
-    remarks = inventory.remarks
+        _take_in([Source(name, BytesIO(text.encode(errors="replace")))], collected)
+        found = gather(collected, cluster)
+    remarks = collected.remarks
     said = [*(Assumption(notice.topic, notice.summary) for notice in remarks.notices()), *remarks.assumptions()]
-    if not found.objects and inventory.scenario is None:
+    if not found.objects and collected.scenario is None:
         raise Refused("\n".join([f"{name}: it holds no object that a replay uses.", *map(str, said)]))
-    return Edits(list(found.objects), found.scenario if inventory.scenario else None, said)
+    return Edits(list(found.objects), found.scenario if collected.scenario else None, said)
 
 
 def read_object(document: dict[str, Any], name: str = "the edit") -> Object:
-    inventory = Inventory(Remarks())
+    collected = Collected(Remarks())
     with _reading():
-        inventory.add(Document(document, Place(name)))
-        objects = gather(inventory, Cluster()).objects
+        collected.add(RawDocument(document, Place(name)))
+        objects = gather(collected, Cluster()).objects
     if len(objects) != 1:
         raise Refused(f"{name}: it is not one object that a replay uses.")
     return objects[0]
 
 
-def _take_in(sources: Iterable[Source], inventory: Inventory) -> list[str]:
+def _take_in(sources: Iterable[Source], collected: Collected) -> list[str]:
     # YAML, archives and logs take longer to import than a small JSON dump takes to replay.
     from scheduler_core.intake.routing import Router
 
-    router = Router(inventory)
+    router = Router(collected)
     names = []
     for source in sources:
         names.append(source.name)

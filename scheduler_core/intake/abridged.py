@@ -5,9 +5,9 @@ Such an object is replayed if what is left of it is whole. Otherwise it is only 
 
 import re
 
-from scheduler_core.intake.documents import Document
+from scheduler_core.intake.collected import Collected
+from scheduler_core.intake.documents import RawDocument
 from scheduler_core.intake.files.piece import Piece
-from scheduler_core.intake.inventory import Inventory
 from scheduler_core.intake.problems import Remarks
 
 _MARK = rb"(?:\.{3,}|\[ ?\.\.\. ?\]|\(\.\.\.\)|\{ ?\.\.\. ?\}|\xe2\x80\xa6|\xe2\x8b\xaf|<snip>)"
@@ -43,10 +43,10 @@ def as_yaml(piece: Piece) -> Piece:
     return piece._replace(text=_VALUE.sub(rb"\1: ...", _LINE.sub(b"\n", piece.text)))
 
 
-def is_illustration(document: Document, inventory: Inventory) -> bool:
+def is_illustration(document: RawDocument, collected: Collected) -> bool:
     """Whether something that it needs was cut, or the input has the object already."""
-    trial = Inventory(Remarks())
+    trial = Collected(Remarks())
     trial.add(document)
     if problems := trial.remarks.problems:
         return all(" is missing." in each or ' is "...", ' in each for each in problems)
-    return any(key.endswith("...") or (kind, key) in inventory.entries for kind, key in trial.entries)
+    return any(key.endswith("...") or (kind, key) in collected.entries for kind, key in trial.entries)

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake.assembly import gather
+from scheduler_core.intake.collected import Collected
 from scheduler_core.intake.files.json_reader import read_json_documents
-from scheduler_core.intake.inventory import Inventory
 from scheduler_core.intake.jobs.appwrapper import AppWrapperSpec
 from scheduler_core.intake.jobs.job import GenericJob
 from scheduler_core.intake.jobs.ownership import Owners
@@ -28,20 +28,20 @@ Raw = dict[str, Any]
 
 def captured(lists: Iterable[tuple[str, bytes]]) -> list[Raw]:
     """Takes JSON, each with the name that its problems start with. Raises Refused."""
-    inventory = Inventory(Remarks())
+    collected = Collected(Remarks())
     for name, data in lists:
         for document in read_json_documents(data, Place(name)):
-            inventory.add(document)
-    cluster = gather(inventory, Cluster())
+            collected.add(document)
+    cluster = gather(collected, Cluster())
     is_assumed = cluster.reading.configuration == "assumed"
     objects = [
         each
         for each in cluster.objects
-        if not (isinstance(each, Workload) and _is_made(each, inventory))
+        if not (isinstance(each, Workload) and _is_made(each, collected))
         and not (isinstance(each, Configuration) and is_assumed)
     ]
     owners = Owners([each for each in objects if isinstance(each, Workload)])
-    jobs = (entry.item for entry in inventory.entries.values() if isinstance(entry.item, GenericJob))
+    jobs = (entry.item for entry in collected.entries.values() if isinstance(entry.item, GenericJob))
     return [
         *documents(replace(cluster, objects=tuple(objects))),
         *(_gates_flag(cluster) if is_assumed else ()),
@@ -49,9 +49,9 @@ def captured(lists: Iterable[tuple[str, bytes]]) -> list[Raw]:
     ]
 
 
-def _is_made(workload: Workload, inventory: Inventory) -> bool:
+def _is_made(workload: Workload, collected: Collected) -> bool:
     """By reading, from a job. That of a TrainJob is kept, because its runtime is not."""
-    is_listed = ("Workload", workload.key) in inventory.entries
+    is_listed = ("Workload", workload.key) in collected.entries
     return not is_listed and not any(each.kind == "TrainJob" for each in workload.metadata.owner_references)
 
 

@@ -12,7 +12,7 @@ from scheduler_core.text.wording import printable
 UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError)
 
 
-class Document(msgspec.Struct, gc=False):
+class RawDocument(msgspec.Struct, gc=False):
     body: Any  # Plain values, or `msgspec.Raw` for JSON that is not decoded yet.
     place: Place
     kind: str = ""  # Known without decoding, or implied by the list that holds it.
@@ -44,7 +44,7 @@ def decoded(raw: msgspec.Raw, place: Place) -> Any:
         raise Refused(printable(f"{place}: this JSON has a number that is too large, or a broken character.")) from None
 
 
-def items_of(envelope: dict[str, Any], items: Iterable[Document]) -> Iterator[Document]:
+def items_of(envelope: dict[str, Any], items: Iterable[RawDocument]) -> Iterator[RawDocument]:
     """The API leaves the kind out of the items of a `NodeList`."""
     implied = _text(envelope.get("kind")).removesuffix("List")
     for item in items:

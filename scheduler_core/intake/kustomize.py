@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from scheduler_core.intake.documents import Document, dig
+from scheduler_core.intake.documents import RawDocument, dig
 from scheduler_core.intake.files.yaml_reader import load
 from scheduler_core.intake.jobs.kinds import JOB_KINDS
 from scheduler_core.intake.problems import Place, Refused, Remarks
@@ -37,7 +37,7 @@ class _Written(NamedTuple):
     sets_kueue: bool  # As a patch, it matters whether or not the input has what it patches.
 
 
-def is_kustomization(document: Document) -> bool:
+def is_kustomization(document: RawDocument) -> bool:
     if group_of(document.api_version) == "kustomize.config.k8s.io" or document.kind == "Kustomization":
         return isinstance(document.body, dict) and "spec" not in document.body  # Flux has a kind of that name.
     return not document.kind and isinstance(document.body, dict) and bool(_FILE_NAME.search(document.place.file))
@@ -45,11 +45,11 @@ def is_kustomization(document: Document) -> bool:
 
 class Kustomizations:
     def __init__(self) -> None:
-        self._kustomizations: list[Document] = []
-        self._by_folder: dict[str, Document] = {}
+        self._kustomizations: list[RawDocument] = []
+        self._by_folder: dict[str, RawDocument] = {}
         self._by_file: dict[str, list[_Written]] = defaultdict(list)
 
-    def note(self, document: Document) -> None:
+    def note(self, document: RawDocument) -> None:
         if not isinstance(document.body, dict) or dig(document.body, "metadata", "uid"):
             return
         if is_kustomization(document):
@@ -71,7 +71,7 @@ class Kustomizations:
         harmless = tuple(printable(f"{each.place.file}, ") for file in patches for each in self._by_file[file])
         remarks.problems[:] = [each for each in remarks.problems if not each.startswith(harmless)]
 
-    def _changes(self, kustomization: Document, replayed: list[_Written]) -> Iterator[str]:
+    def _changes(self, kustomization: RawDocument, replayed: list[_Written]) -> Iterator[str]:
         body = kustomization.body
         for patch in _patches(body):
             given = list(self._patch_objects(kustomization, patch))
@@ -95,27 +95,27 @@ class Kustomizations:
                 if body.get(key):
                     yield f"has {key}, which may change {_subject(item)}"
 
-    def _file(self, kustomization: Document, given: Any) -> str:
+    def _file(self, kustomization: RawDocument, given: Any) -> str:
         path = posixpath.normpath(posixpath.join(_folder_of(kustomization), str(given)))
         # An upload has no folders.
         return path if path in self._by_file or path in self._by_folder else posixpath.basename(path)
 
-    def _patch_files(self, kustomization: Document) -> list[str]:
+    def _patch_files(self, kustomization: RawDocument) -> list[str]:
         files = [self._file(kustomization, each["path"]) for each in _patches(kustomization.body) if "path" in each]
         return [each for each in files if each in self._by_file]
 
-    def _patch_objects(self, kustomization: Document, patch: dict[str, Any]) -> Iterator[_Written]:
+    def _patch_objects(self, kustomization: RawDocument, patch: dict[str, Any]) -> Iterator[_Written]:
         if "path" in patch:
             yield from self._by_file.get(self._file(kustomization, patch["path"]), ())
             return
         try:
-            inline = Document(load(str(patch.get("patch"))), kustomization.place)
+            inline = RawDocument(load(str(patch.get("patch"))), kustomization.place)
         except ValueError:
             return
         if inline.kind:
             yield _written(inline)
 
-    def _resources(self, top: Document) -> Iterator[_Written]:
+    def _resources(self, top: RawDocument) -> Iterator[_Written]:
         yield from self._by_file.get(_path(top.place.file), ())
         waiting, seen = [top], set[str]()
         while waiting:
@@ -143,7 +143,7 @@ def _refuse_loose_patches(replayed: list[_Written]) -> None:
                 raise Refused(printable(f"{patch.place}: {cause}. {_BUILD} Or give only the whole object."))
 
 
-def _written(document: Document) -> _Written:
+def _written(document: RawDocument) -> _Written:
     body, group = document.body, group_of(document.api_version)
     is_job = (group, document.kind) in JOB_KINDS
     metadata = str([dig(body, "metadata"), dig(body, "spec", "template", "metadata")])
@@ -188,5 +188,5 @@ def _path(file: str) -> str:
     return posixpath.normpath(re.sub(r"[:\\]", "/", file))
 
 
-def _folder_of(document: Document) -> str:
+def _folder_of(document: RawDocument) -> str:
     return posixpath.dirname(_path(document.place.file)) or "."

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from scheduler_core.causes import NamespaceMismatch
 from scheduler_core.cluster import Cluster, LeftOut
-from scheduler_core.intake.documents import Document
+from scheduler_core.intake.documents import RawDocument
 from scheduler_core.intake.logs.statuses import pending_cause
 from scheduler_core.intake.problems import Remarks
 from scheduler_core.intake.schema.checking import check
@@ -41,7 +41,7 @@ class _CaptureSpec(Part, kw_only=True, frozen=True):
     left_out: tuple[LeftOut, ...] = ()
 
 
-def _read(document: Document, remarks: Remarks) -> tuple[LeftOut, ...]:
+def _read(document: RawDocument, remarks: Remarks) -> tuple[LeftOut, ...]:
     spec = check(document.values().get("spec") or {}, _CaptureSpec, document.place.about("Capture"), remarks, "spec")
     return spec.left_out if spec else ()
 
@@ -57,7 +57,7 @@ def sentences(left_out: Sequence[LeftOut]) -> list[str]:
     ]
 
 
-def allowing_for(captures: Sequence[Document], cluster: Cluster, remarks: Remarks) -> Cluster:
+def allowing_for(captures: Sequence[RawDocument], cluster: Cluster, remarks: Remarks) -> Cluster:
     """The cluster as it can be replayed, with the remarks that say why."""
     left_out = [each for document in captures for each in _read(document, remarks)]
     remarks.refuse_if_any()

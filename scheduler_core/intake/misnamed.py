@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from scheduler_core.intake.documents import Document
+from scheduler_core.intake.documents import RawDocument
 from scheduler_core.intake.jobs.kinds import JOB_KINDS
 from scheduler_core.intake.schema.decoding import KUEUE_GROUP, STORED_KINDS, group_of
 from scheduler_core.intake.schema.spelling import near
@@ -15,7 +15,7 @@ _GROUPS = {
 }
 
 
-def misnamed(document: Document) -> str | None:
+def misnamed(document: RawDocument) -> str | None:
     """Why a document that nothing reads was probably meant to be read."""
     if document.kind:
         return _slip(document.kind, group_of(document.api_version))

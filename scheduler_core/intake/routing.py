@@ -11,11 +11,11 @@ from typing import BinaryIO
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake import skipping
 from scheduler_core.intake.assembly import gather
-from scheduler_core.intake.documents import Document
+from scheduler_core.intake.collected import Collected
+from scheduler_core.intake.documents import RawDocument
 from scheduler_core.intake.files import pasted, recognising
 from scheduler_core.intake.files.encoding import stream_of
 from scheduler_core.intake.files.unpacking import UnpackedFile, Unpacker
-from scheduler_core.intake.inventory import Inventory
 from scheduler_core.intake.jobs.job import GenericJob
 from scheduler_core.intake.kustomize import Kustomizations
 from scheduler_core.intake.problems import Place, Refused, Remarks
@@ -38,8 +38,8 @@ _OTHER_PACKING = ("(\ufffd/".encode(), b"7z", b"Rar!")  # How zstd, 7-Zip and RA
 
 
 class Router:
-    def __init__(self, inventory: Inventory) -> None:
-        self._inventory = inventory
+    def __init__(self, collected: Collected) -> None:
+        self._inventory = collected
         self._unpacker = Unpacker()
         self._kustomizations = Kustomizations()
         self._side_files: list[tuple[str, bytes]] = []
@@ -52,21 +52,21 @@ class Router:
 
     def finish(self) -> None:
         """The decisions that need all of the files."""
-        inventory = self._inventory
-        self._kustomizations.refuse_unbuilt(inventory.remarks)
-        present = {_role(entry.item) for entry in inventory.entries.values()}
-        is_whole = {"ClusterQueue", "job"} <= present or bool(inventory.for_nodes and "Node" in present)
-        is_empty = not (present or inventory.for_nodes or inventory.remarks.problems)
+        collected = self._inventory
+        self._kustomizations.refuse_unbuilt(collected.remarks)
+        present = {_role(entry.item) for entry in collected.entries.values()}
+        is_whole = {"ClusterQueue", "job"} <= present or bool(collected.for_nodes and "Node" in present)
+        is_empty = not (present or collected.for_nodes or collected.remarks.problems)
         for name, data in self._side_files:
             if is_empty and not _PROGRAM.search(name):
                 self._read_text(name, data, optional=True)
             elif is_whole or not self._fill_gaps(name, data, present):
                 self._skip(Skipped(Place(name), skipping.EXAMPLES if b"apiVersion" in data else skipping.UNRELATED))
-        has_queues = any(kind == "ClusterQueue" for kind, _ in inventory.entries)
+        has_queues = any(kind == "ClusterQueue" for kind, _ in collected.entries)
         for place in self._templates:
             self._skip(Skipped(place, skipping.HELM), is_error=not has_queues, is_finding=True)
         if is_empty:
-            self._kustomizations.refuse_unbuilt(inventory.remarks)
+            self._kustomizations.refuse_unbuilt(collected.remarks)
 
     def _read_file(self, file: UnpackedFile) -> None:
         head = pasted.tidied(file.head)
@@ -85,8 +85,8 @@ class Router:
             self._skip(Skipped(Place(file.name), skipping.UNRELATED))
 
     def _read_text(self, name: str, data: bytes, optional: bool) -> None:
-        inventory = self._inventory
-        reader, problems = TextReader(name, inventory), len(inventory.remarks.problems)
+        collected = self._inventory
+        reader, problems = TextReader(name, collected), len(collected.remarks.problems)
         nothing = skipping.EMPTY if not data or data.isspace() else skipping.UNRELATED
         documents = reader.documents(data)
         del data  # The reader lets go of it too, once it has a tidied copy.
@@ -94,8 +94,8 @@ class Router:
         for document in documents:
             found = True
             self._kustomizations.note(document)
-            inventory.add(document)
-        found = found or reader.has_log or len(inventory.remarks.problems) > problems
+            collected.add(document)
+        found = found or reader.has_log or len(collected.remarks.problems) > problems
         for each in reader.skipped or ([] if found else [Skipped(Place(name), nothing)]):
             if each.reason is skipping.HELM and each.is_wanted and optional:
                 self._templates.append(each.place)
@@ -105,7 +105,7 @@ class Router:
 
     def _fill_gaps(self, name: str, data: bytes, present: set[str]) -> bool:
         """Adds a side file's sound objects of the kinds that the input lacks. Returns whether that was all of them."""
-        scratch = Inventory(Remarks())
+        scratch = Collected(Remarks())
         reader = TextReader(name, scratch)
         taken = left = 0
         with suppress(Refused):
@@ -138,8 +138,8 @@ def _role(item: object) -> str:
     return "job" if isinstance(item, GenericJob | Workload) else type(item).__name__
 
 
-def _roles_if_sound(document: Document) -> set[str]:
-    trial = Inventory(Remarks())
+def _roles_if_sound(document: RawDocument) -> set[str]:
+    trial = Collected(Remarks())
     try:
         trial.add(document)
         gather(trial, Cluster())

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from scheduler_core.cluster import Correction
 from scheduler_core.intake import limits
+from scheduler_core.intake.collected import Collected, Placed
 from scheduler_core.intake.commands import GET_WORKLOADS
 from scheduler_core.intake.documents import dig
-from scheduler_core.intake.inventory import Inventory, Placed
 from scheduler_core.intake.jobs import replicas
 from scheduler_core.intake.jobs.frameworks import FRAMEWORKS
 from scheduler_core.intake.jobs.ineffective_labels import check_labels
@@ -41,25 +41,25 @@ _SERVICES = ("Pod", "Deployment", "StatefulSet", "LeaderWorkerSet", "RayService"
 
 
 class Submission:
-    """Sorts an inventory's entries into `objects` and `submit_at`."""
+    """Sorts the collected entries into `objects` and `submit_at`."""
 
-    def __init__(self, inventory: Inventory, factory: WorkloadFactory, is_initial: bool = True) -> None:
+    def __init__(self, collected: Collected, factory: WorkloadFactory, is_initial: bool = True) -> None:
         """`is_initial` is false for what a Scenario applies later."""
         self.objects: list[Object] = []
         self.submit_at: dict[str, int] = {}
         self.defaulted: list[str] = []  # The kind of each job that is replayed although it names no queue.
-        self._inventory = inventory
+        self._inventory = collected
         self._factory = factory
-        self._remarks = inventory.remarks
+        self._remarks = collected.remarks
         self._is_initial = is_initial
         self._turns = 0
         self._taken_early: set[str] = set()
         self._marks: dict[str, dict[str, str]] = {}  # From jobs, for the Workloads that the input has of them.
         self._queued_groups: set[tuple[str, str]] = set()
         self.meant: list[Workload] = []  # Those that mistakes kept Kueue from making.
-        entries = list(inventory.entries.values())
+        entries = list(collected.entries.values())
         workloads = [entry.item for entry in entries if isinstance(entry.item, Workload)]
-        has_jobs = inventory.unmodelled or any(isinstance(entry.item, GenericJob | Pod) for entry in entries)
+        has_jobs = collected.unmodelled or any(isinstance(entry.item, GenericJob | Pod) for entry in entries)
         self._owners = Owners(workloads if has_jobs else ())
         self._has_dumped_workloads = any(is_dumped(each.metadata) for each in workloads)
         self._has_queues = any(isinstance(entry.item, ClusterQueue) for entry in entries)
@@ -69,12 +69,12 @@ class Submission:
             if isinstance(item, Pod):
                 self._groups[item.metadata.namespace, group_name(item)].append(item)
                 self._deployments_with_pods.add((item.metadata.namespace, deployment_of_pod(item)))
-        self._has_nodes = factory.has_nodes or inventory.has_node_groups()
+        self._has_nodes = factory.has_nodes or collected.has_node_groups()
         for entry in entries:
             self._take(entry)
         # Where a cluster's pods are in the input, they say more than their controllers do.
         if not self._has_queues and not self._groups:
-            for job in inventory.controllers:
+            for job in collected.controllers:
                 self._remarks.ignored[job.kind] -= self._place(job)
             self._remarks.ignored = +self._remarks.ignored
         self._report_unmodelled()

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator
 
 from scheduler_core.intake import abridged, limits, skipping
-from scheduler_core.intake.documents import Document
+from scheduler_core.intake.collected import Collected
+from scheduler_core.intake.documents import RawDocument
 from scheduler_core.intake.files import pasted, recognising
 from scheduler_core.intake.files.json_reader import NotJson, read_json_documents
 from scheduler_core.intake.files.piece import Piece
 from scheduler_core.intake.files.unpacking import HEAD_BYTES
 from scheduler_core.intake.files.yaml_reader import load, read_yaml
-from scheduler_core.intake.inventory import Inventory
 from scheduler_core.intake.kustomize import is_kustomization
 from scheduler_core.intake.logs.collector import is_log
 from scheduler_core.intake.logs.reshaping import reshaper
@@ -35,16 +35,16 @@ def is_only_log(head: bytes) -> bool:
 
 
 class TextReader:
-    """Logs, problems and remarks go to the inventory. The documents are the caller's to add, each as it comes."""
+    """Logs, problems and remarks go to `collected`. The documents are the caller's to add, each as it comes."""
 
-    def __init__(self, name: str, inventory: Inventory) -> None:
+    def __init__(self, name: str, collected: Collected) -> None:
         self._name = name
-        self._inventory = inventory
-        self._remarks = inventory.remarks
+        self._inventory = collected
+        self._remarks = collected.remarks
         self.skipped: list[Skipped] = []
         self.has_log = False
 
-    def documents(self, data: bytes) -> Iterator[Document]:
+    def documents(self, data: bytes) -> Iterator[RawDocument]:
         if _JSON.match(data) and recognising.is_manifest(Piece(data[:HEAD_BYTES], 0)):
             # Whole JSON needs no tidying, which would take longer than reading it.
             try:
@@ -71,7 +71,7 @@ class TextReader:
     def _skip(self, line: int, reason: skipping.SkipReason, is_wanted: bool = False) -> None:
         self.skipped.append(Skipped(Place(self._name, line), reason, is_wanted))
 
-    def _of_piece(self, whole: Piece) -> Iterator[Document]:
+    def _of_piece(self, whole: Piece) -> Iterator[RawDocument]:
         if recognising.is_diff(whole):
             self._skip(whole.line + 1, skipping.DIFF)
             return
@@ -91,7 +91,7 @@ class TextReader:
         else:
             yield from self._of_yaml_or_json(piece)
 
-    def _of_yaml_or_json(self, titled: Piece) -> Iterator[Document]:
+    def _of_yaml_or_json(self, titled: Piece) -> Iterator[RawDocument]:
         title, piece = pasted.split_title(titled)
         if recognising.is_source_code(title):
             self._skip(piece.line + 1, skipping.EXAMPLES)
@@ -107,7 +107,7 @@ class TextReader:
             else:
                 self._skip_fragment(piece)
 
-    def _of_abridged(self, piece: Piece) -> Iterator[Document]:
+    def _of_abridged(self, piece: Piece) -> Iterator[RawDocument]:
         if abridged.is_folded(piece):
             self._skip(piece.line + 1, skipping.FRAGMENT)
             return
@@ -123,7 +123,7 @@ class TextReader:
         if line := recognising.fragment_line(piece):
             self._skip(line, skipping.FRAGMENT, piece.language is None and recognising.has_kueue_field(piece.text))
 
-    def _parsed(self, piece: Piece, remarks: Remarks) -> Iterator[Document]:
+    def _parsed(self, piece: Piece, remarks: Remarks) -> Iterator[RawDocument]:
         text, start = piece.text, Place(self._name, piece.line)
         if _JSON.match(text):
             try:
@@ -135,16 +135,16 @@ class TextReader:
         return read_yaml(text, start, remarks)
 
 
-def _is_understood(document: Document) -> bool:
+def _is_understood(document: RawDocument) -> bool:
     """Whether a document with no header is one of those that need none, such as the values of Kueue's chart."""
     body = document.values()
     if not isinstance(body, dict) or not isinstance(body.get("kind", ""), str) or "items" in body:
         return False
     if is_kustomization(document):
         return True
-    trial = Inventory(Remarks())
-    trial.add(Document(body, document.place))
-    slip = misnamed(Document(body, document.place))
+    trial = Collected(Remarks())
+    trial.add(RawDocument(body, document.place))
+    slip = misnamed(RawDocument(body, document.place))
     return not trial.remarks.ignored and not (slip and any(each.endswith(slip) for each in trial.remarks.problems))
 
 

@@ -28,6 +28,7 @@ from scheduler_core.nodes.volcano.scheduler import AgentScheduler
 from scheduler_core.objects.argo import STEP_NAME, WORKFLOW_LABEL, Workflow
 from scheduler_core.objects.meta import Resource
 from scheduler_core.objects.nodes import NodeLayerObject
+from scheduler_core.objects.owners import controller_of
 from scheduler_core.objects.pods import CREATED_AFTER, Namespace, Node, Pod
 from scheduler_core.objects.queues import ResourceFlavor
 from scheduler_core.objects.times import parse_time
@@ -247,7 +248,7 @@ class NodeLayer:
         if CREATED_AFTER in meta.annotations and not node and after not in self._ledger.fleet.host_of:
             self._successors[after] = pod
             return
-        owner = meta.labels.get(WORKFLOW_LABEL) or next((each.name for each in meta.owner_references), "")
+        owner = meta.labels.get(WORKFLOW_LABEL) or controller_of(pod)[1]
         change = PodCreated(pod=pod.key, shape=0, group=f"{meta.namespace}/{owner}".rstrip("/"), node=node)
         self._create(change, self._ledger.shapes.of(meta, pod.spec), created)
         if node:

@@ -1,4 +1,4 @@
-"""Which of the input's pods are a Workload's."""
+"""Which of the input's pods are a Workload's, and what made a pod."""
 
 from collections.abc import Iterable, Iterator
 
@@ -24,6 +24,21 @@ class OwnedPods:
         meta = workload.metadata
         owners = [("Workload", meta.name), *((owner.kind, owner.name) for owner in meta.owner_references)]
         return list(dict.fromkeys(key for owner in owners for key in self._by_owner.get((meta.namespace, *owner), ())))
+
+
+def controller_of(pod: Pod) -> tuple[str, str]:
+    """The kind and name of the object in which a person changes its spec. Both are empty for a bare pod."""
+    meta = pod.metadata
+    kind, name = next(((each.kind, each.name) for each in meta.owner_references), ("", ""))
+    if kind == "ReplicaSet" and (suffix := meta.labels.get("pod-template-hash")):
+        return "Deployment", name.removesuffix(f"-{suffix}")
+    return kind, name
+
+
+def manifest_of(pod: Pod) -> str:
+    """`Deployment shop/web`, or `Pod shop/one`."""
+    kind, name = controller_of(pod)
+    return f"{kind} {pod.metadata.namespace}/{name}" if kind else f"Pod {pod.key}"
 
 
 def _owners(pod: Pod) -> Iterator[tuple[str, str]]:

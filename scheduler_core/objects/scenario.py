@@ -33,7 +33,8 @@ class ScenarioSpec(NodeScenario, kw_only=True, frozen=True):
     run_seconds: dict[str, Count] = {}
     other_run_seconds: Count | None = None  # Of each workload that `run_seconds` does not name.
     never_ready: tuple[str, ...] = ()
-    ready_seconds: Count | dict[str, Count] = 0  # From admission until the pods are ready: of all workloads, or by key.
+    ready_seconds: dict[str, Count] = {}  # From admission until the pods are ready.
+    other_ready_seconds: Count = 0
     check_seconds: Count = 0
     check_answers: dict[str, tuple[Annotated[str, one_of("Ready", "Retry", "Rejected")], ...]] = {}
     events: tuple[Event, ...] = ()

@@ -1,4 +1,4 @@
-// Uploading. Dropped or chosen files go at once, with whatever is in the paste box.
+// Uploading. Dropped or chosen files go at once, with what was just put in the paste box.
 
 import { bytes, counted } from "./lib/format.js";
 import { refusal, send } from "./lib/http.js";
@@ -13,9 +13,11 @@ const [words, bar, error] = [
 ];
 let request = null;
 let sent = { files: [], whole: false };
+let isFresh = false; // The box was edited since the last upload. Older text does not go along with a drop.
+const [IN_FLIGHT_BYTES, IN_FLIGHT_SECONDS] = [2 ** 24, 5];
 
-function upload(files) {
-  const pasted = text.value.trim();
+function upload(files, withText = isFresh || !files.length) {
+  const pasted = withText ? text.value.trim() : "";
   if (request) return;
   if (!files.length && !pasted) return refuse("Drop a file, or paste some YAML first.");
   const body = new FormData();
@@ -31,11 +33,18 @@ function upload(files) {
 
   // Only XMLHttpRequest tells how far an upload has got.
   request = new XMLHttpRequest();
-  request.upload.onprogress = ({ loaded, total }) =>
-    report(`Uploading ${what}: ${bytes(loaded)} of ${bytes(total)}`, loaded / total);
-  sent = { files, whole: false };
+  const began = performance.now();
+  request.upload.onprogress = ({ loaded, total }) => {
+    // Progress is reported late, so an upload that is near its end may be with the server already.
+    const secondsLeft = ((performance.now() - began) / 1000) * ((total - loaded) / loaded);
+    sent.whole = total - loaded < IN_FLIGHT_BYTES || secondsLeft < IN_FLIGHT_SECONDS;
+    if (request?.onload) report(`Uploading ${what}: ${bytes(loaded)} of ${bytes(total)}`, loaded / total);
+  };
+  sent = { files, whole: true, withText: Boolean(pasted) };
+  isFresh = false;
   request.upload.onload = () => {
     sent.whole = true;
+    if (!request?.onload) return;
     report(`Reading ${what}, and ${redact.checked ? "replacing names" : "stripping secrets"}`, null);
   };
   request.onload = () => {
@@ -94,11 +103,18 @@ form.addEventListener("submit", (event) => {
 });
 chooser.addEventListener("change", () => upload([...chooser.files]));
 sending.querySelector("button").addEventListener("click", () => withdrawThen(() => {}));
-redact.addEventListener("change", () => withdrawThen(() => upload(sent.files)));
+redact.addEventListener("change", () => withdrawThen(() => upload(sent.files, sent.withText)));
+text.addEventListener("input", () => (isFresh = true));
 text.addEventListener(
   "keydown",
   (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && form.requestSubmit(),
 );
+const examples = document.querySelector(".examples");
+examples.addEventListener("submit", (event) => {
+  if (examples.ariaBusy) event.preventDefault(); // The second of a double click.
+  examples.ariaBusy = "true";
+});
+addEventListener("pageshow", () => (examples.ariaBusy = null));
 // Back can restore this page as it was left, in the middle of an upload.
 addEventListener("pageshow", ({ persisted }) => persisted && refuse(""));
 

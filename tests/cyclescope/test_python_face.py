@@ -79,7 +79,7 @@ def test_a_path_may_start_at_home(tmp_path, monkeypatch):
     ("code", "unwanted"),
     [
         (f"import cyclescope; str(cyclescope.explain('pretrain', {str(LOOP)!r}))", {"django", "celery"}),
-        (f"from replay.cli import main; main(['replay', {str(LOOP)!r}])", {"django", "rich"}),
+        (f"from replay.cli import main; main(['replay', {str(LOOP)!r}])", {"django"}),
         (f"from replay.cli import main; main(['diff', '--json', {str(LOOP)!r}, {str(LOOP)!r}])", {"django", "rich"}),
     ],
     ids=["import", "a small replay", "json"],

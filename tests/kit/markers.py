@@ -95,6 +95,11 @@ class Planter:
         for name, value in fields.items():
             if name.endswith("ReplicaSpecs"):
                 fields[name] = {"Worker": value.popitem()[1]}
+        for pods in (fields["driver"], fields["executor"]) if kind == "SparkApplication" else ():
+            pods.update(memory="1g", memoryLimit="1g")
+        for component in fields["components"] if kind == "AppWrapper" else ():
+            component["template"] = self._job("batch/v1", "Job", JOB_KINDS["batch", "Job"])
+            component["podSets"][0]["path"] = "template.spec.template"
         status = {"message": self.message()}
         return {"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": fields, "status": status}
 

@@ -6,8 +6,8 @@ LEFT_PLAIN = {
     "clock": "assumptions",
     "kueue/charging": "device_selectors devices limits messages requests",
     "kueue/controller": "edits",
-    "kueue": "gates releases rerun settings versions",
-    "kueue/topology": "failures",
+    "kueue": "compatibility gates releases rerun settings versions",
+    "kueue/topology": "failures replacement",
 }
 
 

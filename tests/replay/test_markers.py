@@ -21,7 +21,7 @@ from scheduler_core.objects.scenario import ScenarioSpec
 from tests.kit.logs import Log
 from tests.kit.markers import ANY_NAME, NAME, SECRET, Planter
 from tests.kit.paths import EXAMPLES
-from tests.kit.reading import read_files, scenario
+from tests.kit.reading import item, read_files, scenario
 
 LOOP = (EXAMPLES / "fair-sharing-loop.yaml").read_text().replace("pretrain", NAME)
 REASONS = ["Pending", "Preempted", "EvictedDueToAdmissionCheck", "AdmissionCheckRejected", "FinishedWorkload"]
@@ -88,6 +88,9 @@ def test_reading_keeps_no_secret_and_redaction_no_name(seed):
 def test_redaction_reaches_every_field_that_a_cluster_has_beside_its_objects(seed):
     fields = Planter(seed).struct(Cluster)
     fields["scenario"]["events"][0]["apply"] = None
+    fields["reading"]["notices"][0]["corrections"][0]["objects"] = [item("LocalQueue", NAME, NAME)]
+    for revision in fields["history"]["revisions"]:
+        revision["item"] = item("LocalQueue", NAME, NAME)
     cluster = msgspec.convert(fields | {"objects": []}, Cluster)
 
     assert leaks(msgspec.json.encode(Redaction(cluster).cluster).decode()) == []
@@ -141,10 +144,10 @@ def test_a_redacted_file(tmp_path, capsys):
 def test_a_shrunk_file_and_its_summary(redact, tmp_path, capsys):
     planter, items = Planter(0), list(yaml.safe_load_all(LOOP))
     items = [each for document in items for each in document.get("items", [document])]
-    for item in (each for each in items if each["kind"] == "Workload"):
-        item["metadata"] |= {"labels": {planter.name(): planter.name()}, "annotations": {"a": SECRET}}
+    for each in (each for each in items if each["kind"] == "Workload"):
+        each["metadata"] |= {"labels": {planter.name(): planter.name()}, "annotations": {"a": SECRET}}
         note = {"type": planter.name(), "status": "True", "reason": planter.name(), "message": planter.message()}
-        item.setdefault("status", {}).setdefault("conditions", []).append(note)
+        each.setdefault("status", {}).setdefault("conditions", []).append(note)
 
     assert main(["shrink", *on_disk({"a.json": json.dumps(items).encode()}, tmp_path), *["--redact"] * redact]) == 0
 

@@ -71,6 +71,11 @@ class Trial:
         return dict(figures.figures())
 
     @property
+    def objects(self) -> Inventory:
+        """As they stand at the end."""
+        return self._replayed.objects
+
+    @property
     def loops(self) -> list[Finding]:
         return [finding for finding in self.report.findings if finding.kind == LOOP]
 
@@ -127,7 +132,6 @@ def only(cluster: Cluster, objects: Iterable[Object]) -> Cluster:
         **{
             name: {key: value for key, value in getattr(scenario, name).items() if key in keys}
             for name in ("run_seconds", "ready_seconds", "check_answers", "submit_at")
-            if isinstance(getattr(scenario, name), dict)
         },
     )
 

@@ -73,13 +73,14 @@ def _waiters(overview: Overview) -> list[Waiter]:
 
 def _headline(overview: Overview) -> str:
     waiters, total, resource = _waiters(overview), overview.total, overview.resource
+    running = f"{overview.running:,} {'runs' if overview.running == 1 else 'run'}"
     if not waiters:
-        said = f"No workload waits, and {overview.running:,} run."
+        said = f"No workload waits, and {running}."
     else:
         oldest, wanted = max(each.age for each in waiters), sum(each.wanted for each in waiters)
         said = (
             f"{counted(len(waiters), 'workload')} {'waits' if len(waiters) == 1 else 'wait'} for "
-            f"{in_words(resource, wanted)}, while {overview.running:,} run. The oldest is {duration(oldest)} old."
+            f"{in_words(resource, wanted)}, while {running}. The oldest is {duration(oldest)} old."
         )
     if down := total.nodes_down:
         said += f" {counted(len(down), 'node')} {verb(down, 'is', 'are')} down or cordoned: {listed(down, 2)}."

@@ -33,7 +33,7 @@ def _serialized(history: PodHistory, node: str) -> Finding:
     rounds = len({number for number, _ in attempts})
     before, after = history.ledger(cycle, first), history.ledger(attempts[-1][0])
     cause, reason = _why_so_few(first, before)
-    unbound = [key for key in pods if history.lives[key][-1].bound is None]
+    unbound = [key for key in pods if history.lifecycles[key][-1].bound is None]
     outcome = f"{len(pods) - len(unbound)} of {len(pods)} are bound." if unbound else f"All {len(pods)} are bound."
     summary = (
         f"{counted(len(pods), 'pod')} queue on {node}: {reason}. A worker's snapshot of a node is good for one bind, "
@@ -44,7 +44,7 @@ def _serialized(history: PodHistory, node: str) -> Finding:
         f"The BindGeneration of {node} goes from {first.candidates[0].generation} to "
         f"{first.candidates[0].generation + len(binds)}. A result from an older generation conflicts, and its pod is "
         "retried at once, ahead of untried pods.",
-        *_room(history.lives[first.pod][-1], node, before, after),
+        *_room(history.lifecycles[first.pod][-1], node, before, after),
         *_binpack(history),
     ]
     if not unbound and not history.cluster.scenario.bind_seconds and len(pods) > 2:

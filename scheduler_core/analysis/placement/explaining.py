@@ -187,7 +187,7 @@ def _gang(history: PodHistory, workload: str, cycle: int | None) -> tuple[list[P
     """The pods of a workload's latest start up to a cycle, and those of them that have been placed by then."""
     until = history.last.cycle if cycle is None else cycle
     members = [
-        life for lives in history.lives.values() for life in lives if life.pod.gang and life.pod.group == workload
+        life for lives in history.lifecycles.values() for life in lives if life.pod.gang and life.pod.group == workload
     ]
     start = max((life.created.cycle for life in members if life.created.cycle <= until), default=None)
     lives = [life for life in members if life.created.cycle == start]

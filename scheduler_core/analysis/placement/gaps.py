@@ -118,7 +118,7 @@ def _workflows(history: PodHistory) -> Iterator[Finding]:
 
 def _references(history: PodHistory) -> Iterator[Finding]:
     cluster, scenario = history.cluster, history.cluster.scenario
-    if history.lives and not cluster.all(Node) and not history.groups:
+    if history.lifecycles and not cluster.all(Node) and not history.groups:
         summary = "The input has no Nodes to place pods on. Add the output of: kubectl get nodes,pods -A -o yaml"
         yield _wrong("no-nodes", "The input has no Nodes", summary)
     elif any(life.attempts for life in history.latest()) and cluster.all(Node) and not cluster.all(Pod):
@@ -127,7 +127,7 @@ def _references(history: PodHistory) -> Iterator[Finding]:
     unknown = {
         "templateSeconds": scenario.template_seconds.keys() - {life.pod.template for life in history.latest()},
         "maxNodes": scenario.max_nodes.keys() - history.groups.keys(),
-        "racePod": {scenario.race_pod} - history.lives.keys() - {""},
+        "racePod": {scenario.race_pod} - history.lifecycles.keys() - {""},
     }
     for name, names in unknown.items():
         if names:

@@ -79,7 +79,7 @@ class PodHistory:
         self.cluster = cluster
         self.steps: dict[int, tuple[float, NodeStep]] = {}  # By cycle.
         self.shapes: list[Shape] = []
-        self.lives: dict[str, list[PodLifecycle]] = {}
+        self.lifecycles: dict[str, list[PodLifecycle]] = {}
         self.scans: list[tuple[CycleTime, AutoscalerScan]] = []
         self.workflows_ended: dict[str, tuple[CycleTime, bool]] = {}
         self.timeouts: dict[str, list[CycleTime]] = {}  # The pods-ready timeouts of each workload.
@@ -107,19 +107,19 @@ class PodHistory:
             if isinstance(change, NewShape):
                 self.shapes.append(Shape(change.template))
             elif isinstance(change, PodCreated):
-                lives = self.lives.setdefault(change.pod, [])
+                lives = self.lifecycles.setdefault(change.pod, [])
                 if lives and lives[-1].ended is None:
                     lives[-1].pod = change  # A pod of the dump has turned out to belong to a gang or a step.
                 else:
                     bound = now if change.node else None
                     lives.append(PodLifecycle(change, self.shapes[change.shape], now, node=change.node, bound=bound))
-            elif isinstance(change, PodEnded) and change.pod in self.lives:
-                life = self.lives[change.pod][-1]
+            elif isinstance(change, PodEnded) and change.pod in self.lifecycles:
+                life = self.lifecycles[change.pod][-1]
                 life.ended, life.ending = now, change.reason
             elif isinstance(change, WorkflowEnded):
                 self.workflows_ended[change.workflow] = now, change.succeeded
         for placement in step.placements:
-            life = self.lives[placement.pod][-1]
+            life = self.lifecycles[placement.pod][-1]
             life.attempts.append((now.cycle, placement))
             if placement.node is not None:
                 life.node, life.bound = placement.node, now
@@ -131,12 +131,12 @@ class PodHistory:
         return {group.name: group for group in node_groups(self.cluster)}
 
     def latest(self) -> Iterator[PodLifecycle]:
-        return (lives[-1] for lives in self.lives.values())
+        return (lives[-1] for lives in self.lifecycles.values())
 
     def unschedulable(self, cycle: int | None = None) -> Iterator[PodLifecycle]:
         """The pods that wait with no node that fits when a cycle ends, or when the replay does."""
         until = self.last.cycle if cycle is None else cycle
-        for life in (self.life_at(key, cycle) for key in self.lives):
+        for life in (self.life_at(key, cycle) for key in self.lifecycles):
             failure = next((each.failure for number, each in reversed(life.attempts) if number <= until), "")
             if failure == "unschedulable" and not (life.ended and life.ended.cycle <= until):
                 yield life
@@ -168,7 +168,7 @@ class PodHistory:
         return (life for life in self.latest() if text in f"{life.key} {life.name} {life.kin} {life.node}".lower())
 
     def life_at(self, key: str, cycle: int | None) -> PodLifecycle:
-        lives = self.lives[key]
+        lives = self.lifecycles[key]
         return next((life for life in reversed(lives) if cycle is None or life.created.cycle <= cycle), lives[0])
 
     def find(self, name: str) -> list[str]:

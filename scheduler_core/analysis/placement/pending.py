@@ -64,7 +64,7 @@ def _unschedulable_pods(history: PodHistory, preempting: Preemptions) -> list[Fi
 
 def _unplaceable_gangs(history: PodHistory, preempting: Preemptions) -> list[Finding]:
     """A gang counts if it still lacks nodes at the end, or ran into the pods-ready timeout for lack of them."""
-    members = (life for lives in history.lives.values() for life in lives if life.pod.gang)
+    members = (life for lives in history.lifecycles.values() for life in lives if life.pod.gang)
     findings: dict[str, Finding] = {}
     for lives in grouped(members, lambda life: (life.pod.group, life.created)):
         workload, start = lives[0].pod.group, lives[0].created

@@ -6,7 +6,7 @@ from scheduler_core.analysis.facts import PodPreemptionFacts
 from scheduler_core.analysis.placement.history import PodHistory, PodLifecycle, grouped
 from scheduler_core.analysis.placement.words import needs, pods_of
 from scheduler_core.analysis.report import Finding
-from scheduler_core.nodes.kube.preemption import DryRun, Eviction
+from scheduler_core.nodes.kube.preemption import DryRun, NodeEviction
 from scheduler_core.text.wording import counted, first_few, listed, verb
 
 NOT_REPLAYED = "The replay does not carry that out, and knows no PodDisruptionBudgets, which can change the choice."
@@ -17,7 +17,7 @@ _MOST_WORK = 400_000  # Nodes and pods looked at.
 class Preemptions:
     """What the scheduler would do for the pods that are unschedulable at one moment. All go by the pod's key."""
 
-    evictions: dict[str, Eviction] = field(default_factory=dict)
+    evictions: dict[str, NodeEviction] = field(default_factory=dict)
     nodes: dict[str, list[str]] = field(default_factory=dict)  # Where it could make room, the likeliest first.
     why_not: dict[str, str] = field(default_factory=dict)  # For a pod that outranks others, and still gets no room.
 
@@ -51,7 +51,7 @@ def preemptions(history: PodHistory, cycle: int | None = None) -> Preemptions:
     return found
 
 
-def what_it_evicts(eviction: Eviction) -> str:
+def what_it_evicts(eviction: NodeEviction) -> str:
     if not eviction.victims:
         return f"would take the room that other evictions leave on {eviction.node}"
     return f"would evict {listed(eviction.victims)} from {eviction.node}"
@@ -59,12 +59,12 @@ def what_it_evicts(eviction: Eviction) -> str:
 
 def preempting_pods(history: PodHistory, found: Preemptions) -> list[Finding]:
     findings = []
-    for lives in grouped((history.lives[key][-1] for key in found.evictions), lambda life: life.pod.shape):
+    for lives in grouped((history.lifecycles[key][-1] for key in found.evictions), lambda life: life.pod.shape):
         findings.append(_finding(lives, [found.evictions[life.key] for life in lives], found.nodes[lives[0].key]))
     return findings
 
 
-def _finding(lives: list[PodLifecycle], evictions: list[Eviction], nodes: list[str]) -> Finding:
+def _finding(lives: list[PodLifecycle], evictions: list[NodeEviction], nodes: list[str]) -> Finding:
     keys, victims = [life.key for life in lives], [key for each in evictions for key in each.victims]
     summary = (
         f"{pods_of(lives)} {verb(keys, 'fits', 'fit')} no node as things stand, and kube-scheduler would preempt for "

@@ -10,7 +10,6 @@ from scheduler_core.objects.pods import (
     Affinity,
     Container,
     NodeAffinity,
-    Pod,
     PodAffinity,
     PodSpec,
     PreferredNodeTerm,
@@ -34,17 +33,6 @@ _FULL_WEIGHT = 100
 
 def taint_text(taint: Taint | Toleration) -> str:
     return f"{taint.key}{f'={taint.value}' if taint.value else ''}:{taint.effect}"
-
-
-def manifest_of(pod: Pod) -> str:
-    """The object in which a person changes the pod's spec, as `Deployment shop/web`."""
-    meta = pod.metadata
-    if not meta.owner_references:
-        return f"Pod {pod.key}"
-    kind, name = meta.owner_references[0].kind, meta.owner_references[0].name
-    if kind == "ReplicaSet" and (suffix := meta.labels.get("pod-template-hash")):
-        kind, name = "Deployment", name.removesuffix(f"-{suffix}")
-    return f"{kind} {meta.namespace}/{name}"
 
 
 def clause(change: SpecChange) -> str:

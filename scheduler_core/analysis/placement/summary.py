@@ -20,7 +20,7 @@ def pod_sections(history: PodHistory) -> list[Section]:
         for name, (moment, succeeded) in history.workflows_ended.items()
     ]
     blocks = [*_attempts(history), *_kinds(history), *map(Text, first_few(ends, 5))]
-    return [Section(counted(len(history.lives), "pod"), blocks, id="pods")] if blocks else []
+    return [Section(counted(len(history.lifecycles), "pod"), blocks, id="pods")] if blocks else []
 
 
 def _attempts(history: PodHistory) -> Iterator[Block]:

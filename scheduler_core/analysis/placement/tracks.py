@@ -64,7 +64,7 @@ def _pod_row(history: PodHistory, alike: list[PodLifecycle], window: Window) -> 
     latest, nodes = alike[0], {life.node for life in alike}
     spans: list[Span] = []
     marks: list[Mark] = []
-    for life in history.lives[latest.key]:
+    for life in history.lifecycles[latest.key]:
         end = life.ended.at if life.ended else None
         if life.created.at > window.end or (end is not None and end < window.start):
             continue
@@ -143,7 +143,7 @@ def pool_chart(history: PodHistory, window: Window) -> Chart:
 
 
 def pod_chart(history: PodHistory, window: Window) -> Chart:
-    lives = [life for found in history.lives.values() for life in found]
+    lives = [life for found in history.lifecycles.values() for life in found]
     pending = [step for life in lives for step in _stay(life.created, life.bound or life.ended)]
     running = [step for life in lives for step in _stay(life.bound, life.ended)]
     lines = [

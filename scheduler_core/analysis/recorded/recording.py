@@ -37,7 +37,7 @@ class Recording:
         has_queues = bool(self._past.cluster.all(ClusterQueue))
         timeline = Reconstruction(self._past, options, self._stage.scenario.events if has_queues else ())
         if has_queues:
-            self._comparison = Verifier(self._past, self._stage, timeline.lives)
+            self._comparison = Verifier(self._past, self._stage, timeline.lifecycles)
         for step, turn in timeline.frames():
             frame, reproduced = self._comparison.see(step, turn) if self._comparison else (step, {})
             if item := frame.cycle or frame.fold:
@@ -45,7 +45,7 @@ class Recording:
             if frame.before or frame.after or frame.applied or frame.ending:
                 self._eventful.append(_for_finders(frame, reproduced))
             if frame.ending:
-                self.final, self._evictions = frame.ending.final, dict(sorted(timeline.lives.evictions.items()))
+                self.final, self._evictions = frame.ending.final, dict(sorted(timeline.lifecycles.evictions.items()))
             yield frame
 
     def section(self) -> dict[str, Any]:

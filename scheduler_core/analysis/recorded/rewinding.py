@@ -109,7 +109,7 @@ def _before_cycle(past: Past, number: int) -> Moment:
                 return Moment(step.at, number)
             numbers = [*numbers[:1], step.number]
         walk.take(step)
-        walk.lives.take_changes()
+        walk.lifecycles.take_changes()
     there = f"The record runs from cycle {numbers[0]} to {numbers[-1]}." if numbers else "Give a time instead."
     raise CannotRewind(f"No cycle {number} is recorded. {there}")
 

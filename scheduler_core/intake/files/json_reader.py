@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from scheduler_core.intake import limits
-from scheduler_core.intake.documents import UNDECODABLE, Document, items_of, opens
+from scheduler_core.intake.documents import UNDECODABLE, RawDocument, items_of, opens
 from scheduler_core.intake.problems import Place, Refused, too_much
 from scheduler_core.text.wording import printable
 
@@ -44,7 +44,7 @@ _slices = msgspec.json.Decoder(list[Raw]).decode
 _slice = msgspec.json.Decoder(Raw).decode
 
 
-def read_json_documents(data: bytes, start: Place) -> Iterator[Document]:
+def read_json_documents(data: bytes, start: Place) -> Iterator[RawDocument]:
     """Each object in the data, whose first line is `start`. Raises NotJson before it yields any."""
     values = _values(data)
     return (
@@ -83,7 +83,7 @@ def _explained(message: str, data: bytes, start: int) -> NotJson:
     return NotJson(data.count(b"\n"), "it ends early, so the file may be cut off")
 
 
-def _documents(value: Raw, place: Place) -> Iterator[Document]:
+def _documents(value: Raw, place: Place) -> Iterator[RawDocument]:
     """The items of a List or an array, or else the one object."""
     envelope = _Envelope(items=value)
     if not opens(value, b"["):
@@ -97,15 +97,15 @@ def _documents(value: Raw, place: Place) -> Iterator[Document]:
         for item in items_of({"kind": envelope.kind, "apiVersion": envelope.api_version}, items):
             yield from _documents(item.body, item.place) if item.kind == "List" else [item]
     else:
-        yield Document(value, place, envelope.kind, envelope.api_version)
+        yield RawDocument(value, place, envelope.kind, envelope.api_version)
 
 
-def _item(value: Raw, place: Place) -> Document:
+def _item(value: Raw, place: Place) -> RawDocument:
     try:
         head = _head(value)
     except UNDECODABLE:
-        return Document(value, place)
-    return Document(value, place, head.kind.strip()[:200], head.api_version.strip()[:200])
+        return RawDocument(value, place)
+    return RawDocument(value, place, head.kind.strip()[:200], head.api_version.strip()[:200])
 
 
 def elements(array: Raw, place: Place) -> list[Raw]:

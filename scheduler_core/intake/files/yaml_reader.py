@@ -16,7 +16,7 @@ import yaml
 from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent, SequenceStartEvent
 
 from scheduler_core.intake import limits
-from scheduler_core.intake.documents import Document, items_of
+from scheduler_core.intake.documents import RawDocument, items_of
 from scheduler_core.intake.field_lines import FieldLines
 from scheduler_core.intake.problems import Place, Refused, Remarks, too_much
 from scheduler_core.text.wording import clipped
@@ -50,7 +50,7 @@ def plain_scalar(text: str) -> Any:
         return float(digits) if _FLOAT.fullmatch(digits) and math.isfinite(float(digits)) else text
 
 
-def read_yaml(text: bytes | BinaryIO, start: Place, remarks: Remarks) -> Iterator[Document]:
+def read_yaml(text: bytes | BinaryIO, start: Place, remarks: Remarks) -> Iterator[RawDocument]:
     """Each object in the text, whose first line is `start`. A syntax error is a problem, and ends it."""
     reader = _Reader(text, start, remarks)
     try:
@@ -85,8 +85,8 @@ class _Reader:
     def place(self, mark: Any) -> Place:
         return Place(self.start.file, self.start.line + mark.line)
 
-    def document(self, body: Any, place: Place) -> Document:
-        return Document(body, place if self.lines is None else place._replace(fields=FieldLines(body, self.lines)))
+    def document(self, body: Any, place: Place) -> RawDocument:
+        return RawDocument(body, place if self.lines is None else place._replace(fields=FieldLines(body, self.lines)))
 
     def note_line(self, mapping: dict[str, Any], key: str, event: Any) -> None:
         if self.lines is not None:
@@ -109,7 +109,7 @@ class _Reader:
             if isinstance(event, yaml.NodeEvent):
                 yield event
 
-    def documents(self) -> Iterator[Document]:
+    def documents(self) -> Iterator[RawDocument]:
         for event in self.roots():
             if type(event) is MappingStartEvent and event.anchor is None:
                 yield from self.top_mapping()
@@ -118,18 +118,18 @@ class _Reader:
             elif (document := self.whole(event)).body is not None:
                 yield document
 
-    def whole(self, event: Any) -> Document:
+    def whole(self, event: Any) -> RawDocument:
         self.ceiling = self.built + limits.MAX_OBJECT_VALUES
         return self.document(self.value(event, 1), self.place(event.start_mark))
 
-    def items(self) -> Iterator[Document]:
+    def items(self) -> Iterator[RawDocument]:
         while type(event := self.next()) is not SequenceEndEvent:
             yield self.whole(event)
 
-    def top_mapping(self) -> Iterator[Document]:
+    def top_mapping(self) -> Iterator[RawDocument]:
         """A List's items as they come, or else the object itself."""
         top: dict[str, Any] = {}
-        unnamed: list[Document] = []  # Items that take their kind from the List's, which may come last.
+        unnamed: list[RawDocument] = []  # Items that take their kind from the List's, which may come last.
         place = self.start
         while type(event := self.next()) is not MappingEndEvent:
             key = self.key(event)
@@ -152,12 +152,12 @@ class _Reader:
                     yield from items_of(top, [item])
         yield from self.finished(top, unnamed, place)
 
-    def finished(self, top: dict[str, Any], unnamed: list[Document], place: Place) -> Iterator[Document]:
+    def finished(self, top: dict[str, Any], unnamed: list[RawDocument], place: Place) -> Iterator[RawDocument]:
         if "items" not in top:
             yield self.document(top, place)
             return
         yield from items_of(top, unnamed)
-        yield Document(top, place)
+        yield RawDocument(top, place)
 
     def key(self, event: Any) -> str:
         if type(event) is ScalarEvent and event.anchor is None:

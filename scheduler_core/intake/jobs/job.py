@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from scheduler_core.intake.documents import Document, dig
+from scheduler_core.intake.documents import RawDocument, dig
 from scheduler_core.intake.jobs.builtin import POD_INDEX, CronJobSpec
 from scheduler_core.intake.jobs.kinds import JOB_KINDS
 from scheduler_core.intake.jobs.spec import KindSpec, Role
@@ -39,7 +39,7 @@ class GenericJob(Struct, kw_only=True, frozen=True):
     suspended: bool = False
     finished: bool = False
     started: bool = False  # By its status, it has pods that run.
-    unqueued: Any = None  # Its Document, while it is open whether Kueue or the node layer takes it.
+    unqueued: Any = None  # Its RawDocument, while it is open whether Kueue or the node layer takes it.
 
     @property
     def key(self) -> str:
@@ -80,13 +80,13 @@ class GenericJob(Struct, kw_only=True, frozen=True):
         )
 
 
-def job_spec(document: Document) -> type[KindSpec] | None:
+def job_spec(document: RawDocument) -> type[KindSpec] | None:
     if group := group_of(document.api_version):
         return JOB_KINDS.get((group, document.kind))
     return next((spec for (_, kind), spec in JOB_KINDS.items() if kind == document.kind), None)
 
 
-def decode_job(document: Document, struct: type[KindSpec], remarks: Remarks) -> GenericJob | None:
+def decode_job(document: RawDocument, struct: type[KindSpec], remarks: Remarks) -> GenericJob | None:
     body = document.values()
     place = place_of(document)
     metadata = check(body.get("metadata") or {}, Metadata, place, remarks, "metadata")

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from scheduler_core.intake.documents import Document
+from scheduler_core.intake.documents import RawDocument
 from scheduler_core.intake.jobs.job import GenericJob
 from scheduler_core.intake.jobs.trainer import TrainingRuntimeSpec, TrainJobSpec, runtime_key, usual_runtime
 from scheduler_core.intake.problems import Remarks
@@ -16,7 +16,7 @@ _GET_RUNTIMES = "kubectl get clustertrainingruntimes,trainingruntimes -A -o yaml
 class TrainingRuntimes:
     """A runtime is decoded only once a job needs it, so one that no job uses is never a reason to refuse."""
 
-    def __init__(self, documents: dict[tuple[str, str], Document], remarks: Remarks) -> None:
+    def __init__(self, documents: dict[tuple[str, str], RawDocument], remarks: Remarks) -> None:
         self._documents = documents
         self._remarks = remarks
         self._specs: dict[tuple[str, str], TrainingRuntimeSpec | None] = {}

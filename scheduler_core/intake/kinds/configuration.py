@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from scheduler_core.intake.documents import Document, dig
+from scheduler_core.intake.documents import RawDocument, dig
 from scheduler_core.intake.jobs.frameworks import FRAMEWORKS
 from scheduler_core.intake.kinds import manager, openshift
 from scheduler_core.intake.kinds.gates import GatesFlag, merge_gates
@@ -65,14 +65,14 @@ class SetupSources:
         self._stated: Installation | None = None
         self._seen: dict[str, Any] = {}  # Fields of the Installation.
 
-    def add(self, document: Document) -> bool:
+    def add(self, document: RawDocument) -> bool:
         """Whether the document is about how Kueue is set up, and nothing else."""
         is_taken = self._add(document)
         if is_taken:
             self.read["Configuration" if document.kind == "ConfigMap" else document.kind or "Kueue settings"] += 1
         return is_taken
 
-    def _add(self, document: Document) -> bool:
+    def _add(self, document: RawDocument) -> bool:
         body, kind = document.body, document.kind
         if kind == "Installation" and group_of(document.api_version) == "cyclescope":
             self._stated = check(body.get("spec") or {}, Installation, place_of(document), self._remarks, "spec")
@@ -90,12 +90,12 @@ class SetupSources:
         elif not kind and body and body.keys() <= _SECTIONS and not dig(body, "fairSharing", "weight"):
             sentence = "{} has no kind, and was read as Kueue's Configuration."
             self._remarks.assume("kindless-configuration", sentence, str(document.place))
-            self._add_configuration(Document(body, document.place, kind="Configuration"), "bare")
+            self._add_configuration(RawDocument(body, document.place, kind="Configuration"), "bare")
         else:
             return kind in ("ConfigMap", "") and self._add_config_map(document)
         return True
 
-    def add_manager(self, document: Document) -> None:
+    def add_manager(self, document: RawDocument) -> None:
         """Its Deployment, or one of its Pods."""
         body = document.values()
         container = manager.manager_container(body)
@@ -121,9 +121,9 @@ class SetupSources:
         self._note_version("log", version)
         if configuration and not self._candidates:
             self._remarks.assume("configuration-from-log", "Kueue's configuration was taken from the log.")
-            self._add_configuration(Document(configuration, Place("the configuration in the log")), "log")
+            self._add_configuration(RawDocument(configuration, Place("the configuration in the log")), "log")
 
-    def _add_configuration(self, document: Document, form: Any, holder: Any = None) -> None:
+    def _add_configuration(self, document: RawDocument, form: Any, holder: Any = None) -> None:
         found = decode_object(document, Configuration, self._remarks)
         if not isinstance(found, Configuration):
             return
@@ -134,7 +134,7 @@ class SetupSources:
         namespace, name = (str(dig(holder, "metadata", key) or "") for key in ("namespace", "name"))
         self._candidates.append(_Candidate(found, form, namespace, name))
 
-    def _add_config_map(self, document: Document) -> bool:
+    def _add_config_map(self, document: RawDocument) -> bool:
         """The whole ConfigMap, or what was copied from its `data`."""
         body = document.body
         data = body.get("data", body)
@@ -149,8 +149,8 @@ class SetupSources:
                 return self._add_text(text, document, "config-map" if document.kind else "bare")
         return False
 
-    def _add_text(self, text: Any, holder: Document, form: str) -> bool:
-        inner = Document(self._parsed(text, place_of(holder)), holder.place, kind="Configuration")
+    def _add_text(self, text: Any, holder: RawDocument, form: str) -> bool:
+        inner = RawDocument(self._parsed(text, place_of(holder)), holder.place, kind="Configuration")
         if not isinstance(inner.body, dict) or not stored_kind(inner):
             return False
         self._add_configuration(inner, form, holder.body)
@@ -175,9 +175,9 @@ class SetupSources:
         if text := manager.gates_flag_of(values):
             self._flag = GatesFlag(text, "helm")
         if text := dig(values, "managerConfig", "controllerManagerConfigYaml"):
-            self._add_text(text, Document({}, place), "helm")
+            self._add_text(text, RawDocument({}, place), "helm")
 
-    def _add_kueue_object(self, document: Document) -> None:
+    def _add_kueue_object(self, document: RawDocument) -> None:
         self._seen["installer"] = "openshift"
         given = dig(document.body, "spec", "config") or {}
         if config := check(given, openshift.OperatorConfig, place_of(document), self._remarks, "spec.config"):

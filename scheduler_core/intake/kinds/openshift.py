@@ -6,7 +6,7 @@ The rules follow pkg/configmap/configmap.go of openshift/kueue-operator.
 import re
 from typing import Annotated, Any
 
-from scheduler_core.intake.documents import Document, dig
+from scheduler_core.intake.documents import RawDocument, dig
 from scheduler_core.intake.jobs.frameworks import FRAMEWORKS
 from scheduler_core.objects.configuration import (
     AdmissionFairSharing,
@@ -84,7 +84,7 @@ class OperatorConfig(Part, kw_only=True, frozen=True):
     admission_fair_sharing: OperatorAdmissionFairSharing = OperatorAdmissionFairSharing()
 
 
-def is_kueue_object(document: Document) -> bool:
+def is_kueue_object(document: RawDocument) -> bool:
     return document.kind == "Kueue" and "openshift.io/" in document.api_version
 
 

@@ -9,7 +9,7 @@ from msgspec import Raw, Struct
 from msgspec.structs import replace
 
 from scheduler_core.intake import limits
-from scheduler_core.intake.documents import UNDECODABLE, Document, decoded, opens
+from scheduler_core.intake.documents import UNDECODABLE, RawDocument, decoded, opens
 from scheduler_core.intake.files.json_reader import elements
 from scheduler_core.intake.jobs.slices import with_slices
 from scheduler_core.intake.problems import Place, Remarks, too_much
@@ -72,7 +72,7 @@ class WrittenEvent(Part, kw_only=True, frozen=True):
     inflight: bool = False
 
 
-def release_fields(document: Document | None) -> ScenarioSpec:
+def release_fields(document: RawDocument | None) -> ScenarioSpec:
     """Only the fields that choose Kueue's release, which jobs need first. `decode_scenario` reports their faults."""
     spec = ((document and directly(document.body, _ReleaseOnly)) or _ReleaseOnly()).spec
     version = None if spec.kueue_version is None else _version(spec.kueue_version, Place(""), Remarks())
@@ -80,7 +80,10 @@ def release_fields(document: Document | None) -> ScenarioSpec:
 
 
 def decode_scenario(
-    document: Document, objects: Sequence[Object], objects_of: Callable[[Document], list[Object]], remarks: Remarks
+    document: RawDocument,
+    objects: Sequence[Object],
+    objects_of: Callable[[RawDocument], list[Object]],
+    remarks: Remarks,
 ) -> ScenarioSpec:
     """`objects_of` reads what an event applies: a Deployment, for one, stands for several Workloads."""
     place = document.place.about("Scenario")
@@ -121,7 +124,7 @@ def _events(
     given: list[Any],
     nodes: dict[str, Node],
     place: Place,
-    objects_of: Callable[[Document], list[Object]],
+    objects_of: Callable[[RawDocument], list[Object]],
     remarks: Remarks,
 ) -> Iterator[Event]:
     decode = msgspec.json.Decoder(_Arrival).decode
@@ -159,7 +162,7 @@ def _events(
                 seconds=event.seconds,
             )
         else:
-            for item in objects_of(Document(event.apply, Place(f"{place.file}, {path}"))):
+            for item in objects_of(RawDocument(event.apply, Place(f"{place.file}, {path}"))):
                 if isinstance(item, Node):
                     nodes[item.key] = item
                 yield Event(at=event.at, apply=item, inflight=event.inflight)
@@ -168,8 +171,7 @@ def _events(
 def with_workload_keys(scenario: ScenarioSpec, objects: Iterable[Object], remarks: Remarks) -> ScenarioSpec:
     """A Scenario may name a workload by its job, and may leave the namespace out."""
     named = {*scenario.run_seconds, *scenario.never_ready, *scenario.check_answers, *scenario.submit_at}
-    ready = scenario.ready_seconds
-    named.update(() if isinstance(ready, int) else ready)
+    named.update(scenario.ready_seconds)
     known: dict[str, Object] = {}
     for event in scenario.events:
         if event.apply is None:
@@ -210,7 +212,7 @@ def with_workload_keys(scenario: ScenarioSpec, objects: Iterable[Object], remark
     return replace(
         scenario,
         run_seconds=rekeyed(scenario.run_seconds),
-        ready_seconds=ready if isinstance(ready, int) else rekeyed(ready),
+        ready_seconds=rekeyed(scenario.ready_seconds),
         check_answers=rekeyed(scenario.check_answers),
         submit_at=rekeyed(scenario.submit_at),
         never_ready=tuple(key for name in scenario.never_ready for key in keys(name)),

@@ -14,7 +14,7 @@ from scheduler_core.intake.logs.events import EventReader
 from scheduler_core.intake.logs.lines import is_log
 from scheduler_core.intake.logs.merging import account_of
 from scheduler_core.intake.logs.reuse import Successions
-from scheduler_core.intake.logs.watching import Watch, WatchLine, WrittenWindow
+from scheduler_core.intake.logs.watching import WatchLine, WatchStream, WrittenWindow
 from scheduler_core.objects import Object
 from scheduler_core.objects.configuration import Configuration
 from scheduler_core.objects.times import format_time
@@ -71,11 +71,11 @@ class Collector:
         return [each.latest for each in self._watch.followed if not each.is_deleted]
 
     @cached_property
-    def _watch(self) -> Watch:
+    def _watch(self) -> WatchStream:
         spans = [each.span() for each in self._windows]
         whole = Span(min(each.first for each in spans), max(each.last for each in spans)) if spans else None
         lines, self._lines = self._lines, []
-        return Watch(lines, whole)
+        return WatchStream(lines, whole)
 
     @property
     def gates(self) -> dict[str, bool]:

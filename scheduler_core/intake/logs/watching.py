@@ -46,7 +46,7 @@ class WatchLine(NamedTuple):
 
 
 @dataclass(slots=True)
-class Followed:
+class TrackedObject:
     """One object, by its UID."""
 
     latest: Object
@@ -59,22 +59,22 @@ class Followed:
 
 class _Dated(NamedTuple):
     second: float
-    owner: Followed
+    owner: TrackedObject
     change: Sighting | Revision
 
 
-class Watch:
+class WatchStream:
     """Give it a whole stream. `followed` then has each object with its changes, in the order of first sight."""
 
     def __init__(self, lines: list[WatchLine], window: Span | None) -> None:
-        self.followed: list[Followed] = []
+        self.followed: list[TrackedObject] = []
         self.span = window
         self.undated = 0  # Changes of other objects that are dated only by their place in the stream.
         self._window = window
-        self._by_uid: dict[str, Followed] = {}
-        self._by_name: dict[tuple[str, str], Followed] = {}
+        self._by_uid: dict[str, TrackedObject] = {}
+        self._by_name: dict[tuple[str, str], TrackedObject] = {}
         self._dated: list[_Dated] = []
-        self._waiting: list[tuple[Followed, Revision]] = []  # For the next change that has a time.
+        self._waiting: list[tuple[TrackedObject, Revision]] = []  # For the next change that has a time.
         self._began = window.first if window else None
         self._now = 0.0
         for line in _in_order(lines):
@@ -89,7 +89,7 @@ class Watch:
         own = self._by_uid.get(uid) if uid else holder if holder and not holder.is_deleted else None
         is_new = own is None
         if own is None:
-            own = self._by_uid[uid] = self._by_name[name] = Followed(item)
+            own = self._by_uid[uid] = self._by_name[name] = TrackedObject(item)
             self.followed.append(own)
             if holder is not None and not holder.is_deleted:
                 self._delete(holder, _created(item) or line.at)
@@ -107,7 +107,7 @@ class Watch:
             asked = item.metadata.deletion_timestamp
             self._delete(own, line.at or (parse_time(asked) if asked else None))
 
-    def _meet(self, own: Followed, line: WatchLine) -> None:
+    def _meet(self, own: TrackedObject, line: WatchLine) -> None:
         """Another object than a Workload. The watch opens by listing what there is, which was there before."""
         created = _created(line.item) or line.at
         if self._began is not None and (created is None or created > self._began):
@@ -117,7 +117,7 @@ class Watch:
         else:
             own.revisions.append(Revision(at=ALWAYS, item=line.item))
 
-    def _follow_workload(self, own: Followed, workload: Workload, line: WatchLine, is_new: bool) -> None:
+    def _follow_workload(self, own: TrackedObject, workload: Workload, line: WatchLine, is_new: bool) -> None:
         before, own.told = own.told, list(told_by(workload))
         is_listed = self._began is None if line.at is None or self._began is None else line.at <= self._began
         if is_new and is_listed and not line.deleted:
@@ -136,20 +136,20 @@ class Watch:
                 is_dated = (seen.state, seen.at) not in known and seen.at >= own.second - _SKEW_SECONDS
                 self._note(own, seen, seen.at if is_dated else line.at)
 
-    def _delete(self, own: Followed, at: float | None) -> None:
+    def _delete(self, own: TrackedObject, at: float | None) -> None:
         own.is_deleted = True
         if isinstance(own.latest, Workload):
             self._note(own, Sighting(at=0, workload=own.latest.key, state="deleted"), at)
         else:
             self._revise(own, Revision(at=0, item=own.latest, deleted=True), at)
 
-    def _revise(self, own: Followed, revision: Revision, at: float | None) -> None:
+    def _revise(self, own: TrackedObject, revision: Revision, at: float | None) -> None:
         if at is None:
             self._waiting.append((own, revision))
         else:
             self._note(own, revision, at)
 
-    def _note(self, own: Followed, change: Sighting | Revision, at: float | None) -> None:
+    def _note(self, own: TrackedObject, change: Sighting | Revision, at: float | None) -> None:
         second = self._now if at is None or 0 < self._now - at // 1 <= _SKEW_SECONDS else at // 1
         self._now = max(self._now, second)
         self._date_waiting(self._now)

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake.redaction.renaming import AMOUNT, Exceptions, Memory, Renamer
-from scheduler_core.intake.schema.annotations import ANY, Shape, fields_of, shape_of
+from scheduler_core.intake.schema.annotations import ANY, FieldType, fields_of, shape_of
 from scheduler_core.nodes.argo.expressions import CONDITION_TAG, as_text
 from scheduler_core.nodes.argo.library import Library, as_workflow
 from scheduler_core.nodes.argo.plan import plan
@@ -75,7 +75,7 @@ class ArgoRenamer(Renamer):
         elif isinstance(value, Container) and value.name in _ARGOS_CONTAINERS:
             yield "name", value.name
 
-    def string(self, text: str, shape: Shape) -> str:
+    def string(self, text: str, shape: FieldType) -> str:
         return self._amount(text) if "{{" in text and shape.role == "word" else super().string(text, shape)
 
     def name(self, text: str) -> str:
@@ -125,7 +125,7 @@ class ArgoRenamer(Renamer):
         patch = _parsed(text)
         return as_text(self._raw(patch, shape_of(PodSpec))) if isinstance(patch, dict) else text and "{{unknown}}"
 
-    def _raw(self, value: Any, shape: Shape) -> Any:
+    def _raw(self, value: Any, shape: FieldType) -> Any:
         """Plain data in the form of a struct. What does not have that form is dropped."""
         if isinstance(value, dict) and shape.form == "struct":
             fields = fields_of(shape.annotation)

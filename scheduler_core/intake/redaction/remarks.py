@@ -16,7 +16,7 @@ from typing import Any, get_args
 from scheduler_core.cluster import Correction, LeftOut, Notice, Reading
 from scheduler_core.intake.redaction.renaming import Exceptions, Renamer
 from scheduler_core.intake.redaction.vocabulary import WORDS
-from scheduler_core.intake.schema.annotations import ANY, Shape, fields_of, shape_of
+from scheduler_core.intake.schema.annotations import ANY, FieldType, fields_of, shape_of
 from scheduler_core.objects import Object
 from scheduler_core.objects.scenario import Scenario
 
@@ -43,7 +43,7 @@ class RemarkRenamer(Renamer):
             yield "kind", self.string(value.kind, ANY)
             yield "read_in", tuple(map(self.name, value.read_in))
 
-    def string(self, text: str, shape: Shape) -> str:
+    def string(self, text: str, shape: FieldType) -> str:
         if shape.role:
             return super().string(text, shape)
         if text in _own_strings():

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from scheduler_core.intake.redaction.aliases import Aliases
 from scheduler_core.intake.redaction.vocabulary import BARE_KEYS, LABEL_VALUES, SETTINGS, WORDS
-from scheduler_core.intake.schema.annotations import ANY, Shape, fields_of
+from scheduler_core.intake.schema.annotations import ANY, FieldType, fields_of
 from scheduler_core.intake.schema.messages import with_blanks_changed
 from scheduler_core.objects.argo import STEP_NAME
 from scheduler_core.objects.meta import Metadata, Requirement
@@ -49,7 +49,7 @@ class Renamer:
     def __init__(self, memory: Memory) -> None:
         self.memory = memory
 
-    def value(self, value: Any, shape: Shape) -> Any:
+    def value(self, value: Any, shape: FieldType) -> Any:
         if isinstance(value, str):
             return self.string(value, shape)
         if isinstance(value, msgspec.Struct):
@@ -80,7 +80,7 @@ class Renamer:
         elif isinstance(value, Metadata):
             yield "resource_version", ""
 
-    def string(self, text: str, shape: Shape) -> str:
+    def string(self, text: str, shape: FieldType) -> str:
         if text in shape.choices or (shape.pattern and shape.role and shape.pattern.match(text)):
             return text
         if shape.role == "text":

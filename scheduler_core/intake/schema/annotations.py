@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_ori
 import msgspec
 
 
-class Shape(NamedTuple):
+class FieldType(NamedTuple):
     form: str  # struct, list, map, text, integer, number, flag, quantity or any.
     annotation: Any = Any
-    item: "Shape | None" = None  # Of a list or a map.
-    key: "Shape | None" = None
+    item: "FieldType | None" = None  # Of a list or a map.
+    key: "FieldType | None" = None
     role: str = ""  # Of a text: word, text, label, time or duration. A name has none.
     choices: tuple[str, ...] = ()
     pattern: re.Pattern[str] | None = None
@@ -22,11 +22,11 @@ class Shape(NamedTuple):
 
 class FieldSchema(NamedTuple):
     attribute: str
-    shape: Shape
+    shape: FieldType
     required: bool
 
 
-ANY = Shape("any")
+ANY = FieldType("any")
 _SCALARS = {str: "text", int: "integer", float: "number", bool: "flag"}
 
 
@@ -39,26 +39,26 @@ def fields_of(struct: type[msgspec.Struct]) -> dict[str, FieldSchema]:
     }
 
 
-def shape_of(annotation: Any) -> Shape:
+def shape_of(annotation: Any) -> FieldType:
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is Annotated:
         return _constrained(shape_of(arguments[0]), arguments[-1])
     if origin in (Union, UnionType):
         return _either([shape_of(each) for each in arguments if each is not NoneType])
     if origin is Literal:
-        return Shape("text", role="word", choices=arguments)
+        return FieldType("text", role="word", choices=arguments)
     if origin is list or (origin is tuple and arguments[-1] is Ellipsis):
-        return Shape("list", annotation, shape_of(arguments[0]))
+        return FieldType("list", annotation, shape_of(arguments[0]))
     if origin is dict:
-        return Shape("map", annotation, shape_of(arguments[1]), shape_of(arguments[0]))
+        return FieldType("map", annotation, shape_of(arguments[1]), shape_of(arguments[0]))
     if annotation in _SCALARS:
-        return Shape(_SCALARS[annotation])
+        return FieldType(_SCALARS[annotation])
     if isinstance(annotation, type) and issubclass(annotation, msgspec.Struct):
-        return Shape("struct", annotation)
+        return FieldType("struct", annotation)
     return ANY
 
 
-def _constrained(shape: Shape, meta: msgspec.Meta) -> Shape:
+def _constrained(shape: FieldType, meta: msgspec.Meta) -> FieldType:
     return shape._replace(
         role=meta.title or "",
         choices=tuple(meta.examples or ()),
@@ -68,7 +68,7 @@ def _constrained(shape: Shape, meta: msgspec.Meta) -> Shape:
     )
 
 
-def _either(options: list[Shape]) -> Shape:
+def _either(options: list[FieldType]) -> FieldType:
     if len(options) == 1:
         return options[0]
     if options[0].role == "quantity":

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from scheduler_core.intake.problems import Place, Remarks
-from scheduler_core.intake.schema.annotations import ANY, Shape, fields_of
+from scheduler_core.intake.schema.annotations import ANY, FieldType, fields_of
 from scheduler_core.intake.schema.messages import stripped_message
 from scheduler_core.intake.schema.mismatches import EXPECTED, in_our_words
 from scheduler_core.intake.schema.spelling import UNUSED_FIELDS, did_you_mean, knows_all_fields, near
@@ -68,7 +68,7 @@ class _Walk:
             found = clipped(msgspec.json.encode(value).decode(), 40)
         self.fault(path, f"is {found}, but must be {EXPECTED.get(expected, expected)}.{hint}")
 
-    def value(self, value: Any, shape: Shape, path: str) -> Any:
+    def value(self, value: Any, shape: FieldType, path: str) -> Any:
         match shape.form:
             case "struct":
                 return self.struct(value, shape.annotation, path)
@@ -134,12 +134,12 @@ class _Walk:
                 self.remarks.notice("misconfiguration", "misspelt-annotation", sentence, self.place.subject)
         return kept_annotations(given)
 
-    def list(self, value: Any, item: Shape, path: str) -> Any:
+    def list(self, value: Any, item: FieldType, path: str) -> Any:
         if not isinstance(value, list | tuple):
             return self.mismatch(value, "list", path, " Start each item with a dash.")
         return [self.value(each, item, f"{path}[{index}]") for index, each in enumerate(value) if each is not None]
 
-    def map(self, value: Any, shape: Shape, path: str) -> Any:
+    def map(self, value: Any, shape: FieldType, path: str) -> Any:
         if not isinstance(value, dict):
             return self.mismatch(value, "map", path)
         if len(value) > _LONG_MAP:
@@ -153,7 +153,7 @@ class _Walk:
                 clean[self.value(key, shape.key or ANY, where)] = self.value("" if each is None else each, item, where)
         return clean
 
-    def text(self, value: Any, shape: Shape, path: str) -> Any:
+    def text(self, value: Any, shape: FieldType, path: str) -> Any:
         if type(value) is int or (type(value) is bool and str(value) in shape.choices):
             value = str(value)
         if not isinstance(value, str):
@@ -175,7 +175,7 @@ class _Walk:
             self.fault(path, f"is over the limit of {_MAX_NAME:,} characters.")
         return value
 
-    def quantity(self, value: Any, shape: Shape, path: str) -> Any:
+    def quantity(self, value: Any, shape: FieldType, path: str) -> Any:
         text = str(value).strip() if type(value) in (str, int, float) else ""
         if len(text) > MAX_LENGTH:
             return self.fault(path, f"is over the limit of {MAX_LENGTH} characters for a quantity.")
@@ -183,7 +183,7 @@ class _Walk:
             return self.mismatch(value, "quantity", path, _unit_meant(text))
         return value if not isinstance(value, str) and abs(value) <= shape.most else text
 
-    def number(self, value: Any, shape: Shape, path: str) -> Any:
+    def number(self, value: Any, shape: FieldType, path: str) -> Any:
         number = value
         if isinstance(value, str):
             with contextlib.suppress(msgspec.ValidationError):
@@ -211,7 +211,7 @@ def _field_meant(name: str, struct: type[msgspec.Struct]) -> str | None:
     return near(name, fields, 0.8 if knows_all_fields(struct) else 0.9)
 
 
-def _form_of(shape: Shape) -> str:
+def _form_of(shape: FieldType) -> str:
     """What text with a pattern must be. One that is no time, duration or quantity is a list of known words."""
     if shape.role in EXPECTED or shape.pattern is None:
         return shape.role
@@ -219,7 +219,7 @@ def _form_of(shape: Shape) -> str:
     return f"one or more of {', '.join(words)}, with commas between them"
 
 
-def _is_unset(value: Any, shape: Shape) -> bool:
+def _is_unset(value: Any, shape: FieldType) -> bool:
     """Go writes these for a field that was never set."""
     return bool(shape.choices or shape.role == "time") and value in ("", _ZERO_TIME)
 

@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from scheduler_core.cluster import Correction
-from scheduler_core.intake.documents import UNDECODABLE, Document, dig
+from scheduler_core.intake.documents import UNDECODABLE, RawDocument, dig
 from scheduler_core.intake.problems import Place, Remarks
 from scheduler_core.intake.schema.checking import check
 from scheduler_core.intake.schema.stripping import stripped
@@ -42,7 +42,7 @@ def group_of(api_version: str) -> str:
     return api_version.rpartition("/")[0]
 
 
-def stored_kind(document: Document) -> type[Object] | None:
+def stored_kind(document: RawDocument) -> type[Object] | None:
     """Other projects have kinds of the same names, so the group must match too, if one is given."""
     name = "LocalQueue" if (document.kind, group_of(document.api_version)) == ("Queue", KUEUE_GROUP) else document.kind
     kind = STORED_KINDS.get(name)
@@ -69,7 +69,7 @@ def directly(body: Any, struct: type[S]) -> S | None:
     return found
 
 
-def decode_object(document: Document, kind: type[Object], remarks: Remarks) -> Object | None:
+def decode_object(document: RawDocument, kind: type[Object], remarks: Remarks) -> Object | None:
     """None if it has problems, which are then among the remarks."""
     if kind in _BULK and document.api_version == kind.API_VERSION:
         dumped = directly(document.body, kind)
@@ -98,7 +98,7 @@ def decode_object(document: Document, kind: type[Object], remarks: Remarks) -> O
     return found
 
 
-def _checked(document: Document, body: dict[str, Any], kind: type[Object], remarks: Remarks) -> Object | None:
+def _checked(document: RawDocument, body: dict[str, Any], kind: type[Object], remarks: Remarks) -> Object | None:
     place = place_of(document)
     current = upgraded(kind.__name__, document.api_version.rpartition("/")[2], body)
     found = check({**current, "kind": kind.__name__}, kind, place, remarks)
@@ -115,7 +115,7 @@ def _is_placed(item: Resource) -> bool:
     return bool(item.metadata.namespace) != isinstance(item, Node)
 
 
-def place_of(document: Document) -> Place:
+def place_of(document: RawDocument) -> Place:
     metadata = dig(document.values(), "metadata")
     parts = [dig(metadata, "namespace"), dig(metadata, "name") or dig(metadata, "generateName")]
     key = "/".join(clipped(part) for part in parts if isinstance(part, str) and part)

@@ -18,9 +18,8 @@ class Arrivals:
         self._controller = controller
         self._start = start
         self._never_ready = set(controller.scenario.never_ready)
-        ready = controller.scenario.ready_seconds
-        self._ready_seconds: dict[str, int] = {} if isinstance(ready, int) else ready
-        self._usual_ready_seconds: int = ready if isinstance(ready, int) else 0
+        self._ready_seconds: dict[str, int] = controller.scenario.ready_seconds
+        self._usual_ready_seconds: int = controller.scenario.other_ready_seconds
 
     def take(self, key: str, source: Workload, reason: str) -> None:
         """Follows `WorkloadReconciler.Create`."""

@@ -202,7 +202,7 @@ class Controller:
             self.changes.append(Change(workload.key, phase, reason, workload.cluster_queue, grants, "", detail))
 
     def start_run(self, workload: WorkloadState) -> None:
-        seconds = self._run_seconds.get(workload.key)
+        seconds = self._run_seconds.get(workload.key, self._other_run_seconds)
         if seconds is not None:
             self.finish_by(workload, self.now + seconds, False)
 

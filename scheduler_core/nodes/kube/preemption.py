@@ -20,7 +20,7 @@ _NOW = float("inf")  # When a pod started that has no start time.
 _LOWEST_PRIORITY = -(2**31)
 
 
-class Eviction(NamedTuple):
+class NodeEviction(NamedTuple):
     """They sort as pickOneNodeForPreemption prefers them."""
 
     cost: tuple[float, ...]
@@ -37,12 +37,12 @@ class DryRun:
         self._started = {key: parse_time(time) for key, time in starts if time}
         self.work = 0  # How many nodes and pods it has looked at.
 
-    def options(self, shape: Shape) -> list[Eviction]:
+    def options(self, shape: Shape) -> list[NodeEviction]:
         """Each node on which evictions would make room, the likeliest first."""
         filters, neighbours = NodeFilters(shape), Neighbours(shape, self._fleet)
         return sorted(filter(None, (self._on(host, filters, neighbours) for host in self._fleet.hosts.values())))
 
-    def place(self, shape: Shape, pods: list[str], options: list[Eviction]) -> Iterator[Eviction]:
+    def place(self, shape: Shape, pods: list[str], options: list[NodeEviction]) -> Iterator[NodeEviction]:
         """Makes room for pods of one shape in turn, and binds them, for as long as that works."""
         filters, neighbours, heap = NodeFilters(shape), Neighbours(shape, self._fleet), options[:]
         for pod in pods:
@@ -57,7 +57,7 @@ class DryRun:
             heapq.heappush(heap, chosen._replace(cost=()))
             yield chosen
 
-    def _best(self, heap: list[Eviction], filters: NodeFilters, neighbours: Neighbours) -> Eviction | None:
+    def _best(self, heap: list[NodeEviction], filters: NodeFilters, neighbours: Neighbours) -> NodeEviction | None:
         """An entry may be out of date, so it is worked out again before it counts."""
         while heap:
             known = heapq.heappop(heap)
@@ -68,7 +68,7 @@ class DryRun:
                 heapq.heappush(heap, now)
         return None
 
-    def _on(self, host: Host, filters: NodeFilters, neighbours: Neighbours) -> Eviction | None:
+    def _on(self, host: Host, filters: NodeFilters, neighbours: Neighbours) -> NodeEviction | None:
         """SelectVictimsOnNode: all lower pods go, and as many as leave room come back, the most important first."""
 
         def fits() -> bool:
@@ -92,8 +92,8 @@ class DryRun:
         for key in victims:
             self._fleet.bind(key, lower[key], host.name)
         if not (is_possible and victims):
-            return Eviction((_LOWEST_PRIORITY - 1,), host.name, ()) if is_possible else None
+            return NodeEviction((_LOWEST_PRIORITY - 1,), host.name, ()) if is_possible else None
         priorities = [lower[key].priority for key in victims]
         summed = sum(each - _LOWEST_PRIORITY for each in priorities)
         cost = (priorities[0], summed, len(victims), -self._started.get(victims[0], _NOW))
-        return Eviction(cost, host.name, tuple(victims))
+        return NodeEviction(cost, host.name, tuple(victims))

@@ -1,8 +1,13 @@
 """A job that Kueue would not queue is not queued here, and the finding says why."""
 
+import msgspec
 import pytest
 
-from scheduler_core.objects import to_document
+from scheduler_core.analysis.experiments.edits import Replace
+from scheduler_core.analysis.experiments.fixes.suggest import suggest
+from scheduler_core.analysis.experiments.forking import fork
+from scheduler_core.analysis.run import replay
+from scheduler_core.objects import Object, to_document
 from scheduler_core.objects.queues import ClusterQueue
 from tests.kit.files import KUEUE, QUEUES, assumptions, config_map, job, manager, manifest, notices, template, workloads
 from tests.kit.kueue import configuration
@@ -122,3 +127,14 @@ def test_a_field_of_another_version_is_dropped(queues):
     [[meant]] = [correction.objects for correction in cluster.reading.notices[0].corrections]
 
     assert (cluster.all(ClusterQueue)[0].spec.cohort_name, meant.spec.cohort_name) == ("", "lab")
+
+
+@pytest.mark.parametrize("told", MISTAKES)
+def test_the_correction_is_a_fix_that_holds_as_a_file_and_as_a_fork(told):
+    cluster = read_files(QUEUES, MISTAKES[told])
+    [fix] = suggest(cluster, replay(cluster)).findings[0].fixes
+    objects = msgspec.convert([each for each in fix.documents if each["kind"] != "Scenario"], tuple[Object, ...])
+
+    assert "is admitted" in fix.result
+    for fixed in (read_files(QUEUES, MISTAKES[told], fix.documents), fork(cluster, (Replace(objects),)).cluster):
+        assert (len(replay(fixed).final.running), replay(fixed).findings) == (1, [])

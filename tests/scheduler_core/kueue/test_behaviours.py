@@ -5,6 +5,7 @@ A case gets `make`, which builds a cluster with the behaviour switched on or off
 
 import pytest
 
+from scheduler_core.clock.step import frames
 from scheduler_core.kueue.gates import can_set_gate
 from scheduler_core.kueue.releases import BEHAVIOURS, behaviours_of
 from scheduler_core.kueue.settings import MODELLED_GATES
@@ -17,7 +18,6 @@ from tests.kit.kueue import (
     cohort,
     configuration,
     flavor,
-    kueue,
     local_queue,
     queue,
     report,
@@ -26,8 +26,8 @@ from tests.kit.kueue import (
     workload,
 )
 from tests.kit.reading import item
+from tests.kit.topology import fabric, in_one, on_nodes
 
-HOST = "kubernetes.io/hostname"
 BY_SHARE = {"fairSharing": FAIR["fairSharing"]}
 CASES = {}
 
@@ -467,39 +467,6 @@ def fair_search_without_cohort(make):
 # Topology.
 
 
-def fabric(slots=110, flavors=("default",), **gpus):
-    """Nodes by name, each in the rack that its first letter names."""
-    status = {"conditions": [{"type": "Ready", "status": "True"}]}
-    nodes = [
-        item(
-            "Node",
-            name,
-            api="v1",
-            metadata={"labels": {"pool": "gpu", "rack": name[0], HOST: name}},
-            status={**status, "allocatable": {GPU: size, "pods": slots}},
-        )
-        for name, size in gpus.items()
-    ]
-    topology = kueue("Topology", "fabric", {"levels": [{"nodeLabel": "rack"}, {"nodeLabel": HOST}]})
-    return [topology, *[flavor(name, topologyName="fabric", nodeLabels={"pool": "gpu"}) for name in flavors], *nodes]
-
-
-def on_nodes(holder, node):
-    given = holder["status"]["admission"]["podSetAssignments"][0]
-    given["topologyAssignment"] = {
-        "levels": [HOST],
-        "slices": [
-            {"domainCount": 1, "valuesPerLevel": [{"universal": node}], "podCounts": {"universal": given["count"]}}
-        ],
-    }
-    return holder
-
-
-def in_one(level, job):
-    job["spec"]["podSets"][0]["topologyRequest"] = {"required": level}
-    return job
-
-
 def nodes_of(cluster):
     """Where the job's last pod set went, or else its outcome."""
     entry = first(cluster)
@@ -614,6 +581,107 @@ def overrun_despite_timeout(make):
     return tries(
         make(queue("a", 1), job, neverReady=["a/job"], config={"waitForPodsReady": {"timeout": "10s"}}), "a/job"
     )
+
+
+def evictions(cluster):
+    return [(each[0], each[3]) for each in story(cluster) if each[2] == "evicting"]
+
+
+@case([(15, "PodsReadyTimeout")], [])
+def recovery_by_default(make):
+    config, failure = {"waitForPodsReady": {"timeout": "10s"}}, {"at": 5, "failPod": "a/job"}
+    return evictions(make(queue("a", 1), running("a/job", 1), config=config, events=[failure], maxCycles=1))
+
+
+@case(["job"], [])
+def priority_follows_class(make):
+    reference = {"group": "kueue.x-k8s.io", "kind": "WorkloadPriorityClass", "name": "usual"}
+    items = queue("a", 1, within="LowerPriority"), running("a/old", 1), workload("a/job", 1, priorityClassRef=reference)
+    raised = {"at": 5, "apply": item("WorkloadPriorityClass", "usual", value=9)}
+    return admitted(make(*items, item("WorkloadPriorityClass", "usual", value=0), events=[raised]))
+
+
+def annotated(job, name, value):
+    job["metadata"]["annotations"] = {f"kueue.x-k8s.io/{name}": value}
+    return job
+
+
+@case(["boosted"], ["older"])
+def priority_boost(make):
+    boosted = annotated(workload("a/boosted", 1), "priority-boost", "5")
+    return admitted(make(queue("a", 1), workload("a/older", 1, age=99), boosted))
+
+
+# Elastic jobs.
+
+
+def next_slice(count, **settings):
+    return annotated(workload("a/job", 1, count=count, **settings), "workload-slice-replacement-for", "a/small")
+
+
+@case(["a/job"], ["a/small"])
+def elastic_jobs(make):
+    return report(make(queue("a", 4), running("a/small", 1, count=3), next_slice(4))).final.running
+
+
+@case(["a/one"], [])
+def slice_preempts_for_growth(make):
+    holders = running("a/small", 1, count=3, priority=9), running("a/one", 1)
+    return list(first(make(queue("a", 4, within="LowerPriority"), *holders, next_slice(4, priority=9))).targets or ())
+
+
+@case("admitted", "no-fit")
+def slice_reserves_growth(make):
+    small, job = running("a/small", 1, count=2), next_slice(2)
+    for each in (small["spec"]["podSets"], small["status"]["admission"]["podSetAssignments"]):
+        each.append(each[0] | {"name": "second"})
+    job["spec"]["podSets"].append(job["spec"]["podSets"][0] | {"name": "second", "count": 3})
+    return first(make(queue("a", 5), small, job)).outcome.replace("no-candidates", "no-fit")
+
+
+# Failed nodes.
+
+
+def after_failure(make, spare=1, event=None, **scenario):
+    """What happens to a job on r1 from the moment, at 10 s, at which that node fails."""
+    items = fabric(r1=1, r2=spare), queue("a", 9), on_nodes(running("a/job", 1), "r1")
+    failure = {"at": 10, **(event or {"failNode": "r1"})}
+    changes = (
+        (frame.at, each) for frame in frames(make(*items, events=[failure], **scenario)) for each in frame.before
+    )
+    return [(at, each.reason) for at, each in changes if each.reason in ("NodeReplaced", "NodeFailures")]
+
+
+@case([(311, "NodeReplaced")], [])
+def node_replacement(make):
+    return after_failure(make, behaviours={"replace_after_fixed_time": False})
+
+
+@case([(311, "NodeFailures")], [])
+def replacement_fails_fast(make):
+    return after_failure(make, spare=0, behaviours={"replace_after_fixed_time": False}, maxCycles=1)[:1]
+
+
+@case([(311, "NodeReplaced")], [(41, "NodeReplaced")])
+def replace_on_pod_end(make):
+    return after_failure(make, behaviours={"replace_after_fixed_time": False})
+
+
+@case([(41, "NodeReplaced")], [(311, "NodeReplaced")])
+def replace_after_fixed_time(make):
+    return after_failure(make)
+
+
+@case([(11, "NodeReplaced")], [])
+def replace_on_taints(make):
+    tainted = fabric(r1=1)[-1] | {"spec": {"taints": [{"key": "repair", "effect": "NoExecute"}]}}
+    return after_failure(make, event={"apply": tainted})
+
+
+@case(["job"], [])
+def requeue_after_node_failure(make):
+    items = fabric(r1=1), queue("a", 9), on_nodes(running("a/job", 1), "r1")
+    return admitted(make(*items, events=[{"at": 10, "failNode": "r1", "seconds": 1000}]))
 
 
 def maker(switched, gates, **release):

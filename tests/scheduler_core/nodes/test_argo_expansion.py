@@ -147,7 +147,7 @@ def test_a_pod_has_its_real_name_although_its_item_is_not_kept():
     history = play(node("a"), workflow(dag(task("each", withItems=[{"b": "(2)", "a": 1}]))))
 
     assert expressions.fnv("a") == 0xE40C292C
-    assert list(history.lives) == [f"dev/flow-work-{expressions.fnv('flow.each(0:a:1,b:2)')}"]
+    assert list(history.lifecycles) == [f"dev/flow-work-{expressions.fnv('flow.each(0:a:1,b:2)')}"]
 
 
 def test_a_workflow_in_progress_goes_on_from_where_the_dump_shows_it():
@@ -230,7 +230,7 @@ def test_expansion_stops_at_its_limit(endless, monkeypatch):
     monkeypatch.setattr(plan, "MAX_STEPS", 200)
     history = play(node("a"), workflow(dag(endless, task("b", template="main"))))
 
-    assert len(history.lives) <= 200
+    assert len(history.lifecycles) <= 200
     assert "the rest is left out" in finding(history, "not-modelled").summary
 
 
@@ -248,7 +248,7 @@ def test_expansion_stops_at_its_limit(endless, monkeypatch):
 def test_a_workflow_that_argo_would_refuse_makes_no_pods(tasks, cause):
     history = play(node("a"), workflow(dag(*tasks)))
 
-    assert history.lives == {}
+    assert history.lifecycles == {}
     assert cause in finding(history, "workflow").summary
 
 

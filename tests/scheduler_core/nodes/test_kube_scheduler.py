@@ -87,7 +87,7 @@ def test_nodes_come_and_go_with_the_scenario():
     history = play(node("a", cpu=1), pod("big", 3), events=events)
 
     assert attempts(history) == [(0, "big", "unschedulable"), (5, "big", "b"), (12, "late", "unschedulable")]
-    assert history.lives["dev/big"][0].ending == "deleted"
+    assert history.lifecycles["dev/big"][0].ending == "deleted"
 
 
 def test_the_pods_of_a_replica_set_are_spread_over_zones_by_default():
@@ -141,8 +141,11 @@ def test_an_explanation_gives_the_whole_tie_or_the_nearest_miss():
     history = play(node("a"), node("b"), node("c", 2), pod("fits"), pod("huge", 5))
 
     assert "one of 2 nodes that tie with 454 points: a and b" in plain(explain_pod(history, "dev/fits").lead)
-    assert explain_pod(history, "dev/huge").notes == ["Closest is b, with 4 cores free."]
-    assert finding(history, "unschedulable-pods").summary.endswith("0/3 nodes are available: 3 Insufficient cpu.")
+    assert explain_pod(history, "dev/huge").notes == [
+        "It asks for 5 cores, and the largest node has 4 cores.",
+        "Closest is b, with 4 cores free.",
+    ]
+    assert "0/3 nodes are available: 3 Insufficient cpu." in finding(history, "unschedulable-pods").summary
 
 
 def test_what_is_left_out_is_said():
@@ -151,13 +154,11 @@ def test_what_is_left_out_is_said():
         pod("low", nodeName="a"),
         pod("batch", schedulerName="volcano"),
         pod("stateful", volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]),
-        pod("vip", 2, priority=9),
     )
 
     assert {each.facts.cause: each.workloads for each in findings(history, "not-modelled")} == {
         "another-scheduler": ["dev/batch"],
         "volumes": ["dev/stateful"],
-        "pod-preemption": ["dev/vip"],
     }
 
 

@@ -72,15 +72,17 @@ def compare(a: Replayed, b: Replayed) -> Comparison:
     looping = _looping(a), _looping(b)
     pods_a, pods_b = _pod_figures(a), _pod_figures(b)
     changed = []
-    for key in sorted(tallies[0].lives.keys() | tallies[1].lives.keys()):
-        one, other = (_fate(tally.lives.get(key), key in loop) for tally, loop in zip(tallies, looping, strict=True))
+    for key in sorted(tallies[0].lifecycles.keys() | tallies[1].lifecycles.keys()):
+        one, other = (
+            _fate(tally.lifecycles.get(key), key in loop) for tally, loop in zip(tallies, looping, strict=True)
+        )
         if one != other:
             changed.append(Changed(key, name(key), one, other))
     changed.sort(key=_by_size)
     divergence, problems = first_divergence(a.frames, b.frames, name), _problems(a.findings, b.findings)
     figures = [
         Figure("The run", *(_ending(side) for side in (a, b))),
-        *(_kueue_figures(*tallies) if tallies[0].lives or tallies[1].lives else ()),
+        *(_kueue_figures(*tallies) if tallies[0].lifecycles or tallies[1].lifecycles else ()),
         *(Figure(label, pods_a.get(label, "none"), pods_b.get(label, "none")) for label in pods_a | pods_b),
     ]
     headline, detail = _headline(b, problems, bool(divergence or changed)), _detail(divergence, changed)
@@ -125,7 +127,7 @@ def _ending(side: Replayed) -> str:
 
 def _kueue_figures(a: Tally, b: Tally) -> list[Figure]:
     def rows(tally: Tally) -> dict[str, str]:
-        lives = list(tally.lives.values())
+        lives = list(tally.lifecycles.values())
         waits = [life.waited for life in lives if life.waited or life.admissions or life.phase == "waiting"]
         return {
             "Admissions": f"{sum(life.admissions for life in lives):,}",

@@ -29,7 +29,7 @@ class WorkloadTally:
 
 class Tally:
     def __init__(self, cluster: Cluster, frames: list[Frame], until: float) -> None:
-        self.lives: dict[str, WorkloadTally] = {}
+        self.lifecycles: dict[str, WorkloadTally] = {}
         self.used: dict[Slot, float] = defaultdict(float)  # Amounts times seconds.
         self.offered: dict[Slot, float] = defaultdict(float)  # The same, of all nominal quota.
         self._until = until
@@ -44,7 +44,7 @@ class Tally:
         repeat = next((frame.repeat for frame in reversed(frames) if frame.repeat is not None), None)
         if repeat and frames[-1].ending and frames[-1].ending.reason == "repeats":
             self._repeat(frames[-1].at, repeat.seconds, until)
-        for life in self.lives.values():
+        for life in self.lifecycles.values():
             self._advance(life, until, 1)
         for owner in list(self._quotas):
             self._close_quota(owner, until)
@@ -71,7 +71,7 @@ class Tally:
         whole = int((min(end, self._until) - now) // seconds)
         if whole and now + whole * seconds == self._until:
             whole -= 1  # What happens at the very end is not counted.
-        involved = [self.lives[key] for key in {change.workload for _, change in period}]
+        involved = [self.lifecycles[key] for key in {change.workload for _, change in period}]
         if whole:
             for life in involved:
                 self._advance(life, now, 1)
@@ -86,7 +86,7 @@ class Tally:
                 self._change(change, at, 1)
 
     def _change(self, change: Change, at: float, times: int) -> None:
-        life = self.lives.get(change.workload) or self.lives.setdefault(change.workload, WorkloadTally(at))
+        life = self.lifecycles.get(change.workload) or self.lifecycles.setdefault(change.workload, WorkloadTally(at))
         self._advance(life, at, times)
         if change.reason != "Initial":
             life.evictions += times * (change.phase == "evicting" and life.phase != "evicting")

@@ -20,6 +20,7 @@ from scheduler_core.objects.argo import ArgoResource
 from scheduler_core.objects.configuration import Configuration
 from scheduler_core.objects.meta import Metadata
 from scheduler_core.objects.nodes import ConfigMap, Deployment
+from scheduler_core.objects.owners import manifest_of
 from scheduler_core.objects.pods import Namespace, Pod
 from scheduler_core.objects.queues import KueueResource
 from scheduler_core.objects.workloads import Workload
@@ -62,7 +63,9 @@ def _commands(cluster: Cluster, old: Object | None, new: Object) -> Iterator[str
             yield from _configuration(cluster, changed)
         elif isinstance(new, Workload):
             yield from _workload(new, changed)
-        elif isinstance(new, ArgoResource | Pod):
+        elif isinstance(new, Pod):
+            yield from _by_hand(manifest_of(new), new, changed, "spec.template." * bool(new.metadata.owner_references))
+        elif isinstance(new, ArgoResource):
             yield from _by_hand(f"{new.kind} {new.key}", new, changed)
         else:
             yield from _patches(new.kind, new, changed)
@@ -119,7 +122,7 @@ def _workload(workload: Workload, changed: Differences) -> Iterator[str]:
     yield from _patches("workloads.kueue.x-k8s.io", workload, rest)
 
 
-def _by_hand(subject: str, item: Object, changed: Differences) -> Iterator[str]:
+def _by_hand(subject: str, item: Object, changed: Differences, within: str = "") -> Iterator[str]:
     """For what cannot be patched. The input lacks most of the manifest, so the fields are only named."""
     lines = []
     for path, value in changed.items():
@@ -129,7 +132,7 @@ def _by_hand(subject: str, item: Object, changed: Differences) -> Iterator[str]:
             for end, step in enumerate(path, 1)
         )
         field = "".join(steps)[1:].replace("spec.podSets", "podSet").replace(".template.spec.", ": ")
-        lines.append(f"  {field}: {'(remove it)' if value is None else json.dumps(value)}")
+        lines.append(f"  {within}{field}: {'(remove it)' if value is None else json.dumps(value)}")
     if lines:
         yield _comment(f"Change this in the manifest of {subject}, and submit it again:", *first_few(lines))
 

@@ -9,13 +9,14 @@ from scheduler_core.analysis.experiments.fixes.proposals import Candidate, Harm,
 from scheduler_core.analysis.facts import NoNodeFacts, SpecChange
 from scheduler_core.analysis.inventory import job_name
 from scheduler_core.analysis.placement.argo_sources import FieldSource, manifests_of, source_of, templates_of
-from scheduler_core.analysis.placement.spec_changes import changed, changed_container, clause, manifest_of
+from scheduler_core.analysis.placement.spec_changes import changed, changed_container, clause
 from scheduler_core.analysis.report import Finding
 from scheduler_core.cluster import Cluster
 from scheduler_core.nodes.argo.library import Library, as_workflow
 from scheduler_core.nodes.argo.plan import plan
 from scheduler_core.objects import Object
 from scheduler_core.objects.argo import ArgoResource, Template
+from scheduler_core.objects.owners import manifest_of
 from scheduler_core.objects.pods import Pod
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.text.wording import listed

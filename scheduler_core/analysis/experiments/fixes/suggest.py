@@ -63,11 +63,12 @@ def search_to_admit(cluster: Cluster, name: str, budget: int = BUDGET) -> FixSea
     workload = find_workload(cluster, name)
     base = Baseline(replace(cluster, history=None), None if budget >= BUDGET else budget // REPLAYS_FOR_A_FAMILY)
     try:
+        doubt = not_known(base.before.objects, base.before.report.findings).get(workload.key)
+        if doubt is not None:
+            raise NothingToFix(f"What would admit {job_name(workload)} is not known. {doubt.reason}")
         search = FixSearch(base, Goal(workload=workload.key), budget)
     except TooCostly:
         raise NothingToFix("This replay is too long to try changes at once. A longer search can.") from None
-    if doubt := not_known(base.objects, search.focus.before.report.findings).get(workload.key):
-        raise NothingToFix(f"What would admit {job_name(workload)} is not known. {doubt.reason}")
     if not search.goal.is_open(search.focus.before):
         cycle, _ = search.focus.before.admitted.get(workload.key, (None, 0))
         fate = f"is admitted in cycle {cycle}" if cycle else "does not wait at the end of the replay"

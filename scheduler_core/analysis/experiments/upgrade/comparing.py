@@ -170,7 +170,7 @@ class _Observer:
             found = first_divergence(self._old.frames, replayed.frames, str)
             is_as_early = found is not None and found.cycle <= first.cycle
             values["decision", ""] = (found.cycle, *found.decisions) if found and is_as_early else None
-        lives = Tally(replayed.cluster, replayed.frames, self._comparison.seconds).lives
+        lives = Tally(replayed.cluster, replayed.frames, self._comparison.seconds).lifecycles
         is_settled = replayed.ending is not None and replayed.ending.reason == "settled"
         looping = set() if is_settled else loop_victims(replayed.findings)
         for each in self._comparison.workloads:

@@ -34,7 +34,7 @@ class Cutoff:
 
 def divide_at(past: Past, moment: Moment) -> Cutoff:
     walk, divide, is_after = Walk(past), Cutoff(), False
-    lives = walk.lives
+    lives = walk.lifecycles
     for step in walk:
         if not is_after and moment.is_reached_by(step):
             divide.then, is_after = _present(lives.all), True

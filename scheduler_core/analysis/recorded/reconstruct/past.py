@@ -75,7 +75,7 @@ class Walk:
 
     def __init__(self, past: Past) -> None:
         self._past = past
-        self.lives = Lifecycles(past.sizes)
+        self.lifecycles = Lifecycles(past.sizes)
 
     def __iter__(self) -> Iterator[Fact | Turn]:
         sources = self._past.sources
@@ -87,15 +87,15 @@ class Walk:
     def meet_heads(self, turn: Turn) -> None:
         """A head exists, and waits. If it was last seen running before the log began, it was evicted meanwhile."""
         for head in turn.heads:
-            life = self.lives.meet(head.workload, turn.at, head.cluster_queue)
+            life = self.lifecycles.meet(head.workload, turn.at, head.cluster_queue)
             if life.phase in ("running", "evicting") and life.since < self._past.sources.log_begins:
-                self.lives.release(life, turn.at)
+                self.lifecycles.release(life, turn.at)
 
     def take(self, step: Fact | Turn) -> None:
         if isinstance(step, Fact):
-            self.lives.hear(step)
+            self.lifecycles.hear(step)
             return
-        lives = self.lives
+        lives = self.lifecycles
         self.meet_heads(step)
         for head in step.heads:
             life = lives.all[head.workload]
@@ -120,9 +120,9 @@ class Walk:
             yield fact
 
     def _admission(self, fact: Fact) -> LoggedHead | None:
-        if not self.lives.is_new_reservation(fact):
+        if not self.lifecycles.is_new_reservation(fact):
             return None
-        self.lives.make_way(fact)
+        self.lifecycles.make_way(fact)
         seen = fact.seen
         return LoggedHead(
             workload=seen.workload, cluster_queue=seen.cluster_queue, outcome="admitted", pod_sets=seen.pod_sets
@@ -145,5 +145,5 @@ class Walk:
         )
 
     def _can_be_evicted(self, key: str) -> bool:
-        life = self.lives.all.get(key)
+        life = self.lifecycles.all.get(key)
         return life is not None and life.phase in HOLDS and life.phase != "evicting"

@@ -136,10 +136,10 @@ def _guess_places(past: Past, stage: Cluster) -> None:
     decider, walk = Decider(stage), Walk(past)
     for step in walk:
         walk.take(step)
-        for change in walk.lives.take_changes():
-            life = walk.lives.all[change.workload]
+        for change in walk.lifecycles.take_changes():
+            life = walk.lifecycles.all[change.workload]
             if change.pod_sets and not change.reason and life.guessed_place and decider.cost < _GUESSING_BUDGET:
-                _guess_place(past, decider, walk.lives, life)
+                _guess_place(past, decider, walk.lifecycles, life)
 
 
 def _guess_place(past: Past, decider: Decider, lives: Lifecycles, life: Lifecycle) -> None:

@@ -38,7 +38,7 @@ class Reconstruction:
         self._past = past
         self._options = options
         self._walk = Walk(past)
-        self.lives = self._walk.lives
+        self.lifecycles = self._walk.lifecycles
         self._begin = past.sources.begin
         objects = past.revisions.objects_at(past.cluster.objects, self._begin)
         self._ledger = QuotaLedger(past.cluster, objects, options.detail)
@@ -78,10 +78,10 @@ class Reconstruction:
         yield Frame(self._since(self._past.sources.end), ending=self._ending()), None
 
     def _opening(self) -> Frame:
-        self.lives.take_changes()
-        self.lives.evictions.clear()
-        there = [life for _, life in sorted(self.lives.all.items()) if life.phase not in GONE]
-        changes = [self.lives.standing(life, "Initial") for life in there]
+        self.lifecycles.take_changes()
+        self.lifecycles.evictions.clear()
+        there = [life for _, life in sorted(self.lifecycles.all.items()) if life.phase not in GONE]
+        changes = [self.lifecycles.standing(life, "Initial") for life in there]
         tree = self._ledger.tree() if self._options.detail else None
         return Frame(0, changes, start=format_time(self._begin), tree=tree, balances_before=self._ledger.book(changes))
 
@@ -99,7 +99,7 @@ class Reconstruction:
 
     def _note_changes(self, at: float) -> Iterator[tuple[Frame, None]]:
         """Hold on to the latest changes, in case a cycle follows at once."""
-        changes = self.lives.take_changes()
+        changes = self.lifecycles.take_changes()
         if changes:
             yield from self._unfold()
             self._pattern = None
@@ -125,7 +125,7 @@ class Reconstruction:
         before, self._changes = self._changes, []
         balances_before = self._ledger.book(before)
         self._walk.take(turn)
-        after = self.lives.take_changes()
+        after = self.lifecycles.take_changes()
         balances = self._ledger.book(after)
         at = self._since(turn.at)
         cycle = Cycle(turn.number, at, self._entries_of(turn), self._ledger.shares(), logged_as=turn.logged_as)
@@ -168,7 +168,7 @@ class Reconstruction:
 
     def _entry(self, head: LoggedHead, order: int | None) -> Entry:
         """Equal entries are one object, since a long log has few different ones."""
-        queue = head.cluster_queue or self.lives.all[head.workload].cluster_queue
+        queue = head.cluster_queue or self.lifecycles.all[head.workload].cluster_queue
         targets = self._targets(head) if head.outcome == "preempting" else None
         goes_first = head.workload in self._preemptors
         if self._ledger.preemptors_first and head.outcome in ("preempting", "deferred"):
@@ -187,19 +187,19 @@ class Reconstruction:
 
     def _targets(self, head: LoggedHead) -> dict[str, str] | None:
         """At the default verbosity a waiting preemptor's victims are only counted, but we know who they are."""
-        evicting = self.lives.evicting
+        evicting = self.lifecycles.evicting
         targets = {
             victim.workload: victim.reason or (evicting[victim.workload].cause if victim.workload in evicting else "")
             for victim in head.victims
         }
         awaited = notes.awaited(head.message)
         if awaited is not None and awaited > len(targets):
-            own = {life.key: life.cause for life in self.lives.victims_of(head.workload)} | targets
+            own = {life.key: life.cause for life in self.lifecycles.victims_of(head.workload)} | targets
             targets = own if len(own) == awaited else targets
         return {key: targets[key] or "Preempted" for key in sorted(targets)} or None
 
     def _ending(self) -> Ending:
-        phases = sorted((key, life.phase) for key, life in self.lives.all.items())
+        phases = sorted((key, life.phase) for key, life in self.lifecycles.all.items())
         final = Final(
             running=[key for key, phase in phases if phase in HOLDS],
             waiting=[key for key, phase in phases if phase == "waiting"],

@@ -72,7 +72,7 @@ def test_folded_and_endless_runs_are_counted_as_if_spelt_out(until, delays):
 
     def counts(source, options):
         tally = Tally(source, list(frames(source, options)), until)
-        return tally.lives, tally.used
+        return tally.lifecycles, tally.used
 
     assert counts(endless, Options()) == counts(bounded, Options()) == counts(bounded, Options(full=True))
 

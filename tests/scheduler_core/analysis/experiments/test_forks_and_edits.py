@@ -128,11 +128,21 @@ def test_a_priority_can_be_changed_before_the_workload_is_submitted():
     assert admissions(fork(source, (SetField("Workload", "late", "priority", 5),)).cluster) == [(7, "late")]
 
 
-def test_an_edit_that_the_replay_would_ignore_is_refused():
+def test_a_running_workload_can_be_stopped_at_any_cycle():
     source = full_queue()
 
-    with pytest.raises(CannotEdit, match="team/old holds quota at that moment"):
-        fork(source, (SetField("Workload", "team/old", "priority", 9),), entering(source, 2))
+    forked = fork(source, (SetField("Workload", "team/old", "active", False),), entering(source, 3))
+
+    assert admissions(forked.cluster) == [(2, "new")]
+
+
+def test_a_running_workload_that_is_demoted_is_preempted():
+    items = queue("team", 4, within="LowerPriority", queueingStrategy="StrictFIFO"), running("team/old", 4)
+    source = cluster(*items, workload("team/new", 2, age=30), maxCycles=8)
+
+    forked = fork(source, (SetField("Workload", "team/old", "priority", -1),), entering(source, 3))
+
+    assert (admissions(source), admissions(forked.cluster)) == ([], [(4, "new")])
 
 
 @pytest.mark.parametrize("cycle", [None, 3])

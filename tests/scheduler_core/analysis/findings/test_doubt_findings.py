@@ -21,7 +21,6 @@ def checked_by(controller):
     ("objects", "workload", "cause"),
     [
         (checked_by("kueue.x-k8s.io/multikueue"), {}, "multikueue"),
-        (queue("a", 4), {"metadata": {"annotations": {"kueue.x-k8s.io/elastic-job": "true"}}}, "elastic"),
         (queue("a", 4), {"status": {"unhealthyNodes": [{"name": "n1"}]}}, "node-replacement"),
         (
             [configuration(featureGates={"ConcurrentAdmission": True}), *queue("a", 4, concurrentAdmissionPolicy={})],
@@ -43,24 +42,6 @@ def test_a_gate_is_a_finding_only_if_it_is_unknown_or_changed_and_not_followed()
     assert found(PartialAdmission=False, TASBalancedPlacement=False, TLSOptions=False) == []
     assert kinds(found(HierarchicalCohorts=False)) == [("not-modelled", "gate")]
     assert "Did you mean PartialAdmission?" in found(PartialAdmision=True)[0].summary
-
-
-def test_a_node_that_fails_under_a_topology_assignment_is_a_finding():
-    def node(ready):
-        status = {"allocatable": {GPU: 8, "pods": 9}, "conditions": [{"type": "Ready", "status": ready}]}
-        labels = {"pool": "gpu", "kubernetes.io/hostname": "n1"}
-        return item("Node", "n1", api="v1", metadata={"labels": labels}, status=status)
-
-    [finding] = findings_of(
-        item("Topology", "site", spec={"levels": [{"nodeLabel": "kubernetes.io/hostname"}]}),
-        item("ResourceFlavor", "default", spec={"topologyName": "site", "nodeLabels": {"pool": "gpu"}}),
-        node("True"),
-        queue("a", 4),
-        written("a/train", 1),
-        events=[{"at": 5, "apply": node("False")}],
-    )
-
-    assert (kinds([finding]), finding.workloads) == ([("not-modelled", "node-replacement")], ["a/train"])
 
 
 def devices(request, **mapping):

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from scheduler_core.intake import limits
 from scheduler_core.intake.commands import GET_WORKLOADS
-from scheduler_core.intake.documents import Document, dig, items_of, mappings
+from scheduler_core.intake.documents import RawDocument, dig, items_of, mappings
 from scheduler_core.intake.jobs import replicas
 from scheduler_core.intake.jobs.job import QUEUE_NAME, GenericJob, decode_job, job_spec
 from scheduler_core.intake.jobs.spec import KindSpec
@@ -52,24 +52,26 @@ class Placed(NamedTuple):
     place: Place
 
 
-class Inventory:
+class Collected:
     def __init__(self, remarks: Remarks) -> None:
         self.remarks = remarks
         self.entries: dict[tuple[str, str], Placed] = {}  # By kind and key, in the order of the files.
-        self.scenario: Document | None = None
-        self.captures: list[Document] = []  # Each says what a capture could not read.
-        self.for_nodes: list[Document] = []
-        self.unmodelled: list[Document] = []  # Jobs of other kinds that carry a queue name, cut down to their metadata.
+        self.scenario: RawDocument | None = None
+        self.captures: list[RawDocument] = []  # Each says what a capture could not read.
+        self.for_nodes: list[RawDocument] = []
+        self.unmodelled: list[
+            RawDocument
+        ] = []  # Jobs of other kinds that carry a queue name, cut down to their metadata.
         self.controllers: list[GenericJob] = []  # From a cluster, and outside Kueue. Not kept once there is a pod.
         self._has_pods = False
-        self.runtimes: dict[tuple[str, str], Document] = {}  # Of TrainJobs, by kind and key.
+        self.runtimes: dict[tuple[str, str], RawDocument] = {}  # Of TrainJobs, by kind and key.
         self.setup = SetupSources(remarks)
         self.logs: Collector | None = None
         self.passed_over: list[str] = []  # Why each skipped file gave nothing, in case all of them do.
         self._count = 0
         self._workloads_of_file: list[Workload] = []
 
-    def add(self, document: Document) -> None:
+    def add(self, document: RawDocument) -> None:
         self._count += 1
         if self._count > limits.MAX_OBJECTS:
             raise too_much(document.place.file, "the number of objects", limits.MAX_OBJECTS)
@@ -115,7 +117,7 @@ class Inventory:
         place = Place("the watch stream")
         for item in present:
             if isinstance(item, Configuration):
-                self.setup.add(Document(to_document(item), place))
+                self.setup.add(RawDocument(to_document(item), place))
             elif item.kind not in kinds and (has_queues or item.kind != "Workload"):
                 self.entries[item.kind, item.key] = Placed(item, place)
 
@@ -143,7 +145,7 @@ class Inventory:
             self.logs = Collector()
         return self.logs
 
-    def _add_other(self, document: Document) -> None:
+    def _add_other(self, document: RawDocument) -> None:
         body = document.body
         if isinstance(body, list):
             self._add_items(document, {}, body)
@@ -156,7 +158,7 @@ class Inventory:
         elif "items" in body and (document.kind.endswith("List") or not document.kind):
             self._add_list(document)
         elif not document.kind and isinstance(body.get("object"), dict) and isinstance(body.get("type"), str):
-            self._add_watched(body["type"], body.get("at"), Document(body["object"], document.place))
+            self._add_watched(body["type"], body.get("at"), RawDocument(body["object"], document.place))
         elif document.kind == "History" and group_of(document.api_version) == "cyclescope":
             self._add_window(document)
         elif document.kind == "Event":
@@ -170,12 +172,14 @@ class Inventory:
         elif not self.setup.add(document) and not self._add_job(document):
             self.offer_to_nodes(document)
 
-    def _add_items(self, document: Document, envelope: dict[str, Any], items: list[Any]) -> None:
-        documents = (Document(item, document.place, namespace=document.namespace) for item in items if item is not None)
+    def _add_items(self, document: RawDocument, envelope: dict[str, Any], items: list[Any]) -> None:
+        documents = (
+            RawDocument(item, document.place, namespace=document.namespace) for item in items if item is not None
+        )
         for each in items_of(envelope, documents):
             self.add(each)
 
-    def _add_list(self, document: Document) -> None:
+    def _add_list(self, document: RawDocument) -> None:
         body = document.body
         if not isinstance(body["items"], list | None):
             self.remarks.problem(document.place, "items must be a list. Start each item with a dash.")
@@ -185,14 +189,14 @@ class Inventory:
             sentence = "{} ends before the `kind: List` that kubectl prints last, so it may be cut off. Save it again."
             self.remarks.notice("misconfiguration", "partial-list", sentence, document.place.file, title=PARTIAL)
 
-    def _add_window(self, document: Document) -> None:
+    def _add_window(self, document: RawDocument) -> None:
         window = check(document.body.get("spec"), WrittenWindow, place_of(document), self.remarks, "spec")
         if window is not None and any(each.span().first > each.span().last for each in (window, *window.gaps)):
             self.remarks.problem(place_of(document), "a `from` is later than its `to`.")
         elif window is not None:
             self._collector().add_window(window)
 
-    def _add_watched(self, change: str, at: Any, document: Document) -> None:
+    def _add_watched(self, change: str, at: Any, document: RawDocument) -> None:
         kind = stored_kind(document)
         if document.kind == "Event":
             self._collector().add_event(document.body)
@@ -206,7 +210,7 @@ class Inventory:
             written = max(filter(None, writes), default=None)
             self._collector().add_watch(WatchLine(item, change == "DELETED", _time(at), written))
 
-    def _add_job(self, document: Document) -> bool:
+    def _add_job(self, document: RawDocument) -> bool:
         metadata = document.body.get("metadata")
         queued = any(dig(document.body, *path, QUEUE_NAME) for path in _PLACES_OF_QUEUE_NAME)
         spec = job_spec(document)
@@ -229,10 +233,10 @@ class Inventory:
             job = decode_job(document, spec, Remarks()) if spec else None
         self.keep(job, document.place)
         if job is None:
-            self.unmodelled.append(Document({"metadata": metadata}, place_of(document), document.kind))
+            self.unmodelled.append(RawDocument({"metadata": metadata}, place_of(document), document.kind))
         return True
 
-    def _note_controller(self, document: Document, spec: type[KindSpec] | None) -> None:
+    def _note_controller(self, document: RawDocument, spec: type[KindSpec] | None) -> None:
         if spec and document.kind in replicas.KINDS and not self._has_pods:
             with suppress(Refused):
                 job = decode_job(document, spec, Remarks())
@@ -242,7 +246,7 @@ class Inventory:
     def has_node_groups(self) -> bool:
         return any(each.kind == "NodePool" or each.kind.startswith("Machine") for each in self.for_nodes)
 
-    def offer_to_nodes(self, document: Document) -> None:
+    def offer_to_nodes(self, document: RawDocument) -> None:
         from scheduler_core.intake.kinds.node_layer import claims
 
         if claims(document.body):
