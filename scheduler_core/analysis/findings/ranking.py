@@ -38,13 +38,14 @@ MOST_ALIKE = 5  # Findings of one kind and cause.
 def ranked(findings: Iterable[Finding]) -> list[Finding]:
     """Worst first: by severity and kind, then what really happened, then the number of workloads that it touches."""
 
-    def harm(finding: Finding) -> tuple[int, int, bool, bool, int, int, str]:
+    def harm(finding: Finding) -> tuple[int, int, bool, bool, bool, int, int, str]:
         severity, kind = _place(finding.severity, SEVERITIES), _place(finding.kind, KINDS)
         return (
             severity,
             kind,
             finding.source != "recorded",
             finding.facts.cause not in ("input", "left-out"),  # A gap in the input casts doubt on the others.
+            isinstance(finding.facts, GatheredFacts),
             -len(finding.workloads),
             finding.cycle or 0,
             finding.id,

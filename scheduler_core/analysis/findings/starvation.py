@@ -110,7 +110,7 @@ def _overtaken_finding(replayed: Replayed, wait: Wait, passers: list[str]) -> Fi
 def _lent_out(replayed: Replayed) -> Iterator[Finding]:
     usage, queues = HeldQuota(replayed.end), replayed.objects.of(ClusterQueue)
     owners = QuotaOwners(replayed.objects, usage)
-    owed: dict[tuple[str, str], list[Decision]] = {}  # By ClusterQueue, and the cohort if the quota is that one's.
+    owed: dict[tuple[str, str], list[Decision]] = {}  # By the owner of the quota: a ClusterQueue, or a cohort.
     for _, decision in sorted(replayed.last_decisions.items()):
         entry, queue = decision.entry, queues.get(decision.entry.cluster_queue)
         if queue is None or entry.outcome != "no-candidates" or not parts_of(cause_of(entry), QuotaShort):
@@ -118,10 +118,10 @@ def _lent_out(replayed: Replayed) -> Iterator[Finding]:
         needs = by_slot(entry.pod_sets or ())
         owner = owners.nearest(queue, needs) if needs and queue.spec.cohort_name else None
         if owner is not None:
-            owed.setdefault((queue.key, owner), []).append(decision)
-    for (name, cohort), decisions in owed.items():
+            owed.setdefault(("", owner) if owner else (queue.key, ""), []).append(decision)
+    for (_, cohort), decisions in owed.items():
         if borrowers := _borrowers(replayed, usage, decisions[0], owners.members.get(cohort, ())):
-            yield _lent_finding(replayed, queues[name], cohort, decisions, borrowers)
+            yield _lent_finding(replayed, queues[decisions[0].entry.cluster_queue], cohort, decisions, borrowers)
 
 
 def _borrowers(replayed: Replayed, usage: HeldQuota, decision: Decision, inside: Container[str]) -> list[str]:
@@ -158,7 +158,7 @@ def _lent_finding(
         f"{replayed.name(keys[0])} needs {needs}, which is within the unused nominal quota of {owner}. "
         f"That quota is lent out, and {obstacle}, so {replayed.names(keys)} "
         f"{verb(keys, 'waits', 'wait')} until a borrower finishes.",
-        title=f"{queue.key} cannot reclaim {f'the quota of its cohort {cohort}' if cohort else 'its own quota'}",
+        title=f"{f'Cohort {cohort}' if cohort else queue.key} cannot reclaim its own quota",
         evidence=borrowers[:10],
         facts=QuotaLentFacts(cause="quota-lent", cluster_queue=queue.key, reclaim_within_cohort=policy, cohort=cohort),
     )

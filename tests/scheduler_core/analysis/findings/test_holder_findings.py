@@ -24,7 +24,7 @@ def test_a_cohort_that_cannot_reclaim_its_own_quota(borrowing_limit, is_owed):
 
     found = findings_of(*tree, own, written("b/borrower", 4), written("a/owed", 4))
 
-    assert ("a cannot reclaim the quota of its cohort lab" in [each.title for each in found]) == is_owed
+    assert ("Cohort lab cannot reclaim its own quota" in [each.title for each in found]) == is_owed
 
 
 def test_a_finished_pod_set_that_keeps_its_node():
