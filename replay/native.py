@@ -25,7 +25,7 @@ COMPILED = {
     "kueue/charging": "charger demand",
     "kueue/controller": "arrivals lifecycle node_failures readiness slices timers updates",
     "kueue": "engine messages signature workloads",
-    "kueue/preemption": "classic fair search",
+    "kueue/preemption": "branches classic fair search victims",
     "kueue/queueing": "heads manager obstacles usage_history",
     "kueue/scheduler": "cycle domains flavors ordering plans slices",
     "kueue/topology": "capacity choice records requests topologies tree",

@@ -19,7 +19,9 @@ from setuptools import setup
 
 # No configuration file: the project's own names a plugin that only developers install.
 flags = ["--config-file=", "--follow-imports=silent", "--ignore-missing-imports"]
-modules = mypycify([*flags, *sys.argv[2:]], opt_level="1", debug_level="0", group_name=sys.argv[1])
+modules = mypycify([*flags, *sys.argv[2:]], opt_level="2", debug_level="0", group_name=sys.argv[1])
+for module in modules:
+    module.extra_compile_args.append("-fno-semantic-interposition")  # Or no call within the engine is inlined.
 command = ["build_ext", "--build-lib", "built", "--parallel", "2"]
 setup(name="engine", packages=[], ext_modules=modules, script_args=command)
 """

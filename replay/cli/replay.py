@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from replay.cli.options import add_kueue_option
 from replay.cli.printing import add_format_options, print_result
 from replay.cli.progress import progress_line
-from replay.local.replay import replay, replay_cluster
+from replay.local.replay import ReplayResult, replay, replay_cluster
 from scheduler_core.analysis.findings.doubts import PROBED, doubts
 from scheduler_core.analysis.findings.ranking import KINDS
 from scheduler_core.analysis.report import Report
@@ -68,6 +68,7 @@ def run(args: argparse.Namespace) -> int:
 
     with progress_line() as progress:
         result = replay(*args.files, **_options(args), kueue=args.kueue, progress=progress)
+    _keep_until_exit(result)
     if args.json:
         _print_report(result.typed_report)
     else:
@@ -77,27 +78,36 @@ def run(args: argparse.Namespace) -> int:
     return _status(result.typed_report, args.fail_on, "")
 
 
+def _keep_until_exit(result: object) -> None:
+    """Freeing a big replay record by record takes a tenth of its time. A frozen cycle is never freed."""
+    cycle: list[object] = [result]
+    cycle.append(cycle)
+    gc.freeze()
+
+
 def _options(args: argparse.Namespace) -> dict[str, Any]:
     return {"suggest": args.suggest, "details": args.details, "full": args.full, "cap": args.cap, "rewind": args.rewind}
 
 
 def _run_batch(args: argparse.Namespace) -> int:
     statuses: set[int] = set()
+    result: ReplayResult | None = None
     probes = not set(args.fail_on).isdisjoint(PROBED)
     for number, line in enumerate(as_text(sys.stdin.buffer), 1):
         if line.isspace():
             continue
+        result = None
         try:
-            report = replay_cluster(
-                read_json(line.encode(), f"line {number}", args.kueue), **_options(args), probes=probes
-            ).typed_report
+            cluster = read_json(line.encode(), f"line {number}", args.kueue)
+            result = replay_cluster(cluster, **_options(args), probes=probes)
         except Refused as refusal:
             sys.stdout.buffer.write(msgspec.json.encode({"error": str(refusal)}) + b"\n")
             statuses.add(_unsettled(args.fail_on, [str(refusal)], f"line {number}: "))
         else:
-            _print_report(report)
-            statuses.add(_status(report, args.fail_on, f"line {number}: "))
+            _print_report(result.typed_report)
+            statuses.add(_status(result.typed_report, args.fail_on, f"line {number}: "))
         sys.stdout.buffer.flush()
+    _keep_until_exit(result)
     if not statuses:
         return _unsettled(args.fail_on, ["Standard input holds no dump."], "")
     return FOUND if FOUND in statuses else max(statuses)

@@ -19,8 +19,6 @@ from scheduler_core.intake.jobs.job import QUEUE_NAME, GenericJob, decode_job, j
 from scheduler_core.intake.jobs.spec import KindSpec
 from scheduler_core.intake.jobs.trainer import RUNTIME_KINDS, TRAINER_GROUP, runtime_key
 from scheduler_core.intake.kinds.configuration import SetupSources
-from scheduler_core.intake.kinds.node_settings import programs
-from scheduler_core.intake.logs.watching import WatchLine, WrittenWindow
 from scheduler_core.intake.misnamed import misnamed
 from scheduler_core.intake.problems import PARTIAL, Place, Refused, Remarks, too_much
 from scheduler_core.intake.schema.checking import check
@@ -106,6 +104,8 @@ class Collected:
         workloads, self._workloads_of_file = self._workloads_of_file, []
         versions = {(each.metadata.uid, each.metadata.resource_version) for each in workloads if each.metadata.uid}
         if max(Counter(uid for uid, _ in versions).values(), default=0) >= _VERSIONS_IN_A_WATCH:
+            from scheduler_core.intake.logs.watching import WatchLine  # Like the collector, slow to import.
+
             for workload in workloads:
                 self._collector().add_watch(WatchLine(workload))
 
@@ -190,6 +190,8 @@ class Collected:
             self.remarks.notice("misconfiguration", "partial-list", sentence, document.place.file, title=PARTIAL)
 
     def _add_window(self, document: RawDocument) -> None:
+        from scheduler_core.intake.logs.watching import WrittenWindow
+
         window = check(document.body.get("spec"), WrittenWindow, place_of(document), self.remarks, "spec")
         if window is not None and any(each.span().first > each.span().last for each in (window, *window.gaps)):
             self.remarks.problem(place_of(document), "a `from` is later than its `to`.")
@@ -197,6 +199,8 @@ class Collected:
             self._collector().add_window(window)
 
     def _add_watched(self, change: str, at: Any, document: RawDocument) -> None:
+        from scheduler_core.intake.logs.watching import WatchLine
+
         kind = stored_kind(document)
         if document.kind == "Event":
             self._collector().add_event(document.body)
@@ -238,6 +242,8 @@ class Collected:
 
     def _note_controller(self, document: RawDocument, spec: type[KindSpec] | None) -> None:
         if spec and document.kind in replicas.KINDS and not self._has_pods:
+            from scheduler_core.intake.kinds.node_settings import programs  # Slow to import.
+
             with suppress(Refused):
                 job = decode_job(document, spec, Remarks())
                 is_scheduler = document.kind == "Deployment" and programs(document.body)

@@ -3,7 +3,7 @@
 from typing import Final
 
 from scheduler_core.causes import QueueFault
-from scheduler_core.kueue.cache.queues import CohortTree, Holding, Queue
+from scheduler_core.kueue.cache.queues import CohortTree, Holding, Pool, Queue
 from scheduler_core.kueue.cache.quota import QuotaNode, SlotAmounts, Slots
 from scheduler_core.kueue.settings import Settings
 from scheduler_core.kueue.topology import Topologies
@@ -37,7 +37,9 @@ class Model:
         self.uses_topology = False
         self.version = 0  # Grows with each `rebuild`.
         self.moved: dict[str, Queue] = {}  # Queues whose holders changed, until the reader clears it.
-        self.borrowers: dict[str, list[QuotaNode]] = {}  # A cache for searches. Clear it when usage has changed.
+        # What searches share, until `forget_searches`.
+        self.borrowers: dict[str, list[QuotaNode]] = {}
+        self.pools: dict[str, Pool] = {}
         self._cohorts: dict[str, CohortSpec] = {}
         self._checks: dict[str, AdmissionCheck] = {}
         self._namespaces: dict[str, dict[str, str]] = {}
@@ -99,6 +101,11 @@ class Model:
         for queue in self.ordered:
             for holding in queue.holders:
                 queue.take(holding.usage)
+
+    def forget_searches(self) -> None:
+        """Call it when usage has changed."""
+        self.borrowers.clear()
+        self.pools.clear()
 
     def is_topology_flavor(self, name: str) -> bool:
         flavor = self.flavors.get(name)
@@ -274,6 +281,12 @@ class Model:
                 tree.queues.append(node)
             elif node is not tree.root:
                 tree.is_flat = False
+        below = [tree.root]
+        for seat in range(len(nodes)):
+            node = below.pop()
+            below += node.children[::-1]
+            if isinstance(node, Queue):
+                node.seat = seat
         self.nodes += nodes
         self.trees[tree.root.id] = tree
 

@@ -70,6 +70,7 @@ class PendingQueue:
         self._with_parked: list[Group] = []
         self._backing_off: dict[str, WorkloadState] = {}  # Inadmissible, and no retry moves them.
         self._round = 0
+        self._leader: WorkloadState | None = None  # The first in line, until a group's front changes.
 
     def has_failed(self, workload: WorkloadState) -> bool:
         """Whether one like it did not fit since the last retry. Follows `PushOrUpdate`."""
@@ -125,6 +126,7 @@ class PendingQueue:
                             self.heap.discard(self._members[place].workload)
                     self.ready_count -= len(alike.ready)
                     alike.parked, alike.ready, alike.front = _merged(alike.parked, alike.ready), [], ""
+                    self._leader = None
                     self._list(alike)
         insort(group.parked, workload.place)
         self._list(group)
@@ -186,7 +188,11 @@ class PendingQueue:
             sticky = None
         if local_usage is not None:
             return self._first_by_usage(local_usage, sticky)
-        return self._first() if sticky is None else sticky
+        if sticky is not None:
+            return sticky
+        if self._leader is None:
+            self._leader = self._first()
+        return self._leader
 
     def parked(self) -> list[str]:
         keys = [self._members[place].workload.key for group in self._with_parked for place in group.parked]
@@ -223,9 +229,9 @@ class PendingQueue:
 
     def _show_front(self, group: Group) -> None:
         if not group.ready:
-            group.front = ""
+            group.front, self._leader = "", None
         elif group.front != group.ready[0]:
-            group.front = group.ready[0]
+            group.front, self._leader = group.ready[0], None
             heappush(self._fronts, group.front)
             # Outdated places behind the head are never popped, and would pile up.
             if len(self._fronts) > 2 * len(self._members) + 16:

@@ -4,11 +4,15 @@ from bisect import bisect_left
 
 from scheduler_core.causes import QueueFault
 from scheduler_core.kueue.cache.pending import PendingQueue
-from scheduler_core.kueue.cache.quota import QuotaNode, SlotAmounts
+from scheduler_core.kueue.cache.quota import QuotaNode, SlotAmounts, slot_mask
 from scheduler_core.kueue.topology import TopologyUsage
 from scheduler_core.kueue.workloads import WorkloadState, sortable
 from scheduler_core.objects.queues import ClusterQueueSpec
 from scheduler_core.trace.frames import PodSetGrant
+
+# A child's claim to lose a workload, lowest first: its share negated, whether it is a queue, the order of its next
+# candidate, and its index among its cohort's children.
+Place = tuple[float, bool, str, int]
 
 
 class CohortTree:
@@ -27,6 +31,7 @@ class Queue(QuotaNode):
         self.spec = spec
         self.tree = CohortTree(self, 0)
         self.number = 0  # Its place where Kueue's map order decides.
+        self.seat = 0  # Its place in a walk of its tree.
         self.faults: list[QueueFault] = []  # Why it admits nothing.
         self.inactive = False
         self.is_terminating = False
@@ -79,6 +84,14 @@ class Queue(QuotaNode):
         self.holders.pop(index)
 
 
+class Pool:
+    """The candidates of a cycle's fair-sharing searches, for one policy and one shortage."""
+
+    def __init__(self) -> None:
+        self.ranked: dict[str, list[Place]] = {}  # By cohort: its children that borrow.
+        self.candidates: dict[str, list[Holding]] = {}  # By queue.
+
+
 class Holding:
     """The quota, and the room on nodes, that one workload holds."""
 
@@ -87,6 +100,7 @@ class Holding:
         self.queue = queue
         self.usage = usage
         self.domains = domains
+        self.mask = slot_mask(usage.slots)
         self.priority = workload.priority
         self.evicted = workload.eviction != ""
         # Kueue's order of candidates: already evicted, lowest priority, most recently admitted.

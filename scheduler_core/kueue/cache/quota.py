@@ -29,6 +29,14 @@ def as_share(rank: float) -> Share:
     return rank
 
 
+def slot_mask(slots: list[int]) -> int:
+    """Lists that share a slot have masks that share a bit."""
+    mask = 0
+    for slot in slots:
+        mask |= 1 << (slot % 61)
+    return mask
+
+
 class Slots:
     """Numbers the (flavor, resource) pairs."""
 
@@ -185,12 +193,7 @@ class QuotaNode:
         """
         node: QuotaNode | None = self
         while node is not None and change != 0:
-            before = node.usage[slot]
-            node.usage[slot] = before + change
-            node._rank_is_stale = True
-            kept = node.kept[slot]
-            if kept != 0:
-                change = max(0, before + change - kept) - max(0, before - kept)
+            change = node.shift_alone(slot, change)
             node = node.parent
 
     def take(self, usage: SlotAmounts) -> None:
@@ -200,6 +203,23 @@ class QuotaNode:
     def give(self, usage: SlotAmounts) -> None:
         for index, slot in enumerate(usage.slots):
             self.shift(slot, -usage.amounts[index])
+
+    def shift_up_to(self, last: "QuotaNode", usage: SlotAmounts, sign: int) -> None:
+        """`take` (1) or `give` (-1), for a look at the share of `last`. The nodes above it are left out of step."""
+        for index, slot in enumerate(usage.slots):
+            change = sign * usage.amounts[index]
+            node: QuotaNode | None = self
+            while node is not None and change != 0:
+                change = node.shift_alone(slot, change)
+                node = None if node is last else node.parent
+
+    def shift_alone(self, slot: int, change: int) -> int:
+        """Change the usage here, and give the change that its parent would see."""
+        before = self.usage[slot]
+        self.usage[slot] = before + change
+        self._rank_is_stale = True
+        kept = self.kept[slot]
+        return change if kept == 0 else max(0, before + change - kept) - max(0, before - kept)
 
     def overdraw(self, usage: SlotAmounts, sign: int) -> None:
         """`give` (-1) or `take` (1) where the usage may fall below zero, which `removeUsage` does not pass up."""

@@ -2,6 +2,7 @@
 
 import msgspec
 
+from scheduler_core.causes import Cause
 from scheduler_core.kueue.charging import Charge
 from scheduler_core.objects.pods import Container
 from scheduler_core.objects.quantity import parse_quantity
@@ -14,6 +15,7 @@ class Demand:
         self.shape = shape  # Equal where Kueue's equivalence hashes would be, priority aside.
         self.pod_sets = pod_sets
         self.charge = charge
+        self.invalid: Cause | None = charge.invalid
         self.totals = tuple([pod_set.requests for pod_set in charge.pod_sets])
         self.removable_pods = [
             0 if each.min_count is None else max(0, each.count - each.min_count) for each in pod_sets

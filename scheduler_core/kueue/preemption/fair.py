@@ -10,40 +10,18 @@ preemptor's share. We keep its victims, and report those that no longer meet the
 
 from scheduler_core.kueue.cache.queues import Holding, Queue
 from scheduler_core.kueue.cache.quota import QuotaNode, as_share
+from scheduler_core.kueue.preemption.branches import Branches
 from scheduler_core.kueue.preemption.search import FAIR_SHARING, IN_QUEUE, RECLAMATION, VictimSearch
 from scheduler_core.kueue.queueing.heads import Victims
 from scheduler_core.kueue.settings import FINAL_SHARE, INITIAL_SHARE
 from scheduler_core.trace.frames import Unjustified
 
 
-class CandidateBranch:
-    """A node of the tree with candidates at or under it."""
-
-    def __init__(
-        self, node: QuotaNode, is_own: bool, children: "list[CandidateBranch]", candidates: list[Holding]
-    ) -> None:
-        self.node = node
-        self.is_own = is_own  # The preemptor's queue or a cohort above it.
-        self.children = children
-        self.candidates = candidates  # The likeliest victim last.
-        self.turned_down: list[Holding] = []
-
-    def goes_before(self, other: "CandidateBranch") -> bool:
-        """Between two queues of equal share, by their next candidates. Follows `CandidatesOrdering`."""
-        mine, theirs = self.candidates[-1], other.candidates[-1]
-        if mine.evicted == theirs.evicted and self.is_own != other.is_own:
-            return other.is_own
-        return mine.order < theirs.order
-
-
 class FairSearch:
-    def __init__(self, search: VictimSearch, root: CandidateBranch) -> None:
+    def __init__(self, search: VictimSearch) -> None:
         self.search = search
         self.queue = search.queue
-        self.root = root
-        self.tie = False
-        self._at_zero_share: bool = search.model.settings.victims_at_zero_share
-        self._queues_in_order: bool = search.model.settings.victim_queues_in_order
+        self.branches = Branches(search)
         self.compared: dict[str, float] = {}  # By victim: the preemptor's share when it was chosen.
 
     def run(self) -> bool:
@@ -61,18 +39,20 @@ class FairSearch:
         """Follows `runFirstFsStrategy`."""
         self.search.attempt = strategy
         while True:
-            branch = self._next(self.root)
+            branch = self.branches.next_queue()
             if branch is None:
                 return False
             if branch.is_own or is_within_nominal:
-                holding, reason = branch.candidates.pop(), IN_QUEUE if branch.is_own else RECLAMATION
-                if self._take(holding, reason):
+                if self._take(branch.take(), IN_QUEUE if branch.is_own else RECLAMATION):
                     return True
                 continue
-            while branch.candidates:
-                holding = branch.candidates.pop()
-                if not self._is_fair(holding, strategy):
-                    branch.turned_down.append(holding)
+            ours, theirs = self._sides()
+            if self._close_if_hopeless(ours, theirs):
+                continue
+            while branch.next < branch.end:
+                holding = branch.take()
+                if not self._is_fair(holding, ours, theirs, strategy):
+                    branch.turned_down = branch.next - 1 if branch.turned_down < 0 else branch.turned_down
                 elif self._take(holding, FAIR_SHARING):
                     return True
                 else:
@@ -84,41 +64,36 @@ class FairSearch:
         Follows `runSecondFsStrategy`.
         """
         self.search.attempt = INITIAL_SHARE
-        _offer_again(self.root)
+        self.branches.offer_again()
         while True:
-            branch = self._next(self.root)
+            branch = self.branches.next_queue()
             if branch is None:
                 return False
-            holding = branch.candidates.pop()
-            if self._is_fair(holding, INITIAL_SHARE) and self._take(holding, FAIR_SHARING):
-                return True
+            ours, theirs = self._sides()
+            if not self._close_if_hopeless(ours, theirs):
+                holding = branch.take()
+                if self._is_fair(holding, ours, theirs, INITIAL_SHARE) and self._take(holding, FAIR_SHARING):
+                    return True
 
-    def _next(self, branch: CandidateBranch) -> CandidateBranch | None:
-        """The queue to take from next. Follows `nextTarget`."""
-        if not branch.children:
-            return branch if branch.candidates else None
-        best: CandidateBranch | None = None
-        best_rank = -1.0
-        best_is_cohort = tied = False
-        for child in branch.children:  # Cohorts come first, and win a tie with a queue.
-            rank = child.node.rank()
-            if rank < best_rank or not (child.is_own or (child.node.borrows and (rank > 0.0 or self._at_zero_share))):
-                continue
-            found = self._next(child)
-            if found is None:
-                continue
-            if best is None or rank > best_rank:
-                best, best_rank, best_is_cohort, tied = found, rank, len(child.children) > 0, False
-            elif child.children or not (best_is_cohort or self._queues_in_order):
-                tied = True
-            elif not best_is_cohort and found.goes_before(best):
-                best = found
-        self.tie = self.tie or tied
-        return best
+    def _sides(self) -> tuple[QuotaNode, QuotaNode]:
+        """The preemptor's and the next victim's. Follows `getAlmostLCAs`."""
+        parting = self.branches.parting
+        assert parting is not None
+        assert parting.own is not None
+        return parting.own.node, parting.node.children[parting.visiting]
 
-    def _is_fair(self, holding: Holding, strategy: str) -> bool:
+    def _close_if_hopeless(self, ours: QuotaNode, theirs: QuotaNode) -> bool:
+        """With a higher share, our side would have gone first. So it has nothing left to lose, and its share stays
+        above that of every other. An explanation still wants each candidate named.
+        """
+        parting = self.branches.parting
+        if parting is not None and self.search.note is None and ours.rank() > theirs.rank():
+            parting.is_closed = True
+            return True
+        return False
+
+    def _is_fair(self, holding: Holding, ours: QuotaNode, theirs: QuotaNode, strategy: str) -> bool:
         """Follows `LessThanOrEqualToFinalShare` and `LessThanInitialShare`."""
-        ours, theirs = self.queue.side_against(holding.queue), holding.queue.side_against(self.queue)
         if strategy != FINAL_SHARE:
             fair = ours.rank() < theirs.rank()
         else:
@@ -178,73 +153,58 @@ class FairSearch:
 
 def fair_victims(search: VictimSearch) -> Victims | None:
     """Follows `fairPreemptions`."""
-    root = _branch(search, search.queue.tree.root)
-    if root is None:
+    queue = search.queue
+    with_candidates: list[Queue] = []
+    if search.note is not None:
+        _note_candidates(search, queue.tree.root, with_candidates)
+    fair = FairSearch(search)
+    if queue.parent is None and not fair.branches.root.candidates:
         return None
-    fair = FairSearch(search, root)
     victims: Victims | None = None
     if fair.run():
         victims = search.fill_back(True)
-        victims.tie = fair.tie
+        victims.tie = fair.branches.tie
         if victims.spared and fair.compared:
             victims.unjustified = fair.unjustified(victims)
         if victims.unjustified and search.model.settings.recheck_after_fill_back:
             victims = None
     else:
-        if search.queue.parent is None and not search.model.settings.fair_search_without_cohort:
+        if queue.parent is None and not search.model.settings.fair_search_without_cohort:
             search.head.panics = True  # `TargetClusterQueueOrdering.Iter` goes on to the cohort that is not there.
-        if search.note is not None:
-            _note_unreached(search, root, "")
+        for each in with_candidates:
+            _note_unreached(search, each)
     search.restore()
     return victims
 
 
-def _branch(search: VictimSearch, node: QuotaNode) -> CandidateBranch | None:
-    """Follows `findCandidates`."""
-    if isinstance(node, Queue):
-        is_own = node is search.queue
-        if not is_own and not node.borrows_any(search.short):
-            search.rule_out(node, "within-quota", node.id)
-            return None
-        candidates: list[Holding] = []
-        search.add_candidates(node, candidates)
-        if not candidates:
-            return None
-        candidates = search.by_local_usage(candidates)
-        candidates.reverse()
-        return CandidateBranch(node, is_own, [], candidates)
-    children: list[CandidateBranch] = []
-    for child in node.children:
-        branch = _branch(search, child)
-        if branch is not None:
-            children.append(branch)
-    return CandidateBranch(node, node.is_above(search.queue), children, []) if children else None
-
-
-def _offer_again(branch: CandidateBranch) -> None:
-    branch.candidates = branch.turned_down[:1]
-    for child in branch.children:
-        _offer_again(child)
-
-
 def _rank_without(side: QuotaNode, holding: Holding) -> float:
     """Follows `ComputeTargetShareAfterRemoval`."""
-    holding.queue.give(holding.usage)
+    holding.queue.shift_up_to(side, holding.usage, -1)
     rank = side.rank()
-    holding.queue.take(holding.usage)
+    holding.queue.shift_up_to(side, holding.usage, 1)
     return rank
 
 
-def _note_unreached(search: VictimSearch, branch: CandidateBranch, within_quota: str) -> None:
+def _note_candidates(search: VictimSearch, node: QuotaNode, with_candidates: list[Queue]) -> None:
+    """Note why each workload that is no candidate is none."""
+    for child in node.children:
+        _note_candidates(search, child, with_candidates)
+    if isinstance(node, Queue):
+        found: list[Holding] = []
+        if node is search.queue or node.borrows_any(search.short):
+            search.add_candidates(node, found)
+        else:
+            search.rule_out(node, "within-quota", node.id)
+        with_candidates += [node] if found else []
+
+
+def _note_unreached(search: VictimSearch, queue: Queue) -> None:
     """Note the candidates whose turn never came, because their side borrows nothing."""
-    node = branch.node
-    node.rank()
-    if not within_quota and not branch.is_own and not node.borrows:
-        within_quota = node.id
-    for child in branch.children:
-        _note_unreached(search, child, within_quota)
-    if isinstance(node, Queue) and within_quota and search.note is not None:
-        seen = {step.workload for step in search.note.steps}
-        for holding in node.holders:
-            if holding.workload.key not in seen:
-                search.record("passed", holding, "within-quota", False, within_quota)
+    seen = {step.workload for step in search.note.steps} if search.note is not None else set()
+    for node in reversed(queue.path()):
+        node.rank()
+        if node is not search.queue and not node.is_above(search.queue) and not node.borrows:
+            for holding in queue.holders:
+                if holding.workload.key not in seen:
+                    search.record("passed", holding, "within-quota", False, node.id)
+            return

@@ -8,7 +8,7 @@ from typing import Final, cast
 
 from scheduler_core.kueue.cache.model import Model
 from scheduler_core.kueue.cache.queues import Holding, Queue
-from scheduler_core.kueue.cache.quota import QuotaNode, SlotAmounts
+from scheduler_core.kueue.cache.quota import QuotaNode, SlotAmounts, slot_mask
 from scheduler_core.kueue.queueing.heads import Head, Victims
 from scheduler_core.kueue.topology import Request
 from scheduler_core.trace.evidence import Action, Rule, SearchNote, SearchStep
@@ -58,14 +58,26 @@ class VictimSearch:
 
         Follows `SatisfiesPreemptionPolicy` and `WorkloadUsesResources`.
         """
-        policy = self.queue.within_queue if queue is self.queue else self.queue.reclaim
+        self._add_candidates(queue, self.queue.within_queue if queue is self.queue else self.queue.reclaim, found)
+
+    def candidates_in(self, queue: Queue, as_borrower: bool = False) -> list[Holding]:
+        """In their final order, and with nothing noted."""
+        found: list[Holding] = []
+        note, self.note = self.note, None
+        self._add_candidates(queue, self.queue.reclaim if as_borrower else self.queue.within_queue, found)
+        self.note = note
+        return self.by_local_usage(found)
+
+    def _add_candidates(self, queue: Queue, policy: str, found: list[Holding]) -> None:
         if policy == "Never" or queue.inactive:
             self.rule_out(queue, "queue-inactive" if queue.inactive else "policy-never")
             return
         takes_any, takes_newer = policy == "Any", policy == "LowerOrNewerEqualPriority"
-        priority = self.preemptor.priority
+        priority, mask, is_noted = self.preemptor.priority, slot_mask(self.short), self.note is not None
         for holding in queue.holders:
-            if holding.hidden:
+            if not (is_noted or takes_any or holding.evicted) and holding.priority >= priority + takes_newer:
+                break  # The rest have no lower priority.
+            if holding.hidden or not (is_noted or holding.mask & mask):
                 continue
             if not (takes_any or holding.priority < priority or (takes_newer and self._is_newer_equal(holding))):
                 self.record("out", holding, "priority")

@@ -92,7 +92,7 @@ class Head:
         self.is_preemptor = is_preemptor
         self.resume: list[dict[str, int]] | None = None  # Where its flavor scan starts.
         self.generation = queue.generation
-        self.invalid = workload.demand.charge.invalid
+        self.invalid = workload.demand.invalid
         self.assignment = UNASSIGNED
         self.outcome: Outcome = "rejected"
         self.status = NO_STATUS

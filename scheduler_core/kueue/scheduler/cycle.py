@@ -18,10 +18,9 @@ from scheduler_core.trace.evidence import Recorder
 from scheduler_core.trace.frames import Outcome
 
 
-def _seat(head: Head) -> list[int]:
-    """Its way down from the root. In a full tie, Kueue prefers a child cohort's head, and those come first."""
-    path = head.queue.path()
-    return [path[index].children.index(path[index - 1]) for index in range(len(path) - 1, 0, -1)]
+def _seat(head: Head) -> int:
+    """In a full tie, Kueue prefers a child cohort's head, and those come first."""
+    return head.queue.seat
 
 
 class Scheduler:
@@ -44,7 +43,7 @@ class Scheduler:
         # Trees bear on each other only through nodes, or by blocking admission.
         together = model.uses_topology or model.settings.block_admission
         self._is_waiting = False
-        model.borrowers.clear()
+        model.forget_searches()
         batches: dict[int, list[Head]] = {}
         for head in heads:
             if self.nominate(head):
@@ -173,7 +172,7 @@ class Scheduler:
         return False
 
     def _recompute(self, head: Head) -> None:
-        self.model.borrowers.clear()
+        self.model.forget_searches()
         resume, head.resume = head.resume, None
         head.assignment = self.assigner.nominate(head, head.assignment)
         head.resume = resume

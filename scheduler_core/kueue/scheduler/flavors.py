@@ -10,7 +10,8 @@ from scheduler_core.kueue.cache.model import Model
 from scheduler_core.kueue.cache.queues import Queue
 from scheduler_core.kueue.cache.quota import NO_LIMIT, QuotaNode, SlotAmounts
 from scheduler_core.kueue.messages import NO_STATUS, Shortages, Status, of_assignment, status_of
-from scheduler_core.kueue.preemption import VictimSearch, find_victims
+from scheduler_core.kueue.preemption.search import VictimSearch
+from scheduler_core.kueue.preemption.victims import find_victims
 from scheduler_core.kueue.queueing.heads import (
     FIT,
     NO_CANDIDATES,
@@ -62,6 +63,7 @@ class Assigner:
         self.model = model
         self._shortages = Shortages(model.slots)
         self._plans: dict[int, Plan] = {}
+        self._last_plans: list[Plan | None] = []  # By queue. Most heads were heads a cycle ago.
         self._plans_version = -1
         self._ranks_last = NO_CANDIDATES  # This verdict and worse ones lose, however little they borrow.
         self._tells_lenders_apart = True
@@ -80,7 +82,7 @@ class Assigner:
         Follows `getAssignments` and `PodSetReducer.VictimSearch`.
         """
         plan = self._plan(head)
-        old_slice = replaced_slice(self.model, head)
+        old_slice = replaced_slice(self.model, head) if head.workload.may_be_slice else None
         if old_slice is not None:
             plan = make_plan(self.model, head.queue, head.workload.demand, None, old_slice.workload.grants or ())
         is_plain = pinned is None and head.resume is None and head.note is None and not plan.wants_topology
@@ -126,12 +128,17 @@ class Assigner:
         model = self.model
         if self._plans_version != model.version:
             self._plans, self._plans_version = {}, model.version
+            self._last_plans = [None] * len(model.ordered)
             self._ranks_last = NO_CANDIDATES if model.settings.no_victims_ranks_last else NO_FIT
             self._tells_lenders_apart = model.settings.nearest_lender_first
+        plan = self._last_plans[head.queue.number]
+        if plan is not None and plan.demand is head.workload.demand:
+            return plan
         key = head.workload.demand.number * len(model.ordered) + head.queue.number
         plan = self._plans.get(key)
         if plan is None:
             plan = self._plans[key] = make_plan(model, head.queue, head.workload.demand, None)
+        self._last_plans[head.queue.number] = plan
         return plan
 
     def _attempt(self, head: Head, plan: Plan) -> Assignment:

@@ -64,8 +64,12 @@ class Tournament:
         self._rounds: list[Round] = []
         # Only a head's own admission changes its queue's share, so these bids hold for the whole cycle.
         self._lines: dict[str, list[Bid]] = {}  # By cohort, the best last.
+        # For each head: what its admission would add to the next cohort up, from its queue and from its last bid.
+        self._carried: list[list[int]] = [[] for _ in heads]
+        self._from_queue: list[list[int]] = []
         for index, head in enumerate(heads):
             self._lines.setdefault(_line_of(head), []).append(self._bid_for(index, head.queue))
+            self._from_queue.append(self._carried[index] if tree.is_flat else list(self._carried[index]))
         for line in self._lines.values():
             _sort(line, heads)
             line.reverse()
@@ -99,10 +103,14 @@ class Tournament:
         return bids[0][5]
 
     def _bid_for(self, index: int, node: QuotaNode) -> Bid:
-        """Follows `computeDRS` and `entryComparer.less`."""
+        """The head must have bid for the child of `node` last. Follows `computeDRS` and `entryComparer.less`."""
         head = self._heads[index]
-        usage = head.assignment.usage
-        head.queue.take(usage)
+        usage, carried = head.assignment.usage, self._carried[index]
+        if node is head.queue or node is head.queue.parent:
+            carried[:] = usage.amounts if node is head.queue else self._from_queue[index]
+        changes = list(carried)
+        for position, slot in enumerate(usage.slots):
+            carried[position] = node.shift_alone(slot, changes[position])
         borrowing = 0
         if self._settings.non_borrowers_first and not self._settings.borrowing_by_level:
             borrowing = min(head.assignment.borrowing, 1)
@@ -111,7 +119,8 @@ class Tournament:
                 if usage.amounts[position] > 0 and node.would_borrow(slot, 0):
                     borrowing = 1
         rank = node.rank()
-        head.queue.give(usage)
+        for position, slot in enumerate(usage.slots):
+            node.shift_alone(slot, -changes[position])
         return _bid(head, index, self._settings, borrowing, rank)
 
 

@@ -121,7 +121,8 @@ class Probe:
 
 
 class Plan:
-    def __init__(self, groups: list[GroupPlan]) -> None:
+    def __init__(self, demand: Demand, groups: list[GroupPlan]) -> None:
+        self.demand = demand
         self.groups = groups
         # The last assignment that found room wherever it looked. It holds while the probes' answers do.
         self.easy: Assignment | None = None
@@ -157,7 +158,7 @@ def make_plan(
             queue.topology_only or asks_for_topology(member.pod_set)
         )
         together.setdefault(str(index) if member.group is None else member.group, []).append(member)
-    return Plan([GroupPlan(members, _scans(model, queue, members, covering)) for members in together.values()])
+    return Plan(demand, [GroupPlan(members, _scans(model, queue, members, covering)) for members in together.values()])
 
 
 def per_pod(totals: dict[str, int], count: int) -> dict[str, int]:
