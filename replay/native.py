@@ -24,7 +24,7 @@ COMPILED = {
     "kueue/cache": "heap model pending queues quota",
     "kueue/charging": "charger demand",
     "kueue/controller": "arrivals lifecycle node_failures readiness slices timers updates",
-    "kueue": "engine messages signature workloads",
+    "kueue": "engine messages settings signature workloads",
     "kueue/preemption": "branches classic fair search victims",
     "kueue/queueing": "heads manager obstacles usage_history",
     "kueue/scheduler": "cycle domains flavors ordering plans slices",

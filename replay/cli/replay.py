@@ -93,12 +93,12 @@ def _run_batch(args: argparse.Namespace) -> int:
     statuses: set[int] = set()
     result: ReplayResult | None = None
     probes = not set(args.fail_on).isdisjoint(PROBED)
-    for number, line in enumerate(as_text(sys.stdin.buffer), 1):
+    for number, line in enumerate(map(str.encode, as_text(sys.stdin.buffer)), 1):
         if line.isspace():
             continue
         result = None
         try:
-            cluster = read_json(line.encode(), f"line {number}", args.kueue)
+            cluster = read_json(line, f"line {number}", args.kueue)
             result = replay_cluster(cluster, **_options(args), probes=probes)
         except Refused as refusal:
             sys.stdout.buffer.write(msgspec.json.encode({"error": str(refusal)}) + b"\n")

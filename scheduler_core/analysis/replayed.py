@@ -207,7 +207,8 @@ class Replayed:
         return [
             Eviction(index, change)
             for index, frame in enumerate(self.frames)
-            for change in frame.before + frame.after
+            for changes in (frame.before, frame.after)
+            for change in changes
             if change.phase == "evicting" and change.reason != "Initial"
         ]
 

@@ -109,7 +109,8 @@ class Kueue:
             if priorities and class_of(source) in priorities and key in controller.scenario.submit_at:
                 source = with_priority(source, priorities[class_of(source)])
             self.arrivals.take(key, source, "Submitted")
-            slices.take(controller, key)
+            if metadata.annotations:
+                slices.take(controller, key)
             return None
         refusal = updates.refusal(workload, source, self.model.settings)
         if refusal is None:

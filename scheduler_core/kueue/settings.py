@@ -23,8 +23,10 @@ REMEDIES: Final = {
 MODELLED_GATES: Final = tuple(sorted({gate for behaviour in BEHAVIOURS for gate in behaviour.gates}))
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Settings:
+    """Never changed once it is made. Freezing it would make every read in the compiled engine a lookup."""
+
     # From the Configuration and the Scenario.
     fair_sharing: bool
     strategies: tuple[str, ...]

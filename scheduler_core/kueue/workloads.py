@@ -78,7 +78,7 @@ class WorkloadState:
         self.local_queue = f"{self.namespace}/{source.spec.queue_name}"
         self.active: bool = source.spec.active
         self.gate: Cause | None = None  # Why it may not queue yet: an admission gate, or a hold.
-        self.may_be_slice = len(source.metadata.annotations) > 0
+        self.is_annotated = len(source.metadata.annotations) > 0
         self.done = False  # Finished or deleted.
 
         # Its status.

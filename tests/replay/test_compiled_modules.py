@@ -6,7 +6,7 @@ LEFT_PLAIN = {
     "clock": "assumptions",
     "kueue/charging": "device_selectors devices limits messages requests",
     "kueue/controller": "edits",
-    "kueue": "compatibility gates releases rerun settings versions",
+    "kueue": "compatibility gates releases rerun versions",
     "kueue/topology": "failures replacement",
 }
 

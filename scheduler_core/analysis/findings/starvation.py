@@ -69,6 +69,9 @@ def _could_fit(replayed: Replayed, key: str) -> bool:
 
 
 def _overtaken(replayed: Replayed) -> Iterator[Finding]:
+    # A wait that has ended counts only if it was long.
+    if not replayed.frames or (replayed.frames[-1].at - replayed.frames[0].at < LONG_WAIT and not replayed.waiting):
+        return
     waits, admissions = _long_waits(replayed)
     if not waits:
         return

@@ -20,7 +20,8 @@ from scheduler_core.text.wording import printable
 _TRAILING = re.compile(r"trailing characters \(byte ([0-9]+)\)")
 _BYTE = re.compile(r" \(byte ([0-9]+)\)")
 _BETWEEN = re.compile(rb"(?:[\s,]|---)*+")
-_MANY_SLICES, _MOST_COPIED = 3_000_000, 64 * 1024**2
+_MANY_SLICES = 3_000_000
+_BLOCK = 2**16
 
 
 class NotJson(Exception):
@@ -109,7 +110,9 @@ def _item(value: Raw, place: Place) -> RawDocument:
 
 
 def elements(array: Raw, place: Place) -> list[Raw]:
-    if len(array) > _MANY_SLICES and (len(array) > _MOST_COPIED or bytes(array).count(b",") > _MANY_SLICES):
+    view = memoryview(array)
+    blocks = (bytes(view[start : start + _BLOCK]) for start in range(0, len(view), _BLOCK))
+    if len(view) > _MANY_SLICES and sum(block.count(b",") for block in blocks) > _MANY_SLICES:
         _count(array, place)
     return _slices(array)
 

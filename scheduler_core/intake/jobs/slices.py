@@ -35,9 +35,8 @@ def with_slices(events: tuple[Event, ...], objects: Iterable[Object]) -> tuple[E
 
 def _is_of_elastic_job(item: Object | None) -> bool:
     """Whether reading made it from a job's manifest."""
-    if not isinstance(item, Workload):
+    if not isinstance(item, Workload) or not (meta := item.metadata).annotations:
         return False
-    meta = item.metadata
     is_made = bool(meta.owner_references) and not meta.uid and REPLACEMENT_FOR not in meta.annotations
     return is_made and meta.annotations.get(ELASTIC) == "true"
 

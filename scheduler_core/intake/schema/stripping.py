@@ -54,7 +54,8 @@ def stripped(item: T) -> T:
     if item.metadata.annotations:
         item = replace(item, metadata=replace(item.metadata, annotations=kept_annotations(item.metadata.annotations)))
     status: Any = getattr(item, "status", None)
-    if any(each.message != stripped_message(each.message) for each in getattr(status, "conditions", ())):
+    given = getattr(status, "conditions", ())
+    if given and any(each.message != stripped_message(each.message) for each in given):
         conditions = tuple(replace(each, message=stripped_message(each.message)) for each in status.conditions)
         item = replace(item, status=replace(status, conditions=conditions))
     if isinstance(item, Workload):

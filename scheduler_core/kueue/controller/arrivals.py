@@ -18,6 +18,7 @@ class Arrivals:
         self._controller = controller
         self._start = start
         self._never_ready = set(controller.scenario.never_ready)
+        self._places_pods: bool = controller.scenario.place_pods
         self._ready_seconds: dict[str, int] = controller.scenario.ready_seconds
         self._usual_ready_seconds: int = controller.scenario.other_ready_seconds
 
@@ -59,8 +60,8 @@ class Arrivals:
         workload.adjusted, workload.uses_dra = adjusted, uses_dra
         workload.never_ready = key in self._never_ready
         workload.ready_seconds = self._ready_seconds.get(key, self._usual_ready_seconds)
-        workload.slow_to_ready = workload.never_ready or workload.ready_seconds > 0 or controller.scenario.place_pods
-        workload.gate = obstacles.gate(controller.model, source)
+        workload.slow_to_ready = workload.never_ready or workload.ready_seconds > 0 or self._places_pods
+        workload.gate = obstacles.gate(controller.model, source) if workload.is_annotated else None
         controller.workloads[key] = workload
         return workload
 

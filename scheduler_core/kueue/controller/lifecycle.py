@@ -250,7 +250,7 @@ class Controller:
         self.readiness.start(workload, at)
         if workload.slow_to_ready and not self.scenario.place_pods:
             self.expect_pods(workload, at)
-        deadline = deadline_of(workload.source)
+        deadline = deadline_of(workload.source) if workload.is_annotated else None
         if deadline is not None and not workload.eviction:
             # A job's clock starts again each time that Kueue resumes it.
             self.finish_by(workload, at + deadline, True)

@@ -11,7 +11,7 @@ def take(controller: Controller, key: str) -> None:
     Follows `normalizeActiveSlices`.
     """
     new = controller.workloads.get(key)
-    if new is None or not new.may_be_slice or not controller.model.settings.elastic_jobs:
+    if new is None or not new.is_annotated or not controller.model.settings.elastic_jobs:
         return
     annotations: dict[str, str] = new.source.metadata.annotations
     old = controller.workloads.get(annotations.get(REPLACEMENT_FOR, ""))

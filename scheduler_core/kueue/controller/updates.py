@@ -49,7 +49,7 @@ def edit(controller: Controller, workload: WorkloadState, source: Workload) -> N
     elif source.metadata.annotations == old.metadata.annotations:
         return
     workload.source = replace(source, status=old.status)
-    workload.may_be_slice = len(source.metadata.annotations) > 0
+    workload.is_annotated = len(source.metadata.annotations) > 0
     workload.gate = obstacles.gate(controller.model, source)
     if source.spec.active and not workload.condemned_for:
         workload.deactivated_for = ""

@@ -82,7 +82,7 @@ class Assigner:
         Follows `getAssignments` and `PodSetReducer.VictimSearch`.
         """
         plan = self._plan(head)
-        old_slice = replaced_slice(self.model, head) if head.workload.may_be_slice else None
+        old_slice = replaced_slice(self.model, head) if head.workload.is_annotated else None
         if old_slice is not None:
             plan = make_plan(self.model, head.queue, head.workload.demand, None, old_slice.workload.grants or ())
         is_plain = pinned is None and head.resume is None and head.note is None and not plan.wants_topology
