@@ -1,7 +1,11 @@
+import json
+
 import pytest
 from playwright.sync_api import expect
 
+from tests.kit.kueue import dump, queue, running, workload
 from tests.kit.paths import SAMPLES
+from tests.kit.topology import fabric, on_nodes
 
 CAPTURE = SAMPLES / "pages/fair-sharing-loop.yaml.gz"
 
@@ -132,3 +136,16 @@ def test_a_shrunk_dump_can_be_downloaded_and_shows_the_finding_again(page, open_
     upload(tmp_path / "shrunk.yaml")
 
     expect(page.locator(".finding")).to_have_attribute("data-kind", "head-of-line-blocking")
+
+
+def test_a_node_fails_at_a_cycle_and_its_pods_move(page, upload, tmp_path):
+    items = fabric(r1=1, r2=1), queue("a", 9), on_nodes(running("a/job", 1), "r1")
+    (tmp_path / "dump.json").write_text(json.dumps(dump(*items, events=[{"at": 400, "apply": workload("a/late", 1)}])))
+    upload(tmp_path / "dump.json")
+
+    open_form(page, "Failures: a pod or a node")
+    page.get_by_label("Fail the node").fill("r1")
+    page.get_by_role("dialog").locator("button.primary").click()
+
+    expect(page.locator(".comparison")).to_contain_text("Fail the node r1")
+    expect(page.locator("#workloads tbody", has_text="late").locator(".badge")).to_have_text(["running", "waiting"])

@@ -121,7 +121,9 @@ def test_tasks_delivered_twice(team, undisturbed):
 
     victim.assert_unharmed(undisturbed)
     assert team.site.wait(queued)["status"] == "done"
-    lines = [json.loads(line) for name in team.names("worker") for line in team.log(name).splitlines()]
+    # A worker that is stopped with a message in hand has kombu print a plain line about it.
+    logged = (line for name in team.names("worker") for line in team.log(name).splitlines())
+    lines = [json.loads(line) for line in logged if not line.startswith("Restoring")]
     starts = [line["replay"] for line in lines if line["message"] == "job running"]
     assert (starts.count(queued), starts.count(victim.id)) == (1, 1)
 
