@@ -57,8 +57,12 @@ class Inventory:
     def by_shape(self) -> list[list[Workload]]:
         """Every version of every workload, grouped by equal pod sets."""
         encode, groups = msgspec.msgpack.Encoder().encode, dict[bytes, list[Workload]]()
+        by_id: dict[int, list[Workload]] = {}  # Many share the very same pod sets.
         for workload in self.versions(Workload):
-            groups.setdefault(encode(workload.spec.pod_sets), []).append(workload)
+            pod_sets = workload.spec.pod_sets
+            if id(pod_sets) not in by_id:
+                by_id[id(pod_sets)] = groups.setdefault(encode(pod_sets), [])
+            by_id[id(pod_sets)].append(workload)
         return list(groups.values())
 
     @cached_property

@@ -11,7 +11,8 @@ from scheduler_core.objects.workloads import ELASTIC, REPLACEMENT_FOR, Workload,
 
 def with_slices(events: tuple[Event, ...], objects: Iterable[Object]) -> tuple[Event, ...]:
     """A job that is applied with more pods gets a new Workload beside its last one. Follows `EnsureWorkloadSlices`."""
-    elastic = [(index, each.apply) for index, each in enumerate(events) if _is_of_elastic_job(each.apply)]
+    marked = ((index, item) for index, each in enumerate(events) if (item := each.apply) and item.metadata.annotations)
+    elastic = [(index, item) for index, item in marked if _is_of_elastic_job(item)]
     if not elastic:
         return events
     latest = {item.key: item for item in objects if isinstance(item, Workload)}
@@ -33,10 +34,11 @@ def with_slices(events: tuple[Event, ...], objects: Iterable[Object]) -> tuple[E
     return tuple(changed)
 
 
-def _is_of_elastic_job(item: Object | None) -> bool:
+def _is_of_elastic_job(item: Object) -> bool:
     """Whether reading made it from a job's manifest."""
-    if not isinstance(item, Workload) or not (meta := item.metadata).annotations:
+    if not isinstance(item, Workload):
         return False
+    meta = item.metadata
     is_made = bool(meta.owner_references) and not meta.uid and REPLACEMENT_FOR not in meta.annotations
     return is_made and meta.annotations.get(ELASTIC) == "true"
 

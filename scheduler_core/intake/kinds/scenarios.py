@@ -4,19 +4,18 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
-import msgspec
 from msgspec import Raw, Struct
 from msgspec.structs import replace
 
 from scheduler_core.intake import limits
-from scheduler_core.intake.documents import UNDECODABLE, RawDocument, decoded, opens
+from scheduler_core.intake.documents import RawDocument, decoded, opens
 from scheduler_core.intake.files.json_reader import elements
 from scheduler_core.intake.jobs.slices import with_slices
+from scheduler_core.intake.kinds.arrivals import ArrivalReader
 from scheduler_core.intake.problems import Place, Remarks, too_much
 from scheduler_core.intake.schema.checking import check
 from scheduler_core.intake.schema.decoding import directly
 from scheduler_core.intake.schema.spelling import did_you_mean
-from scheduler_core.intake.schema.stripping import stripped
 from scheduler_core.kueue.releases import BEHAVIOURS
 from scheduler_core.kueue.versions import UnreadableVersion, parse_version
 from scheduler_core.objects import Object
@@ -29,7 +28,6 @@ from scheduler_core.objects.workloads import Workload
 V = TypeVar("V")
 
 _MOST_SUGGESTIONS = 5
-_CURRENT_VERSION = msgspec.json.encode(Workload.API_VERSION)
 
 
 class _Sections(Struct, forbid_unknown_fields=True, rename="camel"):
@@ -51,14 +49,6 @@ class _Release(Part, kw_only=True, frozen=True):
 
 class _ReleaseOnly(Part, kw_only=True, frozen=True):
     spec: _Release = _Release()
-
-
-class _Arrival(Struct, forbid_unknown_fields=True, gc=False):
-    """The commonest event."""
-
-    apply: Workload
-    at: Seconds = 0
-    inflight: bool = False
 
 
 class WrittenEvent(Part, kw_only=True, frozen=True):
@@ -127,18 +117,12 @@ def _events(
     objects_of: Callable[[RawDocument], list[Object]],
     remarks: Remarks,
 ) -> Iterator[Event]:
-    decode = msgspec.json.Decoder(_Arrival).decode
+    arrival = ArrivalReader().event
     for index, each in enumerate(given):
         if type(each) is Raw:
-            try:
-                arrival = decode(each)
-            except UNDECODABLE:
-                pass
-            else:
-                meta = arrival.apply.metadata
-                if meta.uid and meta.name and meta.namespace and _CURRENT_VERSION in bytes(each):
-                    yield Event(at=arrival.at, apply=stripped(arrival.apply), inflight=arrival.inflight)
-                    continue
+            if (arrived := arrival(each)) is not None:
+                yield arrived
+                continue
             each = decoded(each, place)
         path = f"spec.events[{index}]"
         event = check(each, WrittenEvent, place, remarks, path)

@@ -30,6 +30,7 @@ from scheduler_core.objects.workloads import PodSet, Workload
 from scheduler_core.trace.frames import PodSetGrant
 
 _ENCODER = msgspec.msgpack.Encoder()
+_MOST_ENCODINGS = 2_000
 _MOST_SHARED_SHAPES = 20_000
 
 
@@ -75,6 +76,7 @@ class Charger:
         self._context = repr((self._config, settings)).encode()  # All that an answer depends on, but the shape.
         self._shapes: dict[tuple[str, bytes], _Shape] | None = None
         self._namespaces: set[str] = set()  # Those with objects that bear on a charge.
+        self._encodings: dict[int, tuple[bytes, object]] = {}  # By the id of pod sets, which this keeps alive.
         self._last_workload: Workload | None = None
         self._last_shape = _Shape(False)
 
@@ -163,7 +165,7 @@ class Charger:
     def _shape(self, workload: Workload) -> _Shape:
         if workload is not self._last_workload:
             namespace, pod_sets = workload.metadata.namespace, workload.spec.pod_sets
-            key = (namespace if namespace in self._namespaces else "", _ENCODER.encode(pod_sets))
+            key = (namespace if namespace in self._namespaces else "", self._encoded(pod_sets))
             if self._shapes is None:
                 self._shapes = _shapes_in(self._context)
                 if len(self._shapes) > _MOST_SHARED_SHAPES:
@@ -173,6 +175,14 @@ class Charger:
                 shape = self._shapes[key] = _Shape(self._devices.are_used_by(pod_sets))
             self._last_workload, self._last_shape = workload, shape
         return self._last_shape
+
+    def _encoded(self, pod_sets: tuple[PodSet, ...]) -> bytes:
+        known = self._encodings.get(id(pod_sets))
+        if known is None:
+            if len(self._encodings) > _MOST_ENCODINGS:
+                self._encodings.clear()
+            known = self._encodings[id(pod_sets)] = (_ENCODER.encode(pod_sets), pod_sets)
+        return known[0]
 
     def _limits(self, namespace: str) -> Limits:
         ranges = self._limit_ranges.get(namespace, {})
