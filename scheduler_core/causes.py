@@ -465,6 +465,11 @@ def parts_of(cause: Cause | None, kind: type[T]) -> list[T]:
     return [] if cause is None else [each for each in cause.parts() if isinstance(each, kind)]
 
 
+def lacks_nodes(cause: Cause | None) -> bool:
+    """Whether the topology has too little room for a pod set."""
+    return cause is not None and any(isinstance(each, TooFewFit | NoneFit | SlicesDoNotFit) for each in cause.parts())
+
+
 def is_retried(cause: Cause | None) -> bool:
     """Whether a refused claim is an internal error to Kueue, which keeps trying those."""
     if isinstance(cause, UnknownCause):

@@ -16,12 +16,6 @@ class Capacity(NamedTuple):
     nodes_down: list[str]
 
 
-def is_up(node: Node) -> bool:
-    """Whether it is ready, and not cordoned."""
-    is_ready = all(each.status == "True" for each in node.status.conditions if each.type == "Ready")
-    return is_ready and not node.spec.unschedulable
-
-
 def nodes_of(objects: Inventory, flavor: str) -> list[Node]:
     labels = objects.of(ResourceFlavor).get(flavor, ResourceFlavor()).spec.node_labels
     return [each for each in objects.of(Node).values() if has_labels(labels, each.metadata.labels)]
@@ -32,9 +26,9 @@ def capacity(nodes: Iterable[Node], resource: str) -> Capacity | None:
     having = [each for each in nodes if resource in each.status.allocatable or resource in each.status.capacity]
     if not having:
         return None
-    down = [each for each in having if not is_up(each)]
+    down = [each for each in having if not each.is_up]
     return Capacity(
-        sum(_allocatable(each, resource) for each in having if is_up(each)),
+        sum(_allocatable(each, resource) for each in having if each.is_up),
         sum(_allocatable(each, resource) or amount(resource, each.status.capacity.get(resource, 0)) for each in down),
         sorted(each.key for each in down),
     )

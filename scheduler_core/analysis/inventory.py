@@ -90,6 +90,10 @@ class Inventory:
             cohort = found.spec.parent_name if found else ""
         return list(chain)
 
+    def queues_with(self, flavors: set[str]) -> set[str]:
+        """The ClusterQueues that have any of them."""
+        return {key for key, queue in self.of(ClusterQueue).items() if flavors.intersection(queue.spec.flavor_names)}
+
     def tree_of(self, queue: str) -> str:
         """Names the ClusterQueue's whole tree: `cohort ROOT`, or `ClusterQueue NAME` if it stands alone."""
         if queue not in self._roots:

@@ -76,14 +76,10 @@ def _trees_reached(objects: Inventory, gap: Finding) -> dict[str, str]:
     if trees and objects.settings.block_admission:
         return {objects.tree_of(name): "every admission, through blockAdmission" for name in queues} | reached
     placed = {key for key, each in objects.of(ResourceFlavor).items() if each.spec.topology_name}
-    flavors = {name: placed.intersection(_flavors(queue)) for name, queue in queues.items()} if placed else {}
+    flavors = {name: placed.intersection(queue.spec.flavor_names) for name, queue in queues.items()} if placed else {}
     used = {flavor for name, own in flavors.items() if objects.tree_of(name) in trees for flavor in own}
     beside = {objects.tree_of(name): min(own & used) for name, own in flavors.items() if own & used}
     return {tree: f"the nodes of flavor {flavor}" for tree, flavor in beside.items()} | reached
-
-
-def _flavors(queue: ClusterQueue) -> list[str]:
-    return [flavor.name for group in queue.spec.resource_groups for flavor in group.flavors]
 
 
 def _preempts(queue: ClusterQueue) -> bool:

@@ -37,6 +37,14 @@ def nominal(owner: ClusterQueue | Cohort, slot: Slot) -> int:
     return amount(slot[1], quota.nominal_quota) if quota else 0
 
 
+def ceiling(queue: ClusterQueue, slot: Slot) -> int | None:
+    """Its nominal quota and its borrowing limit together. None if it has no such limit."""
+    quota = quota_of(queue, slot)
+    if quota is None or quota.borrowing_limit is None:
+        return None
+    return amount(slot[1], quota.nominal_quota) + amount(slot[1], quota.borrowing_limit)
+
+
 class HeldQuota:
     """What each ClusterQueue's workloads hold at one moment."""
 
@@ -77,15 +85,15 @@ class QuotaOwners:
         """An empty name for the ClusterQueue itself. None if only the root's quota would do, or not even that."""
         if all(self._held.of(queue.key, slot) + size <= nominal(queue, slot) for slot, size in needs.items()):
             return ""
-        if not all(self._may_borrow(queue, slot, size) for slot, size in needs.items()):
+        if not all(self.may_borrow(queue, slot, size) for slot, size in needs.items()):
             return None
         below_root = self._objects.ancestry(queue.spec.cohort_name)[:-1]
         fitting = (name for name in below_root if all(size <= self._left(name, slot) for slot, size in needs.items()))
         return next(fitting, None)
 
-    def _may_borrow(self, queue: ClusterQueue, slot: Slot, size: int) -> bool:
-        limit = getattr(quota_of(queue, slot), "borrowing_limit", None)
-        return limit is None or self._held.of(queue.key, slot) + size <= nominal(queue, slot) + amount(slot[1], limit)
+    def may_borrow(self, queue: ClusterQueue, slot: Slot, size: int) -> bool:
+        most = ceiling(queue, slot)
+        return most is None or self._held.of(queue.key, slot) + size <= most
 
     def _left(self, cohort: str, slot: Slot) -> int:
         if (cohort, slot) not in self._unused:

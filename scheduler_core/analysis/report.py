@@ -58,9 +58,7 @@ class Finding(Record, frozen=True, omit_defaults=False):
     later_releases: LaterReleases | None = None
     topic: str = ""  # Tells apart findings of one kind and cause that name no object or workload.
     id: str = ""  # Set by itself. `with_unique_ids` numbers those that would share one.
-    not_known: str = (
-        ""  # Why the outcome for its workloads is not known, if something that is not modelled bears on it.
-    )
+    not_known: str = ""  # Why its outcome is not known, if something that is not modelled bears on it.
 
     def __post_init__(self) -> None:
         if not isinstance(self.facts, Facts):

@@ -35,9 +35,8 @@ def probed(replayed: Replayed) -> Report:
     if report.ending == "recorded":
         return report
     found, untried = findings.probe(cluster, report)
-    return replace(report, findings=findings.ranked(with_doubts(replayed.objects, report.findings + found))).assuming(
-        untried
-    )
+    every = findings.ranked(with_doubts(replayed.objects, report.findings + found))
+    return replace(report, findings=every).assuming(untried)
 
 
 def replay(cluster: Cluster, options: Options = _BARE, probes: bool = False) -> Report:

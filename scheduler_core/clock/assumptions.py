@@ -2,7 +2,7 @@
 
 from scheduler_core import nodes
 from scheduler_core.cluster import Cluster
-from scheduler_core.kueue.controller.node_failures import USUAL_TOLERATION, ready_condition
+from scheduler_core.kueue.controller.node_failures import USUAL_TOLERATION
 from scheduler_core.kueue.releases import BEHAVIOURS, followed
 from scheduler_core.kueue.settings import REMEDIES, Settings
 from scheduler_core.objects.pods import Node
@@ -116,4 +116,4 @@ def _readiness(scenario: ScenarioSpec) -> str:
 def _has_failing_node(cluster: Cluster) -> bool:
     """Whether an event makes one fail, or one is down in a cluster with topology."""
     items = [*(cluster.objects if cluster.all(Topology) else ()), *(event.apply for event in cluster.scenario.events)]
-    return any((ready := ready_condition(each)) and ready.status != "True" for each in items if isinstance(each, Node))
+    return any(each.not_ready for each in items if isinstance(each, Node))

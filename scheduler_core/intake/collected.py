@@ -57,9 +57,7 @@ class Collected:
         self.scenario: RawDocument | None = None
         self.captures: list[RawDocument] = []  # Each says what a capture could not read.
         self.for_nodes: list[RawDocument] = []
-        self.unmodelled: list[
-            RawDocument
-        ] = []  # Jobs of other kinds that carry a queue name, cut down to their metadata.
+        self.unmodelled: list[RawDocument] = []  # Only the metadata of jobs of other kinds that name a queue.
         self.controllers: list[GenericJob] = []  # From a cluster, and outside Kueue. Not kept once there is a pod.
         self._has_pods = False
         self.runtimes: dict[tuple[str, str], RawDocument] = {}  # Of TrainJobs, by kind and key.

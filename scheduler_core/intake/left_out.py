@@ -99,7 +99,7 @@ def _was_added(gap: LeftOut, cluster: Cluster) -> bool:
 def _needed(cluster: Cluster) -> Iterator[str]:
     """The kinds without which these queues cannot be replayed."""
     queues = [each.spec for each in cluster.all(ClusterQueue)]
-    flavors = {each.name for spec in queues for group in spec.resource_groups for each in group.flavors}
+    flavors = {name for spec in queues for name in spec.flavor_names}
     checks = {rule.name for spec in queues for rule in spec.admission_checks_strategy.admission_checks}
     yield from ("ClusterQueue", "LocalQueue", "Workload")
     # A flavor's stand-in lacks its labels and taints.

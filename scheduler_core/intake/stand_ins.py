@@ -38,7 +38,7 @@ def _metadata(name: str, namespace: str = "") -> Metadata:
 
 def _of_queues(cluster: Cluster) -> Iterator[Object]:
     specs = [each.spec for each in cluster.all(ClusterQueue) if condition_is(each.status.conditions, "Active", "True")]
-    flavors = {each.name for spec in specs for group in spec.resource_groups for each in group.flavors}
+    flavors = {name for spec in specs for name in spec.flavor_names}
     checks = {rule.name for spec in specs for rule in spec.admission_checks_strategy.admission_checks}
     for name in sorted(checks - {each.key for each in cluster.all(AdmissionCheck)}):
         yield AdmissionCheck(metadata=_metadata(name))

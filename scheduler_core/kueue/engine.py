@@ -7,7 +7,7 @@ from scheduler_core.kueue.controller import slices, updates
 from scheduler_core.kueue.controller.arrivals import Arrivals
 from scheduler_core.kueue.controller.edits import Editor
 from scheduler_core.kueue.controller.lifecycle import Controller
-from scheduler_core.kueue.controller.node_failures import NodeFailures, ready_condition
+from scheduler_core.kueue.controller.node_failures import NodeFailures
 from scheduler_core.kueue.queueing.heads import Head
 from scheduler_core.kueue.queueing.manager import QueueManager
 from scheduler_core.kueue.scheduler.cycle import Scheduler
@@ -44,11 +44,8 @@ class Kueue:
         self.failures = NodeFailures(self.controller)
         for item in objects:
             if isinstance(item, Node):
-                ready = ready_condition(item)
-                is_down = ready is not None and ready.status != "True"
-                self.failures.take(
-                    item, self.arrivals.seconds(ready.last_transition_time if ready and is_down else None)
-                )
+                down = item.not_ready
+                self.failures.take(item, self.arrivals.seconds(None if down is None else down.last_transition_time))
         self.scheduler = Scheduler(self.model)
         self.readout = Readout(self.model, options.detail)
         self.is_stalled = False  # With `blockAdmission`: the scheduler waits for pods to be ready.

@@ -211,6 +211,16 @@ class Node(Resource, kw_only=True, frozen=True):
     spec: NodeSpec = NodeSpec()
     status: NodeStatus = NodeStatus()
 
+    @property
+    def not_ready(self) -> Condition | None:
+        """Its Ready condition, if that is False or Unknown."""
+        return next((each for each in self.status.conditions if each.type == "Ready" and each.status != "True"), None)
+
+    @property
+    def is_up(self) -> bool:
+        """Whether it is neither cordoned nor known to be not ready."""
+        return not self.spec.unschedulable and self.not_ready is None
+
 
 class Limit(Part, kw_only=True, frozen=True):
     type: Word = ""

@@ -147,6 +147,10 @@ class ClusterQueueSpec(Part, kw_only=True, frozen=True):
     admission_scope: AdmissionScope | None = None
     concurrent_admission_policy: Present | None = None
 
+    @property
+    def flavor_names(self) -> list[str]:
+        return [flavor.name for group in self.resource_groups for flavor in group.flavors]
+
 
 class ClusterQueue(KueueResource, kw_only=True, frozen=True):
     spec: ClusterQueueSpec = ClusterQueueSpec()

@@ -24,6 +24,7 @@ from scheduler_core.objects.queues import KueueResource
 REPLACED_ON_EVICTION = "cyclescope/replaced-on-eviction"
 # The activeDeadlineSeconds of the Workload's job, whose own controller fails it then.
 ACTIVE_DEADLINE = "cyclescope/active-deadline-seconds"
+IS_GROUP = "kueue.x-k8s.io/is-group-workload"
 ELASTIC = "kueue.x-k8s.io/elastic-job"
 REPLACEMENT_FOR = "kueue.x-k8s.io/workload-slice-replacement-for"  # The key of the slice before this one.
 PRIORITY_BOOST = "kueue.x-k8s.io/priority-boost"
@@ -182,5 +183,5 @@ def is_one_pod(workload: Workload) -> bool:
     meta = workload.metadata
     if REPLACED_ON_EVICTION in meta.annotations:
         return True
-    is_group = meta.annotations.get("kueue.x-k8s.io/is-group-workload") == "true"
+    is_group = meta.annotations.get(IS_GROUP) == "true"
     return len(meta.owner_references) == 1 and meta.owner_references[0].kind == "Pod" and not is_group

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from scheduler_core.analysis.facts import Facts
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
-from scheduler_core.causes import NoneFit, SlicesDoNotFit, TooFewFit, Worded, parts_of
+from scheduler_core.causes import lacks_nodes
 from scheduler_core.intake.logs.statuses import cause_of
-from scheduler_core.objects.queues import ClusterQueue, Topology
+from scheduler_core.objects.queues import Topology
 from scheduler_core.text.wording import counted, listed, verb
 from scheduler_core.trace.frames import PodSetGrant
 
@@ -56,15 +56,9 @@ def _held(name: str, grant: PodSetGrant) -> str:
 
 def _kept_out(replayed: Replayed, flavors: set[str]) -> list[str]:
     """The workloads that wait at the end for room on nodes, in a queue with one of these flavors."""
-    queues = {
-        key
-        for key, queue in replayed.objects.of(ClusterQueue).items()
-        if any(flavor.name in flavors for group in queue.spec.resource_groups for flavor in group.flavors)
-    }
+    queues = replayed.objects.queues_with(flavors)
     return sorted(
         key
         for key, (_, _, entry) in replayed.last_decisions.items()
-        if entry.cluster_queue in queues
-        and entry.outcome == "no-candidates"
-        and any(isinstance(each, TooFewFit | NoneFit | SlicesDoNotFit) for each in parts_of(cause_of(entry), Worded))
+        if entry.cluster_queue in queues and entry.outcome == "no-candidates" and lacks_nodes(cause_of(entry))
     )

@@ -6,10 +6,9 @@ from msgspec.structs import replace
 
 from scheduler_core.analysis.facts import OverAdmission, StaleRequestFacts
 from scheduler_core.analysis.inventory import Inventory
-from scheduler_core.analysis.quotas import HeldQuota, Slot, by_slot, nominal, quota_of, totals
+from scheduler_core.analysis.quotas import HeldQuota, Slot, by_slot, ceiling, nominal, totals
 from scheduler_core.analysis.replayed import Decision, Replayed
 from scheduler_core.analysis.report import Finding
-from scheduler_core.objects.quantity import amount
 from scheduler_core.objects.queues import ClusterQueue, Cohort
 from scheduler_core.text.wording import amounts, in_words
 from scheduler_core.trace.frames import Entry
@@ -75,9 +74,7 @@ def _over(objects: Inventory, usage: HeldQuota, name: str, slot: Slot) -> OverAd
     cohorts = [each for key, each in objects.of(Cohort).items() if f"cohort {objects.ancestry(key)[-1]}" == tree]
     pooled = sum(nominal(each, slot) for each in members.values()) + sum(nominal(each, slot) for each in cohorts)
     ceilings = [(tree, usage.across(members, slot), pooled)]
-    quota = quota_of(queue, slot)
-    if quota is not None and quota.borrowing_limit is not None:
-        most = nominal(queue, slot) + amount(slot[1], quota.borrowing_limit)
+    if (most := ceiling(queue, slot)) is not None:
         ceilings.insert(0, (f"ClusterQueue {name}", usage.of(name, slot), most))
     for scope, needed, most in ceilings:
         if needed > most:

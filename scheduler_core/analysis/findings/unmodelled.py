@@ -137,11 +137,7 @@ def _in_queues(replayed: Replayed, names: set[str]) -> list[Workload]:
 
 def _topology_queues(replayed: Replayed) -> set[str]:
     flavors = {key for key, flavor in replayed.objects.of(ResourceFlavor).items() if flavor.spec.topology_name}
-    return {
-        key
-        for key, queue in replayed.objects.of(ClusterQueue).items()
-        if any(flavor.name in flavors for group in queue.spec.resource_groups for flavor in group.flavors)
-    }
+    return replayed.objects.queues_with(flavors)
 
 
 def _checked_by(replayed: Replayed, controller: str) -> set[str]:

@@ -10,9 +10,8 @@ from scheduler_core.analysis.explain import line
 from scheduler_core.analysis.explain.case import Scene
 from scheduler_core.analysis.explain.obstacles import obstacle
 from scheduler_core.analysis.inventory import Inventory
-from scheduler_core.analysis.quotas import HeldQuota, QuotaOwners, by_slot, nominal, quota_of
-from scheduler_core.causes import NoneFit, QuotaShort, SlicesDoNotFit, TooFewFit, parts_of
-from scheduler_core.objects.quantity import amount
+from scheduler_core.analysis.quotas import HeldQuota, QuotaOwners, by_slot
+from scheduler_core.causes import QuotaShort, lacks_nodes, parts_of
 from scheduler_core.objects.queues import ClusterQueue
 from scheduler_core.text.wording import scarce_first
 from scheduler_core.trace.frames import Entry
@@ -30,8 +29,7 @@ class Reasons:
 
     def __init__(self, scene: Scene, objects: Inventory, known: dict[str, Reason]) -> None:
         self._scene, self._known = scene, known
-        self._held = HeldQuota(scene.playhead)
-        self._owners = QuotaOwners(objects, self._held)
+        self._owners = QuotaOwners(objects, HeldQuota(scene.playhead))
         self._by_sort: dict[tuple[str, str, int, int], Reason] = {}
         self._heads: dict[str, str] = {}
 
@@ -72,25 +70,13 @@ class Reasons:
         short = sorted(parts_of(entry.cause, QuotaShort), key=lambda each: scarce_first(each.resource))
         queue = self._scene.find(ClusterQueue, entry.cluster_queue)
         if not short or queue is None:
-            no_room = entry.cause and any(
-                isinstance(a, TooFewFit | NoneFit | SlicesDoNotFit) for a in entry.cause.parts()
-            )
-            return Reason("topology" if no_room else "never-fits")
+            return Reason("topology" if lacks_nodes(entry.cause) else "never-fits")
         resource, needs = short[0].resource, by_slot(entry.pod_sets or ())
         if not queue.spec.cohort_name:
             return Reason("quota-used", resource)
         if needs and (owner := self._owners.nearest(queue, needs)) is not None:
             return Reason("cohort-quota-lent" if owner else "quota-lent", resource)
-        is_limited = all(
-            self._is_over_limit(queue, entry.workload, each) for each in short if each.resource == resource
-        )
-        return Reason("borrowing-limit" if is_limited else "nothing-to-borrow", resource)
-
-    def _is_over_limit(self, queue: ClusterQueue, key: str, short: QuotaShort) -> bool:
-        slot = short.flavor, short.resource
-        quota = quota_of(queue, slot)
-        if quota is None or quota.borrowing_limit is None:
-            return False
-        needed = sum(each.get(short.resource, 0) for each in self._scene.workload(key).demand.totals)
-        ceiling = nominal(queue, slot) + amount(short.resource, quota.borrowing_limit)
-        return self._held.of(queue.key, slot) + needed > ceiling
+        needed = sum(each.get(resource, 0) for each in self._scene.workload(entry.workload).demand.totals)
+        slots = ((each.flavor, resource) for each in short if each.resource == resource)
+        may_borrow = any(self._owners.may_borrow(queue, slot, needed) for slot in slots)
+        return Reason("nothing-to-borrow" if may_borrow else "borrowing-limit", resource)

@@ -17,7 +17,7 @@ from scheduler_core.intake.schema.decoding import directly, group_of, identified
 from scheduler_core.intake.schema.mismatches import in_our_words
 from scheduler_core.objects.meta import Metadata
 from scheduler_core.objects.pods import Container, Pod, PodSpec, PodTemplate
-from scheduler_core.objects.workloads import ACTIVE_DEADLINE, PodSet, SliceConstraint, TopologyRequest
+from scheduler_core.objects.workloads import ACTIVE_DEADLINE, IS_GROUP, PodSet, SliceConstraint, TopologyRequest
 from scheduler_core.text.wording import clipped
 
 PREFIX = "kueue.x-k8s.io/"
@@ -65,7 +65,7 @@ class GenericJob(Struct, kw_only=True, frozen=True):
     def marks(self) -> dict[str, str]:
         """The annotations that tell a replay how its Workload can end."""
         if self.is_pod_group:
-            return {f"{PREFIX}is-group-workload": "true"}
+            return {IS_GROUP: "true"}
         is_pod = self.kind == "Pod" and self.roles
         seconds = self.roles[0].template.spec.active_deadline_seconds if is_pod else self.spec.deadline()
         return {ACTIVE_DEADLINE: str(seconds)} if seconds and 0 < seconds <= 10**9 else {}

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from scheduler_core.intake.documents import RawDocument
-from scheduler_core.intake.jobs.job import GenericJob
+from scheduler_core.intake.jobs.job import QUEUE_NAME, GenericJob
 from scheduler_core.intake.jobs.trainer import TrainingRuntimeSpec, TrainJobSpec, runtime_key, usual_runtime
 from scheduler_core.intake.problems import Remarks
 from scheduler_core.intake.schema.checking import check
@@ -46,7 +46,7 @@ class TrainingRuntimes:
                 f"The replay leaves out {{}}, whose requests are in the {runtime}, which the input lacks. "
                 f"Add it with: {_GET_RUNTIMES}"
             )
-            queue = job.labels.get("kueue.x-k8s.io/queue-name", "default")
+            queue = job.labels.get(QUEUE_NAME, "default")
             self._remarks.leave_out("missing-runtime", sentence, job.subject, f"{job.metadata.namespace}/{queue}")
             return False
         sentence = (

@@ -208,7 +208,7 @@ class Model:
 
     def _prepare(self, queue: Queue, in_loop: bool) -> None:
         """Follows `updateClusterQueue`."""
-        spec, flavors = queue.spec, queue.flavors()
+        spec, flavors = queue.spec, queue.spec.flavor_names
         queue.set_quotas(spec.resource_groups, self.slots, self.settings)
         queue.prefers_preemption = _prefers_preemption(queue, self.settings)
         queue.weight = float(parse_quantity(spec.fair_sharing.weight))

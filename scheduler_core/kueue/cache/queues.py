@@ -64,9 +64,6 @@ class Queue(QuotaNode):
         self.looks_past_borrowing = spec.flavor_fungibility.when_can_borrow == "TryNextFlavor"
         self.looks_past_preemption = spec.flavor_fungibility.when_can_preempt == "TryNextFlavor"
 
-    def flavors(self) -> list[str]:
-        return [flavor.name for group in self.spec.resource_groups for flavor in group.flavors]
-
     def needs_checks(self, grants: tuple[PodSetGrant, ...]) -> bool:
         """Follows `AdmissionChecksForWorkload`."""
         flavors = {flavor for grant in grants for flavor in grant.flavors.values()}

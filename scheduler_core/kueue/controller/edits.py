@@ -210,7 +210,7 @@ def _is_edited(queue: Queue, item: Resource, old: Resource | None, settings: Set
     if isinstance(item, Namespace):
         return isinstance(old, Namespace) and _selects(queue, item) and not _selects(queue, old)
     if isinstance(item, ResourceFlavor) and settings.retry_on_flavor_edit:
-        return isinstance(old, ResourceFlavor) and old.spec != item.spec and item.key in queue.flavors()
+        return isinstance(old, ResourceFlavor) and old.spec != item.spec and item.key in queue.spec.flavor_names
     return False
 
 

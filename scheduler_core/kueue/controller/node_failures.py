@@ -14,7 +14,6 @@ from scheduler_core.kueue.scheduler.domains import without_node
 from scheduler_core.kueue.topology.tree import HOSTNAME
 from scheduler_core.kueue.workloads import NEVER, NODE_FAILURES, WorkloadState
 from scheduler_core.objects.failures import NOT_READY
-from scheduler_core.objects.meta import Condition
 from scheduler_core.objects.pods import Node, Taint, Toleration
 from scheduler_core.objects.selectors import tolerates
 from scheduler_core.objects.workloads import is_one_pod
@@ -35,10 +34,6 @@ class Trouble:
         self.since = since
 
 
-def ready_condition(node: Node) -> Condition | None:
-    return next((each for each in node.status.conditions if each.type == "Ready"), None)
-
-
 class NodeFailures:
     def __init__(self, controller: Controller) -> None:
         self._controller = controller
@@ -50,8 +45,8 @@ class NodeFailures:
 
     def take(self, node: Node, since: int) -> bool:
         """Note a node as it has been from this time on. True if that may bear on a workload."""
-        host, condition = node.metadata.labels.get(HOSTNAME, node.key), ready_condition(node)
-        ready = "" if condition is None else condition.status
+        host = node.metadata.labels.get(HOSTNAME, node.key)
+        ready = next((each.status for each in node.status.conditions if each.type == "Ready"), "")
         taints = [each for each in node.spec.taints if each.effect in ("NoSchedule", "NoExecute")]
         self._known.add(host)
         old = self._troubles.pop(host, None)

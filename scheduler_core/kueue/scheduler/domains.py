@@ -124,7 +124,7 @@ def _requests(model: Model, queue: Queue, members: list[PodSetPlan], assignment:
             continue
         if flavors:
             error = f"more than one TAS flavor assigned: {', '.join(flavors)}"
-        elif any([model.topologies.is_ready(flavor) for flavor in queue.flavors()]):
+        elif any([model.topologies.is_ready(flavor) for flavor in queue.spec.flavor_names]):
             error = "no TAS flavor assigned"
         else:
             error = "workload requires Topology, but there is no TAS cache information"

@@ -46,7 +46,7 @@ class NodeGroup:
     model: Node | None = field(init=False)  # The member that new nodes are copies of.
 
     def __post_init__(self) -> None:
-        self.model = next((node for node in self.members if not node.spec.unschedulable and _is_ready(node)), None)
+        self.model = next((node for node in self.members if node.is_up), None)
 
     @property
     def limit(self) -> int:
@@ -78,10 +78,6 @@ def node_groups(cluster: Cluster) -> list[NodeGroup]:
     for group in groups:
         group.max_size = cluster.scenario.max_nodes.get(group.name, group.max_size)
     return sorted(groups, key=lambda group: group.name)
-
-
-def _is_ready(node: Node) -> bool:
-    return all(condition.status == "True" for condition in node.status.conditions if condition.type == "Ready")
 
 
 def _described(labels: dict[str, str], taints: tuple[Taint, ...], resources: ResourceList) -> Node:

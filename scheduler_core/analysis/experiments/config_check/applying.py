@@ -162,7 +162,7 @@ def _in_use(objects: list[Object]) -> Iterator[Identity]:
         if isinstance(item, Workload) and item.status.admission and not is_finished(item):
             yield "ClusterQueue", item.status.admission.cluster_queue
         elif isinstance(item, ClusterQueue):
-            yield from (("ResourceFlavor", each.name) for group in item.spec.resource_groups for each in group.flavors)
+            yield from (("ResourceFlavor", name) for name in item.spec.flavor_names)
             yield from (("AdmissionCheck", each.name) for each in item.spec.admission_checks_strategy.admission_checks)
         elif isinstance(item, ResourceFlavor) and item.spec.topology_name:
             yield "Topology", item.spec.topology_name

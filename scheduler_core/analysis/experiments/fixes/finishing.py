@@ -28,7 +28,7 @@ _MOST_NAMED = 5
 
 def finishing(base: Baseline, workload: Workload, queue: ClusterQueue, ruled_out: set[str]) -> Iterator[Candidate]:
     before, standing = base.before, base.before.end.workloads.get(workload.key)
-    flavors = {each.name for group in queue.spec.resource_groups for each in group.flavors} - ruled_out
+    flavors = set(queue.spec.flavor_names) - ruled_out
     # Nodes, unlike quota, are shared between trees.
     on_nodes = any(each.spec.topology_name for key, each in base.objects.of(ResourceFlavor).items() if key in flavors)
     members = {each.key for each in base.tree(queue)}

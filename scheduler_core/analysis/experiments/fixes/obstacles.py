@@ -43,7 +43,7 @@ def obstacles(base: Baseline, workload: Workload) -> Iterator[Proposal]:
     if gates := meta.annotations.get(_GATED_BY):
         freed = replace(meta, annotations={key: value for key, value in meta.annotations.items() if key != _GATED_BY})
         yield replacing(f"Lift the admission gate {gates} of {job_name(workload)}", replace(workload, metadata=freed))
-    for name in _flavors(queue):
+    for name in dict.fromkeys(queue.spec.flavor_names):
         if name not in base.objects.of(ResourceFlavor):
             yield replacing(f"Create the ResourceFlavor {name}", ResourceFlavor(metadata=Metadata(name=name)))
     yield from _namespace(base, meta.namespace, queue)
@@ -165,10 +165,6 @@ def wider_choices(base: Baseline, workload: Workload, attempt: Attempt) -> Itera
             "size",
             replacing(f"Submit {name} with {counted(failure.room, 'pod')} in place of {failure.count:,}", fewer),
         )
-
-
-def _flavors(queue: ClusterQueue) -> list[str]:
-    return list(dict.fromkeys(each.name for group in queue.spec.resource_groups for each in group.flavors))
 
 
 def _levels(topologies: dict[str, Topology], flavor: ResourceFlavor) -> list[str]:

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from scheduler_core.analysis.capacity import nodes_of
 from scheduler_core.analysis.experiments.edits import QUOTA_FIELDS, SetQuota
 from scheduler_core.analysis.experiments.fixes.baseline import Baseline, Owner
 from scheduler_core.analysis.experiments.fixes.proposals import Candidate, Harm, Proposal, Steps
 from scheduler_core.analysis.quotas import HeldQuota, Slot, nominal, quota_of, totals
-from scheduler_core.objects.pods import Node
 from scheduler_core.objects.quantity import amount, spell
-from scheduler_core.objects.queues import ClusterQueue, Cohort, ResourceFlavor
-from scheduler_core.objects.selectors import has_labels
+from scheduler_core.objects.queues import ClusterQueue, Cohort
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.text.wording import amounts, scarce_first
 
@@ -142,19 +141,11 @@ def _more_quota(base: Baseline, queue: ClusterQueue, short: Shortage) -> Iterato
 
 def _spare_capacity(base: Baseline, slot: Slot) -> int:
     """What the flavor's ready nodes hold beyond all its quota. Unbounded if no node tells."""
-    flavor, resource = base.objects.of(ResourceFlavor).get(slot[0], ResourceFlavor()), slot[1]
-    nodes = [
-        each for each in base.objects.of(Node).values() if has_labels(flavor.spec.node_labels, each.metadata.labels)
-    ]
+    nodes, resource = nodes_of(base.objects, slot[0]), slot[1]
     if not any(resource in node.status.allocatable for node in nodes):
         return 2**62
-    ready = [
-        node
-        for node in nodes
-        if not node.spec.unschedulable and all(c.status == "True" for c in node.status.conditions if c.type == "Ready")
-    ]
     owners: list[Owner] = [*base.objects.of(ClusterQueue).values(), *base.objects.of(Cohort).values()]
-    capacity = sum(amount(resource, node.status.allocatable.get(resource, 0)) for node in ready)
+    capacity = sum(amount(resource, node.status.allocatable.get(resource, 0)) for node in nodes if node.is_up)
     return capacity - sum(nominal(owner, slot) for owner in owners)
 
 

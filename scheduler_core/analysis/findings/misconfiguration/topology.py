@@ -25,7 +25,7 @@ def find(replayed: Replayed, absences: Absences) -> Iterator[Finding]:
     if not objects.settings.topology_aware:
         return
     queues = objects.of(ClusterQueue).values()
-    used = {flavor.name for queue in queues for group in queue.spec.resource_groups for flavor in group.flavors}
+    used = {name for queue in queues for name in queue.spec.flavor_names}
     for name, flavor in sorted(objects.of(ResourceFlavor).items()):
         topology = objects.of(Topology).get(flavor.spec.topology_name or "")
         if topology is not None and name in used:
@@ -78,7 +78,7 @@ def _check(replayed: Replayed, absences: Absences, flavor: ResourceFlavor, topol
 def _is_provisioned(replayed: Replayed, flavor: ResourceFlavor) -> bool:
     """Whether every queue that uses it has a check that brings nodes, or that sends the workload to another cluster."""
     model = Situation(replayed.cluster, replace(replayed.end, workloads={})).kueue.model
-    return all(flavor.key in queue.delays_topology for queue in model.ordered if flavor.key in queue.flavors())
+    return all(flavor.key in queue.delays_topology for queue in model.ordered if flavor.key in queue.spec.flavor_names)
 
 
 def _holds_domains(replayed: Replayed, flavor: ResourceFlavor) -> bool:

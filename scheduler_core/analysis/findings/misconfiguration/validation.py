@@ -79,7 +79,7 @@ def _cluster_queue(queue: ClusterQueue) -> Iterator[str]:
         yield "borrowWithinCohort needs a reclaimWithinCohort other than Never"
     if fungibility.preference and {fungibility.when_can_borrow, fungibility.when_can_preempt} != {"TryNextFlavor"}:
         yield "flavorFungibility.preference needs both whenCanBorrow and whenCanPreempt to be TryNextFlavor"
-    flavors = {flavor.name for group in spec.resource_groups for flavor in group.flavors}
+    flavors = set(spec.flavor_names)
     for check in spec.admission_checks_strategy.admission_checks:
         for name in sorted(set(check.on_flavors) - flavors):
             yield f"admission check {check.name} is for flavor {name}, which the queue does not have"
