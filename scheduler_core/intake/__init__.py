@@ -1,7 +1,7 @@
 """Users' files in, one stripped Cluster out.
 
 `routing` unpacks the files and decides which to read, and `texts` finds the YAML and JSON
-documents in each. The `collected` decodes each into a typed object, which drops whatever scheduling
+documents in each. `collected` decodes each into a typed object, which drops whatever scheduling
 does not need. `assembly` then turns jobs into Workloads and notices what is missing.
 """
 

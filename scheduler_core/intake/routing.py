@@ -39,7 +39,7 @@ _OTHER_PACKING = ("(\ufffd/".encode(), b"7z", b"Rar!")  # How zstd, 7-Zip and RA
 
 class Router:
     def __init__(self, collected: Collected) -> None:
-        self._inventory = collected
+        self._collected = collected
         self._unpacker = Unpacker()
         self._kustomizations = Kustomizations()
         self._side_files: list[tuple[str, bytes]] = []
@@ -48,11 +48,11 @@ class Router:
     def read(self, name: str, stream: BinaryIO, optional: bool) -> None:
         for file in self._unpacker.files(name, stream, optional):
             self._read_file(file)
-            self._inventory.end_file()
+            self._collected.end_file()
 
     def finish(self) -> None:
         """The decisions that need all of the files."""
-        collected = self._inventory
+        collected = self._collected
         self._kustomizations.refuse_unbuilt(collected.remarks)
         present = {_role(entry.item) for entry in collected.entries.values()}
         is_whole = {"ClusterQueue", "job"} <= present or bool(collected.for_nodes and "Node" in present)
@@ -73,7 +73,7 @@ class Router:
         if is_only_log(head) and not _PROGRAM.search(file.name):
             # Each block ends with a line, so that no character or colour is cut in two.
             log = stream_of(b"", lambda: pasted.plain(file.stream.read(_BLOCK) + file.stream.readline(_BLOCK)))
-            self._inventory.add_log(file.name, log)
+            self._collected.add_log(file.name, log)
         elif b"\0" in head or file.head.startswith(b"\0"):
             is_error = not file.optional and file.head.startswith(_OTHER_PACKING)
             self._skip(Skipped(Place(file.name), skipping.BINARY), is_error)
@@ -85,7 +85,7 @@ class Router:
             self._skip(Skipped(Place(file.name), skipping.UNRELATED))
 
     def _read_text(self, name: str, data: bytes, optional: bool) -> None:
-        collected = self._inventory
+        collected = self._collected
         reader, problems = TextReader(name, collected), len(collected.remarks.problems)
         nothing = skipping.EMPTY if not data or data.isspace() else skipping.UNRELATED
         documents = reader.documents(data)
@@ -111,8 +111,8 @@ class Router:
         with suppress(Refused):
             for document in reader.documents(data):
                 if _roles_if_sound(document) - present:
-                    self._inventory.add(document)
-                    self._inventory.remarks.assume(
+                    self._collected.add(document)
+                    self._collected.remarks.assume(
                         "side-file", "Objects of kinds that the other files lack were read from {}.", name
                     )
                     taken += 1
@@ -121,11 +121,11 @@ class Router:
         return bool(taken) and not (left or reader.skipped or scratch.remarks.problems)
 
     def _skip(self, skipped: Skipped, is_error: bool = False, is_finding: bool = False) -> None:
-        place, reason, remarks = skipped.place, skipped.reason, self._inventory.remarks
+        place, reason, remarks = skipped.place, skipped.reason, self._collected.remarks
         if is_error:
             remarks.problem(place, reason.refusal)
             return
-        self._inventory.passed_over.append(printable(f"{place}: {reason.refusal}"))
+        self._collected.passed_over.append(printable(f"{place}: {reason.refusal}"))
         if is_finding:
             kind = "not-modelled" if reason is skipping.HELM else "misconfiguration"
             remarks.notice(kind, reason.kind, reason.listed, str(place))

@@ -48,7 +48,7 @@ class Submission:
         self.objects: list[Object] = []
         self.submit_at: dict[str, int] = {}
         self.defaulted: list[str] = []  # The kind of each job that is replayed although it names no queue.
-        self._inventory = collected
+        self._collected = collected
         self._factory = factory
         self._remarks = collected.remarks
         self._is_initial = is_initial
@@ -264,7 +264,7 @@ class Submission:
 
     def _leave_alone(self, job: GenericJob) -> None:
         if job.unqueued and not self._place(job):
-            self._inventory.offer_to_nodes(job.unqueued)
+            self._collected.offer_to_nodes(job.unqueued)
         if self._has_queues:
             sentence = f"With no {QUEUE_NAME} label, {{}} would run outside Kueue, and so is in no queue here."
             # Services run beside the queues as a matter of course. A batch job there has lost its label.
@@ -292,7 +292,7 @@ class Submission:
         return True
 
     def _report_unmodelled(self) -> None:
-        for document in self._inventory.unmodelled:
+        for document in self._collected.unmodelled:
             meta = document.body["metadata"]
             namespace, name = str(dig(meta, "namespace") or "default"), str(dig(meta, "name"))
             self._remarks.ignored[document.kind] += 1

@@ -39,7 +39,7 @@ class TextReader:
 
     def __init__(self, name: str, collected: Collected) -> None:
         self._name = name
-        self._inventory = collected
+        self._collected = collected
         self._remarks = collected.remarks
         self.skipped: list[Skipped] = []
         self.has_log = False
@@ -80,7 +80,7 @@ class TextReader:
             sentence = "kubectl reported errors, so objects may be missing: {}."
             self._remarks.assume("kubectl-errors", sentence, f"'{clipped(error, 200)}'")
         if is_only_log(piece.text[:HEAD_BYTES]):
-            self._inventory.add_log(self._name, io.BytesIO(whole.text))
+            self._collected.add_log(self._name, io.BytesIO(whole.text))
             self.has_log = True
         elif output := recognising.printed_for_people(piece.text):
             self._skip(piece.line and piece.line + 1, skipping.printed_for_people(output), is_wanted=True)
@@ -112,7 +112,7 @@ class TextReader:
             self._skip(piece.line + 1, skipping.FRAGMENT)
             return
         for document in self._parsed(abridged.as_yaml(piece), self._remarks):
-            if abridged.is_illustration(document, self._inventory):
+            if abridged.is_illustration(document, self._collected):
                 self._skip(document.place.line, skipping.FRAGMENT)
             else:
                 sentence = "Lines such as ... in {} were taken to stand for nothing that scheduling needs."

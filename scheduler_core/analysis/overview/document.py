@@ -1,6 +1,6 @@
 """The overview in words. The page shows `teams_document` in the timeline's place, and `waiting_section` beside it."""
 
-from scheduler_core.analysis.overview.figures import Overview, Pool, Team, Waiter, WaitGroup
+from scheduler_core.analysis.overview.figures import FlavorUse, Overview, Team, Waiter, WaitGroup
 from scheduler_core.text.document import (
     Block,
     Counts,
@@ -95,7 +95,7 @@ def _counts(overview: Overview) -> dict[str, int]:
 
 
 def _flavors(overview: Overview) -> Table:
-    def row(pool: Pool) -> list[str]:
+    def row(pool: FlavorUse) -> list[str]:
         sizes = [pool.quota, pool.used, pool.idle, *([pool.down] if overview.total.down is not None else [])]
         return [pool.flavor, *("no nodes" if size is None else figure(overview.resource, size) for size in sizes)]
 

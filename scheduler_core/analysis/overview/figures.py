@@ -9,7 +9,7 @@ from scheduler_core.analysis.explain.names import Names
 from scheduler_core.analysis.indexes.index import Timeline
 from scheduler_core.analysis.inventory import Inventory
 from scheduler_core.analysis.not_known import not_known
-from scheduler_core.analysis.overview.waits import Reason, Reasons
+from scheduler_core.analysis.overview.waits import WaitCause, WaitCauses
 from scheduler_core.analysis.quotas import HeldQuota
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.cluster import Cluster
@@ -24,7 +24,7 @@ from scheduler_core.trace.frames import Record, TreeNode
 BIG = 40  # Unfinished workloads. Fewer fit on one screen as lanes.
 
 
-class Pool(Record, frozen=True, omit_defaults=False):
+class FlavorUse(Record, frozen=True, omit_defaults=False):
     """One flavor, or all of them."""
 
     flavor: str
@@ -67,8 +67,8 @@ class Overview(Record, frozen=True, omit_defaults=False):
     at: str
     resource: str
     running: int
-    total: Pool
-    flavors: list[Pool]
+    total: FlavorUse
+    flavors: list[FlavorUse]
     teams: list[Team]  # Each cohort before its members.
     waiting: list[WaitGroup]  # Those that want most first.
 
@@ -114,9 +114,9 @@ def _main_resource(tree: tuple[TreeNode, ...]) -> str:
 
 def _groups(replayed: Replayed, scene: Scene, resource: str, now: float) -> list[WaitGroup]:
     loops = (each for each in replayed.findings if each.kind == "preemption-loop")
-    known = {key: Reason("loop") for each in loops for key in each.workloads}
-    known |= dict.fromkeys(not_known(replayed.objects, replayed.findings), Reason("not-known"))
-    reasons, groups = Reasons(scene, replayed.objects, known), dict[Reason, list[Waiter]]()
+    known = {key: WaitCause("loop") for each in loops for key in each.workloads}
+    known |= dict.fromkeys(not_known(replayed.objects, replayed.findings), WaitCause("not-known"))
+    reasons, groups = WaitCauses(scene, replayed.objects, known), dict[WaitCause, list[Waiter]]()
     for key, standing in scene.playhead.workloads.items():
         if standing.phase in ("waiting", "reserved") and key in scene.situation.sources:
             workload = scene.workload(key)
@@ -132,20 +132,22 @@ def _groups(replayed: Replayed, scene: Scene, resource: str, now: float) -> list
     return sorted(ordered, key=lambda group: (-sum(each.wanted for each in group.workloads), -len(group.workloads)))
 
 
-def _pools(objects: Inventory, tree: tuple[TreeNode, ...], held: HeldQuota, resource: str) -> tuple[Pool, list[Pool]]:
+def _pools(
+    objects: Inventory, tree: tuple[TreeNode, ...], held: HeldQuota, resource: str
+) -> tuple[FlavorUse, list[FlavorUse]]:
     quotas: Counter[str] = Counter()
     for quota in (quota for node in tree for quota in node.quotas if quota.resource == resource):
         quotas[quota.flavor] += quota.nominal
     nodes = {flavor: nodes_of(objects, flavor) for flavor in quotas}
 
-    def pool(name: str, flavors: list[str]) -> Pool:
+    def pool(name: str, flavors: list[str]) -> FlavorUse:
         quota = sum(quotas[each] for each in flavors)
         used = sum(held.across(held.by_queue, (each, resource)) for each in flavors)
         # Flavors may share nodes.
         found = capacity({node.key: node for each in flavors for node in nodes[each]}.values(), resource)
         if found is None:
-            return Pool(name, quota, used, max(quota - used, 0), None, [])
-        return Pool(name, quota, used, max(found.up - used, 0), found.down, found.nodes_down)
+            return FlavorUse(name, quota, used, max(quota - used, 0), None, [])
+        return FlavorUse(name, quota, used, max(found.up - used, 0), found.down, found.nodes_down)
 
     return pool("", list(quotas)), [pool(name, [name]) for name in sorted(quotas, key=lambda name: -quotas[name])]
 

@@ -19,32 +19,32 @@ from scheduler_core.trace.frames import Entry
 MOST_SORTS = 2_000  # Each costs a search for victims.
 
 
-class Reason(NamedTuple):
+class WaitCause(NamedTuple):
     cause: str  # A key of `document.CAUSES`.
     resource: str = ""  # The one that decides, where quota does.
 
 
-class Reasons:
+class WaitCauses:
     """`known` gives a reason to those workloads that the replay's findings already account for."""
 
-    def __init__(self, scene: Scene, objects: Inventory, known: dict[str, Reason]) -> None:
+    def __init__(self, scene: Scene, objects: Inventory, known: dict[str, WaitCause]) -> None:
         self._scene, self._known = scene, known
         self._owners = QuotaOwners(objects, HeldQuota(scene.playhead))
-        self._by_sort: dict[tuple[str, str, int, int], Reason] = {}
+        self._by_sort: dict[tuple[str, str, int, int], WaitCause] = {}
         self._heads: dict[str, str] = {}
 
-    def of(self, key: str) -> Reason:
+    def of(self, key: str) -> WaitCause:
         standing = self._scene.playhead.workloads[key]
         if key in self._known:
             return self._known[key]
         if standing.phase == "reserved":
-            return Reason("checks")
+            return WaitCause("checks")
         if found := obstacle(self._scene, key):
-            return Reason(found.state.lower().replace(" ", "-"))
+            return WaitCause(found.state.lower().replace(" ", "-"))
         own = self._as_head(key)
         head = self._strict_head(standing.cluster_queue)
         is_blocked = head not in ("", key) and own.cause == "next" and self._as_head(head).cause != "next"
-        return Reason("blocked") if is_blocked else own
+        return WaitCause("blocked") if is_blocked else own
 
     def _strict_head(self, queue: str) -> str:
         if queue not in self._heads:
@@ -54,29 +54,29 @@ class Reasons:
             self._heads[queue] = ahead[0].key if ahead else next(iter(queued), "")
         return self._heads[queue]
 
-    def _as_head(self, key: str) -> Reason:
+    def _as_head(self, key: str) -> WaitCause:
         workload, queue = self._scene.workload(key), self._scene.playhead.workloads[key].cluster_queue
         sort = queue, workload.namespace, workload.demand.shape, workload.priority
         if sort not in self._by_sort:
             if len(self._by_sort) >= MOST_SORTS:
-                return Reason("not-examined")
+                return WaitCause("not-examined")
             entry = self._scene.situation.alone(key)
-            self._by_sort[sort] = Reason("not-examined") if entry is None else self._reason(entry)
+            self._by_sort[sort] = WaitCause("not-examined") if entry is None else self._reason(entry)
         return self._by_sort[sort]
 
-    def _reason(self, entry: Entry) -> Reason:
+    def _reason(self, entry: Entry) -> WaitCause:
         if entry.outcome in ("admitted", "preempting"):
-            return Reason("next")
+            return WaitCause("next")
         short = sorted(parts_of(entry.cause, QuotaShort), key=lambda each: scarce_first(each.resource))
         queue = self._scene.find(ClusterQueue, entry.cluster_queue)
         if not short or queue is None:
-            return Reason("topology" if lacks_nodes(entry.cause) else "never-fits")
+            return WaitCause("topology" if lacks_nodes(entry.cause) else "never-fits")
         resource, needs = short[0].resource, by_slot(entry.pod_sets or ())
         if not queue.spec.cohort_name:
-            return Reason("quota-used", resource)
+            return WaitCause("quota-used", resource)
         if needs and (owner := self._owners.nearest(queue, needs)) is not None:
-            return Reason("cohort-quota-lent" if owner else "quota-lent", resource)
+            return WaitCause("cohort-quota-lent" if owner else "quota-lent", resource)
         needed = sum(each.get(resource, 0) for each in self._scene.workload(entry.workload).demand.totals)
         slots = ((each.flavor, resource) for each in short if each.resource == resource)
         may_borrow = any(self._owners.may_borrow(queue, slot, needed) for slot in slots)
-        return Reason("nothing-to-borrow" if may_borrow else "borrowing-limit", resource)
+        return WaitCause("nothing-to-borrow" if may_borrow else "borrowing-limit", resource)

@@ -22,7 +22,7 @@ from scheduler_core.nodes.argo.plan import plan
 from scheduler_core.nodes.argo.sleeps import sleeps_of
 from scheduler_core.objects.argo import CONDITIONS, POD_IDS, RUN_SECONDS, ArgoResource
 
-Document = dict[str, Any]
+Raw = dict[str, Any]
 
 _PARAMETER = re.compile(r"""parameters(?:\.([\w-]+)|\[['"]([\w-]+)['"]\])|\b(item(?:\.[\w-]+)?)\b""")
 # What is kept of a podSpecPatch. It is pruned as plain data, because any value in it may be a `{{parameter}}`.
@@ -36,7 +36,7 @@ _PATCH = {
 _UNKNOWN = "{{unknown}}"
 
 
-def read_argo(document: Document, kind: type[ArgoResource]) -> ArgoResource:
+def read_argo(document: Raw, kind: type[ArgoResource]) -> ArgoResource:
     """The object with all its parameters, for `without_secrets`. Raises ValueError."""
     tidy = _tidied(document)
     tidy["kind"] = kind.__name__
@@ -58,7 +58,7 @@ def read_argo(document: Document, kind: type[ArgoResource]) -> ArgoResource:
 def without_secrets(items: list[ArgoResource], existing: list[ArgoResource]) -> list[ArgoResource]:
     """Takes all the objects of an input at once, because one may pass a parameter to another."""
     library = Library([*existing, *items])
-    documents: list[Document] = [msgspec.json.decode(msgspec.json.encode(item)) for item in (*items, *existing)]
+    documents: list[Raw] = [msgspec.json.decode(msgspec.json.encode(item)) for item in (*items, *existing)]
     uses = _Uses([document.get("spec", {}) for document in documents])
     kept = [msgspec.convert(document, type(item)) for item, document in zip(items, documents, strict=False)]
     submitted = library.submitted() if uses.lost_items or uses.lost_conditions else []
@@ -79,7 +79,7 @@ def _with_plan_noted(lean: ArgoResource, whole: ArgoResource, library: Library, 
 class _Uses:
     """Finds the parameters and items that matter, by name, and blanks the others in place."""
 
-    def __init__(self, specs: list[Document]) -> None:
+    def __init__(self, specs: list[Raw]) -> None:
         holders = [each for spec in specs for each in _mappings(spec)]
         parameters = [each for holder in holders for each in holder.get("parameters", ())]
         values = [(p, key, p.pop(key)) for p in parameters for key in ("value", "default") if key in p]
@@ -105,7 +105,7 @@ class _Uses:
         for task, key, value in lists:
             task[key] = self._list(value)
 
-    def _blank_condition(self, task: Document) -> None:
+    def _blank_condition(self, task: Raw) -> None:
         when = as_text(task["when"])
         self.lost_conditions = True
         verdict = holds(when)
@@ -135,7 +135,7 @@ def _names(text: str) -> set[str]:
     return {"".join(found) for reference in references for found in _PARAMETER.findall(reference)}
 
 
-def _mappings(value: Any) -> Iterator[Document]:
+def _mappings(value: Any) -> Iterator[Raw]:
     """The structs within a spec, leaving out the free-form data in it."""
     if isinstance(value, dict):
         yield value

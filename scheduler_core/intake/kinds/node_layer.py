@@ -28,7 +28,7 @@ from scheduler_core.objects.quantity import parse_quantity
 from scheduler_core.objects.volumes import PersistentVolume, PersistentVolumeClaim, StorageClass
 from scheduler_core.trace.assumptions import Assumption
 
-Document = dict[str, Any]
+Raw = dict[str, Any]
 
 _STRUCTS: dict[str, type[Resource]] = {
     struct.__name__: struct
@@ -59,7 +59,7 @@ class Read:
     problems: list[tuple[int, str]] = field(default_factory=list)  # A document's index, and what is wrong with it.
 
 
-def claims(document: Document) -> bool:
+def claims(document: Raw) -> bool:
     kind, group = document.get("kind"), str(document.get("apiVersion") or "").rpartition("/")[0]
     if kind is None:
         return bool(dig(document, "spec", "templates") and dig(document, "spec", "entrypoint"))
@@ -77,7 +77,7 @@ def claims(document: Document) -> bool:
     return kind in KINDS and group in ("", _STRUCTS[kind].API_VERSION.rpartition("/")[0])
 
 
-def read_documents(documents: list[Document], existing: Iterable[Resource] = ()) -> Read:
+def read_documents(documents: list[Raw], existing: Iterable[Resource] = ()) -> Read:
     """Takes all the claimed documents at once, and the objects that they join, because Argo's refer to each other."""
     read = Read()
     batch: Counter[str] = Counter()
@@ -104,7 +104,7 @@ def read_documents(documents: list[Document], existing: Iterable[Resource] = ())
     return read
 
 
-def _read(document: Document, read: Read) -> Resource:
+def _read(document: Raw, read: Read) -> Resource:
     if document.get("kind") == "CronWorkflow":
         read.assumptions.append(
             Assumption("cron-workflow", "A CronWorkflow was read as one run of its workflow, submitted at the start.")
@@ -133,7 +133,7 @@ def _read(document: Document, read: Read) -> Resource:
     return item
 
 
-def _priorities(document: Document, beside: list[Document], read: Read) -> Resource | None:
+def _priorities(document: Raw, beside: list[Raw], read: Read) -> Resource | None:
     """The priority expander's ConfigMap, unless the autoscaler would never find it."""
     deployments = (each for each in beside if each.get("kind") == "Deployment")
     running = ((each, containers_by_program(each).get(nodes.AUTOSCALER)) for each in deployments)
@@ -155,7 +155,7 @@ def _priorities(document: Document, beside: list[Document], read: Read) -> Resou
     return config_map
 
 
-def _machine_annotations(document: Document) -> dict[str, str]:
+def _machine_annotations(document: Raw) -> dict[str, str]:
     given = dig(document, "metadata", "annotations") or {}
     kept = {key: str(value) for key, value in given.items() if key.startswith((CAPI_SIZE, CAPI_CAPACITY))}
     for key, value in kept.items():

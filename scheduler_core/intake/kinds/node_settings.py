@@ -11,7 +11,7 @@ from scheduler_core.intake.documents import dig, mappings
 from scheduler_core.intake.files import yaml_reader
 from scheduler_core.objects.nodes import AGENT_SCHEDULER, AUTOSCALER
 
-Document = dict[str, Any]
+Raw = dict[str, Any]
 
 _VOLCANO_KEYS = ("agent-scheduler.conf", "volcano-scheduler.conf")
 _NUMBER, _NAME, _RANGE = "[0-9]{1,9}", r"[\w.-]{1,253}", "[0-9]{1,9}:[0-9]{1,12}"
@@ -34,7 +34,7 @@ _FLAGS = {
 _OLD_STATUS = re.compile(r"Name:\s+(\S+)\s+Health:\s+(\w+)[^\n]*?Target=(\d+) \(minSize=(\d+), maxSize=(\d+)\)")
 
 
-def config_keys(document: Document) -> list[str]:
+def config_keys(document: Raw) -> list[str]:
     """The keys of a ConfigMap that are read."""
     name, data = str(dig(document, "metadata", "name")), dig(document, "data")
     known = [*_VOLCANO_KEYS]
@@ -45,16 +45,16 @@ def config_keys(document: Document) -> list[str]:
     return [key for key in known if key in data] if isinstance(data, dict) else []
 
 
-def scheduler_config_in(document: Document) -> str | None:
+def scheduler_config_in(document: Raw) -> str | None:
     """The text of a KubeSchedulerConfiguration that a ConfigMap holds."""
     data = dig(document, "data")
     texts = data.values() if isinstance(data, dict) else ()
     return next((t for t in texts if re.search(r"(?m)^kind: *['\"]?KubeSchedulerConfiguration", str(t))), None)
 
 
-def config_data(document: Document) -> Document:
+def config_data(document: Raw) -> Raw:
     """A ConfigMap's `data` as `ConfigData` has it."""
-    data: Document = {}
+    data: Raw = {}
     for key in config_keys(document):
         value = document["data"][key]
         if key == "status" and isinstance(value, str) and "Cluster-wide:" in value:
@@ -70,7 +70,7 @@ def config_data(document: Document) -> Document:
     return data
 
 
-def programs(document: Document) -> list[Document]:
+def programs(document: Raw) -> list[Raw]:
     """The containers of a Deployment that run a known program, each with the flags that are read."""
     return [
         {"name": program, "args": _flags(_words(container), _FLAGS[program])}
@@ -78,8 +78,8 @@ def programs(document: Document) -> list[Document]:
     ]
 
 
-def containers_by_program(document: Document) -> dict[str, Document]:
-    found: dict[str, Document] = {}
+def containers_by_program(document: Raw) -> dict[str, Raw]:
+    found: dict[str, Raw] = {}
     for container in mappings(dig(document, "spec", "template", "spec", "containers")):
         names = [container.get("name"), container.get("image"), *_words(container)[:1]]
         identity = " ".join(str(each).rpartition("/")[2] for each in names)
@@ -88,7 +88,7 @@ def containers_by_program(document: Document) -> dict[str, Document]:
     return found
 
 
-def _words(container: Document) -> list[str]:
+def _words(container: Raw) -> list[str]:
     return [word for key in ("command", "args") for each in _list(container.get(key)) for word in str(each).split()]
 
 
@@ -114,7 +114,7 @@ def _parsed(value: Any, key: str) -> Any:
         raise ValueError(f"data.{key} is not valid YAML: {error}") from None
 
 
-def _volcano(config: Any) -> Document:
+def _volcano(config: Any) -> Raw:
     tiers = []
     for tier in _list(dig(config, "tiers")):
         plugins = []
@@ -127,7 +127,7 @@ def _volcano(config: Any) -> Document:
     return {"tiers": tiers}
 
 
-def _old_status(text: str) -> Document:
+def _old_status(text: str) -> Raw:
     """The autoscaler's status as it was written before 1.30."""
     groups = []
     for found in _OLD_STATUS.finditer(text):

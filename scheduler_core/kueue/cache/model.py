@@ -3,7 +3,7 @@
 from typing import Final
 
 from scheduler_core.causes import QueueFault
-from scheduler_core.kueue.cache.queues import CohortTree, Holding, Pool, Queue
+from scheduler_core.kueue.cache.queues import CandidatePool, CohortTree, Holding, Queue
 from scheduler_core.kueue.cache.quota import QuotaNode, SlotAmounts, Slots
 from scheduler_core.kueue.settings import Settings
 from scheduler_core.kueue.topology import Topologies
@@ -39,7 +39,7 @@ class Model:
         self.moved: dict[str, Queue] = {}  # Queues whose holders changed, until the reader clears it.
         # What searches share, until `forget_searches`.
         self.borrowers: dict[str, list[QuotaNode]] = {}
-        self.pools: dict[str, Pool] = {}
+        self.pools: dict[str, CandidatePool] = {}
         self._cohorts: dict[str, CohortSpec] = {}
         self._checks: dict[str, AdmissionCheck] = {}
         self._namespaces: dict[str, dict[str, str]] = {}

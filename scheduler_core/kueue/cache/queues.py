@@ -12,7 +12,7 @@ from scheduler_core.trace.frames import PodSetGrant
 
 # A child's claim to lose a workload, lowest first: its share negated, whether it is a queue, the order of its next
 # candidate, and its index among its cohort's children.
-Place = tuple[float, bool, str, int]
+ChildRank = tuple[float, bool, str, int]
 
 
 class CohortTree:
@@ -81,11 +81,11 @@ class Queue(QuotaNode):
         self.holders.pop(index)
 
 
-class Pool:
+class CandidatePool:
     """The candidates of a cycle's fair-sharing searches, for one policy and one shortage."""
 
     def __init__(self) -> None:
-        self.ranked: dict[str, list[Place]] = {}  # By cohort: its children that borrow.
+        self.ranked: dict[str, list[ChildRank]] = {}  # By cohort: its children that borrow.
         self.candidates: dict[str, list[Holding]] = {}  # By queue.
 
 

@@ -2,13 +2,13 @@
 
 From the root down, it is always the child with the highest share. Kueue looks at every child for every
 victim. But the heads of a cycle all start from the same usage, so each cohort's children are ranked
-once, in a `Pool`. A search then keeps a heap for each cohort that it enters, and ranks again only the
+once, in a `CandidatePool`. A search then keeps a heap for each cohort that it enters, and ranks again only the
 child that it has just taken from.
 """
 
 from heapq import heapify, heappop, heappush
 
-from scheduler_core.kueue.cache.queues import Holding, Place, Pool, Queue
+from scheduler_core.kueue.cache.queues import CandidatePool, ChildRank, Holding, Queue
 from scheduler_core.kueue.cache.quota import QuotaNode
 from scheduler_core.kueue.preemption.search import VictimSearch
 
@@ -26,7 +26,7 @@ class CandidateBranch:
         self.turned_down = -1  # The first such candidate.
         # Of a cohort.
         self.own: CandidateBranch | None = None
-        self.others: list[Place] = []  # A heap.
+        self.others: list[ChildRank] = []  # A heap.
         self.entered: dict[int, CandidateBranch] = {}  # By the child's index.
         self.visiting = -1  # The child that is out of the heap, to be ranked again.
         self.is_closed = False  # Every other candidate here would be turned down.
@@ -94,13 +94,13 @@ class Branches:
                     self.parting = branch
                 return found
 
-    def _best_other(self, branch: CandidateBranch) -> Place | None:
+    def _best_other(self, branch: CandidateBranch) -> ChildRank | None:
         others, own = branch.others, branch.own
         if own is not None and others and branch.node.children[others[0][3]] is own.node:
             heappop(others)
         return others[0] if others and not branch.is_closed else None
 
-    def _own_goes_first(self, branch: CandidateBranch, own: CandidateBranch, other: Place) -> bool:
+    def _own_goes_first(self, branch: CandidateBranch, own: CandidateBranch, other: ChildRank) -> bool:
         """Cohorts win a tie with queues. Between two queues, it follows `CandidatesOrdering`."""
         rank, is_queue = -own.node.rank(), isinstance(own.node, Queue)
         if rank != other[0] or is_queue != other[1]:
@@ -110,7 +110,7 @@ class Branches:
         # Another queue's workload goes before an own one, unless only the own one is evicted already.
         return own.next < own.end and own.candidates[own.next].evicted and not other[2].startswith("0")
 
-    def _note_tie(self, branch: CandidateBranch, chosen: CandidateBranch, runner_up: Place | None) -> None:
+    def _note_tie(self, branch: CandidateBranch, chosen: CandidateBranch, runner_up: ChildRank | None) -> None:
         if self.tie or runner_up is None or chosen.node.rank() != -runner_up[0]:
             return
         if self._may_tie(chosen.node, branch.node.children[runner_up[3]]):
@@ -143,7 +143,7 @@ class Branches:
             child = branch.entered[index] = self._branch(branch.node.children[index], False)
         return child
 
-    def _ranked(self, cohort: QuotaNode) -> list[Place]:
+    def _ranked(self, cohort: QuotaNode) -> list[ChildRank]:
         """Follows `findCandidates`."""
         search, pool = self._search, self._pool
         places = pool.ranked.get(cohort.name)
@@ -190,11 +190,11 @@ class Branches:
             self._rank_again(branch, index)
 
 
-def _pool_for(search: VictimSearch) -> Pool:
+def _pool_for(search: VictimSearch) -> CandidatePool:
     """Searches share one if they may take the same workloads of other queues."""
     policy = search.queue.reclaim
     key = f"{policy} {0 if policy == 'Any' else search.preemptor.priority} {search.short}"
     pool = search.model.pools.get(key)
     if pool is None:
-        pool = search.model.pools[key] = Pool()
+        pool = search.model.pools[key] = CandidatePool()
     return pool

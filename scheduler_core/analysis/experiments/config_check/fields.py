@@ -16,7 +16,7 @@ _QUANTITY_MAPS = ("min", "max", "default", "defaultRequest", "maxLimitRequestRat
 _DURATIONS = ("timeout", "recoveryTimeout", "usageHalfLifeTime", "usageSamplingInterval")
 _UNORDERED = ("coveredResources", "frameworks", "resources")
 
-Path = tuple[str, ...]
+FieldNames = tuple[str, ...]
 
 
 def differences(old: object, new: object) -> list[str]:
@@ -24,7 +24,7 @@ def differences(old: object, new: object) -> list[str]:
     return [f"{_spelt(path)}: {_shown(a)} to {_shown(b)}" for path, a, b in _walk((), old, new)]
 
 
-def _walk(path: Path, old: Any, new: Any) -> Iterator[tuple[Path, Any, Any]]:
+def _walk(path: FieldNames, old: Any, new: Any) -> Iterator[tuple[FieldNames, Any, Any]]:
     if old == new:
         return
     if isinstance(old, Struct) and type(old) is type(new):
@@ -40,7 +40,7 @@ def _walk(path: Path, old: Any, new: Any) -> Iterator[tuple[Path, Any, Any]]:
         yield path, old, new
 
 
-def _walk_list(path: Path, old: tuple[Any, ...], new: tuple[Any, ...]) -> Iterator[tuple[Path, Any, Any]]:
+def _walk_list(path: FieldNames, old: tuple[Any, ...], new: tuple[Any, ...]) -> Iterator[tuple[FieldNames, Any, Any]]:
     items, is_ordered = (*old, *new), path[-1] not in _UNORDERED
     if all(isinstance(each, Struct) and hasattr(each, "name") for each in items):
         before, after = ({each.name: each for each in side} for side in (old, new))
@@ -55,7 +55,7 @@ def _walk_list(path: Path, old: tuple[Any, ...], new: tuple[Any, ...]) -> Iterat
         yield path, old, new
 
 
-def _are_equal(path: Path, old: Any, new: Any) -> bool:
+def _are_equal(path: FieldNames, old: Any, new: Any) -> bool:
     if old is None or new is None:
         return False
     if path[-1] in _QUANTITIES or (len(path) > 1 and path[-2] in _QUANTITY_MAPS):
@@ -63,7 +63,7 @@ def _are_equal(path: Path, old: Any, new: Any) -> bool:
     return path[-1] in _DURATIONS and parse_duration(old) == parse_duration(new)
 
 
-def _spelt(path: Path) -> str:
+def _spelt(path: FieldNames) -> str:
     return ".".join(path).replace(".[", "[")
 
 
