@@ -23,6 +23,8 @@ from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.intake import Refused
 from scheduler_core.intake.schema.spelling import did_you_mean
 from scheduler_core.kueue.controller.arrivals import is_finished
+from scheduler_core.objects.argo import ArgoResource
+from scheduler_core.objects.pods import Pod
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.text.document import Document, Section, Text
 from scheduler_core.text.links import plain
@@ -184,5 +186,9 @@ def _not_found(replayed: Replayed, name: str) -> str:
     remarks = [*(each.summary for each in cluster.reading.notices), *map(str, cluster.reading.assumptions)]
     if said := list(filter(about_it.search, remarks)):
         return " ".join([f"{name} has no workload in the replay.", *said])
+    for each in cluster.objects:
+        if isinstance(each, Pod | ArgoResource) and name in (each.key, each.metadata.name):
+            advice = "" if nodes.wanted(cluster) else " To place pods, add a Scenario with placePods: true."
+            return f"The input has {each.kind} {each.key}, but the replay does not schedule it.{advice}"
     known = {lane.name for lane in replayed.timeline.lanes.values()}
     return f"The input has no job, workload or pod named {name}.{did_you_mean(wanted, known)}"

@@ -5,6 +5,7 @@ import pytest
 from replay.cli import main
 from tests.kit.files import ITEMS, job
 from tests.kit.kueue import dump, queue, running, workload
+from tests.kit.nodes import node, pod
 from tests.kit.paths import EXAMPLES, SAMPLES
 
 
@@ -50,6 +51,16 @@ def test_what_cannot_be_explained_is_refused_with_the_cause(explain, arguments, 
     source = dump(queue("a", 9), workload("a/train", 1), [running(f"a/old-{number}", 1) for number in range(6)])
 
     assert explain(arguments[0], source, *arguments[1:]) == (2, error)
+
+
+def test_a_pod_that_is_not_placed_is_not_said_to_be_missing(explain):
+    source = dump(queue("a", 9), workload("a/train", 1), node("n"), pod("web", 1))
+
+    status, text = explain("web", source)
+
+    assert status == 2
+    assert text.startswith("The input has Pod dev/web, but the replay does not schedule it.")
+    assert "placePods: true" in text
 
 
 def test_suggest_adds_fixes_that_a_whole_replay_proved(explain):
