@@ -11,8 +11,8 @@ from scheduler_core.cluster import Cluster
 from scheduler_core.nodes import is_over
 from scheduler_core.nodes.autoscaler.groups import NodeGroup, node_groups
 from scheduler_core.nodes.kube.ledger import NodeLedger
-from scheduler_core.nodes.state.shapes import Shape
-from scheduler_core.objects.pods import Pod, PriorityClass
+from scheduler_core.nodes.state.shapes import Shape, class_priorities
+from scheduler_core.objects.pods import Pod
 from scheduler_core.trace.frames import Fold, Frame
 from scheduler_core.trace.nodes import (
     AutoscalerScan,
@@ -143,9 +143,7 @@ class PodHistory:
 
     def lowest_priority(self) -> float:
         """No pod that ever had a node has a lower one. A pod that was written may leave its priority to its class."""
-        classes = self.cluster.all(PriorityClass)
-        values = {each.key: each.value for each in classes}
-        values[""] = min((each.value for each in classes if each.global_default), default=0)
+        values = class_priorities(self.cluster)
         specs = (pod.spec for pod in self.cluster.all(Pod) if pod.spec.node_name and not is_over(pod))
         given = (values.get(each.priority_class_name, 0) if each.priority is None else each.priority for each in specs)
         return min((*given, *(life.shape.priority for life in self.latest() if life.bound)), default=float("inf"))

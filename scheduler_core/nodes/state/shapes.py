@@ -81,14 +81,20 @@ class Shape:
         return [replace(soft, topology_key=HOSTNAME, max_skew=3), replace(soft, topology_key=ZONE, max_skew=5)]
 
 
+def class_priorities(cluster: Cluster) -> dict[str, int]:
+    """By the name of each PriorityClass. The empty name has the priority of a pod that names none."""
+    classes = cluster.all(PriorityClass)
+    default = min((each.value for each in classes if each.global_default), default=0)
+    return BUILT_IN_PRIORITIES | {each.key: each.value for each in classes} | {"": default}
+
+
 class Shapes:
     """Gives pods that are alike the same Shape, with what the API server would have filled in."""
 
     def __init__(self, cluster: Cluster) -> None:
         self._known: dict[bytes, Shape] = {}
         classes = cluster.all(PriorityClass)
-        self._priorities = BUILT_IN_PRIORITIES | {each.key: each.value for each in classes}
-        self._priorities[""] = min((each.value for each in classes if each.global_default), default=0)
+        self._priorities = class_priorities(cluster)
         default = min((each for each in classes if each.global_default), key=lambda each: each.value, default=None)
         self._policies = {each.key: each.preemption_policy for each in classes}
         self._policies[""] = default.preemption_policy if default else ""

@@ -92,3 +92,11 @@ def test_a_pod_that_may_not_preempt_is_unschedulable():
     history = play(node("a"), pod("low", 4, nodeName="a"), pod("vip", 2, priority=9, preemptionPolicy="Never"))
 
     assert "Its preemptionPolicy is Never" in finding(history, "unschedulable-pods").evidence[0]
+
+
+def test_a_pod_of_a_built_in_class_is_not_taken_for_one_of_low_priority():
+    critical = pod("agent", 4, nodeName="a", priorityClassName="system-node-critical")
+
+    history = play(node("a"), critical, pod("vip", 2, priority=9))
+
+    assert history.lowest_priority() == 2_000_001_000
