@@ -63,6 +63,12 @@ rules:
   resources: [appwrappers]
   verbs: [get, list, watch]
 # For the placement of pods on nodes.
+- apiGroups: [""]
+  resources: [persistentvolumeclaims, persistentvolumes]
+  verbs: [get, list, watch]
+- apiGroups: [storage.k8s.io]
+  resources: [storageclasses]
+  verbs: [get, list, watch]
 - apiGroups: [argoproj.io]
   resources: [clusterworkflowtemplates, workflows, workflowtemplates]
   verbs: [get, list, watch]

@@ -25,6 +25,8 @@ KINDS = [
     *_of("scheduling.k8s.io", "PriorityClass"),
     *_of("node.k8s.io", "RuntimeClass"),
     *_of("resource.k8s.io", "DeviceClass ResourceClaim ResourceClaimTemplate ResourceSlice"),
+    *_of("storage.k8s.io", "StorageClass"),
+    *_of("", "PersistentVolumeClaim PersistentVolume"),
     *_of("apps", "DaemonSet"),
     *_of("shard.volcano.sh", "NodeShard"),
     *_of("kube.cloud.ovh.com", "NodePool"),

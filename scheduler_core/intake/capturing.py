@@ -32,6 +32,7 @@ def captured(lists: Iterable[tuple[str, bytes]]) -> list[Raw]:
     for name, data in lists:
         for document in read_json_documents(data, Place(name)):
             collected.add(document)
+    collected.controllers.clear()  # Or their pods would be made up, where the cluster's own may not be listed.
     cluster = gather(collected, Cluster())
     is_assumed = cluster.reading.configuration == "assumed"
     objects = [

@@ -88,7 +88,9 @@ class Collected:
         elif document.kind == "Secret":
             self.remarks.ignored["Secret"] += 1
         else:
-            document.body = document.values()
+            body = document.body = document.values()
+            if document.kind and isinstance(body, dict) and "kind" not in body:  # Only its list said so.
+                body |= {"apiVersion": document.api_version, "kind": document.kind}
             self._add_other(document)
 
     def add_log(self, name: str, stream: BinaryIO) -> None:

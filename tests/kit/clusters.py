@@ -113,7 +113,7 @@ class KubeCluster:
             *(f"--service-account-key-file={key}", f"--service-account-signing-key-file={key}"),
             *("--service-account-issuer=test", "--service-cluster-ip-range=10.0.0.0/24"),
             *(f"--token-auth-file={self.folder / 'tokens.csv'}", "--authorization-mode=RBAC"),
-            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+            "--disable-admission-plugins=ServiceAccount,StorageObjectInUseProtection,TaintNodesByCondition",
             "--kubelet-preferred-address-types=InternalIP",
         )
 

@@ -10,6 +10,8 @@ import yaml
 from replay.cli import main
 from replay.live import client
 from replay.local.files import read_paths
+from scheduler_core.intake.capturing import captured
+from scheduler_core.objects.volumes import PersistentVolume, PersistentVolumeClaim
 from tests.kit.clusters import crd, kueue_crds
 from tests.kit.files import ITEMS, KUEUE, assumptions, config_map, job, manager, notices, workload, workloads
 from tests.kit.paths import ROOT
@@ -170,6 +172,49 @@ def test_a_job_that_got_no_workload_is_captured(added, capture):
     assert "Job vision/typo" in notices(read_paths([archive]))
     with gzip.open(archive) as unpacked:
         assert b"hunter2" not in unpacked.read()
+
+
+@on_a_cluster
+def test_volumes_are_captured_with_their_node_affinity_and_no_secret(added, capture):
+    terms = [{"matchExpressions": [{"key": "zone", "operator": "In", "values": ["north"]}]}]
+    secret, size, modes = {"a": "hunter2"}, {"storage": "1Gi"}, ["ReadWriteOnce"]
+    disk = {"capacity": size, "accessModes": modes, "nodeAffinity": {"required": {"nodeSelectorTerms": terms}}}
+    disk["csi"] = {"driver": "disks", "volumeHandle": "hunter2", "volumeAttributes": secret}
+    claim = {"accessModes": modes, "resources": {"requests": size}, "volumeName": "disk"}
+    metadata = {"annotations": secret}
+    added(
+        item("StorageClass", "fast", api="storage.k8s.io/v1", provisioner="disks", parameters=secret),
+        item("PersistentVolume", "disk", api="v1", metadata=metadata, spec=disk),
+        item("PersistentVolumeClaim", "data", "vision", "v1", metadata, spec=claim),
+    )
+
+    archive = capture("admin")
+
+    cluster = read_paths([archive])
+    [volume], [bound] = cluster.all(PersistentVolume), cluster.all(PersistentVolumeClaim)
+    assert volume.spec.node_affinity.required.node_selector_terms[0].match_expressions[0].values == ("north",)
+    assert (bound.key, bound.spec.volume_name, cluster.reading.read["StorageClass"]) == ("vision/data", "disk", 1)
+    with gzip.open(archive) as unpacked:
+        assert b"hunter2" not in unpacked.read()
+
+
+@pytest.mark.parametrize(("kind", "api"), [("DaemonSet", "apps/v1"), ("PersistentVolume", "v1")])
+def test_an_item_that_takes_its_kind_from_the_apis_list_is_captured(kind, api):
+    items = [{"metadata": {"name": "one", "uid": "1"}, "spec": {}}]
+
+    kept = captured([(kind, json.dumps({"apiVersion": api, "kind": f"{kind}List", "items": items}).encode())])
+
+    assert [(each["kind"], each["metadata"]["name"]) for each in kept] == [(kind, "one")]
+
+
+def test_a_capture_makes_up_no_pods_for_a_deployment():
+    template = {"spec": {"containers": [{"name": "main"}]}}
+    web = item("Deployment", "web", "vision", "apps/v1", {"uid": "1"}, spec={"replicas": 2, "template": template})
+
+    kept = captured([("lists", json.dumps([item("Node", "n1", api="v1"), web]).encode())])
+
+    assert "Node" in {each["kind"] for each in kept}
+    assert "Pod" not in {each["kind"] for each in kept}
 
 
 @on_a_cluster
