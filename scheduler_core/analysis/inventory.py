@@ -8,8 +8,6 @@ import msgspec
 
 from scheduler_core.cluster import Cluster
 from scheduler_core.kueue.charging import Charge, Charger
-from scheduler_core.kueue.gates import gate_values
-from scheduler_core.kueue.releases import release_of
 from scheduler_core.kueue.settings import Settings, settings_for
 from scheduler_core.objects import Object
 from scheduler_core.objects.configuration import Configuration
@@ -43,11 +41,6 @@ class Inventory:
     @cached_property
     def configuration(self) -> Configuration:
         return next(reversed(self.versions(Configuration)), Configuration())
-
-    @cached_property
-    def gates(self) -> dict[str, bool]:
-        """Those that the release has, for showing and changing them. What they do is in `settings`."""
-        return gate_values(release_of(self._scenario), self.configuration.feature_gates)
 
     @cached_property
     def settings(self) -> Settings:

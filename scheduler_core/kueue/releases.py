@@ -557,6 +557,12 @@ UNFOLLOWED: Final = (
         "MultiKueue can hold back a workload's preemptions.",
         gates=("MultiKueueOrchestratedPreemption",),
     ),
+    Behaviour(
+        "slices_keep_nodes",
+        0,
+        "A slice of an elastic job keeps the nodes that topology gave the one before it.",
+        gates=("ElasticJobsViaWorkloadSlicesWithTAS",),
+    ),
     Behaviour("negative_requests_are_zero", 12838, "Negative requests count as zero.", since="18.5 19.1"),
     Behaviour("pod_level_defaults", 12334, "Pod-level resources are defaulted and checked.", since="17.7 18.3 19.0"),
     Behaviour(

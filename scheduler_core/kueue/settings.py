@@ -138,6 +138,7 @@ class Settings:
     # Likewise, from `releases.UNFOLLOWED`. Only findings read these.
     concurrent_admission: bool
     orchestrated_preemption: bool
+    slices_keep_nodes: bool
     negative_requests_are_zero: bool
     pod_level_defaults: bool
     ended_head_is_dropped: bool

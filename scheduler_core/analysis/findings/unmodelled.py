@@ -9,6 +9,7 @@ from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
 from scheduler_core.kueue.cache.model import MULTIKUEUE, PROVISIONING
 from scheduler_core.kueue.charging import pod_amounts
+from scheduler_core.kueue.controller.arrivals import is_finished
 from scheduler_core.kueue.gates import can_set_gate, default_gates
 from scheduler_core.kueue.releases import UNFOLLOWED, release_of
 from scheduler_core.objects.pods import Node
@@ -34,13 +35,9 @@ def find(replayed: Replayed) -> Iterator[Finding]:
 
 
 def _gap(replayed: Replayed, cause: str, title: str, summary: str, workloads: Iterable[Workload]) -> Finding:
-    keys = sorted({workload.key for workload in workloads if not _is_finished(workload)})
+    keys = sorted({workload.key for workload in workloads if not is_finished(workload)})
     severity = "warning" if keys else "note"
     return Finding("not-modelled", None, keys, summary, title, severity, facts=Facts(cause=cause), source="input")
-
-
-def _is_finished(workload: Workload) -> bool:
-    return any(each.type == "Finished" and each.status == "True" for each in workload.status.conditions)
 
 
 def _gates(replayed: Replayed) -> Iterator[Finding]:
@@ -62,7 +59,7 @@ def _release_differences(replayed: Replayed) -> Iterator[Finding]:
         users = _USERS.get(behaviour.name)
         if users is None or getattr(replayed.objects.settings, behaviour.name):
             continue
-        if affected := [each for each in users(replayed) if not _is_finished(each)]:
+        if affected := [each for each in users(replayed) if not is_finished(each)]:
             summary = (
                 f"The replay has a behaviour that Kueue {release} lacks{' with these gates' if behaviour.gates else ''}"
                 f" (#{behaviour.pr}). {behaviour.summary}"
@@ -167,7 +164,7 @@ def _queue_features(replayed: Replayed) -> Iterator[Finding]:
 
 def _workload_features(replayed: Replayed) -> Iterator[Finding]:
     settings, every = replayed.objects.settings, replayed.objects.versions(Workload)
-    if replayed.objects.gates.get("ElasticJobsViaWorkloadSlicesWithTAS") and settings.elastic_jobs:
+    if settings.slices_keep_nodes and settings.elastic_jobs:
         placed = _in_queues(replayed, _topology_queues(replayed))
         if slices := [each for each in placed if REPLACEMENT_FOR in each.metadata.annotations]:
             summary = (
@@ -197,7 +194,7 @@ def _charges(replayed: Replayed) -> Iterator[Finding]:
     for workloads in objects.by_shape:
         if objects.charger.needs_dra(workloads[0]):
             for workload in workloads:
-                for gap in () if _is_finished(workload) else objects.charge(workload).gaps:
+                for gap in () if is_finished(workload) else objects.charge(workload).gaps:
                     gaps.setdefault(gap, []).append(workload)
     for gap, workloads in gaps.items():
         summary = f"A device claim is not fully modelled: {gap}. It is accepted, unless its status shows a refusal."

@@ -8,6 +8,7 @@ from scheduler_core.analysis.run import replay
 from tests.kit.findings import findings_of, kinds
 from tests.kit.kueue import GPU, configuration, queue, with_flavor, written
 from tests.kit.reading import cluster_of, item
+from tests.kit.topology import fabric
 
 ACTIVE = {"conditions": [{"type": "Active", "status": "True"}]}
 
@@ -33,6 +34,17 @@ def test_a_feature_that_is_not_modelled_names_only_the_workloads_that_use_it(obj
     [finding] = findings_of(objects, queue("b", 4), written("a/train", 1, **workload), written("b/bystander", 1))
 
     assert (kinds([finding]), finding.workloads) == ([("not-modelled", cause)], ["a/train"])
+
+
+@pytest.mark.parametrize("is_on", [True, False])
+def test_a_slice_that_would_keep_its_nodes_is_not_modelled(is_on):
+    gates = configuration(featureGates={"ElasticJobsViaWorkloadSlicesWithTAS": is_on})
+    grown = written("a/grown", 1)
+    grown["metadata"]["annotations"] = {"kueue.x-k8s.io/workload-slice-replacement-for": "a/old"}
+
+    found = kinds(findings_of(gates, fabric(r1=2), queue("a", 4), grown))
+
+    assert (("not-modelled", "elastic") in found) == is_on
 
 
 def test_a_gate_is_a_finding_only_if_it_is_unknown_or_changed_and_not_followed():
