@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from scheduler_core.analysis.inventory import Inventory
+from scheduler_core.analysis.quotas import Slot, nominal
 from scheduler_core.objects.pods import Node
 from scheduler_core.objects.quantity import amount
-from scheduler_core.objects.queues import ResourceFlavor
+from scheduler_core.objects.queues import ClusterQueue, Cohort, ResourceFlavor
 from scheduler_core.objects.selectors import has_labels
 
 
@@ -32,6 +33,12 @@ def capacity(nodes: Iterable[Node], resource: str) -> Capacity | None:
         sum(_allocatable(each, resource) or amount(resource, each.status.capacity.get(resource, 0)) for each in down),
         sorted(each.key for each in down),
     )
+
+
+def total_quota(objects: Inventory, slot: Slot) -> int:
+    """The nominal quota of all ClusterQueues and Cohorts."""
+    queues, cohorts = objects.of(ClusterQueue).values(), objects.of(Cohort).values()
+    return sum(nominal(each, slot) for each in queues) + sum(nominal(each, slot) for each in cohorts)
 
 
 def _allocatable(node: Node, resource: str) -> int:

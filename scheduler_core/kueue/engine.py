@@ -150,11 +150,12 @@ class Kueue:
         if disturbed:
             for head in heads:
                 head.invalid = self.waiting.charger.charge(head.workload.adjusted).invalid
-        was_blocked = self.scheduler.is_blocked = self.is_blocked()
+        self.scheduler.is_blocked = self.is_blocked()
+        unready = tuple(sorted(controller.readiness.unready)[:4]) if self.scheduler.is_blocked else ()
         self.scheduler.decide(heads)
         if model.settings.tie_order:
             heads = sorted(heads, key=_queue_name)
-        entries: list[Entry] = [entry_for(head, model, was_blocked) for head in heads]
+        entries: list[Entry] = [entry_for(head, model, unready) for head in heads]
         for head in heads:
             self._carry_out(head, disturbed)
         parked: list[str] | None = None

@@ -100,11 +100,12 @@ class Situation:
         found = [self._head(each.workload, each.cluster_queue, each.memory) for each in heads]
         by_number = {head.queue.number: head for head in found if head is not None}
         taken = [by_number[number] for number in sorted(by_number)]
-        blocked = scheduler.is_blocked = any([each.memory is not None and each.memory.blocked for each in heads])
+        unready = next((each.memory.unready for each in heads if each.memory is not None), ())
+        scheduler.is_blocked = any([each.memory is not None and each.memory.blocked for each in heads])
         scheduler.recorder = recorder
         scheduler.decide(taken)
         self.scans = {head.workload.key: head.assignment.resume for head in taken}
-        entries = {head.queue.name: entry_for(head, model, blocked) for head in taken}
+        entries = {head.queue.name: entry_for(head, model, unready) for head in taken}
         return [entries[name] for name in sorted(entries)]
 
     def alone(self, key: str, recorder: Recorder | None = None) -> Entry | None:

@@ -19,6 +19,7 @@ REMEDIES: Final = {
     "keep-charge-if-generation-unchanged": "On requeue, keep the old device charge only if the generation is unchanged",
     "recharge-on-requeue": "On requeue, derive the device charge again",
 }
+CHARGE_REMEDIES: Final = ("keep-inflight-update", "keep-charge-if-generation-unchanged", "recharge-on-requeue")
 
 MODELLED_GATES: Final = tuple(sorted({gate for behaviour in BEHAVIOURS for gate in behaviour.gates}))
 

@@ -19,7 +19,7 @@ OUTCOMES = {
     "preempting": Term("Preempting", "bad", "preempts others"),
     "admitted": Term("Admitted", "good", "is admitted"),
     "deferred": Term("Deferred", "warn", "fits once another workload's victims are gone"),
-    "skipped": Term("Skipped", "warn", "is held back by a workload that went before it"),
+    "skipped": Term("Skipped", "warn", "has to wait for another workload"),
     "no-candidates": Term("No victims", "", "does not fit, and cannot preempt enough to make room"),
     "no-fit": Term("No fit", "", "does not fit in any flavor"),
     "rejected": Term("Rejected", "", "is rejected before any flavor is tried"),

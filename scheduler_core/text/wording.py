@@ -90,7 +90,8 @@ def in_words(resource: str, value: int) -> str:
     name, one = unit_of(resource)
     if name == "GiB":
         power = min(max(abs(value).bit_length() - 1, 0) // 10, 5)
-        return f"{_number(value / 1024**power)} {['bytes', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB'][power]} of {resource}"
+        size, prefix = value / 1024**power, ["bytes", "KiB", "MiB", "GiB", "TiB", "PiB"][power]
+        return f"{_number(round(size, 2 if size < 10 else 1))} {prefix} of {resource}"
     if name in ("cores", "GPUs", "pods"):
         return f"{_number(value / one)} {name[:-1] if value == one else name}"
     return f"{value:,} {resource}"

@@ -64,6 +64,7 @@ class HeadMemory(Record, frozen=True):
     local_usage: dict[str, float] | None = None  # With admission fair sharing: of its queue's LocalQueues.
     lost_defaults: bool = False  # Its requests were checked without the defaults that had been filled in.
     by_chance: bool = False  # Kueue's map order had a say in its being the head, or in its charge.
+    unready: tuple[str, ...] = ()  # The first few of those that `blocked` is about. Release 0.1.0 stored none.
 
 
 class Entry(Record, frozen=True):

@@ -7,6 +7,7 @@ differs from it, the answer says so.
 """
 
 from scheduler_core.analysis.explain import domains, quota, story, verdicts, victims
+from scheduler_core.analysis.explain.blocked import blocked_by
 from scheduler_core.analysis.explain.case import Case, Scene
 from scheduler_core.analysis.explain.doubted import unless_not_known
 from scheduler_core.analysis.explain.explanation import PENDING, Answer, Explanation, State
@@ -110,7 +111,8 @@ class _Explainer:
         if standing.phase == "waiting":
             tries = [each for each in self.lane.tries if self.is_after_cycles or each.first <= self.cycle]
             last_try = tries[-1].last if tries and (self.is_after_cycles or tries[-1].last <= self.cycle) else None
-            answer = waiting(self._scene(playhead), self.key, heads, bool(tries), last_try)
+            blocked = blocked_by(self.names, self._last_heads() if self.is_after_cycles else heads)
+            answer = waiting(self._scene(playhead), self.key, heads, blocked, bool(tries), last_try)
             self.warnings += [] if answer else [NO_OBJECTS]
             return answer or Answer(PENDING, "is waiting, and is no head in this cycle", message=standing.message)
         answer = self._evicted(standing) if standing.phase == "evicting" else self._holding(playhead, standing)
@@ -121,6 +123,12 @@ class _Explainer:
             if self.key in (entry.spared or ())
         ]
         return answer
+
+    def _last_heads(self) -> list[Entry]:
+        cycle = (
+            self.replay.moment(self.cycle)[1].cycle if self.cycle and self.cycle == self.timeline.last_cycle else None
+        )
+        return cycle.entries if cycle else []
 
     def _scene(self, playhead: Playhead) -> Scene:
         situation = Situation(self.replay.cluster, playhead)

@@ -5,7 +5,7 @@ from scheduler_core.kueue.topology import NoRoom
 from scheduler_core.kueue.topology.records import Exclusion
 from scheduler_core.kueue.topology.tree import HOSTNAME
 from scheduler_core.text.document import Block, Items, Section, Table, Text
-from scheduler_core.text.wording import amounts, counted, in_words, listed, scarce_first
+from scheduler_core.text.wording import amounts, counted, in_words, listed, scarce_first, unit
 from scheduler_core.trace.frames import PodSetGrant
 
 MOST_DOMAINS = 12
@@ -27,11 +27,27 @@ def missing_labels(failure: NoRoom) -> list[str]:
 
 def no_room(case: Case, failure: NoRoom) -> str:
     """What follows the workload's name."""
+    return _lack(case, failure) + _other_blocker(failure)
+
+
+def _scarcest(failure: NoRoom) -> str:
+    return min((name for name, size in failure.per_pod.items() if size), key=scarce_first, default="")
+
+
+def _other_blocker(failure: NoRoom) -> str:
+    """What rules out the most nodes, unless that is the resource which the sentence has named."""
+    worst = max(failure.excluded, key=lambda each: each.count, default=None)
+    if worst is None or failure.room or (worst.cause, worst.subject) == ("resource", _scarcest(failure)):
+        return ""
+    return f" ({counted(worst.count, 'node' if failure.leaves_are_nodes else 'lowest domain')} {_cause(worst)})"
+
+
+def _lack(case: Case, failure: NoRoom) -> str:
     if not failure.level:
         return f"has a topology request that Kueue cannot follow: {failure.cause.message()}"
     if not failure.leaf_count:
         return f"has no node to go to: {_no_nodes(case, failure)}"
-    scarce = min((name for name, size in failure.per_pod.items() if size), key=scarce_first, default="")
+    scarce = _scarcest(failure)
     pods = counted(failure.count, "pod") + (f" of {in_words(scarce, failure.per_pod[scarce])}" if scarce else "")
     level = level_name(failure.level)
     if not failure.leader_fits:
@@ -126,9 +142,11 @@ def _exclusions(failure: NoRoom) -> list[str]:
 
 
 def _cause(exclusion: Exclusion) -> str:
+    if (exclusion.cause, exclusion.subject) == ("resource", "pods"):
+        return "with no pod slot left"
     return {
         "taint": f"with the taint {exclusion.subject}, which it does not tolerate",
         "nodeSelector": "ruled out by its nodeSelector",
         "affinity": "ruled out by its node affinity",
-        "resource": f"with too little {exclusion.subject} free for one pod",
+        "resource": f"without enough {unit(exclusion.subject)} free for one pod",
     }[exclusion.cause]

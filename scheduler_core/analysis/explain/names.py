@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from scheduler_core.analysis.indexes.index import Timeline
 from scheduler_core.text.links import link
-from scheduler_core.text.wording import listed
+from scheduler_core.text.wording import counted, listed
 
 
 class Names:
@@ -18,3 +18,7 @@ class Names:
 
     def listed(self, keys: Iterable[str], most: int = 3) -> str:
         return listed(map(self, keys), most)
+
+    def one_or_count(self, keys: list[str]) -> str:
+        """For a sentence that a list of names would drown."""
+        return self(keys[0]) if len(keys) == 1 else counted(len(keys), "workload")

@@ -1,5 +1,7 @@
 """The flavors that were tried, and the limit that stopped each."""
 
+from itertools import zip_longest
+
 from scheduler_core.analysis.explain.case import Case
 from scheduler_core.causes import AffinityMismatch, LevelMissing, NotCovered, UntoleratedTaint
 from scheduler_core.intake.schema.spelling import did_you_mean
@@ -157,12 +159,25 @@ def cohort_quota(trials: list[FlavorTrial]) -> list[str]:
 def flavors_section(case: Case, title: str = "Flavors tried") -> list[Section]:
     blocks: list[Block] = []
     several = len(case.workload.demand.pod_sets) > 1
-    for scan in case.scans:
+    pod_sets: list[str] = []
+    for scan, following in zip_longest(case.scans, case.scans[1:]):
+        pod_sets += scan[0].pod_sets
+        if following and _speaks_for(following, scan):
+            continue
         for trial in scan:
             if trial.flavor:
-                blocks += _trial_blocks(case, trial, f" for {listed(trial.pod_sets)}" if several else "")
+                blocks += _trial_blocks(case, trial, f" for {listed(pod_sets)}" if several else "")
+            if pod_sets == trial.pod_sets and any(each.earlier for each in trial.resources):
+                blocks.append(Text("What it asks includes the pod sets before it that got this flavor.", quiet=True))
         blocks += _untried(case, scan)
+        pod_sets = []
     return [Section(title, blocks)] if blocks else []
+
+
+def _speaks_for(later: list[FlavorTrial], scan: list[FlavorTrial]) -> bool:
+    """A pod set's numbers include those of the sets before it that got the same flavor."""
+    fates = [[(trial.flavor, trial.verdict, trial.mismatch, trial.chosen) for trial in each] for each in (scan, later)]
+    return fates[0] == fates[1] and all(trial.chosen or trial.mismatch for trial in scan)
 
 
 def _trial_blocks(case: Case, trial: FlavorTrial, whose: str) -> list[Block]:

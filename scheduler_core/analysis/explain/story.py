@@ -106,7 +106,7 @@ def _ending(timeline: Timeline, lane: Lane) -> str:
     facts = [f"evicted {times(lane.evictions)}" if lane.evictions else "never evicted"]
     if lane.strikes:
         facts.append(f"caused {counted(len(lane.strikes), 'eviction')}")
-    if not lane.tries and lane.steps[-1].phase == "waiting":
+    if not lane.tries and all(step.phase == "waiting" for step in lane.steps):
         facts.append("never tried")
     reason = timeline.ending.reason if timeline.ending else ""
     end = {

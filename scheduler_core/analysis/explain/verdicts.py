@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from scheduler_core.analysis.explain import domains, order, quota, victims
+from scheduler_core.analysis.explain.blocked import blocked_by
 from scheduler_core.analysis.explain.case import Case
 from scheduler_core.analysis.quotas import by_slot, totals
 from scheduler_core.causes import (
@@ -142,11 +143,12 @@ def _no_candidates(case: Case) -> EntryReason:
     why, others = victims.why_nobody(case, search)
     notes = others[:3]
     if case.note.set_aside and len(case.queue.tree.queues) > 1:
-        kept = in_flavors({(flavor, resource): size for flavor, resource, size in case.note.set_aside})
+        flavor, resource, size = min(case.note.set_aside, key=lambda each: scarce_first(each[1]))
         notes.append(
-            f"Each time that it is tried, Kueue sets {kept} aside for it, which later heads of the cycle cannot use."
+            f"In a cycle that tries it, Kueue reserves {in_flavors({(flavor, resource): size})} for it, "
+            "so the workloads after it in that cycle cannot have them."
         )
-    return EntryReason(f"{need(case)}, and {why}", _own_quota(case) + notes + _other_flavors(case))
+    return EntryReason(f"{need(case)}; it {why}", _own_quota(case) + notes + _other_flavors(case))
 
 
 def _own_quota(case: Case) -> list[str]:
@@ -167,7 +169,7 @@ def _other_flavors(case: Case) -> list[str]:
         trial for scan in case.scans if any(each is decided for each in scan) for trial in scan if trial is not decided
     ]
     reasons = [quota.objection(case, trial) for trial in others if trial.verdict != "fit"]
-    return [sentence(f"as for the other flavors, it {'; it '.join(reasons[:3])}")] if reasons else []
+    return [sentence(f"no other flavor helps: it {'; it '.join(reasons[:3])}")] if reasons else []
 
 
 def _no_fit(case: Case) -> EntryReason:
@@ -214,9 +216,8 @@ def _no_fit(case: Case) -> EntryReason:
 
 def _skipped(case: Case) -> EntryReason:
     if isinstance(case.entry.cause, AdmissionBlocked):
-        return EntryReason(
-            "fits, but blockAdmission holds back every admission until the pods of all admitted workloads are ready"
-        )
+        fits = need(case) if short_trial(case) or case.no_room("now") else "fits"
+        return EntryReason(f"{fits}, {'but' if fits == 'fits' else 'and'} {blocked_by(case.names, case.entries)}")
     if isinstance(case.entry.cause, VictimsOverlap):
         claimed = case.note.overlap
         earlier = [each.workload for each in case.entries if not set(each.targets or ()).isdisjoint(claimed)]

@@ -50,18 +50,24 @@ def why_nobody(case: Case, search: SearchNote) -> tuple[str, list[str]]:
     for steps in groups:
         # Shares differ from one side to the next, so name only those that the numbers are true of.
         keys = [step.workload for step in steps if step.rule != "share" or step.node == steps[0].node]
-        notes.append(f"It may not preempt {case.names.listed(keys)}: {_refusal(case, search, steps)}.")
+        notes.append(f"It may not preempt {case.names.one_or_count(keys)}, since {_refusal(case, search, steps)}.")
     if any(step.fits and step.action == "taken" for step in search.steps):
         return "gives up its victims, since they no longer meet the fair-sharing rule after fill-back", notes
     if taken:
+        whom = f"may preempt only {case.names.one_or_count(taken)}"
+        if not _lacks_quota(case):
+            return f"{whom}, which would not make room on the nodes", notes
         freed = _size(case, search, taken)
-        return (
-            f"may preempt only {case.names.listed(taken)}{f' ({freed})' if freed else ''}, which is not enough"
-        ), notes
+        return f"{whom}{f' ({freed})' if freed else ''}, which is not enough", notes
     why = (
         _refusal(case, search, groups[0]) if groups else "nothing in its own queue or cohort holds what it is short of"
     )
     return f"can preempt nobody, since {why}", notes[1:]
+
+
+def _lacks_quota(case: Case) -> bool:
+    """A search for room on the nodes counts the whole request as short, although the quota is there."""
+    return any(map(lacking, case.failed_scan or case.chosen))
 
 
 def why_victim(case: Case, step: SearchStep) -> str:
@@ -142,10 +148,8 @@ def search_section(case: Case, title: str = "Search for victims", folded: bool =
     search = search_of(case)
     if search is None or not search.steps:
         return []
-    short = (
-        listed(f"{unit(resource)} in {flavor}" for flavor, resource in dict.fromkeys(search.short))
-        or "room on the nodes"
-    )
+    slots = dict.fromkeys(search.short if _lacks_quota(case) else ())
+    short = listed(f"{unit(resource)} in {flavor}" for flavor, resource in slots) or "room on the nodes"
     blocks: list[Block] = [
         Text(f"{'Fair-sharing' if search.fair else 'Classic'} preemption, to free {short}.", quiet=True)
     ]
@@ -241,19 +245,18 @@ def _refusal(case: Case, search: SearchNote, steps: list[SearchStep]) -> str:
         return f"{case.queue_title} has {policy}"
     if step.rule == "priority":
         lowest = min(each.priority for each in steps)
-        whom = "the workloads in its own queue" if own else "the workloads that borrow"
+        whom = "workload in its own queue" if own else "workload that borrows"
         may_be_newer = own and preemption.within_cluster_queue != "LowerPriority" and lowest == priority
-        newer = ", and none of its own priority is newer" if may_be_newer else ""
-        return f"its priority of {priority:,} is too low: {whom} have {lowest:,} or more{newer} ({policy})"
+        newer = ", or the same and is newer" if may_be_newer else ""
+        other = "other " if any(each.action == "taken" and _is_own(case, each) == own for each in search.steps) else ""
+        return f"no {other}{whom} has a priority below its {priority:,}{newer} ({policy})"
     if step.rule == "within-quota":
         nodes = list(dict.fromkeys(each.node for each in steps))
         took_some = step.action == "passed" and any(each.action == "taken" for each in search.steps)
         then = "by then " if took_some else ""
         if len(nodes) == 1:
-            within = f"{node_title(nodes[0])} is {then}within its own quota, so its"
-        else:
-            within = f"{listed(map(node_link, nodes))} are {then}within their own quota, so their"
-        return f"{within} workloads are no candidates, whatever their priority"
+            return f"{node_title(nodes[0])} is {then}within its own quota, which protects it whatever the priority"
+        return f"their {len(nodes):,} queues or cohorts are {then}within their own quota, which protects them"
     if step.rule == "would-borrow":
         return f"it would have to borrow {_borrowed(case)}, and {borrowing_rule(case)}"
     if step.rule == "queue-inactive":

@@ -30,7 +30,9 @@ def as_head_that_waits(case: Case, message: str) -> Answer:
     return Answer(PENDING, f"is pending: it {verdict.clause}", notes, sections, message)
 
 
-def waiting(scene: Scene, key: str, heads: list[Entry], was_tried: bool, last_try: int | None) -> Answer | None:
+def waiting(
+    scene: Scene, key: str, heads: list[Entry], blocked: str, was_tried: bool, last_try: int | None
+) -> Answer | None:
     """None if the input lacks its objects. `last_try` is its latest cycle as a head, where that is known."""
     standing = scene.playhead.workloads[key]
     if key not in scene.situation.sources or not scene.situation.objects:
@@ -44,7 +46,7 @@ def waiting(scene: Scene, key: str, heads: list[Entry], was_tried: bool, last_tr
     if ahead and case.queue.pending.strict:
         return _behind_strict_head(case, ahead)
     if case.entry.outcome in _GOES_AHEAD:
-        return _awaiting_its_turn(case, ahead, heads)
+        return _awaiting_its_turn(case, ahead, heads, blocked)
     verdict, evidence = verdicts.verdict(case), verdicts.evidence(case)
     if last_try is not None:
         tried = f"It was last tried in {cycle_link(last_try)}"
@@ -80,9 +82,11 @@ def _behind_strict_head(case: Case, ahead: list[WorkloadState]) -> Answer:
     return Answer(("Blocked", "warn") if is_stuck else PENDING, clause, notes, sections)
 
 
-def _awaiting_its_turn(case: Case, ahead: list[WorkloadState], heads: list[Entry]) -> Answer:
+def _awaiting_its_turn(case: Case, ahead: list[WorkloadState], heads: list[Entry], blocked: str) -> Answer:
     head = next((each.workload for each in heads if each.cluster_queue == case.queue.name), "")
-    if head:
+    if blocked:
+        why, notes = blocked, []
+    elif head:
         why = f"{case.queue_title} tries one workload a cycle, and this turn went to {case.names(head)}"
         notes = [f"It has {counted(len(ahead), 'workload')} in front of it."] if ahead else []
     else:
@@ -91,8 +95,6 @@ def _awaiting_its_turn(case: Case, ahead: list[WorkloadState], heads: list[Entry
             "A workload that failed, or whose equal failed, is set aside as inadmissible. Kueue tries it again "
             "only after quota is freed in its cohort, or a queue there is edited."
         ]
-    if case.scene.situation.kueue.model.settings.block_admission:
-        notes.append("With blockAdmission, it also has to wait until the pods of all admitted workloads are ready.")
     sections = [REMEDIES, *_in_line(case, ahead)]
     return Answer(PENDING, f"{_would(case)}, but {why}", notes, sections)
 

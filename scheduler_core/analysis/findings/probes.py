@@ -166,7 +166,10 @@ def _worst(variants: list[Variant]) -> Variant | None:
 
 
 def _evidence(variants: list[Variant]) -> list[str]:
-    return [f"With {each.setting}: {'; '.join(each.clauses) or 'the same outcome'}." for each in variants]
+    alike: dict[str, list[str]] = {}
+    for each in variants:
+        alike.setdefault("; ".join(each.clauses) or "the same outcome", []).append(each.setting)
+    return [f"With {' or '.join(settings)}: {outcome}." for outcome, settings in alike.items()]
 
 
 def _tie(prober: Prober, usual: ProbeOutcome) -> Finding | None:

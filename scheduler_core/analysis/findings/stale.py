@@ -9,8 +9,9 @@ from scheduler_core.analysis.inventory import Inventory
 from scheduler_core.analysis.quotas import HeldQuota, Slot, by_slot, ceiling, nominal, totals
 from scheduler_core.analysis.replayed import Decision, Replayed
 from scheduler_core.analysis.report import Finding
+from scheduler_core.kueue.controller.edits import bears_on_charges
 from scheduler_core.objects.queues import ClusterQueue, Cohort
-from scheduler_core.text.wording import amounts, in_words
+from scheduler_core.text.wording import amounts, in_words, listed
 from scheduler_core.trace.frames import Entry
 
 CAUSE = (
@@ -82,11 +83,24 @@ def _over(objects: Inventory, usage: HeldQuota, name: str, slot: Slot) -> OverAd
     return None
 
 
+def _missed_update(replayed: Replayed, first: Decision) -> str:
+    """What landed during its last turn as a head before the charge went stale."""
+    events, key = replayed.cluster.scenario.events, first.entry.workload
+    for frame in reversed(replayed.frames[: first.frame]):
+        if frame.cycle is not None and any(entry.workload == key for entry in frame.cycle.entries):
+            updates = [each for index in frame.applied_inflight if (each := events[index].apply) is not None]
+            own = [each for each in updates if bears_on_charges(each) or (each.kind, each.key) == ("Workload", key)]
+            names = listed(f"{each.kind} {each.key}" for each in own)
+            return names and f", because Kueue missed the update of {names} during cycle {frame.cycle.cycle}"
+    return ""
+
+
 def _finding(replayed: Replayed, first: Decision, admitted: Decision | None, excess: list[OverAdmission]) -> Finding:
     key = first.entry.workload
     charged, current = _charges((admitted or first).entry)
     summary = (
-        f"From cycle {first.cycle}, {replayed.name(key)} is charged {amounts(charged)} but needs {amounts(current)}."
+        f"From cycle {first.cycle}, {replayed.name(key)} is charged {amounts(charged)} but needs {amounts(current)}"
+        f"{_missed_update(replayed, first)}."
     )
     overdrawn = [
         f"{over.scope} then needs {in_words(over.resource, over.needed)} in flavor {over.flavor}, "

@@ -8,14 +8,14 @@ from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from scheduler_core.analysis.facts import OvertakenFacts, QuotaLentFacts
-from scheduler_core.analysis.quotas import HeldQuota, QuotaOwners, by_slot, nominal, totals
+from scheduler_core.analysis.quotas import HeldQuota, QuotaOwners, Slot, by_slot, nominal
 from scheduler_core.analysis.replayed import Decision, Replayed
 from scheduler_core.analysis.report import Finding
 from scheduler_core.causes import QuotaShort, parts_of
 from scheduler_core.intake.logs.statuses import cause_of
 from scheduler_core.objects.queues import ClusterQueue
 from scheduler_core.objects.workloads import Workload
-from scheduler_core.text.wording import amounts, counted, duration, in_words, verb
+from scheduler_core.text.wording import counted, duration, in_flavors, in_words, listed, scarce_first
 
 PASSED_BY = 10
 LONG_WAIT = 600  # Seconds. A wait that never ends needs no minimum.
@@ -127,26 +127,37 @@ def _lent_out(replayed: Replayed) -> Iterator[Finding]:
             yield _lent_finding(replayed, queues[decisions[0].entry.cluster_queue], cohort, decisions, borrowers)
 
 
+def _short_slot(decision: Decision) -> Slot:
+    """The flavor and resource that decided."""
+    needs = by_slot(decision.entry.pod_sets or ())
+    short = [(each.flavor, each.resource) for each in parts_of(cause_of(decision.entry), QuotaShort)]
+    return min([slot for slot in short if slot in needs] or needs, key=lambda slot: scarce_first(slot[1]))
+
+
 def _borrowers(replayed: Replayed, usage: HeldQuota, decision: Decision, inside: Container[str]) -> list[str]:
-    objects = replayed.objects
+    """The queues that borrow what it is short of, those with the most first."""
+    objects, slot = replayed.objects, _short_slot(decision)
     tree = objects.tree_of(decision.entry.cluster_queue)
-    return [
-        f"ClusterQueue {name} borrows {in_words(slot[1], borrowed)} in flavor {slot[0]}."
-        for name, queue in sorted(objects.of(ClusterQueue).items())
+    loans = [
+        (borrowed, name)
+        for name, queue in objects.of(ClusterQueue).items()
         if objects.tree_of(name) == tree and name not in inside
-        for slot in by_slot(decision.entry.pod_sets or ())
         if (borrowed := usage.of(name, slot) - nominal(queue, slot)) > 0
     ]
+    loans.sort(key=lambda loan: (-loan[0], loan[1]))
+    return [f"{name} ({in_words(slot[1], borrowed)})" for borrowed, name in loans]
 
 
 def _lent_finding(
     replayed: Replayed, queue: ClusterQueue, cohort: str, decisions: list[Decision], borrowers: list[str]
 ) -> Finding:
     keys, policy = [each.entry.workload for each in decisions], queue.spec.preemption.reclaim_within_cohort
-    needs = amounts(totals(grant.requests for grant in decisions[0].entry.pod_sets or ()))
+    slot = _short_slot(decisions[0])
+    needs = in_flavors({slot: by_slot(decisions[0].entry.pod_sets or ())[slot]})
+    others = f" The same holds back {replayed.names(keys[1:])}." if keys[1:] else ""
     obstacle = {
         "Never": "reclaimWithinCohort: Never forbids taking it back",
-        "LowerPriority": "reclaimWithinCohort: LowerPriority finds too little of lower priority to take it back from",
+        "LowerPriority": "too little of it is held at a lower priority (reclaimWithinCohort: LowerPriority)",
     }.get(policy, "no legal set of victims frees enough of it")
     owner = f"its cohort {cohort}" if cohort else f"ClusterQueue {queue.key}"
     if cohort and policy == "Any" and replayed.objects.settings.fair_sharing:
@@ -158,10 +169,9 @@ def _lent_finding(
         "starvation",
         decisions[0].cycle,
         keys,
-        f"{replayed.name(keys[0])} needs {needs}, which is within the unused nominal quota of {owner}. "
-        f"That quota is lent out, and {obstacle}, so {replayed.names(keys)} "
-        f"{verb(keys, 'waits', 'wait')} until a borrower finishes.",
+        f"{replayed.name(keys[0])} waits for {needs}, although {owner} has that much nominal quota that it does not "
+        f"use. Other queues have borrowed it, and {obstacle}.{others}",
         title=f"{f'Cohort {cohort}' if cohort else queue.key} cannot reclaim its own quota",
-        evidence=borrowers[:10],
+        evidence=[f"The borrowers: {listed(borrowers, 5)}."],
         facts=QuotaLentFacts(cause="quota-lent", cluster_queue=queue.key, reclaim_within_cohort=policy, cohort=cohort),
     )

@@ -36,6 +36,7 @@ def explain_pod(history: PodHistory, key: str, cycle: int | None = None) -> Expl
         told.lead = f"{life.name} is not tried: {life.pod.held or 'it is still in the queue'}."
     if life.ended and (cycle is None or life.ended.cycle <= cycle):
         told.state, told.tone = life.ending.capitalize(), ""
+        told.lead = told.lead.replace(" is Pending", f" was Pending until it was {life.ending}", 1)
     told.sections.append(Section("Its story", [Items(first_few(_story(history, life), 30), ordered=True)]))
     return told
 
@@ -88,7 +89,7 @@ def _add_causes(told: Explanation, history: PodHistory, ledger: NodeLedger, life
             NOT_REPLAYED,
         ]
     else:
-        told.notes[:0] = [each.sentence for each in causes_in_spec(ledger, life)]
+        told.notes[:0] = [each.sentence for each in causes_in_spec(history.cluster, ledger, life)]
         told.notes += filter(None, [found.why_not.get(life.key)])
 
 

@@ -5,12 +5,15 @@ that alone gives the pod a node, or if no node could ever meet it.
 """
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from scheduler_core.analysis.facts import SpecChange
+from scheduler_core.analysis.inventory import first_workloads
 from scheduler_core.analysis.placement.argo_sources import manifests_of, source_of
 from scheduler_core.analysis.placement.history import PodLifecycle
 from scheduler_core.analysis.placement.spec_changes import changed, taint_text
+from scheduler_core.cluster import Cluster
 from scheduler_core.intake.schema.spelling import near
 from scheduler_core.nodes.kube.filters import NodeFilters, selects_node
 from scheduler_core.nodes.kube.ledger import NodeLedger
@@ -20,7 +23,8 @@ from scheduler_core.nodes.state.volumes import is_in_zone, is_reachable, zones_o
 from scheduler_core.objects.meta import Requirement
 from scheduler_core.objects.pods import NodeSelector, Taint, Toleration
 from scheduler_core.objects.quantity import amount, spell
-from scheduler_core.objects.selectors import untolerated
+from scheduler_core.objects.queues import ResourceFlavor, Topology
+from scheduler_core.objects.selectors import has_labels, untolerated
 from scheduler_core.text.wording import counted, in_words, listed
 
 _MOST_TAINT_SETS = 3
@@ -39,19 +43,22 @@ class SpecCause(NamedTuple):
     change: SpecChange | None = None  # With it, the pod has a node.
     is_absolute: bool = False  # No node could meet it, whatever else changes.
     is_slip: bool = False  # Its author most likely meant what the change gives.
+    is_kueues: bool = False  # Kueue wrote it into the pod, so its author cannot change it.
 
 
-def causes_in_spec(ledger: NodeLedger, life: PodLifecycle) -> list[SpecCause]:
+def causes_in_spec(cluster: Cluster, ledger: NodeLedger, life: PodLifecycle) -> list[SpecCause]:
     """In the state that the ledger holds. The most telling comes first."""
     shape, hosts = ledger.shape_by_id[life.pod.shape], ledger.fleet.order.hosts
     if not hosts or shape.scheduler not in ledger.setup.profiles:
         return []
     found = []
-    suspects = (_volumes, _selector, _requests, _spread, _neighbours)
+    given = _written_by_kueue(cluster, life)
+    suspects = (_volumes, partial(_selector, given), _requests, _spread, _neighbours)
     for cause in (*(each for find in suspects for each in find(shape, hosts)), *_taints(ledger, life, shape, hosts)):
         loosened = cause.change and ledger.shapes.of(shape.template.metadata, changed(shape.spec, cause.change))
         if loosened and (fitting := ledger.ranking(loosened).verdict().feasible):
-            found.append(cause._replace(sentence=cause.sentence.replace("{}", counted(fitting, "node"), 1)))
+            sentence = cause.sentence.replace("{}", counted(fitting, "node"), 1)
+            found.append(cause._replace(sentence=sentence, change=None if cause.is_kueues else cause.change))
         elif cause.is_absolute:
             found.append(cause._replace(change=None))
     return sorted(found, key=lambda each: not (each.is_absolute or each.is_slip))
@@ -73,10 +80,28 @@ def _volumes(shape: Shape, hosts: list[Host]) -> Iterator[SpecCause]:
             yield SpecCause(f"{opening}, and none of those can take the pod.", is_absolute=True)
 
 
-def _selector(shape: Shape, hosts: list[Host]) -> Iterator[SpecCause]:
+def _written_by_kueue(cluster: Cluster, life: PodLifecycle) -> dict[str, str]:
+    """The keys that admission added to its nodeSelector, each with where it comes from."""
+    workload = first_workloads(cluster).get(life.pod.group) if life.pod.gang else None
+    if workload is None:
+        return {}
+    sets = [each for each in workload.spec.pod_sets if each.name == life.pod.step] or workload.spec.pod_sets
+    own, selector = {key for each in sets for key in each.template.spec.node_selector}, life.shape.spec.node_selector
+    flavors = [each for each in cluster.all(ResourceFlavor) if has_labels(each.spec.node_labels, selector)]
+    levels = {level.node_label for each in cluster.all(Topology) for level in each.spec.levels}
+    given = dict.fromkeys(levels, "Kueue's topology assignment")
+    given |= {key: f"Flavor {each.key}" for each in flavors for key in each.spec.node_labels}
+    return {key: source for key, source in given.items() if key not in own}
+
+
+def _selector(given: dict[str, str], shape: Shape, hosts: list[Host]) -> Iterator[SpecCause]:
     for key, value in shape.spec.node_selector.items():
         values = sorted({host.labels[key] for host in hosts if key in host.labels})
-        if value in values:
+        if key in given:
+            opening = f"{given[key]} confines it to nodes with {key}={value}"
+            ending = "which keeps it off {} with room" if value in values else "and there is no such node"
+            yield SpecCause(f"{opening}, {ending}.", SpecChange("nodeSelector", key), value not in values, False, True)
+        elif value in values:
             yield SpecCause(
                 f"Its nodeSelector {key}={value} keeps it off {{}} with room.", SpecChange("nodeSelector", key)
             )

@@ -31,7 +31,7 @@ def _unschedulable_pods(history: PodHistory, preempting: Preemptions) -> list[Fi
         cycle, attempt = lives[0].attempts[-1]
         # A pod is retried only if it might fit, so its last message may be from before nodes were added.
         message = (has_grown and node_table(ledger, lives[0], attempt).message) or attempt.message
-        causes = causes_in_spec(ledger, lives[0]) if len(findings) < MOST_ALIKE else []
+        causes = causes_in_spec(history.cluster, ledger, lives[0]) if len(findings) < MOST_ALIKE else []
         summary = (
             f"{pods_of(lives)} {verb([life.key for life in lives], 'fits', 'fit')} no node"
             f"{' when the replay stops' if history.cut_short else ''}. "
@@ -89,7 +89,7 @@ def _unplaceable_gangs(history: PodHistory, preempting: Preemptions) -> list[Fin
                 " before the replay stops." if history.cut_short else "."
             )
         is_told = len(findings) < MOST_ALIKE
-        causes = causes_in_spec(history.ledger(cycle, attempt), missing[0]) if is_told else []
+        causes = causes_in_spec(history.cluster, history.ledger(cycle, attempt), missing[0]) if is_told else []
         facts = GangFacts(
             cause="no-node",
             unplaced=len(missing),

@@ -5,9 +5,10 @@ from scheduler_core.kueue.queueing.heads import Head
 from scheduler_core.trace.frames import Entry, HeadMemory, PodSetGrant
 
 
-def entry_for(head: Head, model: Model, was_blocked: bool) -> Entry:
+def entry_for(head: Head, model: Model, unready: tuple[str, ...]) -> Entry:
+    """`unready` are the workloads for which `blockAdmission` held the cycle back."""
     key, queue, outcome = head.workload.key, head.queue.name, head.outcome
-    memory, status = _memory(head, model, was_blocked), head.status
+    memory, status = _memory(head, model, unready), head.status
     if outcome == "no-fit" or outcome == "rejected":
         return Entry(
             key,
@@ -67,8 +68,8 @@ def entry_for(head: Head, model: Model, was_blocked: bool) -> Entry:
     )
 
 
-def _memory(head: Head, model: Model, was_blocked: bool) -> HeadMemory | None:
-    workload, queue = head.workload, head.queue
+def _memory(head: Head, model: Model, unready: tuple[str, ...]) -> HeadMemory | None:
+    workload, queue, was_blocked = head.workload, head.queue, len(unready) > 0
     true_demand = workload.true_demand
     is_preemptor = head.is_preemptor and model.settings.preemptors_first
     by_chance = head.came_by_chance or workload.demand.is_tied
@@ -88,4 +89,5 @@ def _memory(head: Head, model: Model, was_blocked: bool) -> HeadMemory | None:
         usage,
         workload.lost_defaults,
         by_chance,
+        unready,
     )

@@ -134,7 +134,7 @@ def test_a_dump_of_one_namespace_is_noticed():
 
     assert "misconfiguration: The dump is partial" in notices(cluster)
     assert "llm-pretrain (0 of 4 given)" in notices(cluster)
-    assert "kubectl get localqueues,workloads -A -o yaml" in notices(cluster)
+    assert "kubectl get localqueues,workloads.kueue.x-k8s.io -A -o yaml" in notices(cluster)
     assert (cluster.reading.configuration, bool(cluster.configuration.fair_sharing)) == ("assumed", True)
 
 

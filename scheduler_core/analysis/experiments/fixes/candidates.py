@@ -20,7 +20,15 @@ from scheduler_core.analysis.experiments.fixes.baseline import Baseline, Owner
 from scheduler_core.analysis.experiments.fixes.finishing import finishing
 from scheduler_core.analysis.experiments.fixes.goals import Goal, is_about_pods
 from scheduler_core.analysis.experiments.fixes.obstacles import obstacles, wider_choices
-from scheduler_core.analysis.experiments.fixes.proposals import Candidate, Harm, Proposal, Steps, replacing, switch
+from scheduler_core.analysis.experiments.fixes.proposals import (
+    RESTART,
+    Candidate,
+    Harm,
+    Proposal,
+    Steps,
+    replacing,
+    switch,
+)
 from scheduler_core.analysis.experiments.fixes.quota import MOST_NEIGHBOURS, more_room
 from scheduler_core.analysis.experiments.fixes.upgrades import upgrades
 from scheduler_core.analysis.facts import IllegalPreemptionFacts, LoopFacts, MistakeFacts
@@ -36,7 +44,6 @@ from scheduler_core.trace.evidence import Attempt, Recorder
 
 MOST_WORKLOADS = 4  # Of one finding, to derive changes from.
 _MOST_OBSTACLES = 8
-_RESTART = "It takes a restart of Kueue, and holds for every queue."
 _ORDER_GATES = ("PrioritizePreemptorWorkloads", "SchedulerTimestampPreemptionBuffer", "PrioritySortingWithinCohort")
 _FAIR_GATES = ("FairSharingPreemptWithinNominal", "FairSharingPrioritizeNonBorrowing")
 _RETRY_LIMIT = 3
@@ -71,7 +78,7 @@ def switches(base: Baseline, finding: Finding) -> Iterator[Candidate]:
     elif finding.kind in ("stale-requests", "head-of-line-blocking"):
         yield from _queueing(base, base.queues_of(base.known(finding.workloads)), "BestEffortFIFO")
     elif finding.facts.cause == "PodsReadyTimeout":
-        yield switch("retries", Harm.WIDE, base.setting(SetRetryLimit(_RETRY_LIMIT), caveat=_RESTART))
+        yield switch("retries", Harm.WIDE, base.setting(SetRetryLimit(_RETRY_LIMIT), caveat=RESTART))
     if _contestants(base, finding)[0]:
         yield from _configuration(base)
 
@@ -80,7 +87,7 @@ def strategies(base: Baseline) -> Iterator[Candidate]:
     fair = base.cluster.configuration.fair_sharing
     for each in STRATEGY_SETS if fair else ():
         if fair and each != (fair.preemption_strategies or STRATEGY_SETS[-1]):
-            yield switch("strategies", Harm.WIDE, base.setting(SetStrategies(each), size=1, caveat=_RESTART))
+            yield switch("strategies", Harm.WIDE, base.setting(SetStrategies(each), size=1, caveat=RESTART))
 
 
 def _configuration(base: Baseline) -> Iterator[Candidate]:
@@ -89,7 +96,7 @@ def _configuration(base: Baseline) -> Iterator[Candidate]:
     values = gate_values(release, configuration.feature_gates)
     for place, gate in enumerate((*_ORDER_GATES, *(_FAIR_GATES if configuration.fair_sharing else ()))):
         if can_set_gate(release, gate):
-            flipped = base.setting(SetGate(gate, not values[gate]), size=2 + place / 10, caveat=_RESTART)
+            flipped = base.setting(SetGate(gate, not values[gate]), size=2 + place / 10, caveat=RESTART)
             yield switch("gate", Harm.WIDE, flipped)
 
 

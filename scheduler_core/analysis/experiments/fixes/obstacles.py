@@ -1,13 +1,14 @@
 """Changes to a job, and to what keeps it out of its queue or off its nodes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 from msgspec.structs import replace
 
 from scheduler_core.analysis.experiments.edits import set_field
 from scheduler_core.analysis.experiments.fixes.baseline import Baseline
+from scheduler_core.analysis.experiments.fixes.device_claims import countable_claims
+from scheduler_core.analysis.experiments.fixes.job_specs import with_pod, with_pod_sets
 from scheduler_core.analysis.experiments.fixes.proposals import Proposal, replacing
 from scheduler_core.analysis.experiments.fixes.quota import needs_of
 from scheduler_core.analysis.inventory import job_name, local_queue_of
@@ -47,6 +48,7 @@ def obstacles(base: Baseline, workload: Workload) -> Iterator[Proposal]:
         if name not in base.objects.of(ResourceFlavor):
             yield replacing(f"Create the ResourceFlavor {name}", ResourceFlavor(metadata=Metadata(name=name)))
     yield from _namespace(base, meta.namespace, queue)
+    yield from countable_claims(base, workload, queue)
     covered = {name for group in queue.spec.resource_groups for name in group.covered_resources}
     for resource in sorted(needs_of(base, workload).keys() - covered - {"pods"}):
         yield from _capped(workload, resource, None, f"Submit {job_name(workload)} with no request for {resource}")
@@ -118,16 +120,17 @@ def wider_choices(base: Baseline, workload: Workload, attempt: Attempt) -> Itera
             keys = list(dict.fromkeys(taint.key for taint in flavor.spec.node_taints))
             more = tuple(Toleration(key=key, operator="Exists") for key in keys)
             clause = f"Submit {name} with a toleration for the taint {listed(keys)} of flavor {flavor.key}"
-            yield "toleration", replacing(clause, _edited(workload, partial(_tolerating, more)))
+            yield "toleration", replacing(clause, with_pod_sets(workload, partial(_tolerating, more)))
         elif any(pod.node_selector or pod.affinity for pod in pods):
-            anywhere = _edited(workload, lambda each: _with_pod(each, node_selector={}, affinity=None))
+            anywhere = with_pod_sets(workload, lambda each: with_pod(each, node_selector={}, affinity=None))
             yield "selector", replacing(f"Submit {name} without its node selector and affinity", anywhere)
         if (levels := _levels(topologies, flavor)) and not asked <= set(levels):
             for level in levels[:3]:
                 yield (
                     "level",
                     replacing(
-                        f"Submit {name} for the topology level {level}", _edited(workload, partial(_at_level, level))
+                        f"Submit {name} for the topology level {level}",
+                        with_pod_sets(workload, partial(_at_level, level)),
                     ),
                 )
     failure = next((each.result.failure for each in attempt.topology if each.result.failure), None)
@@ -155,9 +158,9 @@ def wider_choices(base: Baseline, workload: Workload, attempt: Attempt) -> Itera
         yield "cordon", replacing(f"Uncordon {listed(node.key for node in cordoned)}", *cordoned)
     if failure.required:
         clause = f"Submit {name} preferring one {failure.level.rpartition('/')[2]}, in place of requiring it"
-        yield "level", replacing(clause, _edited(workload, _preferring))
+        yield "level", replacing(clause, with_pod_sets(workload, _preferring))
     if 0 < failure.room < failure.count:
-        fewer = _edited(
+        fewer = with_pod_sets(
             workload,
             lambda each: replace(each, count=failure.room, min_count=None) if each.name == failure.pod_set else each,
         )
@@ -171,16 +174,8 @@ def _levels(topologies: dict[str, Topology], flavor: ResourceFlavor) -> list[str
     return [each.node_label for each in topologies.get(flavor.spec.topology_name or "", Topology()).spec.levels]
 
 
-def _edited(workload: Workload, edit: Callable[[PodSet], PodSet]) -> Workload:
-    return replace(workload, spec=replace(workload.spec, pod_sets=tuple(map(edit, workload.spec.pod_sets))))
-
-
-def _with_pod(pod_set: PodSet, **fields: Any) -> PodSet:
-    return replace(pod_set, template=replace(pod_set.template, spec=replace(pod_set.template.spec, **fields)))
-
-
 def _tolerating(more: tuple[Toleration, ...], pod_set: PodSet) -> PodSet:
-    return _with_pod(pod_set, tolerations=pod_set.template.spec.tolerations + more)
+    return with_pod(pod_set, tolerations=pod_set.template.spec.tolerations + more)
 
 
 def _at_level(level: str, pod_set: PodSet) -> PodSet:
@@ -221,7 +216,7 @@ def _capped(workload: Workload, resource: str, most: int | None, clause: str) ->
 
     def edit(pod_set: PodSet) -> PodSet:
         pod = pod_set.template.spec
-        return _with_pod(pod_set, containers=capped(pod.containers), init_containers=capped(pod.init_containers))
+        return with_pod(pod_set, containers=capped(pod.containers), init_containers=capped(pod.init_containers))
 
-    if (smaller := _edited(workload, edit)) != workload:
+    if (smaller := with_pod_sets(workload, edit)) != workload:
         yield replacing(clause, smaller)

@@ -16,14 +16,13 @@ from scheduler_core.analysis.inventory import Inventory, job_name
 from scheduler_core.analysis.report import Finding
 from scheduler_core.cluster import Cluster
 from scheduler_core.kueue.controller.edits import bears_on_charges
-from scheduler_core.kueue.settings import REMEDIES
+from scheduler_core.kueue.settings import CHARGE_REMEDIES, REMEDIES
 from scheduler_core.objects.pods import Node
 from scheduler_core.objects.queues import ClusterQueue
 from scheduler_core.objects.workloads import Workload
 
 MOST_FINDINGS = 6
 MOST_ALIKE = 3  # Switches for one finding, or events.
-_CHARGE_REMEDIES = ("keep-inflight-update", "keep-charge-if-generation-unchanged", "recharge-on-requeue")
 
 
 def one_click(cluster: Cluster, findings: list[Finding]) -> list[Proposal]:
@@ -52,7 +51,7 @@ def _for_finding(base: Baseline, finding: Finding) -> Iterator[Proposal]:
         yield from _retimed_events(cluster)
         yield from (each for workload in base.known(finding.workloads) for each in _as_own_edit(cluster, workload))
     yield from (each.proposal() for each in islice(switches(base, finding), MOST_ALIKE))
-    for name in _CHARGE_REMEDIES if finding.kind == "stale-requests" else remedies:
+    for name in CHARGE_REMEDIES if finding.kind == "stale-requests" else remedies:
         if name not in cluster.scenario.remedies:
             yield Proposal((SetRemedy(name),), (REMEDIES[name],))
     if isinstance(facts, TieFacts):

@@ -7,6 +7,9 @@ are quoted, an object is always TYPE/NAME, and a comment cannot hold a line brea
 import json
 import shlex
 from collections.abc import Iterable, Iterator
+from functools import reduce
+from itertools import takewhile
+from operator import getitem
 from typing import Any
 
 import msgspec
@@ -14,10 +17,12 @@ import msgspec
 from scheduler_core.analysis.experiments.edits import Path
 from scheduler_core.analysis.inventory import job_name
 from scheduler_core.cluster import Cluster
+from scheduler_core.intake.commands import WORKLOADS
 from scheduler_core.intake.writing import manifest, to_yaml
 from scheduler_core.objects import Object
 from scheduler_core.objects.argo import ArgoResource
 from scheduler_core.objects.configuration import Configuration
+from scheduler_core.objects.devices import ResourceClaimTemplate
 from scheduler_core.objects.meta import Metadata
 from scheduler_core.objects.nodes import ConfigMap, Deployment
 from scheduler_core.objects.owners import manifest_of
@@ -60,12 +65,12 @@ def _commands(cluster: Cluster, old: Object | None, new: Object) -> Iterator[str
     else:
         changed = dict(_differences(old or Namespace(metadata=Metadata(name=new.key)), new, ()))
         if isinstance(new, Configuration):
-            yield from _configuration(cluster, changed)
+            yield from _configuration(cluster, _whole_lists(new, changed))
         elif isinstance(new, Workload):
             yield from _workload(new, changed)
         elif isinstance(new, Pod):
             yield from _by_hand(manifest_of(new), new, changed, "spec.template." * bool(new.metadata.owner_references))
-        elif isinstance(new, ArgoResource):
+        elif isinstance(new, ArgoResource | ResourceClaimTemplate):
             yield from _by_hand(f"{new.kind} {new.key}", new, changed)
         else:
             yield from _patches(new.kind, new, changed)
@@ -87,12 +92,22 @@ def _differences(old: Any, new: Any, path: Path) -> Iterator[tuple[Path, Any]]:
         yield path, msgspec.json.decode(msgspec.json.encode(new))
 
 
+def _whole_lists(item: Object, changed: Differences) -> Differences:
+    """For a file that is edited by hand, where a list that changes is best shown whole."""
+    whole, data = {}, msgspec.json.decode(msgspec.json.encode(item))
+    for path, value in changed.items():
+        to_list = tuple(takewhile(lambda step: not isinstance(step, int), path))
+        whole[to_list] = value if to_list == path else reduce(getitem, to_list, data)
+    return whole
+
+
 def _patches(resource: str, item: Object, changed: Differences) -> Iterator[str]:
     """A JSON patch goes by position, so it first tests that each flavor and resource is still in its place."""
     in_lists = {path: value for path, value in changed.items() if any(isinstance(step, int) for step in path)}
     steps: list[dict[str, Any]] = []
     for path, value in in_lists.items():
-        steps += [{"op": "test", "path": _pointer((*at, "name")), "value": name} for at, name in _names(item, path)]
+        tests = ({"op": "test", "path": _pointer((*at, "name")), "value": name} for at, name in _names(item, path))
+        steps += [each for each in tests if each not in steps]
         steps.append({"op": "remove" if value is None else "add", "path": _pointer(path)})
         steps[-1] |= {} if value is None else {"value": value}
     merged = _nested({path: value for path, value in changed.items() if path not in in_lists})
@@ -118,8 +133,7 @@ def _workload(workload: Workload, changed: Differences) -> Iterator[str]:
         yield _patch(resource, each.name, meta.namespace, "merge", {"metadata": {"labels": labels}})
     done = {"podSets", "annotations", *derived, *(["priority"] if "priorityClassRef" in derived else [])}
     rest = {path: value for path, value in changed.items() if path[1] not in done}
-    # Kubernetes has a Workload of its own, so this kind needs its group.
-    yield from _patches("workloads.kueue.x-k8s.io", workload, rest)
+    yield from _patches(WORKLOADS, workload, rest)
 
 
 def _by_hand(subject: str, item: Object, changed: Differences, within: str = "") -> Iterator[str]:

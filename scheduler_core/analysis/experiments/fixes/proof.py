@@ -15,7 +15,7 @@ from scheduler_core.analysis.experiments.fixes.proposals import Candidate, Harm,
 from scheduler_core.analysis.experiments.trials import Trial
 from scheduler_core.analysis.findings import same_problem
 from scheduler_core.analysis.report import Fix
-from scheduler_core.text.wording import counted, duration, listed, verb
+from scheduler_core.text.wording import counted, duration, first_few, listed, verb
 from scheduler_core.trace.frames import Record
 
 Verdict = Literal["yes", "no", "not shown"]
@@ -204,9 +204,12 @@ class Prover:
         for label, value in after.figures.items():
             if value != before.figures.get(label):
                 lines.append(f"{label}: {value} (before: {before.figures.get(label, 'none')}).")
-        for found in after.report.findings:
-            if found.severity != "note" and not any(same_problem(found, old) for old in before.report.findings):
-                lines.append(f"New finding: {found.title or found.kind}.")
+        new = [
+            found
+            for found in after.report.findings
+            if found.severity != "note" and not any(same_problem(found, old) for old in before.report.findings)
+        ]
+        lines += first_few([f"New finding: {each.title or each.kind}." for each in new], 2)
         return lines + [f"Another loop goes on: {loop.title}." for loop in after.loops if goal.is_about_preemption]
 
 

@@ -14,6 +14,8 @@ from scheduler_core.text.wording import listed
 
 Steps = tuple[int, ...]
 
+RESTART = "It takes a restart of Kueue, and holds for every queue."
+
 
 class Harm(IntEnum):
     """How much a change asks of the operator and of other users."""

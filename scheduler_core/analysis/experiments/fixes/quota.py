@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from scheduler_core.analysis.capacity import nodes_of
+from scheduler_core.analysis.capacity import capacity, nodes_of, total_quota
 from scheduler_core.analysis.experiments.edits import QUOTA_FIELDS, SetQuota
 from scheduler_core.analysis.experiments.fixes.baseline import Baseline, Owner
 from scheduler_core.analysis.experiments.fixes.proposals import Candidate, Harm, Proposal, Steps
@@ -141,12 +141,8 @@ def _more_quota(base: Baseline, queue: ClusterQueue, short: Shortage) -> Iterato
 
 def _spare_capacity(base: Baseline, slot: Slot) -> int:
     """What the flavor's ready nodes hold beyond all its quota. Unbounded if no node tells."""
-    nodes, resource = nodes_of(base.objects, slot[0]), slot[1]
-    if not any(resource in node.status.allocatable for node in nodes):
-        return 2**62
-    owners: list[Owner] = [*base.objects.of(ClusterQueue).values(), *base.objects.of(Cohort).values()]
-    capacity = sum(amount(resource, node.status.allocatable.get(resource, 0)) for node in nodes if node.is_up)
-    return capacity - sum(nominal(owner, slot) for owner in owners)
+    held = capacity(nodes_of(base.objects, slot[0]), slot[1])
+    return 2**62 if held is None else held.up - total_quota(base.objects, slot)
 
 
 def _in_words(extra: dict[Slot, int]) -> str:

@@ -3,7 +3,7 @@
 The last patch of each line is tried first. In a line that has the fix, the first patch with it is then sought.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 
 from msgspec.structs import replace
 
@@ -18,8 +18,9 @@ from scheduler_core.analysis.experiments.upgrade.causes import Causes
 from scheduler_core.analysis.report import LaterReleases, Report
 from scheduler_core.cluster import Cluster
 from scheduler_core.kueue.releases import changed_behaviours, release_of
+from scheduler_core.kueue.settings import CHARGE_REMEDIES, REMEDIES
 from scheduler_core.kueue.versions import LATEST_PATCHES, MAIN, RELEASES, Release
-from scheduler_core.text.wording import listed
+from scheduler_core.text.wording import listed, verb
 
 KINDS = ("preemption-loop", "illegal-preemption", "head-of-line-blocking", "stale-requests")
 # As `trials` counts cost.
@@ -75,7 +76,8 @@ class _Replays:
         if not cured:
             if "not shown" in ends.values():
                 return LaterReleases("not-shown", "Replays of later releases do not show whether Kueue has fixed this.")
-            return LaterReleases("still-there", "Still there in main, so no upgrade of Kueue ends it.")
+            summary = "Still there in main, so no upgrade of Kueue ends it."
+            return LaterReleases("still-there", " ".join([summary, *self._proposed_changes()]))
         first, *others = map(self._first_in_line, cured)
         causes = Causes(changed_behaviours(self._base.cluster, first), self._observe, {"open": True}, {"open": False})
         causes.find()
@@ -88,6 +90,18 @@ class _Replays:
         if back := [_name(each) for each, verdict in ends.items() if each > first and verdict == "no"]:
             summary += f" It is back in {listed(back, len(back))}."
         return LaterReleases("fixed", summary, first.name, [each.pr for each in changes if each.pr])
+
+    def _proposed_changes(self) -> Iterator[str]:
+        """Which of the changes that were proposed for Kueue itself would end it."""
+        is_stale = self._goal.finding is not None and self._goal.finding.kind == "stale-requests"
+        ends: dict[bool, list[str]] = {}
+        for name in CHARGE_REMEDIES if is_stale else ():
+            if trial := self._base.trial(Replace(), remedies=(*self._base.cluster.scenario.remedies, name)):
+                ends.setdefault(not self._goal.is_open(trial), []).append(f"“{REMEDIES[name]}”")
+        if cures := ends.get(True):
+            yield f"Of the changes proposed for Kueue, {listed(cures)} {verb(cures, 'ends', 'each end')} it here."
+        if others := ends.get(False):
+            yield f"{listed(others)} {verb(others, 'does', 'do')} not end it."
 
     def _first_in_line(self, last: Release) -> Release:
         patches = (each for each in RELEASES if each.minor == last.minor and each > self._own)

@@ -9,6 +9,7 @@ from scheduler_core.analysis.findings import disagreements
 from scheduler_core.analysis.findings.absences import Absences, note_stand_ins
 from scheduler_core.analysis.findings.misconfiguration import (
     never_fits,
+    oversold,
     references,
     topology,
     usage_sharing,
@@ -25,6 +26,7 @@ def find(replayed: Replayed) -> Iterator[Finding]:
         return  # A log alone says nothing about the objects.
     yield from validation.find(replayed)
     yield from usage_sharing.find(replayed)
+    yield from oversold.find(replayed)
     if any(each.topic == STATUSES_ONLY for each in replayed.cluster.reading.notices):
         return
     note_stand_ins(replayed)

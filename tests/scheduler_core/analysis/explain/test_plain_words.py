@@ -1,7 +1,14 @@
 """Sentences that a stranger must get the first time, with the right numbers."""
 
-from tests.kit.explanations import ask, lead, section
-from tests.kit.kueue import cluster, queue, running, workload
+import pytest
+
+from scheduler_core.analysis.run import run
+from scheduler_core.text.wording import in_words
+from tests.kit.explanations import ask, lead, notes, section
+from tests.kit.kueue import cluster, configuration, queue, running, workload
+from tests.kit.nodes import gang, pod
+from tests.kit.reading import cluster_of
+from tests.kit.topology import HOST, fabric, in_one, on_nodes
 
 
 def with_leader(key, leader_gpu, worker_gpu, **spec):
@@ -14,8 +21,8 @@ def test_the_headline_has_what_all_pod_sets_need():
     full = cluster(queue("a", 8, within="LowerPriority"), running("a/old", 8, priority=5), with_leader("a/job", 2, 6))
 
     assert lead(ask(full, "job")) == (
-        "job is pending: it needs 8 GPUs in flavor default, with none available, and can preempt nobody, since its "
-        "priority of 0 is too low: the workloads in its own queue have 5 or more (withinClusterQueue: LowerPriority)."
+        "job is pending: it needs 8 GPUs in flavor default, with none available; it can preempt nobody, since no "
+        "workload in its own queue has a priority below its 0 (withinClusterQueue: LowerPriority)."
     )
 
 
@@ -33,3 +40,74 @@ def test_a_full_cohort_says_what_it_has_and_uses():
     assert section(ask(shared, "job"), "Flavors tried")[-1] == (
         "The queues of cohort lab share 6 GPUs in this flavor, and already use 5."
     )
+
+
+def test_the_headline_counts_its_victims_and_lists_none():
+    small = [running(f"a/small-{number}", 1) for number in range(4)]
+    full = cluster(
+        queue("a", 8, within="LowerPriority"), small, running("a/big", 4, priority=9), workload("a/job", 8, priority=5)
+    )
+
+    answer = ask(full, "job")
+    assert lead(answer) == (
+        "job is pending: it needs 8 GPUs in flavor default, with none available; "
+        "it may preempt only 4 workloads (4 GPUs), which is not enough."
+    )
+    assert "It may not preempt big, since no other workload in its own queue has a priority below its 5" in notes(
+        answer
+    )
+
+
+def test_pod_sets_with_one_fate_share_a_table():
+    full = cluster(queue("a", 8, within="LowerPriority"), running("a/old", 8, priority=5), with_leader("a/job", 2, 6))
+
+    assert section(ask(full, "job"), "Flavors tried")[:2] == ["default for leader and main", "GPUs | 8 | 0 | 8 | 8 | 0"]
+
+
+def test_a_node_with_no_pod_slot_is_the_blocker_and_not_its_gpus():
+    crowded = cluster(
+        fabric(slots=2, a1=16),
+        queue("a", 32, within="LowerPriority"),
+        on_nodes(running("a/high", 1, priority=9), "a1"),
+        on_nodes(running("a/low", 8), "a1"),
+        in_one(HOST, workload("a/job", 4, count=2, priority=5)),
+    )
+
+    answer = ask(crowded, "job")
+    assert lead(answer).endswith(
+        "(1 node with no pod slot left); it may preempt only low, which would not make room on the nodes."
+    )
+    assert section(answer, "Search for victims")[0] == "Classic preemption, to free room on the nodes."
+
+
+@pytest.mark.parametrize("other_queue", [False, True])
+def test_block_admission_names_the_workload_that_is_not_ready(other_queue):
+    blocked = run(
+        cluster(
+            configuration(waitForPodsReady={"timeout": "30m", "blockAdmission": True}),
+            queue("a", 8),
+            queue("b", 8),
+            workload("a/first", 1, age=100),
+            workload("b/job" if other_queue else "a/job", 1),
+            workload("a/last", 1, age=10),
+            neverReady=["a/first"],
+            maxCycles=1 if other_queue else 2,
+        )
+    )
+
+    why = "but blockAdmission holds back every admission until the pods of first are ready."
+    assert lead(ask(blocked, "job")) == f"job is pending: it fits, {why}"
+    assert lead(ask(blocked, "last")) == f"last would fit now (1 GPU in flavor default), {why}"
+    assert "went before" not in " ".join(section(ask(blocked, "job"), "Its story"))
+
+
+def test_a_flavors_labels_are_not_the_pods_own_selector():
+    placed = run(cluster_of(gang(2, 3), pod("other", 3, nodeName="a"), placePods=True, maxCycles=2))
+
+    [finding] = [each for each in placed.findings if each.kind == "unplaceable-gang"]
+    assert finding.evidence == ["Flavor fast confines it to nodes with tier=fast, which keeps it off 1 node with room."]
+
+
+def test_large_amounts_are_rounded():
+    assert in_words("memory", 24_080 * 2**30) == "23.5 TiB of memory"
+    assert in_words("memory", 1_552 * 2**30) == "1.52 TiB of memory"

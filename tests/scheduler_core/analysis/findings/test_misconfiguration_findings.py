@@ -3,6 +3,7 @@ import pytest
 from tests.kit.findings import findings_of, kinds
 from tests.kit.kueue import GPU, cluster, configuration, queue, quotas, report, workload, written
 from tests.kit.reading import item
+from tests.kit.topology import fabric
 
 CHECKED = {"admissionChecksStrategy": {"admissionChecks": [{"name": "budget"}]}}
 IDLE_CHECK = item("AdmissionCheck", "budget", status={"conditions": [{"type": "Active", "status": "False"}]})
@@ -151,3 +152,24 @@ def test_workloads_without_any_queue_are_a_partial_dump_and_nothing_else():
     findings = report(cluster(workload("a/one", 1), workload("b/two", 1))).findings
 
     assert [finding.title for finding in findings] == ["The dump is partial"]
+
+
+@pytest.mark.parametrize(
+    ("quota", "severity", "outcome"),
+    [
+        (8, None, ""),
+        (16, "warning", "Kueue admits by quota alone, so it can admit jobs whose pods then wait for nodes."),
+        (64, "note", "Kueue admits by quota alone, so it can admit jobs whose pods then wait for nodes."),
+    ],
+)
+def test_quota_is_compared_with_the_ready_nodes(quota, severity, outcome):
+    up, down = fabric(up=8, down=8)[-2:]
+    down["status"] = down["status"] | {"conditions": [{"type": "Ready", "status": "Unknown"}]}
+
+    found = [each for each in findings_of(queue("a", quota), up, down) if each.facts.cause == "quota-exceeds-nodes"]
+
+    summary = (
+        f"The queues have a quota of {quota} GPUs in flavor default, and its ready nodes in the input hold 8. "
+        f"1 node with 8 GPUs is down or cordoned: down. {outcome}"
+    )
+    assert [(each.severity, each.summary) for each in found] == ([(severity, summary)] if severity else [])

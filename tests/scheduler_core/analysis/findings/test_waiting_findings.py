@@ -46,7 +46,7 @@ def test_an_owner_that_may_not_reclaim_starves():
     [finding] = lending("Never")
 
     assert (kinds([finding]), finding.workloads) == ([("starvation", "quota-lent")], ["owner/train"])
-    assert finding.evidence == ["ClusterQueue guest borrows 3 GPUs in flavor default."]
+    assert finding.evidence == ["The borrowers: guest (3 GPUs)."]
     assert lending("Any") == []
 
 
