@@ -12,7 +12,7 @@ from replay.work import jobs
 from replay.work.forks import changes_of
 from replay.work.searches import about, find_fixes, shrink_dump
 from scheduler_core.analysis.experiments.fixes.goals import is_fixable
-from scheduler_core.analysis.experiments.shrink.shrinking import is_shrinkable
+from scheduler_core.analysis.experiments.shrink.kept import is_shrinkable
 from scheduler_core.analysis.recorded import has_dump
 
 LONGEST_KEY = 600
@@ -55,10 +55,8 @@ def fixes(request: HttpRequest, replay: Replay) -> HttpResponse:
 
 @replay_view("read", "GET", "POST", "DELETE")
 def shrink(request: HttpRequest, replay: Replay) -> HttpResponse:
-    subject = subject_of(request, replay)
-    if "finding" not in subject:
-        raise Problem("Name the finding to keep, as ?finding=0.")
-    return follow_job(request, replay, shrink_dump, subject | {"redact": request.GET.get("redact") == "1"})
+    subject = subject_of(request, replay) | {"redact": request.GET.get("redact") == "1"}
+    return follow_job(request, replay, shrink_dump, subject)
 
 
 def subject_of(request: HttpRequest, replay: Replay) -> jobs.Params:

@@ -1,4 +1,4 @@
-"""One line on standard error that says what a long command is doing. Only on a terminal."""
+"""One line on standard error that says what a long command is doing."""
 
 import sys
 from collections.abc import Iterator
@@ -9,11 +9,13 @@ from replay.local.result import Progress, silent
 
 _QUIET_SECONDS = 0.4  # A command that is done by then shows nothing, and never imports rich.
 _REFRESH_SECONDS = 0.1
+PLAIN_SECONDS = 10.0
 
 
 @contextmanager
-def progress_line() -> Iterator[Progress]:
-    if not sys.stderr.isatty():
+def progress_line(is_slow: bool = False) -> Iterator[Progress]:
+    """It needs a terminal. Without one, a command that `is_slow` prints a plain line now and then."""
+    if not (sys.stderr.isatty() or is_slow):
         yield silent
         return
     doing, done = "", Event()
@@ -21,6 +23,10 @@ def progress_line() -> Iterator[Progress]:
     def say(words: str) -> None:
         nonlocal doing
         doing = words
+
+    def log() -> None:
+        while not done.wait(PLAIN_SECONDS):
+            print(f"{doing}...", file=sys.stderr, flush=True)
 
     def show() -> None:
         if done.wait(_QUIET_SECONDS):
@@ -32,7 +38,7 @@ def progress_line() -> Iterator[Progress]:
             while not done.wait(_REFRESH_SECONDS):
                 status.update(Text(doing))
 
-    thread = Thread(target=show, daemon=True)
+    thread = Thread(target=show if sys.stderr.isatty() else log, daemon=True)
     thread.start()
     try:
         yield say

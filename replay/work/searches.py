@@ -13,8 +13,8 @@ from scheduler_core.analysis.experiments.fixes.baseline import Baseline
 from scheduler_core.analysis.experiments.fixes.goals import Goal
 from scheduler_core.analysis.experiments.fixes.search import FamilyResult, FixSearch, Found
 from scheduler_core.analysis.experiments.fixes.suggest import NothingToFix, search_to_admit
-from scheduler_core.analysis.experiments.shrink.attachment import Attachment, attachment_for, sizes
-from scheduler_core.analysis.experiments.shrink.shrinking import CannotShrink
+from scheduler_core.analysis.experiments.shrink.attachment import Attachment, attachment_for
+from scheduler_core.analysis.experiments.shrink.kept import CannotShrink
 from scheduler_core.analysis.report import Finding
 
 # Each task is a process that first replays the unchanged cluster, so it needs enough to do.
@@ -55,9 +55,9 @@ def shrink_dump(job: jobs.Running) -> Attachment:
     try:
         return attachment_for(
             store.cluster(job.replay),
-            _finding(job),
+            _finding(job) if "finding" in job.params else job.params["workload"],
             redacted=job.params["redact"],
-            progress=lambda smaller: job.progress(f"Down to {sizes(smaller)}"),
+            progress=job.progress,
         )
     except CannotShrink as reason:
         raise jobs.Failure(str(reason)) from None

@@ -26,6 +26,7 @@ from scheduler_core.trace.playhead import Playhead
 LOOP = "preemption-loop"
 _LEEWAY = 4  # A changed cluster may cost this many times the original.
 _LEAST_ALLOWANCE = 5_000
+_RUN_ON_CYCLES = 1_000
 
 
 class Trial:
@@ -36,8 +37,8 @@ class Trial:
         self.end = Playhead()
         self.admitted: dict[str, tuple[int, float]] = {}  # The cycle and time of each workload's first admission.
         self.evictions: Counter[str] = Counter()  # Without those in folded cycles, which only repeat.
-        self._replayed = Replayed(replace(cluster, history=None), kept := list[Frame]())
-        for frame in frames(self._replayed.cluster):
+        self.replayed = Replayed(replace(cluster, history=None), kept := list[Frame]())
+        for frame in frames(self.replayed.cluster):
             kept.append(frame)
             self._see(frame)
             if allowance is not None and self.cost > allowance:
@@ -57,23 +58,27 @@ class Trial:
                     self.admitted.setdefault(entry.workload, (frame.cycle.cycle, frame.at))
 
     @cached_property
+    def with_findings(self) -> Replayed:
+        return with_findings(self.replayed)
+
+    @cached_property
     def report(self) -> Report:
         """Without its cycles."""
-        return replace(with_findings(self._replayed).report, cycles=[])
+        return replace(self.with_findings.report, cycles=[])
 
     @cached_property
     def figures(self) -> dict[str, str]:
         """Of the node layer."""
-        if (figures := node_figures(self._replayed.cluster)) is None:
+        if (figures := node_figures(self.replayed.cluster)) is None:
             return {}
-        for frame in self._replayed.frames:
+        for frame in self.replayed.frames:
             figures.see(frame)
         return dict(figures.figures())
 
     @property
     def objects(self) -> Inventory:
         """As they stand at the end."""
-        return self._replayed.objects
+        return self.replayed.objects
 
     @property
     def loops(self) -> list[Finding]:
@@ -104,6 +109,11 @@ class TooCostly(Exception):
 def try_out(cluster: Cluster, allowance: int | None = None) -> Trial:
     """Simulates even a cluster that has a history. Raises TooCostly beyond the allowance."""
     return Trial(cluster, allowance)
+
+
+def running_on(cost: int) -> dict[str, int | None]:
+    """Scenario fields that let a replay of this cost go well past where it was stopped."""
+    return {"max_cycles": None, "cycle_cap": cost + _RUN_ON_CYCLES}
 
 
 def node_figures(cluster: Cluster) -> Any:

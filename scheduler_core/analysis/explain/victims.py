@@ -39,13 +39,19 @@ def search_of(case: Case) -> SearchNote | None:
     return next((search for search in trials if search is not None), None)
 
 
-def why_nobody(case: Case, search: SearchNote) -> tuple[str, list[str]]:
-    """The most telling reason, as a clause that follows the workload's name, and sentences for the other rules."""
+def taken_and_refused(case: Case, search: SearchNote) -> tuple[list[str], list[list[SearchStep]]]:
+    """Those that it may preempt, and the other holders of what it lacks by rule, the most telling rule first."""
     taken = list(dict.fromkeys(step.workload for step in search.steps if step.action == "taken"))
     refused = [
         step for step in _last_words(search) if step.workload not in taken and _holds_what_is_short(case, search, step)
     ]
-    groups = sorted(_by_rule(case, refused), key=lambda steps: (_TELLING.index(steps[0].rule), _is_own(case, steps[0])))
+    groups = _by_rule(case, refused)
+    return taken, sorted(groups, key=lambda steps: (_TELLING.index(steps[0].rule), _is_own(case, steps[0])))
+
+
+def why_nobody(case: Case, search: SearchNote) -> tuple[str, list[str]]:
+    """The most telling reason, as a clause that follows the workload's name, and sentences for the other rules."""
+    taken, groups = taken_and_refused(case, search)
     notes = []
     for steps in groups:
         # Shares differ from one side to the next, so name only those that the numbers are true of.

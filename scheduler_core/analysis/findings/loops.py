@@ -8,6 +8,7 @@ workload are one loop.
 """
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -272,3 +273,15 @@ def _certainty(replayed: Replayed, proof: Repeat | None, goes_on: bool) -> str:
         )
     until = "and nothing is due that would change it" if goes_on else "until something else happens or the replay stops"
     return f"From cycle {proof.cycle} the whole state comes back {_every(proof.period)}, {until}."
+
+
+def goes_on_from(replayed: Replayed, loop: LoopFacts, cycle: int) -> bool:
+    """Whether it still comes round from this cycle on. One last eviction is no round."""
+    proven = _proven_frames(replayed)
+    later = [
+        each
+        for each in replayed.evictions
+        if each.change.workload in loop.victims and (replayed.cycle_at(each.frame) or 0) >= cycle
+    ]
+    most = max(Counter(each.change.workload for each in later).values(), default=0)
+    return loop.endless or most >= UNFINISHED_ROUNDS or any(each.frame in proven for each in later)

@@ -32,6 +32,18 @@ KINDS = (
     "not-modelled",
     "not-reproduced",
 )
+# One of these that goes on for another cause is not cured.
+_SYMPTOMS = (
+    "preemption-loop",
+    "illegal-preemption",
+    "unplaceable-gang",
+    "stuck-bind",
+    "missed-deadline",
+    "preference-ignored",
+    "unschedulable-pods",
+    "serialized-binds",
+)
+
 MOST_ALIKE = 5  # Findings of one kind and cause.
 
 
@@ -98,8 +110,7 @@ def same_problem(one: Finding, other: Finding) -> bool:
     """Whether findings from two replays of much the same cluster are about one problem."""
     if one.kind != other.kind:
         return False
-    # A loop that goes on for another reason is not cured.
-    if one.kind != "preemption-loop" and one.facts.cause != other.facts.cause:
+    if one.kind not in _SYMPTOMS and one.facts.cause != other.facts.cause:
         return False
     if one.facts.objects and other.facts.objects:
         return not set(one.facts.objects).isdisjoint(other.facts.objects)

@@ -7,11 +7,10 @@ run after it was cut short, and then the span stops there.
 
 from scheduler_core.analysis.experiments.compare.divergence import Divergence, first_divergence
 from scheduler_core.analysis.experiments.compare.tally import Tally, WorkloadTally
-from scheduler_core.analysis.experiments.trials import LOOP, node_figures
-from scheduler_core.analysis.findings import same_problem
+from scheduler_core.analysis.experiments.compare.verdicts import ComparedFinding, judge
+from scheduler_core.analysis.experiments.trials import node_figures
 from scheduler_core.analysis.inventory import every_version, job_name
 from scheduler_core.analysis.replayed import Replayed
-from scheduler_core.analysis.report import Finding, loop_victims
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.text.outcomes import ending
 from scheduler_core.text.wording import counted, duration
@@ -40,14 +39,6 @@ class Changed(Record, frozen=True, omit_defaults=False):
     b: Fate
 
 
-class ComparedFinding(Record, frozen=True, omit_defaults=False):
-    status: str  # gone, new or stays.
-    kind: str
-    title: str
-    summary: str  # From B, unless it is gone.
-    severity: str
-
-
 class Comparison(Record, frozen=True, omit_defaults=False):
     headline: str
     detail: str
@@ -69,36 +60,33 @@ def compare(a: Replayed, b: Replayed) -> Comparison:
     def name(key: str) -> str:
         return job_name(sources[key]) if key in sources else key
 
-    looping = _looping(a), _looping(b)
+    divergence = first_divergence(a.frames, b.frames, name)
+    judged = judge(a, b, divergence.cycle if divergence else 0)
     pods_a, pods_b = _pod_figures(a), _pod_figures(b)
     changed = []
     for key in sorted(tallies[0].lifecycles.keys() | tallies[1].lifecycles.keys()):
         one, other = (
-            _fate(tally.lifecycles.get(key), key in loop) for tally, loop in zip(tallies, looping, strict=True)
+            _fate(tally.lifecycles.get(key), key in loop) for tally, loop in zip(tallies, judged.looping, strict=True)
         )
         if one != other:
             changed.append(Changed(key, name(key), one, other))
     changed.sort(key=_by_size)
-    divergence, problems = first_divergence(a.frames, b.frames, name), _problems(a.findings, b.findings)
     figures = [
         Figure("The run", *(_ending(side) for side in (a, b))),
         *(_kueue_figures(*tallies) if tallies[0].lifecycles or tallies[1].lifecycles else ()),
         *(Figure(label, pods_a.get(label, "none"), pods_b.get(label, "none")) for label in pods_a | pods_b),
     ]
-    headline, detail = _headline(b, problems, bool(divergence or changed)), _detail(divergence, changed)
+    headline, detail = (
+        judged.headline or ("The decisions change." if divergence or changed else "Nothing changes."),
+        _detail(divergence, changed),
+    )
     more = max(0, len(changed) - MOST_WORKLOADS)
-    return Comparison(headline, detail, span, divergence, problems, figures, changed[:MOST_WORKLOADS], more)
+    return Comparison(headline, detail, span, divergence, judged.findings, figures, changed[:MOST_WORKLOADS], more)
 
 
 def _end(side: Replayed) -> float:
     """A cycle takes a second."""
     return side.frames[-1].at + 1
-
-
-def _looping(side: Replayed) -> set[str]:
-    if side.ending and side.ending.reason == "settled":
-        return set()
-    return loop_victims(side.findings)
 
 
 def _pod_figures(side: Replayed) -> dict[str, str]:
@@ -150,35 +138,6 @@ def _kueue_figures(a: Tally, b: Tally) -> list[Figure]:
             for (flavor, resource), (one, other) in ordered[:MOST_SLOTS]
         ),
     ]
-
-
-def _problems(a: list[Finding], b: list[Finding]) -> list[ComparedFinding]:
-    def problem(status: str, finding: Finding) -> ComparedFinding:
-        return ComparedFinding(status, finding.kind, finding.title or finding.kind, finding.summary, finding.severity)
-
-    return [
-        *(problem("gone", old) for old in a if not any(same_problem(old, new) for new in b)),
-        *(problem("stays" if any(same_problem(old, new) for old in a) else "new", new) for new in b),
-    ]
-
-
-def _headline(b: Replayed, problems: list[ComparedFinding], differs: bool) -> str:
-    serious = [each for each in problems if each.severity != "note"]
-    gone, new = ([each.title for each in serious if each.status == status] for status in ("gone", "new"))
-    loops = {each.status for each in serious if each.kind == LOOP}
-    if "new" in loops:
-        return "B falls into a loop that A does not have."
-    if "stays" in loops:
-        return "It still loops."
-    if "gone" in loops:
-        return f"The loop is gone: B {_ending(b)}."
-    if len(gone) + len(new) == 1:
-        return f'"{gone[0]}" is gone.' if gone else f'"{new[0]}" is new.'
-    if gone and new:
-        return f"{counted(len(gone), 'finding')} gone, and {len(new)} new."
-    if gone or new:
-        return f"{len(gone or new)} findings are {'gone' if gone else 'new'}."
-    return "The decisions change." if differs else "Nothing changes."
 
 
 def _detail(divergence: Divergence | None, changed: list[Changed]) -> str:

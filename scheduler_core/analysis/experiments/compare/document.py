@@ -9,6 +9,7 @@ MOST_ROWS = 40
 _STATUSES: dict[str, tuple[str, Tone]] = {
     "gone": ("Gone in B", "good"),
     "new": ("New in B", "bad"),
+    "not-shown": ("Not shown, since B is cut short", "warn"),
     "stays": ("In both", ""),
 }
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from scheduler_core.analysis.experiments.outlasting import remnant
 from scheduler_core.analysis.experiments.trials import LOOP, Trial
 from scheduler_core.analysis.facts import InvalidObjectFacts, MistakeFacts
 from scheduler_core.analysis.findings import same_problem
@@ -53,7 +54,7 @@ class Goal:
         """Whether the replay has the problem."""
         if self.finding is None:
             return self.workload in trial.end.workloads and not gets_to_run(self.workload, trial)
-        return any(same_problem(self.finding, found) for found in trial.report.findings)
+        return remnant(self.finding, trial.with_findings) is not None
 
     def is_met(self, before: Trial, after: Trial) -> bool:
         """It is no cure if it starts another loop, or if Kueue would reject the change."""

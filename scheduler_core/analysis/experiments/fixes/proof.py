@@ -12,7 +12,7 @@ from scheduler_core.analysis.experiments.fixes.baseline import Baseline
 from scheduler_core.analysis.experiments.fixes.goals import Goal, gets_to_run
 from scheduler_core.analysis.experiments.fixes.patches import commands, upgrade_steps
 from scheduler_core.analysis.experiments.fixes.proposals import Candidate, Harm, Proposal, Steps
-from scheduler_core.analysis.experiments.trials import Trial
+from scheduler_core.analysis.experiments.trials import Trial, running_on
 from scheduler_core.analysis.findings import same_problem
 from scheduler_core.analysis.report import Fix
 from scheduler_core.text.wording import counted, duration, first_few, listed, verb
@@ -22,7 +22,6 @@ Verdict = Literal["yes", "no", "not shown"]
 
 OTHER_DELAYS = ((0, 0), (2, 1), (10, 1))  # evictionSeconds and requeueSeconds.
 NOTICEABLE_DELAY = 60  # Seconds.
-_RUN_ON_CYCLES = 1_000
 _MOST_EXACT = 128  # Steps. A larger amount is found to within an eighth.
 
 
@@ -112,8 +111,7 @@ class Prover:
 
     @property
     def _running_on(self) -> dict[str, int | None]:
-        """Scenario fields that let a replay go well past where it was stopped."""
-        return {"max_cycles": None, "cycle_cap": self._base.before.cost + _RUN_ON_CYCLES}
+        return running_on(self._base.before.cost)
 
     def _replay(self, change: Replace, **scenario: int | None) -> Trial | None:
         trial = self._base.trial(change, **scenario)

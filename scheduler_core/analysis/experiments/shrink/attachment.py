@@ -1,4 +1,4 @@
-"""A shrunk cluster as the two texts that go into a bug report: the dump, and a summary in Markdown."""
+"""A shrunk cluster as the texts that go into a bug report: the dump, a summary in Markdown, and manifests."""
 
 import shlex
 from collections.abc import Callable, Iterable, Iterator
@@ -7,11 +7,12 @@ from io import BytesIO
 from msgspec.structs import replace
 
 from scheduler_core.analysis.experiments.compare.divergence import entry_in_words
+from scheduler_core.analysis.experiments.edits import CannotEdit
 from scheduler_core.analysis.experiments.scenes import NoScene, scene_of
-from scheduler_core.analysis.experiments.shrink.shrinking import CannotShrink, Shrunk, nature, shrink
-from scheduler_core.analysis.experiments.trials import try_out
-from scheduler_core.analysis.findings import same_problem
-from scheduler_core.analysis.findings.documents import finding_document
+from scheduler_core.analysis.experiments.shrink.kept import CannotShrink, Kept, KeptFinding, Telling, kept_workload
+from scheduler_core.analysis.experiments.shrink.manifests import manifests_for
+from scheduler_core.analysis.experiments.shrink.shrinking import Shrunk, shrink
+from scheduler_core.analysis.experiments.trials import TooCostly, try_out
 from scheduler_core.analysis.inventory import Inventory, first_workloads, job_name
 from scheduler_core.analysis.quotas import totals
 from scheduler_core.analysis.report import Finding
@@ -21,7 +22,9 @@ from scheduler_core.intake import Refused, Source, read
 from scheduler_core.intake.writing import documents, manifest, to_yaml
 from scheduler_core.kueue.releases import release_of
 from scheduler_core.kueue.settings import REMEDIES, settings_for
+from scheduler_core.objects import Object
 from scheduler_core.objects.queues import ClusterQueue, Cohort
+from scheduler_core.objects.scenario import ScenarioSpec
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.text import markdown
 from scheduler_core.text.document import Block, Command, Document, Items, Section, Table, Text
@@ -39,46 +42,96 @@ class Attachment(Record, frozen=True, omit_defaults=False):
     summary: str
     before: str  # The sizes, in words.
     after: str
+    manifests: str = ""  # For a test cluster. Empty if it has no workload or pod.
 
 
 def attachment_for(
     cluster: Cluster,
-    finding: Finding,
+    subject: Finding | str,
     redacted: bool = False,
     file_name: str = FILE_NAME,
-    progress: Callable[[Cluster], object] = lambda _: None,
+    progress: Callable[[str], object] = lambda _: None,
 ) -> Attachment:
-    """Raises CannotShrink. The summary is of the dump as it reads back, so what it says can be reproduced."""
-    if finding.source == "recorded":
-        try:
-            cluster, finding = scene_of(cluster, finding)
-        except NoScene as reason:
-            raise CannotShrink(str(reason)) from None
-    shrunk = shrink(cluster, finding, progress=progress)
-    if redacted:
-        from scheduler_core.intake.redaction.redactor import redact
+    """For a finding, or a workload's name. Raises CannotShrink.
 
-        try:
-            shrunk = shrunk._replace(cluster=redact(shrunk.cluster))
-        except Refused as refusal:
-            raise CannotShrink(str(refusal)) from None
-    text = dump(shrunk.cluster)
-    small = read([Source(file_name, BytesIO(text.encode()))])
-    alike = [each for each in try_out(small).report.findings if nature(each) == nature(shrunk.finding)]
-    if not alike:
-        raise CannotShrink("Once written out, the shrunk dump does not show the finding.")
-    shown = next((each for each in alike if same_problem(each, shrunk.finding)), alike[0])
-    written = markdown.render(shrink_document(cluster, shrunk._replace(cluster=small, finding=shown), file_name))
-    return Attachment(text, written, sizes(cluster), sizes(small))
+    The summary is of the dump as it reads back, so what it says can be reproduced.
+    """
+    cluster, kept = _to_keep(cluster, subject)
+    shrunk = shrink(
+        cluster, kept, progress=lambda so_far, replays: progress(f"Down to {sizes(so_far)} after {replays:,} replays")
+    )
+    text = dump(_redacted(shrunk.cluster) if redacted else shrunk.cluster)
+    small = _read(text, file_name)
+    new_keys = dict(zip(first_workloads(_in_order(shrunk.cluster)), first_workloads(small), strict=True))
+    telling = shrunk.kept.told(try_out(small), new_keys)
+    if telling is None:
+        raise CannotShrink("Once written out, the shrunk dump does not show the same.")
+    document = shrink_document(cluster, shrunk._replace(cluster=small), telling, file_name)
+    if manifests := manifests_for(small, file_name):
+        jobs = {key: manifests.jobs[new] for key, new in new_keys.items()}
+        document.sections[-1].blocks.append(Text(_on_a_test_cluster(small, manifests.text, shrunk.kept, jobs)))
+    return Attachment(
+        text, markdown.render(document), sizes(cluster), sizes(small), manifests.text if manifests else ""
+    )
+
+
+def _to_keep(cluster: Cluster, subject: Finding | str) -> tuple[Cluster, Kept]:
+    try:
+        if isinstance(subject, str):
+            return cluster, kept_workload(cluster, subject)
+        cluster, finding = scene_of(cluster, subject) if subject.source == "recorded" else (cluster, subject)
+    except (NoScene, CannotEdit) as reason:
+        raise CannotShrink(str(reason)) from None
+    return cluster, KeptFinding(finding)
+
+
+def _redacted(cluster: Cluster) -> Cluster:
+    from scheduler_core.intake.redaction.redactor import redact  # Slow to import.
+
+    try:
+        return redact(cluster)
+    except Refused as refusal:
+        raise CannotShrink(str(refusal)) from None
+
+
+def _read(text: str, file_name: str) -> Cluster:
+    return read([Source(file_name, BytesIO(text.encode()))])
+
+
+def _on_a_test_cluster(small: Cluster, manifests: str, kept: Kept, jobs: dict[str, str]) -> str:
+    """Whether the manifests show the same, with the settings that their header asks for and no event."""
+    old = small.scenario
+    delays = ScenarioSpec(
+        kueue_version=release_of(old).name,
+        eviction_seconds=old.eviction_seconds,
+        requeue_seconds=old.requeue_seconds,
+        place_pods=old.place_pods,
+    )
+    settings = to_yaml([manifest(small.configuration), *documents(Cluster(scenario=delays))])
+    try:
+        applied = _read(f"{manifests}---\n{settings}", "manifests.yaml")
+        keys = {job_name(each): key for key, each in first_workloads(applied).items()}
+        trial = try_out(applied, try_out(small).allowance)
+        is_shown = kept.told(trial, {key: keys.get(job, "") for key, job in jobs.items()}) is not None
+    except (Refused, TooCostly):
+        is_shown = False
+    if is_shown:
+        return "The manifests for a test cluster, applied in order, show the same in a replay."
+    return (
+        "The manifests for a test cluster do not show the same by themselves: it takes the dump's state, or the "
+        "events and timings of its Scenario."
+    )
+
+
+def _in_order(cluster: Cluster) -> Cluster:
+    def place(item: Object) -> tuple[int, bool]:
+        return _ORDER.index(item.kind) if item.kind in _ORDER else len(_ORDER), isinstance(item, Workload)
+
+    return replace(cluster, objects=tuple(sorted(cluster.objects, key=place)))
 
 
 def dump(cluster: Cluster) -> str:
-    """In an order in which they could be applied."""
-    ordered = sorted(
-        cluster.objects,
-        key=lambda item: (_ORDER.index(item.kind) if item.kind in _ORDER else len(_ORDER), isinstance(item, Workload)),
-    )
-    return to_yaml([*map(manifest, ordered), *documents(Cluster(scenario=cluster.scenario))])
+    return to_yaml([*map(manifest, _in_order(cluster).objects), *documents(Cluster(scenario=cluster.scenario))])
 
 
 def sizes(cluster: Cluster) -> str:
@@ -86,8 +139,8 @@ def sizes(cluster: Cluster) -> str:
     return (f"{counted(workloads, 'workload')} among " if workloads else "") + counted(_count(cluster), "object")
 
 
-def shrink_document(original: Cluster, shrunk: Shrunk, file_name: str) -> Document:
-    cluster, finding = shrunk.cluster, shrunk.finding
+def shrink_document(original: Cluster, shrunk: Shrunk, telling: Telling, file_name: str) -> Document:
+    cluster = shrunk.cluster
     extent = "No single object can be left out." if shrunk.is_minimal else "The search stopped before it was minimal."
     origin = "" if sizes(original) == sizes(cluster) else f", and was shrunk from {sizes(original)}"
     described: list[Block] = [Text(f"It has {sizes(cluster)}{origin}. {extent}")]
@@ -95,13 +148,13 @@ def shrink_document(original: Cluster, shrunk: Shrunk, file_name: str) -> Docume
         described.append(Items(settings))
     described += _table(["Holder", "Under", "Weight", "Nominal quota", "Preemption"], _holder_rows(cluster))
     described += _table(["Workload", "ClusterQueue", "Requests", "Priority", "At the start"], _workload_rows(cluster))
-    described += _table(["Cycle", "Decisions"], _cycle_rows(cluster, finding.cycle or 1))
+    described += _table(["Cycle", "Decisions"], _cycle_rows(cluster, telling.cycle))
     steps: list[Block] = [
         Text("Run this on the attached file. It is a simulation by Cyclescope, and not a record of a cluster."),
         Command(f"cyclescope replay {shlex.quote(f'./{file_name}' if file_name.startswith('-') else file_name)}"),
     ]
     sections = [Section("The cluster", described), Section("To reproduce", steps)]
-    return replace(finding_document(finding), badge="", subtitle="", sections=sections)
+    return replace(telling.document, badge="", subtitle="", sections=sections)
 
 
 def _count(cluster: Cluster) -> int:

@@ -1,5 +1,6 @@
 """Ways to make a cluster smaller or plainer. `shrinking` finds out by replay which of them are harmless."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -7,13 +8,15 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import fields, replace
 
-from scheduler_core.analysis.inventory import every_version, local_queue_of
+from scheduler_core.analysis.experiments.trials import only
+from scheduler_core.analysis.inventory import Inventory, every_version, local_queue_of
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects import Object
 from scheduler_core.objects.configuration import Configuration
 from scheduler_core.objects.meta import Condition, Metadata
 from scheduler_core.objects.pods import Pod, Resources
-from scheduler_core.objects.queues import ClusterQueue, Cohort, LocalQueue, QueueStatus, ResourceGroup
+from scheduler_core.objects.quantity import amount, spell
+from scheduler_core.objects.queues import ClusterQueue, Cohort, FlavorQuotas, LocalQueue, QueueStatus, ResourceGroup
 from scheduler_core.objects.workloads import PodSet, PodSetAssignment, Workload, WorkloadSpec, WorkloadStatus
 
 Pare = Callable[[Cluster], Cluster]
@@ -70,6 +73,40 @@ def details(cluster: Cluster) -> Iterator[Pare]:
         yield partial(_without_resource, resource)
     for flavor in sorted({each.name for group in groups for each in group.flavors}):
         yield partial(_without_flavor, flavor)
+
+
+def holders(cluster: Cluster) -> Iterator[Pare]:
+    """A workload that only takes up quota can go, together with that much quota."""
+    return (partial(_without_holder, each) for each in cluster.all(Workload) if each.status.admission)
+
+
+def _without_holder(holder: Workload, cluster: Cluster) -> Cluster:
+    """The quota comes off its own queue, and what it borrowed comes off the others of its tree."""
+    admission, objects = holder.status.admission, Inventory(cluster)
+    assert admission is not None
+    left: Counter[tuple[str, str]] = Counter()
+    for held in admission.pod_set_assignments:
+        left.update(
+            {(held.flavors.get(name, ""), name): amount(name, size) for name, size in held.resource_usage.items()}
+        )
+
+    def lowered(flavor: FlavorQuotas) -> FlavorQuotas:
+        quotas = []
+        for quota in flavor.resources:
+            old = amount(quota.name, quota.nominal_quota)
+            cut = min(old, left[flavor.name, quota.name])
+            left[flavor.name, quota.name] -= cut
+            quotas.append(replace(quota, nominal_quota=spell(quota.name, old - cut)) if cut else quota)
+        return replace(flavor, resources=tuple(quotas))
+
+    tree = objects.tree_of(admission.cluster_queue)
+    busy = {each.status.admission.cluster_queue for each in cluster.all(Workload) if each.status.admission}
+    queues = [each for each in cluster.all(ClusterQueue) if objects.tree_of(each.key) == tree]
+    queues.sort(key=lambda each: (each.key != admission.cluster_queue, each.key in busy))
+    smaller = _everywhere(FlavorQuotas, lowered, Cluster(objects=tuple(queues))).objects
+    new = {(each.kind, each.key): each for each in smaller}
+    rest = (each for each in cluster.objects if (each.kind, each.key) != (holder.kind, holder.key))
+    return only(cluster, (new.get((each.kind, each.key), each) for each in rest))
 
 
 def _reset(names: tuple[str, ...], part: Struct) -> Struct:
