@@ -16,7 +16,7 @@ class ReplayId(StringConverter):
 
 register_converter(ReplayId, "replay")
 
-AREAS = ("account", "sharing", "viewer", "explain", "whatif", "answers", "placement", "recorded")
+AREAS = ("account", "sharing", "viewer", "explain", "whatif", "answers", "placement", "node_map", "recorded")
 
 urlpatterns = [
     path("api/replays", api.replays),

@@ -1,3 +1,4 @@
+import secrets
 from functools import wraps
 from typing import Any
 
@@ -41,10 +42,15 @@ def account(request: HttpRequest) -> HttpResponse:
         "uploads_per_hour": settings.UPLOADS_PER_HOUR,
         "concurrent_runs": settings.CONCURRENT_RUNS,
         "retention_days": settings.RETENTION_DAYS,
+        "form": secrets.token_hex(8),
         "origin": settings.ORIGIN,
         "password_changed": "changed" in request.GET,
     }
     if request.method == "POST":
+        # A reload sends the same form again.
+        if (form := request.POST.get("form", "")[:40]) and form == request.session.get("token form"):
+            return redirect("account")
+        request.session["token form"] = form
         context["secret"] = identity.new_token(user, replays.clean_name(request.POST.get("name", "")) or "Token")
     return render(request, "account/account.html", context)
 

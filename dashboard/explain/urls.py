@@ -5,4 +5,5 @@ from dashboard.explain import views
 urlpatterns = [
     path("r/<replay:replay_id>/explain/why", views.why),
     path("r/<replay:replay_id>/explain/prepare", views.prepare),
+    path("r/<replay:replay_id>/explain/fairness/<int:number>", views.fairness),
 ]

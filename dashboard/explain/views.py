@@ -9,6 +9,7 @@ from replay.models import Replay
 from replay.storage import store
 from scheduler_core.analysis import recorded
 from scheduler_core.analysis.explain import explain
+from scheduler_core.analysis.explain.fairness import fair_preemptors, fairness_section
 from scheduler_core.analysis.indexes.cycles import cursor
 from scheduler_core.analysis.indexes.index import Timeline
 
@@ -23,7 +24,11 @@ def why(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpRespons
     if cycle is not None and cursor(timeline, cycle) is None:
         raise store.NoSuchCycle(cycle)
     explanation = explain(store.replayed(replay, timeline), key, cycle)
-    return render(request, "explain/why.html", {"replay": replay, "explanation": explanation})
+    steps = timeline.lanes[key].steps
+    shrinkable = not timeline.recorded and (
+        steps[-1].phase in ("waiting", "reserved") or any(each.by for each in steps)
+    )
+    return render(request, "explain/why.html", {"replay": replay, "explanation": explanation, "shrinkable": shrinkable})
 
 
 @replay_view()
@@ -31,3 +36,11 @@ def prepare(request: HttpRequest, replay: Replay) -> HttpResponse:
     """Load what every explanation needs, which takes up to a second for a large dump, before one is asked for."""
     recorded.stage(store.cluster(replay))
     return HttpResponse(status=204)
+
+
+@timeline_view
+def fairness(request: HttpRequest, replay: Replay, timeline: Timeline, number: int) -> HttpResponse:
+    """Apart from the cycle's own panel, since it has to decide the cycle again."""
+    is_wanted = cursor(timeline, number) is not None and fair_preemptors(store.moment(replay, number)[1])
+    sections = fairness_section(store.replayed(replay, timeline), number) if is_wanted else []
+    return render(request, "document/sections.html", {"replay": replay, "sections": sections})

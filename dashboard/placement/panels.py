@@ -32,7 +32,7 @@ def _life(request: HttpRequest, history: PodHistory) -> PodLifecycle:
 
 
 def _sections(request: HttpRequest, replay: Replay, sections: list[Section], lead: str = "") -> HttpResponse:
-    return render(request, "placement/sections.html", {"replay": replay, "sections": sections, "lead": lead})
+    return render(request, "document/sections.html", {"replay": replay, "sections": sections, "lead": lead})
 
 
 @history_view

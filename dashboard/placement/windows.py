@@ -43,9 +43,9 @@ def pod_chart(request: HttpRequest, replay: Replay, history: PodHistory) -> Http
 
 @history_view
 def search(request: HttpRequest, replay: Replay, history: PodHistory) -> HttpResponse:
-    results = []
-    for life in sorted(history.matching(request.GET.get("text", "")), key=lambda life: not life.pending)[:MOST_RESULTS]:
+    results, found = [], sorted(history.matching(request.GET.get("text", "")), key=lambda life: not life.pending)
+    for life in found[:MOST_RESULTS]:
         note = f"pod of {life.kin} · {f'on {life.node}' if life.node else 'not placed'}"
         cycle = life.attempts[-1][0] if life.attempts else life.created.cycle
         results.append({"kind": "pod", "id": life.key, "label": life.name, "note": note, "cycle": cycle})
-    return json_response(results)
+    return json_response({"results": results, "matches": len(found)})

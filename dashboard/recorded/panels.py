@@ -40,11 +40,14 @@ class RecordedShareRow:
 @replay_view()
 def notice(request: HttpRequest, replay: Replay) -> HttpResponse:
     """One line above the findings: what this replay is, and how far to trust it."""
-    overview, parent = _overview(replay), replay.parent
+    overview, origin = _overview(replay), replay.details.get("rewind")
+    parent = replay.parent if replay.parent is not None and may(request, replay.parent, "read") else None
     agreement = overview.agreement if overview else None
     context = {
-        "origin": replay.details.get("rewind"),
-        "parent": parent if parent is not None and may(request, parent, "read") else None,
+        "replay": replay,
+        "origin": origin,
+        "parent": parent,
+        "comparable": origin and origin["words"].startswith("rewound") and parent and store.cluster(parent).history,
         "sources": overview and sources_in_words(overview.sources),
         "agreement": agreement,
         "agreement_words": agreement and agreement_in_words(agreement),

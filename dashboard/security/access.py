@@ -20,13 +20,17 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponseBase
 from django.utils.crypto import constant_time_compare
 
-from dashboard.responses import Problem
+from dashboard.responses import Problem, wants_page
 from replay.models import Replay
 
 Level = Literal["read", "work", "own"]
 View = Callable[..., HttpResponseBase]
 
 SIGN_IN = "Sign in, or send an API token as `Authorization: Bearer TOKEN`."
+LINK_ENDED = (
+    "This link no longer works: its owner has turned it off, or has deleted the replay. "
+    "Ask for a new link, or sign in if the replay is shared with you."
+)
 
 
 def owner_of(request: HttpRequest) -> User | None:
@@ -41,8 +45,13 @@ def may(request: HttpRequest, replay: Replay, level: Level) -> bool:
     user = owner_of(request)
     if user and (user.pk == replay.owner_id or (replay.shared_with_team and level != "own")):
         return True
-    keys = (request.GET.get("key", ""), request.session.get(_session_name(replay), ""))
-    return level == "read" and any(_opens(key, replay) for key in keys)
+    return level == "read" and any(_opens(key, replay) for key in _keys(request, replay.id))
+
+
+def link_key(request: HttpRequest, replay: Replay) -> str:
+    """For its owner, and for those who have it already. The team must not get a link to pass on."""
+    has_it = settings.ACCOUNTS and any(_opens(key, replay) for key in _keys(request, replay.id))
+    return replay.link_key if has_it or may(request, replay, "own") else ""
 
 
 def visible_replays(request: HttpRequest) -> QuerySet[Replay]:
@@ -55,6 +64,8 @@ def visible_replays(request: HttpRequest) -> QuerySet[Replay]:
 def find_replay(request: HttpRequest, replay_id: str, level: Level = "read") -> Replay:
     replay = Replay.objects.filter(id=replay_id).first() if replay_id.isalnum() else None
     if replay is None or not may(request, replay, "read"):
+        if settings.ACCOUNTS and wants_page(request) and any(_keys(request, replay_id)):
+            raise Problem(LINK_ENDED, 404)
         if settings.ACCOUNTS and not owner_of(request):
             raise Problem(SIGN_IN, 401)
         raise Problem("There is no such replay. It may have been deleted, or not be shared with you.", 404)
@@ -83,7 +94,7 @@ def replay_view(level: Level = "read", *methods: str) -> Callable[[View], View]:
             allow_methods(request, *(methods or ("GET",)))
             if _opens(request.GET.get("key", ""), replay):
                 # So that the page's own requests and its socket need not repeat the key.
-                request.session[_session_name(replay)] = replay.link_key
+                request.session[_session_name(replay.id)] = replay.link_key
             return view(request, replay, **params)
 
         return checked
@@ -105,5 +116,9 @@ def _opens(key: str, replay: Replay) -> bool:
     return bool(replay.link_key) and constant_time_compare(key, replay.link_key)
 
 
-def _session_name(replay: Replay) -> str:
-    return f"link:{replay.id}"
+def _keys(request: HttpRequest, replay_id: str) -> tuple[str, str]:
+    return request.GET.get("key", ""), request.session.get(_session_name(replay_id), "")
+
+
+def _session_name(replay_id: str) -> str:
+    return f"link:{replay_id}"

@@ -10,7 +10,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.responses import Problem, json_response
-from dashboard.security.access import may, owner_of, visible_replays
+from dashboard.security.access import link_key, may, owner_of, visible_replays
 from dashboard.viewer.examples import EXAMPLES
 from dashboard.viewer.labels import branch_label
 from dashboard.viewer.timelines import timeline_view
@@ -31,9 +31,11 @@ DUMP_COMMAND = f"{GET_DUMP} > dump.yaml\n{GET_CONFIGURATION} >> dump.yaml"
 
 @require_safe
 def home(request: HttpRequest) -> HttpResponse:
-    page = Paginator(visible_replays(request), REPLAYS_PER_PAGE).get_page(request.GET.get("page"))
-    recent = [(replay, store.findings(replay)) for replay in page]
-    context = {"examples": EXAMPLES.values(), "page": page, "recent": recent, "command": DUMP_COMMAND}
+    text = request.GET.get("q", "").replace("\0", "").strip()
+    found = visible_replays(request).filter(name__icontains=text)
+    page = Paginator(found, REPLAYS_PER_PAGE).get_page(request.GET.get("page"))
+    recent = [(replay, store.findings(replay), may(request, replay, "own")) for replay in page]
+    context = {"examples": EXAMPLES.values(), "page": page, "recent": recent, "text": text, "command": DUMP_COMMAND}
     return render(request, "viewer/home.html", context)
 
 
@@ -85,6 +87,9 @@ def _state(request: HttpRequest, replay: Replay, timeline: Timeline) -> dict[str
         "hasKueue": bool(timeline.lanes or timeline.branches),
         "hasOverview": has_overview(timeline),
         "hasNodes": timeline.has_nodes,
+        "hasTopology": timeline.has_topology,
+        "hasLocalUsage": bool(timeline.local_usage),
+        "linkKey": link_key(request, replay),
         "canEdit": may(request, replay, "work"),
         "owned": may(request, replay, "own"),
         "accounts": settings.ACCOUNTS,

@@ -14,6 +14,7 @@ _of_a_replay = [
     path("timeline/activity", windows.activity),
     path("timeline/lanes", windows.lanes),
     path("timeline/shares", windows.shares),
+    path("timeline/local-usage", windows.local_usage),
     path("timeline/usage", windows.usage),
     path("timeline/near", windows.near),
     path("timeline/cycles/<int:number>", windows.cursor),

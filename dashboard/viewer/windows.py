@@ -34,6 +34,11 @@ def shares(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpResp
 
 
 @timeline_view
+def local_usage(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpResponse:
+    return json_response(charts.local_usage_chart(timeline, query.window(request, timeline)))
+
+
+@timeline_view
 def usage(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpResponse:
     """A chart, and what it could show instead. What does not exist falls back to what is busiest."""
     holder: str | None = request.GET.get("of", "")
@@ -68,8 +73,9 @@ def find(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpRespon
     """Workloads, then queues and cohorts."""
     text = request.GET.get("text", "").strip().lower()
     branches = [name for name in sorted(timeline.branches) if text and text in plain_name(name).lower()][:MOST_BRANCHES]
-    results = []
-    for key in search(timeline, text, MOST_RESULTS - len(branches)):
+    results: list[dict[str, object]] = []
+    found = search(timeline, text)
+    for key in found[: MOST_RESULTS - len(branches)]:
         lane = timeline.lanes[key]
         note = f"{key.partition('/')[0]} · {standing_in_words(lane)}"
         cycle = telling_cycle(timeline, lane)
@@ -77,4 +83,5 @@ def find(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpRespon
     for kind, _, name in (branch.partition("/") for branch in branches):
         results.append({"kind": kind, "id": name, "label": name, "note": f"{kind} · who holds its quota"})
     # Enter takes the first, which should be what was typed if there is such a thing.
-    return json_response(sorted(results, key=lambda result: str(result["label"]).lower() != text))
+    results.sort(key=lambda result: str(result["label"]).lower() != text)
+    return json_response({"results": results, "matches": len(found) + len(branches)})

@@ -16,6 +16,7 @@ from replay.storage import store
 from replay.work.forks import changes_of
 from scheduler_core.analysis.experiments.compare.comparison import Comparison, Fate, compare
 from scheduler_core.analysis.experiments.compare.document import MOST_ROWS, comparison_document
+from scheduler_core.analysis.experiments.compare.recording import against_recording, offset_of
 from scheduler_core.analysis.indexes.index import Timeline
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.text.outcomes import PHASES
@@ -31,34 +32,47 @@ def page(request: HttpRequest, b: Replay, other_id: str | None = None) -> HttpRe
     a = find_replay(request, other_id)
     wants_json = request.GET.get("format") == "json"
     context: dict[str, Any] = {"a": a, "b": b, "changes": changes_of(b) if b.parent_id == a.id else []}
+    is_rewound = b.parent_id == a.id and "rewind" in b.details
     for replay in (a, b):
         if replay.finished and not replay.has_report:
             raise Problem(f"{replay.name} did not run to its end. {replay.error}".strip(), 409)
-        if store.cluster(replay).history is not None:
+        if store.cluster(replay).history is not None and not (is_rewound and replay is a):
             raise Problem(f"{replay.name} is a recording. Rewind it, and compare the replay that this gives.")
     if not (a.has_report and b.has_report):
         if wants_json:
             raise Problem("The replays have not both ended yet.", 409)
         return render(request, "whatif/compare.html", context)
 
-    comparison = _comparison(a, b)
+    timelines, offset = (_timeline(a), _timeline(b)), 0.0
+    if timelines[0].recorded:
+        offset = offset_of(*timelines)
+        if offset >= timelines[0].end:
+            raise Problem(
+                "This replay starts where the recording ends, so there is nothing to compare. Rewind further."
+            )
+        comparison = against_recording(*timelines, (store.findings(a), store.findings(b)))
+    else:
+        comparison = _comparison(a, b)
     if wants_json:
         return json_response(comparison)
-    timelines, span = (_timeline(a), _timeline(b)), comparison.seconds
+    span = comparison.seconds
     rows = [
         {
             "key": each.workload,
             "name": each.name,
             "sides": [
-                _side(label, replay, fate, strip(timeline, each.workload, span))
-                for label, replay, fate, timeline in zip("AB", (a, b), (each.a, each.b), timelines, strict=True)
+                _side(label, replay, fate, strip(timeline, each.workload, span, start))
+                for label, replay, fate, timeline, start in zip(
+                    "AB", (a, b), (each.a, each.b), timelines, (offset, 0), strict=True
+                )
             ],
         }
         for each in comparison.workloads[:MOST_ROWS]
     ]
-    chart = share_overlay(*timelines, span)
+    chart = share_overlay(*timelines, span, offset)
     context |= {
         "comparison": comparison,
+        "recorded": timelines[0].recorded,
         "sections": {section.id: section for section in comparison_document(comparison).sections},
         "span": duration(span),
         "rows": rows,

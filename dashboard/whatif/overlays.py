@@ -13,8 +13,8 @@ PIXELS = 1000
 STRIP_WIDTH = 300
 
 
-def share_overlay(a: Timeline, b: Timeline, span: float) -> Chart:
-    """A dotted and B solid, in one colour for each queue. Shares that differ come first."""
+def share_overlay(a: Timeline, b: Timeline, span: float, offset: float = 0) -> Chart:
+    """A dotted and B solid, in one colour for each queue. Shares that differ come first. A starts at `offset`."""
 
     def interest(name: str) -> tuple[bool, float, str]:
         branches = [each.branches[name] for each in (a, b) if name in each.branches]
@@ -33,10 +33,11 @@ def share_overlay(a: Timeline, b: Timeline, span: float) -> Chart:
     lines = []
     for colour, name, label, timeline, series in drawn:
         values = [infinity if y == "inf" else y for y in series.values]
-        end = min(span, _known_until(timeline))
-        kept, _ = extremes(series.times, values, Window(0, end, PIXELS))
+        shift = offset if label == "A" else 0
+        times, end = [at - shift for at in series.times], min(span, _known_until(timeline) - shift)
+        kept, _ = extremes(times, values, Window(0, end, PIXELS))
         if kept:
-            x = [*(max(series.times[index], 0) for index in kept), end, end]
+            x = [*(max(times[index], 0) for index in kept), end, end]
             # The gap at the end keeps the line from being carried on where the run is not known.
             y: list[float | None] = [*(values[index] for index in kept), values[kept[-1]], None]
             title = f"{plain_name(name)}{' cohort' if name.startswith('cohort/') else ''} in {label}"
@@ -45,14 +46,14 @@ def share_overlay(a: Timeline, b: Timeline, span: float) -> Chart:
     return Chart(lines, note=note, infinity=infinity if math.inf in heights else None)
 
 
-def strip(timeline: Timeline, key: str, span: float) -> list[tuple[int, str]]:
+def strip(timeline: Timeline, key: str, span: float, start: float = 0) -> list[tuple[int, str]]:
     """A workload's phases in order, each with its width on a strip that is `STRIP_WIDTH` wide."""
     steps = timeline.lanes[key].steps if key in timeline.lanes else []
     known_until = _known_until(timeline)
     repeats = bool(steps) and steps[-1].at > 0 and timeline.lanes[key].evictions > 1
 
     def phase_at(x: int) -> str:
-        at = (x + 0.5) * span / STRIP_WIDTH
+        at = start + (x + 0.5) * span / STRIP_WIDTH
         if at > known_until and repeats:
             return "repeating"
         place = bisect_right(steps, at, key=lambda step: step.at)

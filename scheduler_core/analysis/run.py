@@ -11,6 +11,7 @@ from scheduler_core.analysis.replayed import Replayed, without_balances
 from scheduler_core.analysis.report import FORMAT, Report, release_followed
 from scheduler_core.clock.step import frames
 from scheduler_core.cluster import Cluster
+from scheduler_core.trace.assumptions import Assumption
 from scheduler_core.trace.frames import Frame, Options
 
 # Sees each frame as it is made. It may raise, to stop the run.
@@ -72,6 +73,12 @@ def with_findings(replayed: Replayed) -> Replayed:
     return replayed
 
 
+def _after_the_record(assumption: Assumption) -> Assumption:
+    if assumption.kind != "simulation":
+        return assumption
+    return replace(assumption, text=assumption.text.replace("This is", "Only what follows the dump is", 1))
+
+
 def _recall(cluster: Cluster, options: Options, watch: Watcher | None) -> Replayed:
     from scheduler_core.analysis import recorded  # As above.
 
@@ -84,11 +91,12 @@ def _recall(cluster: Cluster, options: Options, watch: Watcher | None) -> Replay
     else:
         forward = Report(FORMAT, [], [], recording.final, [], [], "recorded").assuming(cluster.reading.assumptions)
     replayed.findings = findings.ranked(recording.findings(forward.findings))
+    onward = [_after_the_record(each) for each in forward.assumed[read:]]
     replayed.report = replace(
         forward,
         findings=replayed.findings,
         assumed=forward.assumed[:read],
         recorded=recording.section(),
         kueue=release_followed(cluster),
-    ).assuming([*recording.assumptions(), *forward.assumed[read:]])
+    ).assuming([*recording.assumptions(), *onward])
     return replayed

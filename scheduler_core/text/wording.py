@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from scheduler_core.trace.frames import Share
+from scheduler_core.trace.frames import WEIGHTLESS, Share
 
 _TIME_UNITS = (("d", 86400), ("h", 3600), ("min", 60))
 
@@ -153,3 +153,8 @@ def duration(seconds: float) -> str:
 
 def share(value: Share) -> str:
     return "infinite" if isinstance(value, str) else f"{value:,.1f}".removesuffix(".0")
+
+
+def usage_figure(value: float) -> str:
+    """A LocalQueue's recent usage, over its weight."""
+    return "infinite" if value >= WEIGHTLESS else f"{value:,.0f}" if value >= 100 else f"{value:.3g}"

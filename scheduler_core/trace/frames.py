@@ -29,6 +29,7 @@ Phase = Literal["waiting", "reserved", "running", "evicting", "finished", "delet
 
 
 # The reasons of the changes that leave a workload holding the reservation that it had.
+WEIGHTLESS = 1e300  # The usage of a LocalQueue of weight 0. JSON has no infinity.
 WHILE_HOLDING = ("Edited", "Resized", "PodFailed", "NodeNotReady", "NodeReplaced")
 
 

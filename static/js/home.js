@@ -2,6 +2,8 @@
 
 import { bytes, counted } from "./lib/format.js";
 import { refusal, send } from "./lib/http.js";
+import { numberLines } from "./lib/line_numbers.js";
+import { remove } from "./manage/extension.js";
 
 const form = document.getElementById("upload");
 const { files: chooser, text, redact } = form.elements;
@@ -109,6 +111,13 @@ text.addEventListener(
   "keydown",
   (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && form.requestSubmit(),
 );
+numberLines(text);
+
+document.addEventListener("click", ({ target }) => {
+  const button = target.closest("[data-delete]");
+  if (button) remove(`/api/replays/${button.dataset.delete}`, button.dataset.name, () => location.reload());
+});
+
 const examples = document.querySelector(".examples");
 examples.addEventListener("submit", (event) => {
   if (examples.ariaBusy) event.preventDefault(); // The second of a double click.

@@ -5,6 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.browser.conftest import wait_until_done
+from tests.kit.runs import busy
 
 QUEUE = """
 apiVersion: kueue.x-k8s.io/v1beta2
@@ -114,8 +115,47 @@ def test_an_example_takes_one_click_and_is_then_a_recent_replay(page):
     page.get_by_role("button", name="Copy the command").click()
     assert page.evaluate("navigator.clipboard.readText()").startswith("kubectl get ")
 
-    page.get_by_role("button", name="A stale device charge").click()
+    page.locator(".examples").get_by_role("button", name="A stale device charge").click()
     expect(page.locator("[data-kind=stale-requests]")).to_be_visible()
     page.get_by_role("link", name="Cyclescope").click()
 
     expect(page.locator("#recent tbody tr").first).to_contain_text("A stale device charge")
+
+
+def test_replays_are_found_by_name_and_deleted_from_the_list(page, server):
+    doomed = server.upload(("needle-in-the-list.json", busy()[1]))
+    server.upload(busy())
+    page.goto("/")
+
+    page.get_by_label("Search the replays by name").fill("NEEDLE-in")
+    page.keyboard.press("Enter")
+    expect(page.locator("#recent tbody th")).to_have_text(["needle-in-the-list.json"])
+    page.get_by_role("button", name="Delete needle").click()
+    page.get_by_role("dialog").get_by_role("button", name="Delete").click()
+
+    expect(page.locator("#recent tbody")).to_have_text("No replay has that in its name.")
+    assert server.http.get(f"/api/replays/{doomed}").status_code == 404
+
+
+def test_the_box_numbers_its_lines_and_refused_text_stays_out_of_the_next_drop(page, complaints):
+    page.goto("/")
+    page.get_by_label("Paste YAML or JSON").fill("kind: Job\nspec: [\n  oops: : :")
+    page.get_by_role("button", name="Replay", exact=True).click()
+    expect(page.locator("#upload .error")).to_contain_text("line 3")
+    expect(page.locator(".line-numbers")).to_have_text("1\n2\n3")
+    assert "400" in complaints.pop()
+
+    page.evaluate(DROP, {"queue.yaml": QUEUE, "jobs.yaml": JOBS})
+
+    wait_until_done(page)
+
+
+def test_a_double_click_makes_one_replay(page):
+    posted = []
+    page.route("**/examples/*", lambda route: posted.append(route) or route.fulfill(status=204))
+    page.goto("/")
+
+    page.locator(".examples").get_by_role("button", name="A stale device charge").dblclick(delay=150)
+
+    page.wait_for_timeout(200)
+    assert len(posted) == 1

@@ -35,7 +35,9 @@ def test_a_replay_is_renamed_exported_deleted_and_imported_again(server, page, u
 
 
 @pytest.mark.chaos
-def test_an_owner_signs_in_and_shares_a_link_that_opens_on_the_same_cycle(team, new_page, check_accessibility):
+def test_an_owner_signs_in_and_shares_a_link_that_opens_on_the_same_cycle(
+    team, new_page, check_accessibility, complaints
+):
     permalink = f"/r/{team.site.upload(busy())}/cycles/2"
     owner, guest = new_page(team.urls[0]), new_page(team.urls[0])
     owner.goto(permalink)
@@ -48,6 +50,11 @@ def test_an_owner_signs_in_and_shares_a_link_that_opens_on_the_same_cycle(team, 
     link = owner.locator("dialog pre").inner_text()
     check_accessibility(owner)
 
+    owner.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    owner.keyboard.press("Escape")
+    owner.get_by_role("button", name="Copy link").click()
+    assert owner.evaluate("navigator.clipboard.readText()") == link
+    owner.get_by_role("button", name="Share").click()
     guest.goto(link)
     expect(guest.get_by_role("heading", name="Cycle 2")).to_be_visible()
     expect(guest.get_by_role("button", name="Share")).to_have_count(0)
@@ -55,6 +62,7 @@ def test_an_owner_signs_in_and_shares_a_link_that_opens_on_the_same_cycle(team, 
     owner.get_by_label("Anyone with the link").uncheck()
     expect(owner.locator("dialog pre")).to_have_count(0)
     guest.goto(link)
-    expect(guest.get_by_role("heading", name="Sign in")).to_be_visible()
+    expect(guest.locator("main")).to_contain_text("This link no longer works")
+    assert "404" in complaints.pop()
     owner.goto("/account")
     check_accessibility(owner)

@@ -66,7 +66,7 @@ def test_a_disagreement_shows_both_sides_and_its_cause_and_rewinds(page, upload,
     page.get_by_role("button", name="Start the replay").click()
     expect(page.locator("#rewound")).to_contain_text("rewound to cycle 1")
     wait_until_done(page)
-    page.locator("#rewound").get_by_role("link").click()
+    page.locator("#rewound").get_by_role("link").first.click()
     expect(page).to_have_url(re.compile(re.escape(recorded.partition("?")[0])))
 
 
@@ -86,3 +86,18 @@ def test_a_log_with_gaps_steps_over_them_and_a_race_is_said_to_be_one(page, uplo
     expect(page.locator("#cycle-title")).to_have_text("Cycle 48,712")
     expect(page.locator("#differences")).to_contain_text("The quota of team/first was freed as the cycle began.")
     expect(page.locator("#differences")).to_contain_text("<b>second")
+
+
+def test_a_rewound_replay_is_compared_with_its_recording(page, open_example):
+    open_example("recorded-loop")
+    page.get_by_role("tab", name="Input").click()
+    expect(page.locator("#panel")).to_contain_text("Only what follows the dump is a simulation")
+    expect(page.locator("#panel")).not_to_contain_text("This is a simulation")
+
+    page.get_by_role("button", name="Rewind…").click()
+    page.get_by_label("At the start of the record").check()
+    page.get_by_role("button", name="Start the replay").click()
+    page.get_by_role("link", name="Compare with the recording").click()
+
+    expect(page.get_by_role("heading", level=1)).to_have_text("9 of 10 workloads fare as they did in the recording.")
+    expect(page.locator("#workloads tbody th")).to_have_text(["ranker"])

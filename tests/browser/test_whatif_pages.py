@@ -1,10 +1,13 @@
 import json
+import re
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.kit.kueue import dump, queue, running, workload
+from tests.browser.conftest import wait_until_done
+from tests.kit.kueue import dump, queue, running, with_flavor, workload, written
 from tests.kit.paths import SAMPLES
+from tests.kit.reading import listed
 from tests.kit.topology import fabric, on_nodes
 
 CAPTURE = SAMPLES / "pages/fair-sharing-loop.yaml.gz"
@@ -149,3 +152,68 @@ def test_a_node_fails_at_a_cycle_and_its_pods_move(page, upload, tmp_path):
 
     expect(page.locator(".comparison")).to_contain_text("Fail the node r1")
     expect(page.locator("#workloads tbody", has_text="late").locator(".badge")).to_have_text(["running", "waiting"])
+
+
+def test_a_fork_in_the_middle_of_a_loop_is_judged_from_there_and_can_be_forked_again(page, open_example):
+    open_example("fair-sharing-loop")
+    quota = page.get_by_role("textbox", name="nominalQuota of nvidia.com/gpu")
+
+    for old, new, verdict in (("0", "6", "The loop is gone"), ("6", "0", "B falls into a loop|It still loops")):
+        open_form(page, "Quotas, weights and policies")
+        page.get_by_label("Queue or cohort").select_option("ClusterQueue product")
+        expect(quota).to_have_value(old)
+        quota.fill(new)
+        page.get_by_label("Cycle to fork from").fill("15")
+        page.get_by_role("button", name="Replay and compare").click()
+        expect(page.get_by_role("heading", level=1)).to_contain_text(re.compile(verdict))
+        page.get_by_role("link", name="The fork, from cycle 15").click()
+        wait_until_done(page)
+
+    page.locator("#notices").get_by_role("link").first.click()
+    page.get_by_role("button", name="More actions").click()
+    page.get_by_role("button", name="1 fork").click()
+    expect(page.get_by_role("dialog")).to_contain_text("from cycle 15")
+
+
+def test_other_run_times_work_twice_and_a_priority_needs_a_name(page, open_example):
+    open_example("flavors-and-misconfig")
+
+    for old, new in (("", "50"), ("50", "500")):
+        open_form(page, "Delays, run times")
+        expect(page.get_by_label("Other run times")).to_have_value(old)
+        page.get_by_label("Other run times").fill(new)
+        page.get_by_role("button", name="Replay and compare").click()
+        expect(page.locator("#workloads")).to_contain_text("finished")
+        page.get_by_role("link", name="The fork, from").click()
+        wait_until_done(page)
+
+    open_form(page, "Jobs: change a priority")
+    page.locator("[name=newPriority]").fill("5")
+    page.get_by_role("button", name="Replay and compare").click()
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_have_text(
+        "Name the job that is to get the new priority."
+    )
+
+
+def test_the_arrows_reorder_jobs_that_come_at_the_same_time(page, server):
+    jobs = listed(
+        with_flavor(queue("a", 1), written("a/one", 1), written("a/two", 1)), submitAt={"a/one": 5, "a/two": 5}
+    )
+    page.goto(f"/r/{server.upload(('jobs.json', json.dumps(jobs).encode()))}")
+    open_form(page, "Delays, run times")
+
+    page.get_by_role("button", name="Submit a/two earlier").click()
+    page.get_by_role("button", name="Replay and compare").click()
+
+    expect(page.locator("[data-workload='a/two'] .badge")).to_have_text(["waiting", "running"])
+
+
+def test_a_waiting_job_is_shrunk_from_its_why_tab(page, example_url):
+    page.goto(f"{example_url('flavors-and-misconfig')}?selected=workload:release/job-rc2-full-suite-c6451")
+
+    page.locator("#panel").get_by_role("button", name="Shrink it").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Manifests for a test cluster").click()
+
+    expect(page.get_by_role("dialog")).to_contain_text("rc2-full-suite is pending")
+    assert "kind: Job" in download.value.path().read_text()

@@ -191,3 +191,33 @@ def test_probes_and_scrapes_reach_a_process_at_its_own_address(people):
     token = new_token(people.owner.user, "Prometheus")
     assert status("/healthz") == status("/metrics", token) == 200
     assert status("/metrics") == status("/metrics", token + "x") == status("/api/replays", token) == 400
+
+
+def test_a_revoked_link_says_so_and_tells_nothing_of_the_replay(people, replay):
+    link = share(people, replay, link=True)["link"]
+    share(people, replay, link=False)
+
+    revoked, made_up = (people.stranger.get(url, headers={"Accept": "text/html"}) for url in (link, "/r/none?key=x"))
+
+    assert revoked.status_code == made_up.status_code == 404
+    assert revoked.context["message"] == made_up.context["message"]
+    assert "its owner has turned it off" in revoked.context["message"]
+
+
+def test_only_the_owner_and_holders_get_the_key_for_their_links(people, replay):
+    link = share(people, replay, link=True, team=True)["link"]
+    people.stranger.get(link)
+
+    viewers = (people.owner, people.stranger, people.colleague)
+    keys = [each.get(f"/r/{replay.id}/timeline/state").json()["linkKey"] for each in viewers]
+
+    assert keys == [link.rpartition("=")[2]] * 2 + [""]
+
+
+def test_a_reload_makes_no_second_token(people):
+    form = {"name": "pipeline", "form": people.owner.get("/account").context["form"]}
+
+    first, again = (people.owner.post("/account", form) for _ in range(2))
+    people.owner.post("/account", form | {"form": first.context["form"]})
+
+    assert (again.status_code, people.owner.user.tokens.count()) == (302, 2)

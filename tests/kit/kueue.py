@@ -155,3 +155,17 @@ def fair_sharing_loop(*more, **scenario):
         *more,
         **scenario,
     )
+
+
+def overtaken():
+    """With admission fair sharing, the young job of a light LocalQueue goes before the old one of a heavy one."""
+    past = {"fairSharing": {"admissionFairSharingStatus": {"consumedResources": {GPU: 6}, "lastUpdate": stamp(0)}}}
+    return [
+        configuration(admissionFairSharing={"usageHalfLifeTime": "1h", "usageSamplingInterval": "5m"}),
+        cluster_queue("a", 2, admissionScope={"admissionMode": "UsageBasedAdmissionFairSharing"}),
+        local_queue("a", status=past),
+        local_queue("a", "light"),
+        workload("a/old", 1, age=600),
+        workload("a/young", 1, age=60, queueName="light"),
+        workload("a/next", 1, age=30, queueName="light"),
+    ]

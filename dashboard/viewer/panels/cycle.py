@@ -45,6 +45,7 @@ class HeadRow:
     stale: str  # What it really asks for, if it was charged something else.
     victims: list[Mention]
     spared: list[Mention]
+    local_usage: str  # With admission fair sharing: what made it the head.
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,7 +144,14 @@ def _head(timeline: Timeline, entry: Entry) -> HeadRow:
         listed(map(wording.amounts, entry.memory.current_requests or ())) if entry.memory else "",
         victims,
         [Mention(key, timeline.name_of(key)) for key in entry.spared or []],
+        _local_usage(entry),
     )
+
+
+def _local_usage(entry: Entry) -> str:
+    usage = (entry.memory.local_usage if entry.memory else None) or {}
+    ordered = sorted(usage, key=usage.__getitem__)
+    return listed(f"{key} ({wording.usage_figure(usage[key])})" for key in ordered) if len(usage) > 1 else ""
 
 
 def _grant(pod_set: PodSetGrant, named: bool) -> str:

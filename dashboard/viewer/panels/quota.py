@@ -11,10 +11,14 @@ from dashboard.viewer.panels.cycle import Mention
 from dashboard.viewer.timelines import timeline_view
 from replay.models import Replay
 from replay.storage import store
-from scheduler_core.analysis.indexes import charts
+from scheduler_core.analysis.indexes import charts, index
 from scheduler_core.analysis.indexes.index import Timeline, plain_name
 from scheduler_core.analysis.indexes.loans import LoanAccount, borrowers, holders, holdings, lenders
-from scheduler_core.text.wording import in_words, listed, share, unit_of
+from scheduler_core.analysis.quotas import by_slot
+from scheduler_core.causes import QuotaShort, parts_of
+from scheduler_core.intake.logs.statuses import cause_of
+from scheduler_core.text.wording import in_words, listed, scarce_first, share, unit_of
+from scheduler_core.trace.playhead import Playhead
 
 MOST_ROWS = 120
 MOST_HOLDERS = 12
@@ -52,6 +56,9 @@ def quota(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpRespo
     accounts = {name: account for branch in timeline.branches.values() for name, account in branch.accounts.items()}
     asked = request.GET.get("resource", "")
     selected = request.GET.get("selected", "").replace(":", "/", 1)
+    lane = timeline.lanes.get(key := query.selected(request, "workload"))
+    if lane is not None:
+        selected, asked = f"queue/{lane.queue}", asked or _slot_of(replay, timeline, playhead, key)
     subject = selected if selected in timeline.branches and timeline.branches[selected].accounts else root
     slot = asked if asked in accounts else charts.slots_by_pressure(timeline, subject)[0]
     lineage = timeline.lineage(selected)
@@ -69,6 +76,17 @@ def quota(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpRespo
         "selected": selected,
     }
     return render(request, "viewer/panels/quota.html", context)
+
+
+def _slot_of(replay: Replay, timeline: Timeline, playhead: Playhead, key: str) -> str:
+    """The scarcest thing that the workload holds, or was last short of."""
+    standing, tries = playhead.workloads.get(key), timeline.lanes[key].tries
+    slots = list(by_slot(standing.pod_sets or ())) if standing else []
+    if not slots and tries and (cycle := store.moment(replay, tries[-1].last)[1].cycle):
+        for entry in (each for each in cycle.entries if each.workload == key):
+            short = [(each.flavor, each.resource) for each in parts_of(cause_of(entry), QuotaShort)]
+            slots = short or list(by_slot(entry.pod_sets or ()))
+    return index.slot(*min(slots, key=lambda each: scarce_first(each[1]))) if slots else ""
 
 
 def _room(timeline: Timeline) -> int:

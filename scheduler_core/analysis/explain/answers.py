@@ -6,9 +6,9 @@ was no head is left to `waiting`. The stored trace stays the truth: where the se
 differs from it, the answer says so.
 """
 
-from scheduler_core.analysis.explain import domains, quota, story, verdicts, victims
+from scheduler_core.analysis.explain import domains, line, quota, story, verdicts, victims
 from scheduler_core.analysis.explain.blocked import blocked_by
-from scheduler_core.analysis.explain.case import Case, Scene
+from scheduler_core.analysis.explain.case import Case, Scene, scene_at
 from scheduler_core.analysis.explain.doubted import unless_not_known
 from scheduler_core.analysis.explain.explanation import PENDING, Answer, Explanation, State
 from scheduler_core.analysis.explain.names import Names
@@ -21,7 +21,6 @@ from scheduler_core.analysis.quotas import by_slot
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding
 from scheduler_core.kueue.releases import followed
-from scheduler_core.kueue.rerun import Situation
 from scheduler_core.text.document import Items, Quote, Section
 from scheduler_core.text.links import cycle_link, queue_link
 from scheduler_core.text.outcomes import OUTCOMES, PHASES, eviction
@@ -58,6 +57,9 @@ class _Explainer:
         last = self.lane.steps[-1]
         changes_later = last.cycle > self.cycle == timeline.last_cycle
         self.is_after_cycles = not self.cycle or (changes_later and (cycle is None or last.phase == "waiting"))
+        if cycle is None and last.phase == "waiting" and self.lane.tries and timeline.ticks[-1].admitted:
+            # A head that was turned down saw the quota from before the last cycle's admissions.
+            self.is_after_cycles |= self.lane.tries[-1].outcome in ("no-fit", "no-candidates")
         self.steps = story.steps_until(timeline, self.lane, self.cycle + 1 if self.is_after_cycles else self.cycle)
         self.warnings: list[str] = []
         self.priority: int | None = None
@@ -131,11 +133,10 @@ class _Explainer:
         return cycle.entries if cycle else []
 
     def _scene(self, playhead: Playhead) -> Scene:
-        situation = Situation(self.replay.cluster, playhead)
-        if self.key in situation.sources:
-            self.priority = situation.sources[self.key].spec.priority or 0
-        loops = (each for each in self.replay.findings if each.kind == "preemption-loop")
-        return Scene(situation, playhead, self.names, frozenset(key for loop in loops for key in loop.workloads))
+        scene = scene_at(self.replay, playhead)
+        if self.key in scene.situation.sources:
+            self.priority = scene.situation.sources[self.key].spec.priority or 0
+        return scene
 
     def _decide_again(self, playhead: Playhead, frame: Frame, stored: Entry) -> Case | None:
         """The head's case, with a warning if it is not what the trace has. None if the input lacks its objects."""
@@ -173,9 +174,8 @@ class _Explainer:
         if stored.outcome != "admitted":
             return as_head_that_waits(case, stored.message)
         verdict = verdicts.verdict(case)
-        answer = Answer(
-            RUNNING, f"was admitted in {when} with {verdict.clause}", verdict.notes, verdicts.evidence(case)
-        )
+        notes = verdict.notes + line.overtaking(case.scene, stored.workload)
+        answer = Answer(RUNNING, f"was admitted in {when} with {verdict.clause}", notes, verdicts.evidence(case))
         if any(change.workload == self.key and change.phase == "reserved" for change in frame.after):
             checks = _checks(case.scene, stored.cluster_queue)
             answer.state = RUNNING if is_past_checks else RESERVED

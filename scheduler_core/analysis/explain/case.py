@@ -1,11 +1,12 @@
 """One head's decision, made again with a recorder, and what is needed to put it into words."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
 from scheduler_core.analysis.explain.names import Names
 from scheduler_core.analysis.quotas import by_slot
+from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.kueue.cache.queues import Queue
 from scheduler_core.kueue.rerun import Situation
 from scheduler_core.kueue.topology import NoRoom
@@ -27,7 +28,6 @@ class Scene:
     situation: Situation
     playhead: Playhead
     names: Names
-    looping: frozenset[str] = frozenset()  # The workloads of preemption loops.
 
     def find(self, kind: type[R], key: str) -> R | None:
         item = self.situation.objects.get((kind.__name__, key))
@@ -54,12 +54,19 @@ class Scene:
         return self.decide(key, [Entry(key, queue, "rejected")])
 
 
+def scene_at(replayed: Replayed, playhead: Playhead) -> Scene:
+    situation, timeline = Situation(replayed.cluster, playhead), replayed.timeline
+    situation.kueue.model.local_usage.update({key: each.at(playhead.at) for key, each in timeline.local_usage.items()})
+    return Scene(situation, playhead, Names(timeline))
+
+
 @dataclass
 class Case:
     scene: Scene
     entry: Entry
     entries: list[Entry]  # Of the whole cycle.
     recorder: Recorder
+    other_attempt: Attempt | None = None  # To speak of, in place of the one that the entry came from.
 
     @property
     def names(self) -> Names:
@@ -88,7 +95,13 @@ class Case:
     @cached_property
     def attempt(self) -> Attempt:
         """The one that the entry came from. It is empty for a rejected head."""
-        return next((each for each in self.note.attempts if each.chosen), Attempt([]))
+        return self.other_attempt or next((each for each in self.note.attempts if each.chosen), Attempt([]))
+
+    @cached_property
+    def at_min_count(self) -> "Case | None":
+        """The same head with the fewest pods that partial admission tried, if those are fewer."""
+        least = min(self.note.attempts, key=lambda each: sum(each.counts), default=self.attempt)
+        return replace(self, other_attempt=least) if sum(least.counts) < sum(self.attempt.counts) else None
 
     @cached_property
     def scans(self) -> list[list[FlavorTrial]]:

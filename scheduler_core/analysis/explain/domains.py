@@ -2,14 +2,13 @@
 
 from scheduler_core.analysis.explain.case import Case
 from scheduler_core.kueue.topology import NoRoom
-from scheduler_core.kueue.topology.records import Exclusion
 from scheduler_core.kueue.topology.tree import HOSTNAME
 from scheduler_core.text.document import Block, Items, Section, Table, Text
 from scheduler_core.text.wording import amounts, counted, in_words, listed, scarce_first, unit
 from scheduler_core.trace.frames import PodSetGrant
 
 MOST_DOMAINS = 12
-_IGNORED = {"label": "without the label {}", "cordoned": "cordoned", "not-ready": "not ready"}
+IGNORED = {"label": "without the label {}", "cordoned": "cordoned", "not-ready": "not ready"}
 
 
 def level_name(label: str) -> str:
@@ -39,7 +38,8 @@ def _other_blocker(failure: NoRoom) -> str:
     worst = max(failure.excluded, key=lambda each: each.count, default=None)
     if worst is None or failure.room or (worst.cause, worst.subject) == ("resource", _scarcest(failure)):
         return ""
-    return f" ({counted(worst.count, 'node' if failure.leaves_are_nodes else 'lowest domain')} {_cause(worst)})"
+    nodes = counted(worst.count, "node" if failure.leaves_are_nodes else "lowest domain")
+    return f" ({nodes} {exclusion(worst.cause, worst.subject)})"
 
 
 def _lack(case: Case, failure: NoRoom) -> str:
@@ -76,7 +76,7 @@ def _no_nodes(case: Case, failure: NoRoom) -> str:
     if not total:
         return f"no Node in the input has the labels of flavor {failure.flavor}"
     if not (labels := missing_labels(failure)):
-        return f"those of flavor {failure.flavor} are {listed(_IGNORED[why] for why, _ in failure.left_out)}"
+        return f"those of flavor {failure.flavor} are {listed(IGNORED[why] for why, _ in failure.left_out)}"
     label, count = labels[0], failure.left_out["label", labels[0]]
     which = f"the {counted(total, 'node')}" if count == total else f"{count:,} of the {total:,} nodes"
     place = "the top level" if label == levels[0] and len(levels) > 1 else "a level"
@@ -134,19 +134,20 @@ def _room(failure: NoRoom | None, when: str) -> list[Block]:
 
 def _exclusions(failure: NoRoom) -> list[str]:
     noun = "node" if failure.leaves_are_nodes else "lowest domain"
-    lines = [f"{counted(each.count, noun)} {_cause(each)}." for each in failure.excluded]
+    lines = [f"{counted(each.count, noun)} {exclusion(each.cause, each.subject)}." for each in failure.excluded]
     return lines + [
-        f"{counted(count, 'node')} {_IGNORED[why].format(label)}, which Kueue leaves out."
+        f"{counted(count, 'node')} {IGNORED[why].format(label)}, which Kueue leaves out."
         for (why, label), count in failure.left_out.items()
     ]
 
 
-def _cause(exclusion: Exclusion) -> str:
-    if (exclusion.cause, exclusion.subject) == ("resource", "pods"):
+def exclusion(cause: str, subject: str) -> str:
+    """Why a node takes no pod, to follow the word node."""
+    if (cause, subject) == ("resource", "pods"):
         return "with no pod slot left"
     return {
-        "taint": f"with the taint {exclusion.subject}, which it does not tolerate",
+        "taint": f"with the taint {subject}, which it does not tolerate",
         "nodeSelector": "ruled out by its nodeSelector",
         "affinity": "ruled out by its node affinity",
-        "resource": f"without enough {unit(exclusion.subject)} free for one pod",
-    }[exclusion.cause]
+        "resource": f"without enough {unit(subject)} free for one pod",
+    }[cause]

@@ -3,13 +3,11 @@
 from collections.abc import Hashable
 
 from scheduler_core.analysis.explain import line, quota, verdicts, victims
-from scheduler_core.analysis.explain.case import Case, Scene
-from scheduler_core.analysis.explain.names import Names
+from scheduler_core.analysis.explain.case import Case, scene_at
 from scheduler_core.analysis.explain.obstacles import obstacle
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.causes import Worded, parts_of
 from scheduler_core.intake.logs.statuses import resolved
-from scheduler_core.kueue.rerun import Situation
 
 Gist = tuple[Hashable, ...]
 
@@ -19,7 +17,7 @@ def gist_of_wait(replayed: Replayed, key: str) -> Gist:
     standing = replayed.end.workloads.get(key)
     if standing is None or standing.phase != "waiting":
         return ("checks",) if standing and standing.phase == "reserved" else ()
-    scene = Scene(Situation(replayed.cluster, replayed.end), replayed.end, Names(replayed.timeline))
+    scene = scene_at(replayed, replayed.end)
     if found := obstacle(scene, key):
         queue = scene.situation.kueue.model.queues.get(standing.cluster_queue)
         refusal = parts_of(resolved(scene.workload(key).demand.charge.refusal), Worded)
@@ -31,7 +29,8 @@ def gist_of_wait(replayed: Replayed, key: str) -> Gist:
 
 
 def _lack(case: Case) -> Gist:
-    if trial := verdicts.short_trial(case):
+    never_has_nodes = case.entry.outcome == "no-fit" and not case.failed_scan
+    if not never_has_nodes and (trial := verdicts.short_trial(case)):
         resource = quota.lacking(trial)[0]
         at_a_limit = quota.binding_level(resource) is not resource.levels[-1]
         shares = len(resource.levels) > 1

@@ -16,6 +16,9 @@ class Names:
     def __call__(self, key: str) -> str:
         return link("workload", key, self._timeline.name_of(key))
 
+    def plain(self, key: str) -> str:
+        return self._timeline.name_of(key)
+
     def listed(self, keys: Iterable[str], most: int = 3) -> str:
         return listed(map(self, keys), most)
 

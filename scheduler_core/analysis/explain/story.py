@@ -19,7 +19,7 @@ def story(timeline: Timeline, key: str) -> Section:
     for strike in lane.strikes:
         victims.setdefault(strike.cycle, []).append(strike.victim)
     events: list[tuple[tuple[int, int], PhaseChange | HeadTurns | list[str]]] = [
-        *(((step.cycle if step.at != ALWAYS else -1, 0), step) for step in lane.steps),
+        *(((step.cycle if step.at != ALWAYS else -1, 0), step) for step in lane.steps + lane.mishaps),
         *(((tries.first, 1), tries) for tries in lane.tries if tries.outcome not in ("admitted", "preempting")),
         *(((cycle, 1), keys) for cycle, keys in victims.items()),
     ]
@@ -99,13 +99,13 @@ def _tries(timeline: Timeline, lane: Lane, tries: HeadTurns) -> str:
     if last == tries.first:
         return f"{_when(timeline, tries.first)}: it {what}."
     often = times(tries.count) if last == tries.last else "again and again"
-    return f"{_when(timeline, tries.first)}: it is tried {often} until {cycle_link(last)}, and {what}."
+    return f"{_when(timeline, tries.first)}: it {what}. That happens {often}, until {cycle_link(last)}."
 
 
 def _ending(timeline: Timeline, lane: Lane) -> str:
     facts = [f"evicted {times(lane.evictions)}" if lane.evictions else "never evicted"]
-    if lane.strikes:
-        facts.append(f"caused {counted(len(lane.strikes), 'eviction')}")
+    if lane.victims:
+        facts.append(f"caused {counted(lane.victims, 'eviction')}")
     if not lane.tries and all(step.phase == "waiting" for step in lane.steps):
         facts.append("never tried")
     reason = timeline.ending.reason if timeline.ending else ""

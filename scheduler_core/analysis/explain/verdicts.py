@@ -19,7 +19,17 @@ from scheduler_core.objects.quantity import amount
 from scheduler_core.text import causes
 from scheduler_core.text.document import Section
 from scheduler_core.text.links import node_title, queue_link
-from scheduler_core.text.wording import amounts, figure, in_flavors, in_words, is_device, listed, scarce_first, sentence
+from scheduler_core.text.wording import (
+    amounts,
+    counted,
+    figure,
+    in_flavors,
+    in_words,
+    is_device,
+    listed,
+    scarce_first,
+    sentence,
+)
 from scheduler_core.trace.evidence import VERDICTS, FlavorTrial
 
 TIE = (
@@ -44,6 +54,7 @@ def verdict(case: Case) -> EntryReason:
         "deferred": _deferred,
         "rejected": _rejected,
     }[case.entry.outcome](case)
+    found.notes[:0] = _min_count(case)
     found.notes += _stale_charge(case) + ([TIE] if case.entry.tie else []) + _of_its_release(case)
     return found
 
@@ -51,6 +62,15 @@ def verdict(case: Case) -> EntryReason:
 def clause(case: Case) -> str:
     """The verdict's clause, with a verb whatever the outcome."""
     return f"{'is admitted with ' if case.entry.outcome == 'admitted' else ''}{verdict(case).clause}"
+
+
+def if_tried(case: Case) -> str:
+    """What a waiting workload would get as the only head, to follow its name."""
+    if case.entry.outcome == "admitted":
+        return "would go to the marked nodes if it were tried now"
+    if case.entry.outcome == "preempting":
+        return f"would go to the marked nodes once {case.names.listed(case.entry.targets or ())} had stopped"
+    return f"waits: it {clause(case)}"
 
 
 def evidence(case: Case) -> list[Section]:
@@ -142,7 +162,9 @@ def _no_candidates(case: Case) -> EntryReason:
     assert search is not None
     why, others = victims.why_nobody(case, search)
     notes = others[:3]
-    if case.note.set_aside and len(case.queue.tree.queues) > 1:
+    trial = short_trial(case)
+    is_any_free = trial is None or quota.lacking(trial)[0].levels[0].available > 0
+    if case.note.set_aside and is_any_free and len(case.queue.tree.queues) > 1:
         flavor, resource, size = min(case.note.set_aside, key=lambda each: scarce_first(each[1]))
         notes.append(
             f"In a cycle that tries it, Kueue reserves {in_flavors({(flavor, resource): size})} for it, "
@@ -190,13 +212,7 @@ def _no_fit(case: Case) -> EntryReason:
         return EntryReason("; it ".join(quota.objection(case, each) for each in case.failed_scan[:3]))
     resource = quota.lacking(trial)[0]
     if quota.is_too_big(resource):
-        is_resumed = case.entry.memory is not None and case.entry.memory.resume is not None
-        outlook = (
-            "Its earlier flavors were tried in its last turn, and will be again."
-            if is_resumed
-            else "No amount of waiting or preemption changes that."
-        )
-        return EntryReason(quota.shortage(trial), [outlook, *_other_flavors(case)])
+        return EntryReason(quota.shortage(trial), [*_outlook(case.at_min_count or case), *_other_flavors(case)])
     borrowed = {each.resource: quota.to_borrow(each) for each in quota.lacking(trial) if each.may_not_preempt}
     owned = {
         each.resource: quota.wanted(each)
@@ -212,6 +228,25 @@ def _no_fit(case: Case) -> EntryReason:
         nominal = figure(resource.resource, resource.levels[0].nominal)
         clause = f"{quota.shortage(trial)}; on the nominal quota of {nominal} of {case.queue_title} it must borrow"
     return EntryReason(f"{clause}, and {victims.borrowing_rule(case)}", _other_flavors(case))
+
+
+def _outlook(case: Case) -> list[str]:
+    """For one that is too big for its queue, at its least size."""
+    if case.entry.memory is not None and case.entry.memory.resume is not None:
+        return ["Its earlier flavors were tried in its last turn, and will be again."]
+    trial = short_trial(case) if case.failed_scan else None
+    if trial is None or not quota.is_too_big(resource := quota.lacking(trial)[0]):
+        return []
+    # An earlier pod set may get another flavor on another day.
+    may_change = resource.requested <= resource.levels[0].capacity and len(case.failed_scan) > 1
+    return [] if may_change else ["No amount of waiting or preemption changes that."]
+
+
+def _min_count(case: Case) -> list[str]:
+    least = case.at_min_count if case.entry.outcome in ("no-fit", "no-candidates") else None
+    if least is None:
+        return []
+    return [f"Its minCount does not help now: with {counted(sum(least.attempt.counts), 'pod')} it {need(least)}."]
 
 
 def _skipped(case: Case) -> EntryReason:

@@ -25,7 +25,7 @@ from scheduler_core.trace.evidence import SearchNote, SearchStep
 
 MOST_STEPS = 60
 MOST_NAMED = 5
-WHAT_A_SHARE_IS = "A share is what is borrowed, in thousandths of what the cohort can lend, divided by the weight."
+WHAT_A_SHARE_IS = "A share measures borrowing: 100 is a tenth of what the cohort can lend, at a weight of 1."
 
 # When nobody can be preempted, the rule that came closest to a yes is the one to tell first.
 _TELLING = ("share", "would-borrow", "priority", "within-quota", "policy-never", "queue-inactive", "other-resources")
@@ -65,10 +65,11 @@ def why_nobody(case: Case, search: SearchNote) -> tuple[str, list[str]]:
             return f"{whom}, which would not make room on the nodes", notes
         freed = _size(case, search, taken)
         return f"{whom}{f' ({freed})' if freed else ''}, which is not enough", notes
+    is_by_share = bool(groups) and groups[0][0].rule == "share"
     why = (
         _refusal(case, search, groups[0]) if groups else "nothing in its own queue or cohort holds what it is short of"
     )
-    return f"can preempt nobody, since {why}", notes[1:]
+    return f"can preempt nobody, since {why}", [WHAT_A_SHARE_IS] * is_by_share + notes[1:]
 
 
 def _lacks_quota(case: Case) -> bool:
@@ -115,6 +116,8 @@ def why_this_one(case: Case, search: SearchNote, step: SearchStep) -> str:
     taken = [each for each in search.steps if each.action == "taken" and (search.fair or each.attempt == step.attempt)]
     earlier = [each.workload for each in taken[: taken.index(step)]]
     order = "from the queue with the highest share" if search.fair else "from other queues before the preemptor's own"
+    if case.scene.situation.kueue.model.queues[step.cluster_queue].shares_by_usage:
+        order += ", from the LocalQueue with the most recent usage"
     place = f"came after {case.names.listed(earlier)}" if earlier else "came first"
     text = (
         f"Victims are taken {order}, lowest priority first, then most recently admitted. "
@@ -228,12 +231,13 @@ def _compared(step: SearchStep) -> str:
         else:
             test = f"{'less' if passed else 'no less'} than {theirs} does now"
         return f"{ours} and {theirs} both have weight 0 and an infinite share, and {ours} would borrow {test}"
-    noun = " share" if is_infinite else ""
     if is_final:
-        test = f"{'no more than' if passed else 'above'} the {after}{noun} left to {theirs} (now {before})"
+        test = f"and {theirs} would {'still have' if passed else 'be left with only'} {after} (now {before})"
+    elif passed:
+        test = f"while {theirs} has {'an infinite one' if is_infinite else before}"
     else:
-        test = f"{'below' if passed else 'not below'} the {before}{noun} of {theirs} ({after} afterwards)"
-    return f"the share of {ours} would be {mine}, {test}"
+        test = f"the same as {theirs}" if mine == before else f"while {theirs} has only {before}"
+    return f"{ours} would have a share of {mine} once it is admitted, {test}"
 
 
 def _refusal(case: Case, search: SearchNote, steps: list[SearchStep]) -> str:

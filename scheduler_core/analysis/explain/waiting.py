@@ -54,7 +54,12 @@ def waiting(
         tried = "It is not tried in this cycle" if was_tried else "It has not been the head of its queue yet"
     # With nothing tried, this is the only place that says what stood in front.
     sections = [REMEDIES, *evidence, *line.line_section(scene, key, ahead, was_tried)]
-    notes = [*verdict.notes, f"{tried}. These numbers are what the scheduler would find if it tried it now."]
+    order = [line.by_usage(scene, each.key, key) for each in ahead[:1]]
+    notes = [
+        *verdict.notes,
+        *filter(None, order),
+        f"{tried}. These numbers are what the scheduler would find if it tried it now.",
+    ]
     return Answer(PENDING, f"is pending: it {verdict.clause}", notes, sections, case.entry.message)
 
 
@@ -71,6 +76,7 @@ def _behind_strict_head(case: Case, ahead: list[WorkloadState]) -> Answer:
     assert front is not None
     name, is_stuck = case.names(ahead[0].key), front.entry.outcome not in _GOES_AHEAD
     notes = [sentence(f"{name} {verdicts.clause(front)}")] if is_stuck else []
+    notes += filter(None, [line.by_usage(case.scene, ahead[0].key, case.entry.workload)])
     sections = [REMEDIES, *_in_line(case, ahead)]
     clause = (
         f"waits behind {name}{', which cannot be admitted,' if is_stuck else ''} in the StrictFIFO {case.queue_title}"
@@ -89,6 +95,7 @@ def _awaiting_its_turn(case: Case, ahead: list[WorkloadState], heads: list[Entry
     elif head:
         why = f"{case.queue_title} tries one workload a cycle, and this turn went to {case.names(head)}"
         notes = [f"It has {counted(len(ahead), 'workload')} in front of it."] if ahead else []
+        notes[:0] = filter(None, [line.by_usage(case.scene, head, case.entry.workload)])
     else:
         why = f"Kueue is not trying any workload of {case.queue_title}"
         notes = [

@@ -27,9 +27,11 @@ from scheduler_core.analysis.indexes.index import (
     slot,
 )
 from scheduler_core.cluster import Cluster
+from scheduler_core.objects.pods import Node
 from scheduler_core.objects.quantity import MAX_AMOUNT
+from scheduler_core.objects.queues import ResourceFlavor
 from scheduler_core.objects.workloads import Workload
-from scheduler_core.trace.frames import Balance, Change, Entry, Fold, Frame, TreeNode
+from scheduler_core.trace.frames import WHILE_HOLDING, Balance, Change, Entry, Fold, Frame, TreeNode
 from scheduler_core.trace.nodes import NodeStep
 
 REMEMBERED_FRAMES = 1000
@@ -41,7 +43,7 @@ _GENERATED_NAME = re.compile(r"(?:job|jobset|pod|rayjob|raycluster|pytorchjob|mp
 
 class TimelineBuilder:
     def __init__(self, cluster: Cluster) -> None:
-        self.timeline = Timeline(recorded=cluster.history is not None)
+        self.timeline = Timeline(recorded=cluster.history is not None, has_topology=_has_topology(cluster))
         for index, event in enumerate(cluster.scenario.events):
             if event.apply is not None and not isinstance(event.apply, Workload):
                 self.timeline.edits[index] = f"{event.apply.kind} {event.apply.key}".strip()
@@ -82,6 +84,8 @@ class TimelineBuilder:
         if frame.cycle is not None:
             for entry in frame.cycle.entries:
                 self._try(entry, number)
+                for key, usage in ((entry.memory.local_usage or {}) if entry.memory else {}).items():
+                    timeline.local_usage.setdefault(key, Series()).put(at, usage)
             admitted = [entry.workload for entry in frame.cycle.entries if entry.outcome == "admitted"]
             evicted, self._evicted = self._evicted, []
             actor = next(chain(evicted, admitted), "")
@@ -96,6 +100,8 @@ class TimelineBuilder:
             (self.timeline.ambiguous if lane.name in self._names else self._names).add(lane.name)
         lane.queue = change.cluster_queue or lane.queue
         if lane.steps and lane.steps[-1].phase == change.phase:
+            if change.reason in WHILE_HOLDING and change.phase != "waiting":
+                lane.mishaps.append(PhaseChange(at, cycle, change.phase, change.reason))
             return
         preemptor = change.by if change.phase == "evicting" else ""
         since = ALWAYS if change.reason == "Initial" and not lane.steps else at
@@ -105,6 +111,7 @@ class TimelineBuilder:
             self._evicted.append(change.workload)
             if preemptor in lanes:
                 lanes[preemptor].strikes.append(PreemptionMark(at, cycle, change.workload))
+                lanes[preemptor].victims += 1
 
     def _try(self, entry: Entry, cycle: int) -> None:
         tries = self.timeline.lanes[entry.workload].tries if entry.workload in self.timeline.lanes else []
@@ -162,16 +169,16 @@ class TimelineBuilder:
         length = fold.through - fold.cycle + 1
         end = at + fold.seconds * length / fold.period
         changes = [change for frame in period for change in chain(frame.before, frame.after)]
+        repeats = drawn = length // fold.period
         if changes and not timeline.recorded:
             whole = sum(frame.cycle is not None for frame in period) == fold.period
-            repeats = length // fold.period
             drawn = min(repeats, UNFOLDED_FRAMES // len(period)) if whole else 0
             for turn in range(1, drawn + 1):
                 for frame in period:
                     self._draw(frame, turn * fold.seconds, turn * fold.period)
             if drawn < repeats:
                 self._repeat(changes, repeats - drawn, at + drawn * fold.seconds, end, fold.through)
-        timeline.folds.append(Stretch(fold.cycle, fold.through, fold.period, at, end))
+        timeline.folds.append(Stretch(fold.cycle, fold.through, fold.period, at, end, drawn))
         timeline.last_cycle, timeline.end = fold.through, max(timeline.end, end)
 
     def _frames_since(self, cycle: int) -> list[Frame]:
@@ -187,6 +194,8 @@ class TimelineBuilder:
         for change in changes:
             lane = self.timeline.lanes[change.workload]
             lane.evictions += times * is_eviction(change)
+            if is_eviction(change) and change.by in self.timeline.lanes:
+                self.timeline.lanes[change.by].victims += times
             if lane.steps[-1].at < end:
                 resumed = PhaseChange(end, last_cycle, lane.steps[-1].phase)
                 lane.steps += [PhaseChange(start, self.timeline.last_cycle + 1, "repeating"), resumed]
@@ -194,6 +203,10 @@ class TimelineBuilder:
 
 def is_eviction(change: Change) -> bool:
     return change.phase == "evicting" and change.reason != "Initial"
+
+
+def _has_topology(cluster: Cluster) -> bool:
+    return bool(cluster.all(Node)) and any(each.spec.topology_name for each in cluster.all(ResourceFlavor))
 
 
 def _placed(step: NodeStep | None) -> int:

@@ -3,7 +3,9 @@
 from bisect import bisect_left, bisect_right
 from operator import attrgetter
 
+from scheduler_core.analysis.folds import original
 from scheduler_core.analysis.indexes.index import Lane, Stretch, Tick, Timeline
+from scheduler_core.analysis.indexes.repeats import in_view, ticks_with
 from scheduler_core.analysis.indexes.window import Window
 from scheduler_core.trace.frames import Record
 
@@ -32,9 +34,9 @@ class Cursor(Record, frozen=True, omit_defaults=False):
 
 
 def activity(timeline: Timeline, window: Window) -> Activity:
-    ticks = []
-    for bucket in window.buckets(timeline.ticks, pixels=3, key=_time):
-        run = timeline.ticks[bucket.start : bucket.stop]
+    ticks, every = [], ticks_with(timeline.ticks, in_view(timeline, window))
+    for bucket in window.buckets(every, pixels=3, key=_time):
+        run = every[bucket.start : bucket.stop]
         admitted, evicted = sum(tick.admitted for tick in run), sum(tick.evicted for tick in run)
         ticks.append(Tick(run[0].cycle, run[0].at, admitted, evicted))
     narrowest = window.seconds(NARROWEST_FOLD)
@@ -63,9 +65,9 @@ def cursor(timeline: Timeline, cycle: int) -> Cursor | None:
         at,
         cycle_until(timeline, cycle - 1),
         cycle_from(timeline, cycle + 1) if cycle < timeline.last_cycle else None,
-        _first_decision(timeline, range(bisect_left(timeline.ticks, cycle, key=_number))[::-1]),
+        _previous_decision(timeline, cycle),
         next_decision(timeline, cycle),
-        tick.actor if (tick := _tick_of(timeline, cycle)) else "",
+        tick.actor if (tick := _repeated_tick(timeline, cycle)) else "",
     )
 
 
@@ -88,7 +90,30 @@ def cycle_until(timeline: Timeline, number: int) -> int | None:
 
 def next_decision(timeline: Timeline, cycle: int) -> int | None:
     """The first later cycle that admitted, placed or evicted something."""
-    return _first_decision(timeline, range(bisect_right(timeline.ticks, cycle, key=_number), len(timeline.ticks)))
+    listed = _first_decision(timeline, range(bisect_right(timeline.ticks, cycle, key=_number), len(timeline.ticks)))
+    folded = (range(max(cycle + 1, fold.cycle), fold.through + 1)[: fold.period] for fold in _unspelled(timeline))
+    return min(filter(None, [listed, *(_first_folded(timeline, each) for each in folded)]), default=None)
+
+
+def _previous_decision(timeline: Timeline, cycle: int) -> int | None:
+    listed = _first_decision(timeline, range(bisect_left(timeline.ticks, cycle, key=_number))[::-1])
+    folded = (range(fold.cycle, min(cycle, fold.through + 1))[::-1][: fold.period] for fold in _unspelled(timeline))
+    return max(filter(None, [listed, *(_first_folded(timeline, each) for each in folded)]), default=None)
+
+
+def _unspelled(timeline: Timeline) -> list[Stretch]:
+    return [fold for fold in timeline.folds if fold.spelled < fold.repetitions]
+
+
+def _first_folded(timeline: Timeline, cycles: range) -> int | None:
+    ticks = ((cycle, _repeated_tick(timeline, cycle)) for cycle in cycles)
+    return next((cycle for cycle, tick in ticks if tick and (tick.admitted or tick.evicted)), None)
+
+
+def _repeated_tick(timeline: Timeline, cycle: int) -> Tick | None:
+    """Its own, or that of the cycle which it repeats."""
+    fold = fold_of(timeline, cycle)
+    return _tick_of(timeline, original(fold, cycle) if fold else cycle)
 
 
 def telling_cycle(timeline: Timeline, lane: Lane) -> int | None:
@@ -116,9 +141,8 @@ def fold_of(timeline: Timeline, cycle: int) -> Stretch | None:
 def _time_of(timeline: Timeline, cycle: int) -> float | None:
     if fold := fold_of(timeline, cycle):
         turns = (cycle - fold.cycle) // fold.period + 1
-        original = _time_of(timeline, cycle - turns * fold.period)
-        seconds = (fold.end - fold.start) * fold.period / (fold.through - fold.cycle + 1)
-        return (fold.start if original is None else original) + turns * seconds
+        first = _time_of(timeline, cycle - turns * fold.period)
+        return (fold.start if first is None else first) + turns * fold.seconds
     return tick.at if (tick := _tick_of(timeline, cycle)) else None
 
 

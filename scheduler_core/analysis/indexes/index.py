@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from scheduler_core.trace.frames import Ending, Repeat, Share
 
-FORMAT = 3
+FORMAT = 4
 ALWAYS = -1e12  # The time of whatever was so before the replay began.
 
 V = TypeVar("V")
@@ -53,6 +53,8 @@ class Lane(Struct, array_like=True, gc=False):
     strikes: list[PreemptionMark] = []
     evictions: int = 0
     tries: list[HeadTurns] = []
+    victims: int = 0  # How many evictions it caused, with those in folds.
+    mishaps: list[PhaseChange] = []  # What happened to it while it kept its quota.
 
 
 class Series(Struct, Generic[V], array_like=True, gc=False):
@@ -110,6 +112,16 @@ class Stretch(Struct, array_like=True, frozen=True, gc=False):
     period: int
     start: float
     end: float
+    spelled: int  # How many of its repetitions the index holds. `repeats` supplies the rest.
+
+    @property
+    def repetitions(self) -> int:
+        return (self.through - self.cycle + 1) // self.period
+
+    @property
+    def seconds(self) -> float:
+        """Of one repetition."""
+        return (self.end - self.start) * self.period / (self.through - self.cycle + 1)
 
 
 # A workload's place among its queue's lanes (how little happened to it, and when that began),
@@ -132,6 +144,8 @@ class Timeline(Struct):
     repeat: Repeat | None = None  # The latest stretch that provably repeats.
     edits: dict[int, str] = {}  # By event of the Scenario: the object that it applies, unless a Workload.
     has_nodes: bool = False
+    has_topology: bool = False
+    local_usage: dict[str, Series[float]] = {}  # With admission fair sharing: by LocalQueue, whenever it was compared.
     ending: Ending | None = None
     ranking: dict[str, list[Ranked]] | None = None  # By queue. Made when first wanted, and dropped by each new frame.
 

@@ -14,6 +14,7 @@ from itertools import islice
 from operator import attrgetter
 
 from scheduler_core.analysis.indexes.index import ALWAYS, Lane, Ranked, Timeline, plain_name
+from scheduler_core.analysis.indexes.repeats import in_view, lane_with
 from scheduler_core.analysis.indexes.strokes import ENDED, Mark, Span, happening, marks, spans
 from scheduler_core.analysis.indexes.window import Window
 from scheduler_core.trace.frames import Record
@@ -62,13 +63,13 @@ def lane_page(timeline: Timeline, window: Window, choice: LaneFilter, offset: in
     if choice.reveal and selected is not None and not offset <= selected < offset + limit:
         offset = selected - limit // 2
     offset = max(min(offset, len(outline) - limit), 0)
-    rows = []
+    rows, repeats = [], in_view(timeline, window)
     arrows: set[tuple[float, str, str]] = set()
     for row in outline[offset : offset + limit]:
         if isinstance(row, LaneRow):
             rows.append(row)
             continue
-        lane = timeline.lanes[row]
+        lane = lane_with(timeline.lanes[row], repeats)
         shown = marks(timeline, lane, window)
         note = f"\N{MULTIPLICATION X} {lane.evictions:,}" if lane.evictions > 1 else ""
         rows.append(LaneRow(f"workload:{row}", lane.name, 1, note, spans=spans(lane, window), marks=shown))
@@ -83,7 +84,7 @@ def lane_page(timeline: Timeline, window: Window, choice: LaneFilter, offset: in
     return LanePage(len(outline), offset, rows, drawn, selected)
 
 
-def search(timeline: Timeline, text: str, limit: int) -> list[str]:
+def search(timeline: Timeline, text: str) -> list[str]:
     """The workloads whose own or Job's name contains the text: exact names first, then those that start with it."""
     text = text.strip().lower()
     found = [
@@ -91,7 +92,7 @@ def search(timeline: Timeline, text: str, limit: int) -> list[str]:
         for key, lane in timeline.lanes.items()
         if _named(key, lane, text)
     ]
-    return [match[-1] for match in sorted(found)[:limit]]
+    return [match[-1] for match in sorted(found)]
 
 
 def interest(lane: Lane) -> int:

@@ -18,7 +18,7 @@ Event = TypeVar("Event", PhaseChange, PreemptionMark)
 PIXELS_PER_MARK = 12
 ENDED = ("finished", "deleted")
 # When marks would overlap, the first of these is the one that shows.
-_SHAPES = ("evicted", "preempting", "admitted", "finished", "requeued")
+_SHAPES = ("evicted", "preempting", "admitted", "finished", "requeued", "note")
 
 _time = attrgetter("at")
 
@@ -51,6 +51,9 @@ def marks(timeline: Timeline, lane: Lane, window: Window) -> list[Mark]:
     for at, cycle in dict.fromkeys((lane.strikes[i].at, lane.strikes[i].cycle) for i in _sample(lane.strikes, window)):
         names = [timeline.name_of(strike.victim) for strike in happening(lane.strikes, at) if strike.cycle == cycle]
         found.append((at, "preempting", cycle_from(timeline, cycle), f"Preempts {listed(names)}"))
+    for step in (lane.mishaps[index] for index in _sample(lane.mishaps, window)):
+        words = f"It {outcomes.phase_change(step.phase, step.reason)}"
+        found.append((step.at, "note", cycle_from(timeline, step.cycle), words))
     return thinned(sorted(found, key=itemgetter(0)), window)
 
 

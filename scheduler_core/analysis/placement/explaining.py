@@ -7,6 +7,7 @@ from scheduler_core.analysis.placement.inspecting import binder_verdict, scan_bl
 from scheduler_core.analysis.placement.own_spec import causes_in_spec
 from scheduler_core.analysis.placement.pending import bad_values
 from scheduler_core.analysis.placement.preempting import NOT_REPLAYED, preemptions, what_it_evicts
+from scheduler_core.analysis.placement.spreading import spread_sections
 from scheduler_core.analysis.placement.table import NodeRow, NodeTable, attempt_by, node_table, table_of_attempt
 from scheduler_core.analysis.placement.words import PLUGINS, needs, pod_link, tally
 from scheduler_core.nodes.kube.ledger import NodeLedger
@@ -58,6 +59,7 @@ def _explain_attempt(
         told.notes += _closest(now if is_outdated else table)
         told.notes += [f"By now a retry would read: {now.message}"] if is_outdated else []
         _add_causes(told, history, ledger, life)
+        told.sections += spread_sections(ledger, life)
     elif attempt.node and attempt.worker is None:
         told.notes += _margin(table) + _untouched(history, life, cycle, attempt, table)
     heads = ["Node", "Result", "Total"] if table.tie else ["Node", "Result"]

@@ -166,11 +166,11 @@ class Topologies:
 
     def add(self, usage: TopologyUsage) -> None:
         if self.is_ready(usage.flavor):
-            _use(self._tree(usage.flavor), usage, 1)
+            _use(self.tree(usage.flavor), usage, 1)
 
     def remove(self, usage: TopologyUsage) -> None:
         if self.is_ready(usage.flavor):
-            _use(self._tree(usage.flavor), usage, -1)
+            _use(self.tree(usage.flavor), usage, -1)
 
     def _keep(self, usage: TopologyUsage, sign: int) -> None:
         self.changes += 1
@@ -190,7 +190,7 @@ class Topologies:
             return True
         return self._settings.overlapping_flavors and self.levels(flavor)[-1:] == self.levels(other)[-1:] == (HOSTNAME,)
 
-    def _tree(self, flavor: str) -> DomainTree:
+    def tree(self, flavor: str) -> DomainTree:
         """Follows `TASFlavorCache.snapshot`."""
         tree = self._trees.get(flavor)
         if tree is not None:
@@ -212,7 +212,7 @@ class Topologies:
         Follows `TASFlavorSnapshot.Fits`.
         """
         for usage in usages:
-            tree = self._tree(usage.flavor)
+            tree = self.tree(usage.flavor)
             for domain in usage.domains:
                 leaf = tree.leaf_of.get(domain.values)
                 if leaf is None or not usage.per_pod:
@@ -231,7 +231,7 @@ class Topologies:
         """
         placement = TopologyPlacement({}, [], None)
         for flavor in sorted({request.flavor for request in requests}):
-            tree = self._tree(flavor)
+            tree = self.tree(flavor)
             assumed: list[TopologyUsage] = []
             seen = 0
             for group in _groups([request for request in requests if request.flavor == flavor]):
@@ -249,7 +249,7 @@ class Topologies:
         return placement
 
     def replacement(self, lost: Request, kept: list[Domain]) -> Request | None:
-        return replacement_request(self._tree(lost.flavor), lost, kept)
+        return replacement_request(self.tree(lost.flavor), lost, kept)
 
     def _assume(self, tree: DomainTree, usage: TopologyUsage, sign: int) -> None:
         """`addAssumedUsage`: count an earlier pod set against the workload's later ones, or undo that."""

@@ -2,7 +2,7 @@
 
 from scheduler_core.kueue.cache.model import Model
 from scheduler_core.kueue.queueing.heads import Head
-from scheduler_core.trace.frames import Entry, HeadMemory, PodSetGrant
+from scheduler_core.trace.frames import WEIGHTLESS, Entry, HeadMemory, PodSetGrant
 
 
 def entry_for(head: Head, model: Model, unready: tuple[str, ...]) -> Entry:
@@ -78,8 +78,7 @@ def _memory(head: Head, model: Model, unready: tuple[str, ...]) -> HeadMemory | 
         return None
     usage: dict[str, float] | None = None
     if queue.shares_by_usage:
-        # JSON has no infinity.
-        usage = {key: min(model.local_usage.get(key, 0.0), 1e300) for key in queue.local_queues}
+        usage = {key: min(model.local_usage.get(key, 0.0), WEIGHTLESS) for key in queue.local_queues}
     return HeadMemory(
         None if head.resume is None else tuple(head.resume),
         None if true_demand is None else workload.demand.totals,

@@ -103,6 +103,18 @@ class Neighbours:
             enough = len(spread.counts) >= (spread.rule.min_domains or 1)
             spread.minimum = min(spread.counts.values()) if enough else 0
 
+    def hard_spreads(self) -> list[tuple[Spread, dict[str, list[str]]]]:
+        """Each constraint that can bar a node, with the pods that it counts in each domain."""
+        found: list[tuple[Spread, dict[str, list[str]]]] = []
+        for spread in self._hard:
+            pods: dict[str, list[str]] = {domain: [] for domain in spread.counts}
+            for host in [self._fleet.hosts[name] for name in sorted(spread.eligible)]:
+                for key, other in host.pods.items():
+                    if id(spread) in map(id, self._bearings[other].spreads):
+                        pods[host.labels.get(spread.rule.topology_key, "")].append(key)
+            found.append((spread, pods))
+        return found
+
     def reject(self, host: Host) -> Rejection | None:
         for spread in self._hard:
             domain = host.labels.get(spread.rule.topology_key)

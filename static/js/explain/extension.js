@@ -1,7 +1,9 @@
 // The Why tab for a workload. The server words it; see scheduler_core/analysis/explain.
 
+import { h, icon } from "../lib/dom.js";
 import { getFragment } from "../lib/http.js";
 import { remediesFor } from "../whatif/remedies.js";
+import { openShrink } from "../whatif/shrink.js";
 
 const SETTLED_MS = 1500; // The timeline goes first.
 
@@ -19,7 +21,20 @@ export function install(page) {
       if (selected?.kind !== "workload") return null;
       const why = await getFragment(page.url("explain/why", { workload: selected.id, cycle }), signal);
       why.querySelector("#remedies > .stack")?.append(remediesFor(page, selected.id));
+      if (page.replay.canEdit && page.replay.hasReport && why.querySelector("[data-shrinkable]")) {
+        const onclick = () => openShrink(page, { workload: selected.id });
+        const button = h("button", { type: "button", class: "button small", onclick }, icon("shrink"), "Shrink it");
+        why.firstElementChild.append(h("p", { class: "row muted small" }, button, "for a bug report"));
+      }
       return why;
     },
+  });
+
+  page.addPanel({
+    id: "cycle",
+    order: 20.5,
+    watch: ["cycle"],
+    render: ({ cycle }, signal) =>
+      cycle !== null && page.replay.hasKueue && getFragment(page.url(`explain/fairness/${cycle}`), signal),
   });
 }

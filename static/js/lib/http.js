@@ -33,8 +33,11 @@ export function refusal(status, body) {
 
 async function request(url, options) {
   const response = await fetch(url, options).catch((error) => {
-    throw error.name === "AbortError" ? error : new Error("The server cannot be reached.");
+    throw error.name === "AbortError" ? error : Object.assign(new Error("The server cannot be reached."), { passing: true });
   });
-  if (!response.ok) throw new Error(refusal(response.status, await response.text()));
+  if (!response.ok) {
+    const passing = [502, 503, 504].includes(response.status);
+    throw Object.assign(new Error(refusal(response.status, await response.text())), { passing });
+  }
   return response;
 }

@@ -10,7 +10,8 @@ export function install(page) {
   const { accounts, owned } = page.replay;
   const add = (label, icon, onClick, menu = true) => page.addAction({ label, icon, onClick, menu });
 
-  if (owned && accounts) add("Share", "share", () => openSharing(route).catch((error) => page.complain(error)), false);
+  if (owned && accounts)
+    add("Share", "share", () => openSharing(route, page.replay).catch((error) => page.complain(error)), false);
   if (owned) add("Rename", "edit", () => rename(route, page.replay.title));
   const download = add("Export as a file", "download", () => h("a", { href: `${route}/export`, download: "" }).click());
   if (owned) add("Delete", "trash", () => remove(route, page.replay.title));
@@ -30,7 +31,7 @@ function rename(route, title) {
   name.focus();
 }
 
-function remove(route, title) {
+export function remove(route, title, then = () => location.assign("/")) {
   const warning = h(
     "p",
     {},
@@ -39,7 +40,7 @@ function remove(route, title) {
   );
   ask("Delete", warning, "danger", async () => {
     await send(route, undefined, "DELETE");
-    location.assign("/");
+    then();
   });
 }
 

@@ -4,7 +4,7 @@ import { openDialog } from "../lib/dialog.js";
 import { codeBlock, fill, h } from "../lib/dom.js";
 import { getJson, send } from "../lib/http.js";
 
-export async function openSharing(route) {
+export async function openSharing(route, replay) {
   const problem = h("p", { class: "error", role: "alert" });
   const address = h("div");
   const boxes = { team: checkbox("team"), link: checkbox("link") };
@@ -24,6 +24,7 @@ export async function openSharing(route) {
   }
 
   function show() {
+    replay.linkKey = sharing.link ? new URL(sharing.link).searchParams.get("key") : "";
     boxes.team.checked = sharing.team;
     boxes.link.checked = sharing.link !== null;
     fill(address, sharing.link && codeBlock(linkToThisView(sharing.link)));

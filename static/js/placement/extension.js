@@ -23,7 +23,7 @@ export function install(page) {
   addPanels(page);
   addTracks(page);
   page.addSearch((text, signal) =>
-    page.replay.hasNodes ? getJson(page.url("placement/search", { text }), signal) : [],
+    page.replay.hasNodes ? getJson(page.url("placement/search", { text }), signal) : { results: [], matches: 0 },
   );
 }
 

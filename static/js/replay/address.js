@@ -13,9 +13,11 @@ export const DEFAULTS = Object.freeze({
   resource: "", // What the usage chart shows.
   scope: "", // The cohort or queue that the lanes and charts are narrowed to.
   of: "", // The cohort or queue whose usage is charted.
+  flavor: "", // Whose nodes the map shows.
+  nodes: "", // The part of the map that is open, as two indexes.
 });
 
-const TEXTS = ["selected", "tab", "view", "filter", "show", "resource", "scope", "of"];
+const TEXTS = ["selected", "tab", "view", "filter", "show", "resource", "scope", "of", "flavor", "nodes"];
 // Beyond these, floating point can no longer tell one tick of the axis from the next.
 const LONGEST_SECONDS = 1e10;
 const SHORTEST_SECONDS = 5e-4;

@@ -2,12 +2,14 @@
 
 import * as explain from "../explain/extension.js";
 import * as manage from "../manage/extension.js";
+import * as nodeMap from "../node_map/extension.js";
 import * as overview from "../overview/extension.js";
 import * as placement from "../placement/extension.js";
 import * as recorded from "../recorded/extension.js";
 import * as whatif from "../whatif/extension.js";
 import { cycleOf } from "./findings.js";
 import * as inspector from "./inspector.js";
+import * as narrow from "./narrow.js";
 import { Page } from "./page.js";
 import * as progress from "./progress.js";
 import { announce, follow } from "./stream.js";
@@ -17,8 +19,8 @@ import * as workloads from "./workloads.js";
 const state = JSON.parse(document.getElementById("replay-state").textContent);
 const page = new Page({ ...state });
 
-for (const part of [progress, transport, workloads, inspector, explain, placement, recorded, whatif, manage, overview])
-  part.install(page);
+const parts = [progress, transport, workloads, inspector, explain, placement, recorded, whatif, manage, overview];
+for (const part of [...parts, nodeMap, narrow]) part.install(page);
 land(page);
 announce(page, state, true);
 follow(page);

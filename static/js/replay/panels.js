@@ -3,7 +3,7 @@
 import { fill, h } from "../lib/dom.js";
 import { refresher } from "../lib/refresher.js";
 
-const TABS = { summary: "Summary", cycle: "Cycle", why: "Why", quota: "Quota", input: "Input" };
+const TABS = { summary: "Summary", cycle: "Cycle", why: "Why", quota: "Quota", nodes: "Nodes", input: "Input" };
 const TIMELESS = ["summary", "input"];
 const PLACEHOLDERS = { why: "Select a lane, or search for a job, to see why it waits, runs or was evicted." };
 
@@ -56,6 +56,7 @@ export class Panels {
 
   /** The tab to show on selecting something of a kind, or on moving to another cycle. */
   tabFor(kind, moved) {
+    if (this.current === "nodes" && ["workload", "pod"].includes(kind)) return "nodes";
     const opener = this.#sections.find((section) => section.opensOn.includes(kind));
     if (opener) return opener.id;
     return moved && TIMELESS.includes(this.current) ? "cycle" : this.current;
@@ -87,6 +88,8 @@ export class Panels {
 
   #grown() {
     document.getElementById("tab-quota").hidden = !this.page.replay.hasKueue && this.current !== "quota";
+    const { hasNodes, hasTopology } = this.page.replay;
+    document.getElementById("tab-nodes").hidden = !hasNodes && !hasTopology && this.current !== "nodes";
     if (!this.#opened) return this.#open();
     for (const section of this.#shown()) {
       if (section.waiting || section.id === "summary") section.refresh();

@@ -1,6 +1,7 @@
 // The search box. Choosing a result selects it, at the cycle that says most about it.
 
 import { fill, h } from "../lib/dom.js";
+import { number } from "../lib/format.js";
 import { refresher } from "../lib/refresher.js";
 
 const MOST_RESULTS = 12;
@@ -13,7 +14,7 @@ export class Search {
   #answered = null;
   #chooseOnAnswer = false;
 
-  /** Functions from the text to [{kind, id, label, note, cycle}]. */
+  /** Functions from the text to {results: [{kind, id, label, note, cycle}], matches}. */
   sources = [];
 
   constructor(page) {
@@ -33,7 +34,8 @@ export class Search {
   async #look(signal) {
     const text = this.#input.value;
     const found = await Promise.all(this.sources.map((source) => source(text.trim(), signal)));
-    this.#results = found.flat().filter(Boolean).slice(0, MOST_RESULTS);
+    this.#results = found.flatMap((each) => each.results).slice(0, MOST_RESULTS);
+    const more = found.reduce((sum, each) => sum + each.matches, 0) - this.#results.length;
     this.#answered = text;
     this.#active = 0;
     const options = this.#results.map((result, index) =>
@@ -47,6 +49,7 @@ export class Search {
     fill(
       this.#list,
       options.length ? options : h("li", { role: "option", "aria-disabled": "true" }, "No job has that name."),
+      more > 0 && h("li", { role: "option", "aria-disabled": "true" }, `And ${number(more)} more. Type more of the name.`),
     );
     this.#show(document.activeElement === this.#input && Boolean(options.length || text));
     if (this.#chooseOnAnswer) this.#enter();

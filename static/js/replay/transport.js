@@ -50,7 +50,11 @@ export function install(page) {
     else move(neighbour("next"), { replace: true });
   };
 
-  const audience = page.replay.accounts ? " It opens for those with whom the replay is shared." : "";
+  addEventListener("popstate", () => play(false));
+  const audience = () => {
+    if (page.replay.linkKey) return " It opens for anyone who has it.";
+    return page.replay.accounts ? " It opens for those with whom the replay is shared." : "";
+  };
   const commands = {
     previous: (options) => move(neighbour("previous"), options),
     next: (options) => move(neighbour("next"), options),
@@ -68,8 +72,8 @@ export function install(page) {
     panLeft: () => page.timeline.pan(-0.2),
     panRight: () => page.timeline.pan(0.2),
     search: () => document.getElementById("search").focus(),
-    copyLink: () => copy(page.view.link(), `Copied a link to this view.${audience}`),
-    deselect: () => page.view.set({ selected: null }),
+    copyLink: () => copy(sharedLink(page), `Copied a link to this view.${audience()}`),
+    deselect: () => page.view.set({ selected: null, ...(page.panels.current === "why" && { tab: "cycle" }) }),
     help: () =>
       openDialog({ title: "Keys and gestures", body: document.getElementById("help").content.cloneNode(true) }),
   };
@@ -116,9 +120,15 @@ export function install(page) {
   page.view.watch(["cycle"], update);
 }
 
+function sharedLink(page) {
+  const url = new URL(page.view.link());
+  if (!page.replay.linkKey || url.searchParams.has("key")) return url.href;
+  return `${url.href}${url.search ? "&" : "?"}key=${page.replay.linkKey}`;
+}
+
 function belongsElsewhere(event) {
   if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return true;
   if (document.querySelector("dialog[open], :popover-open") || event.target.closest("input, textarea, select"))
     return true;
-  return event.key === " " && Boolean(event.target.closest("button, a, summary"));
+  return event.key === " " && Boolean(event.target.closest("button, a, summary, #panel, .scroll, .lanes"));
 }

@@ -63,6 +63,13 @@ export function install(page) {
   });
 
   page.addChart({
+    id: "local-usage",
+    title: "Recent usage of LocalQueues",
+    order: 55,
+    load: (window, signal) => page.replay.hasLocalUsage ? getJson(page.url("timeline/local-usage", window), signal) : null,
+  });
+
+  page.addChart({
     id: "usage",
     title: "Usage against quota",
     order: 60,

@@ -1,5 +1,7 @@
 // What the pointer does on the timeline: click, drag to pan, drag on the axis to zoom, pinch, hover.
 
+import { listenForPinch } from "./pinch.js";
+
 const CLICK_SLACK = 4;
 const ZOOM_PER_PIXEL = 0.004;
 
@@ -8,14 +10,16 @@ export function listenForGestures(timeline) {
   const onPlot = (event) => event.target.closest("[data-plot]");
   const onAxis = (event) => event.target === timeline.axis.canvas;
   let drag = null;
+  const pinch = listenForPinch(timeline, stop);
 
   element.addEventListener("pointerdown", (event) => {
-    if (event.button !== 0 || !onPlot(event)) return;
+    if (event.button !== 0 || !onPlot(event) || pinch.isOn) return;
     const crops = onAxis(event) || event.shiftKey;
     drag = { x: timeline.xOf(event), viewport: timeline.viewport, crops, moved: false, start: event };
   });
 
   element.addEventListener("pointermove", (event) => {
+    if (pinch.isOn) return;
     if (!drag) return timeline.hover(onPlot(event) ? event : null);
     const x = timeline.xOf(event);
     if (!drag.moved && Math.abs(x - drag.x) < CLICK_SLACK) return;

@@ -43,7 +43,7 @@ export function install(page) {
   page.addFindingAction((finding, index) =>
     later(finding, ({ fixable, shrinkable }) => [
       page.replay.canEdit && fixable && simulated() && searchOf(finding).button("Find the fix", index === 0),
-      page.replay.canEdit && shrinkable && smallButton("shrink", "Shrink it", () => openShrink(page, finding)),
+      page.replay.canEdit && shrinkable && smallButton("shrink", "Shrink it", () => openShrink(page, { finding: finding.id })),
     ]),
   );
 

@@ -4,6 +4,7 @@ import { openDialog } from "../lib/dialog.js";
 import { h } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
 import { getFragment, getJson, send } from "../lib/http.js";
+import { numberLines } from "../lib/line_numbers.js";
 
 /** `section` opens the first part of the form that is marked as `data-SECTION`. */
 export async function openForm(page, section) {
@@ -23,6 +24,7 @@ export async function openForm(page, section) {
   const opened = section ? form.querySelector(`[data-${section}]`) : null;
   for (const each of opened ? form.querySelectorAll("details") : []) each.open = each === opened;
   openDialog({ title: "What if…", body, wide: true });
+  numberLines(fields.yaml);
   opened?.scrollIntoView();
 
   async function start(button, request) {
@@ -76,6 +78,7 @@ export async function openForm(page, section) {
       const kept = yamlEdits(fields, loaded).length ? `${fields.yaml.value.trimEnd()}\n---\n` : "";
       fields.yaml.value = kept + text;
       loaded = text;
+      fields.yaml.dispatchEvent(new Event("input"));
     } catch (error) {
       say(error);
     }

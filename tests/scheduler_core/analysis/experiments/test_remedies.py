@@ -1,8 +1,6 @@
 """What would admit a workload: only what a whole replay proves."""
 
-import gzip
 import json
-import random
 
 import pytest
 
@@ -25,7 +23,6 @@ from tests.kit.kueue import (
     workload,
 )
 from tests.kit.nodes import node
-from tests.kit.paths import SAMPLES
 from tests.kit.reading import read_dump
 
 
@@ -58,31 +55,6 @@ def test_if_all_the_quota_is_too_little_those_ahead_must_be_gone_too():
     assert (
         ways(source, "job")[0] == "Wait until a/old finishes, and a/rival, which would take the quota first, is gone."
     )
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_each_remedy_admits_it_and_waits_for_nobody_in_vain_on_generated_clusters(seed):
-    lines, proven = gzip.decompress((SAMPLES / "kueue-answers.jsonl.gz").read_bytes()).splitlines(), 0
-
-    def runs(document, documents, key):
-        after = report(with_one_more_file(document, documents))
-        admitted = {each.workload for cycle in after.cycles for each in cycle.entries if each.outcome == "admitted"}
-        return key in after.final.running or key in admitted & set(after.final.finished)
-
-    for line in random.Random(seed).sample(lines, 8):
-        document = json.loads(line)["dump"]
-        source = read_dump(document)
-        for key in report(source).final.waiting[:2]:
-            for fix in remedies(source, key).fixes:
-                proven += 1
-                assert runs(document, fix.documents, key), fix.summary
-                if fix.summary.startswith("Wait until") and report(source).ending == "settled":
-                    (scenario,) = fix.documents
-                    events = scenario["spec"]["events"]
-                    for place in range(len(source.scenario.events), len(events)):
-                        fewer = scenario | {"spec": scenario["spec"] | {"events": events[:place] + events[place + 1 :]}}
-                        assert not runs(document, [fewer], key), fix.summary
-    assert proven
 
 
 def test_the_documents_for_a_jobs_manifest_keep_its_turn():

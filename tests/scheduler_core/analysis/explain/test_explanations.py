@@ -29,7 +29,7 @@ def test_a_preemptor_is_shown_each_step_of_its_search():
 
     assert lead(explanation) == (
         "pretrain needs 5 GPUs in flavor default, with only 1 available, so it preempts ranker (6 GPUs): "
-        "under fair sharing the share of research would be 500, below the 600 of product (0 afterwards)."
+        "under fair sharing research would have a share of 500 once it is admitted, while product has 600."
     )
     assert [line.partition(":")[0] for line in section(explanation, "Search for victims")[2:]] == [
         "Trying the strategy LessThanOrEqualToFinalShare.",

@@ -16,7 +16,7 @@ def report(number):
 
 ANSWERS = [
     (report(2681), "run-2", "ClusterQueue elm is within its own quota, which protects it whatever the priority"),
-    (report(3779), "ferry-small", "can preempt nobody, since under fair sharing the share of ferry would be 500"),
+    (report(3779), "ferry-small", "can preempt nobody, since under fair sharing ferry would have a share of 500"),
     (
         report(4028),
         "vision-train",

@@ -2,11 +2,12 @@
 
 import pytest
 
+from scheduler_core.analysis.placement.explaining import explain_pod
 from scheduler_core.analysis.run import run
 from scheduler_core.text.wording import in_words
 from tests.kit.explanations import ask, lead, notes, section
-from tests.kit.kueue import cluster, configuration, queue, running, workload
-from tests.kit.nodes import gang, pod
+from tests.kit.kueue import cluster, configuration, overtaken, queue, running, workload
+from tests.kit.nodes import gang, node, play, pod
 from tests.kit.reading import cluster_of
 from tests.kit.topology import HOST, fabric, in_one, on_nodes
 
@@ -111,3 +112,41 @@ def test_a_flavors_labels_are_not_the_pods_own_selector():
 def test_large_amounts_are_rounded():
     assert in_words("memory", 24_080 * 2**30) == "23.5 TiB of memory"
     assert in_words("memory", 1_552 * 2**30) == "1.52 TiB of memory"
+
+
+def test_local_usage_is_the_reason_for_overtaking():
+    shared = run(cluster(*overtaken()))
+
+    why = (
+        "Admission fair sharing puts young before old, whatever their priority and age: "
+        "LocalQueue a/light has a recent usage of 0, and a/jobs of 6."
+    )
+    assert why in notes(ask(shared, "young", 1))
+    assert section(ask(shared, "old", 1), "In front of it")[-2:] == [
+        "1. next | 1 GPU | 0 | 0",
+        "2. old | 1 GPU | 0 | 6",
+    ]
+
+
+def test_a_pending_pod_sees_the_pods_in_each_spread_domain():
+    spread = [{"maxSkew": 1, "topologyKey": "zone", "labelSelector": {"matchLabels": {"app": "web"}}}]
+    nodes = [node("east", labels={"zone": "a"}), node("west", 0, labels={"zone": "b"})]
+    pods = [
+        pod("old", labels={"app": "web"}, nodeName="east"),
+        pod("new", labels={"app": "web"}, topologySpreadConstraints=spread),
+    ]
+
+    assert section(explain_pod(play(nodes, pods), "dev/new"), "Spread over zone") == [
+        "With maxSkew 1, it may join only a domain that has at most 0 pods.",
+        "b | none | allowed | 0",
+        "a | old | too far ahead | 1",
+    ]
+
+
+def test_a_job_that_fits_at_its_min_count_is_not_told_that_it_never_will():
+    answer = ask(cluster(queue("a", 4), running("a/old", 3), workload("a/job", 1, count=8, min_count=2)), "job")
+
+    assert (
+        notes(answer)
+        == "Its minCount does not help now: with 2 pods it needs 2 GPUs in flavor default, with only 1 available."
+    )

@@ -150,8 +150,8 @@ def test_search_takes_a_jobs_name_or_its_workloads_and_puts_exact_names_first():
     keys = ["a/job-pretrain-0a1b2", "a/job-train-more-11111", "b/job-train-fffff"]
     timeline = build(start(*(change(key, "waiting", "Initial") for key in keys)))
 
-    assert search(timeline, "Train", 10) == keys[::-1]
-    assert search(timeline, "0a1b2", 10) == search(timeline, "a/pretrain", 10) == keys[:1]
+    assert search(timeline, "Train") == keys[::-1]
+    assert search(timeline, "0a1b2") == search(timeline, "a/pretrain") == keys[:1]
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -1,0 +1,1 @@
+"""The Nodes tab: who holds the nodes."""
