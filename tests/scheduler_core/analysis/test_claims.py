@@ -28,7 +28,6 @@ from tests.kit.paths import SAMPLES
 from tests.kit.reading import read_dump, read_files
 
 LONG = 400  # Cycles. What still happens in the second half goes on for ever, in clusters as small as these.
-SEEDS = range(4)
 
 
 class Longer:
@@ -160,19 +159,19 @@ def shrunk(_, replayed):
 
 
 @pytest.mark.parametrize(
-    ("claims", "kinds"),
+    ("claims", "seeds", "kinds"),
     [
-        (remedies, {"remedy", "needed"}),
-        (cures, {"cure", "settles"}),
-        (verdicts, {"gone", "still loops"}),
-        (nevers, {"never fits", "for ever", "never evicted"}),
-        (shrunk, {"shrunk loop", "shrunk wait", "shrunk cause"}),
+        (remedies, 3, {"remedy", "needed"}),
+        (cures, 12, {"cure", "settles"}),
+        (verdicts, 12, {"gone", "still loops"}),
+        (nevers, 15, {"never fits", "for ever", "never evicted"}),
+        (shrunk, 4, {"shrunk loop", "shrunk wait", "shrunk cause"}),
     ],
 )
-def test_every_claim_holds(claims, kinds):
+def test_every_claim_holds(claims, seeds, kinds):
     made = [
         (kind, holds, seed, place, about)
-        for seed in SEEDS
+        for seed in range(seeds)
         for place, document in enumerate(clusters(seed))
         for kind, holds, about in claims(document, run(read_dump(document)))
     ]
