@@ -15,8 +15,9 @@ from scheduler_core.analysis.inventory import job_name
 from scheduler_core.objects.workloads import Workload
 from tests.kit.explanations import ask, lead
 from tests.kit.kueue import cluster, dump, fair_sharing_loop, queue, report, running, workload
+from tests.kit.nodes import node, pod
 from tests.kit.paths import SAMPLES
-from tests.kit.reading import read_files
+from tests.kit.reading import cluster_of, read_files
 from tests.kit.topology import HOST, fabric, in_one, on_nodes
 
 CAPTURE = str(SAMPLES / "pages/fair-sharing-loop.yaml.gz")
@@ -186,3 +187,16 @@ def test_a_slow_command_gives_signs_of_life_without_a_terminal(monkeypatch, caps
             printed += capsys.readouterr().err
 
     assert "Down to 3 objects...\n" in printed
+
+
+@pytest.mark.parametrize("redacted", [False, True])
+def test_required_fields_stay_and_nothing_is_an_alias(redacted):
+    spread = [{"maxSkew": 1, "topologyKey": "zone", "labelSelector": {}}]
+    source = cluster_of(node("a"), pod("one", topologySpreadConstraints=spread))
+
+    attachment = attachment_for(source, report(source).findings[0], redacted)
+
+    for text in (attachment.dump, attachment.manifests):
+        assert "maxSkew: 1\n" in text
+        assert "whenUnsatisfiable: DoNotSchedule\n" in text
+        assert not any(isinstance(each, yaml.AnchorToken) for each in yaml.scan(text))

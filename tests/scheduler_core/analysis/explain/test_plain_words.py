@@ -2,6 +2,8 @@
 
 import pytest
 
+from scheduler_core.analysis.indexes.strokes import marks
+from scheduler_core.analysis.indexes.window import Window
 from scheduler_core.analysis.placement.explaining import explain_pod
 from scheduler_core.analysis.run import run
 from scheduler_core.text.wording import in_words
@@ -150,3 +152,11 @@ def test_a_job_that_fits_at_its_min_count_is_not_told_that_it_never_will():
         notes(answer)
         == "Its minCount does not help now: with 2 pods it needs 2 GPUs in flavor default, with only 1 available."
     )
+
+
+def test_a_failed_pod_is_in_the_story_and_on_the_lane():
+    failing = run(cluster(queue("a", 1), workload("a/job", 1), events=[{"at": 5, "failPod": "a/job", "seconds": 9}]))
+
+    assert "At 5 s: it has a pod that is no longer ready." in section(ask(failing, "job"), "Its story")
+    last = marks(failing.timeline, failing.timeline.lanes["a/job"], Window(0, 10, 800))[-1]
+    assert last == (5, "note", 1, "It has a pod that is no longer ready")
