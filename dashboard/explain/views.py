@@ -10,7 +10,7 @@ from replay.storage import store
 from scheduler_core.analysis import recorded
 from scheduler_core.analysis.explain import explain
 from scheduler_core.analysis.explain.fairness import fair_preemptors, fairness_section
-from scheduler_core.analysis.indexes.cycles import cursor
+from scheduler_core.analysis.indexes.cycles import cursor, next_decision
 from scheduler_core.analysis.indexes.index import Timeline
 
 
@@ -41,6 +41,6 @@ def prepare(request: HttpRequest, replay: Replay) -> HttpResponse:
 @timeline_view
 def fairness(request: HttpRequest, replay: Replay, timeline: Timeline, number: int) -> HttpResponse:
     """Apart from the cycle's own panel, since it has to decide the cycle again."""
-    is_wanted = cursor(timeline, number) is not None and fair_preemptors(store.moment(replay, number)[1])
+    is_wanted = next_decision(timeline, number - 1) == number and fair_preemptors(store.moment(replay, number)[1])
     sections = fairness_section(store.replayed(replay, timeline), number) if is_wanted else []
     return render(request, "document/sections.html", {"replay": replay, "sections": sections})

@@ -26,11 +26,10 @@ MOST_OCCUPANTS = 6
 
 @timeline_view
 def of_topology(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpResponse:
-    replayed, cycle = store.replayed(replay, timeline), int(query.number(request, "cycle", 0))
-    playhead = replayed.end
-    if cycle:
-        playhead, frame = store.moment(replay, cycle)
-        playhead.leave(frame)
+    replayed, playhead = (
+        store.replayed(replay, timeline),
+        store.playhead_after(replay, int(query.number(request, "cycle", 0))),
+    )
     objects, chosen = Inventory(replayed.cluster, playhead.applied), query.selected(request, "workload")
     return _page(
         request, replay, topology_map(scene_at(replayed, playhead), objects, request.GET.get("flavor", ""), chosen)

@@ -108,6 +108,15 @@ def moment(replay: Replay, number: int) -> tuple[Playhead, Frame]:
     raise NoSuchCycle(number)
 
 
+def playhead_after(replay: Replay, cycle: int) -> Playhead:
+    """At the end, for cycle 0. Raises NoSuchCycle."""
+    if not cycle:
+        return last_playhead(replay)
+    playhead, frame = moment(replay, cycle)
+    playhead.leave(frame)
+    return playhead
+
+
 def last_playhead(replay: Replay) -> Playhead:
     playhead, start = _checkpoint(replay, replay.frames)
     for frame in frames(replay, start):

@@ -118,3 +118,8 @@ def job_name(workload: Workload) -> str:
         if meta.name.rpartition("-")[0] == f"{owner.kind.lower()}-{owner.name}":
             return f"{meta.namespace}/{owner.name}"
     return workload.key
+
+
+def class_name_for(priority: int) -> str:
+    """For a WorkloadPriorityClass that we make up."""
+    return f"priority-{priority}".replace("--", "-minus-")

@@ -3,9 +3,11 @@
 from collections.abc import Container, Iterable
 
 from scheduler_core.analysis.inventory import Inventory
+from scheduler_core.causes import QuotaShort, parts_of
+from scheduler_core.intake.logs.statuses import cause_of
 from scheduler_core.objects.quantity import amount
 from scheduler_core.objects.queues import ClusterQueue, Cohort, ResourceQuota
-from scheduler_core.trace.frames import PodSetGrant
+from scheduler_core.trace.frames import Entry, PodSetGrant
 from scheduler_core.trace.playhead import Playhead
 
 Slot = tuple[str, str]  # A flavor and a resource.
@@ -105,3 +107,8 @@ class QuotaOwners:
         unused = nominal(owner, slot) - (self._held.of(owner.key, slot) if isinstance(owner, ClusterQueue) else 0)
         limit = getattr(quota_of(owner, slot), "lending_limit", None) if isinstance(owner, ClusterQueue) else None
         return unused if limit is None else min(unused, amount(slot[1], limit))
+
+
+def short_slots(entry: Entry) -> list[Slot]:
+    """The flavors and resources of which a head found too little unused quota."""
+    return [(each.flavor, each.resource) for each in parts_of(cause_of(entry), QuotaShort)]

@@ -10,6 +10,7 @@ from dashboard.viewer import query
 from dashboard.viewer.timelines import timeline_view
 from replay.models import Replay
 from replay.storage import store
+from scheduler_core.analysis.folds import original
 from scheduler_core.analysis.indexes.builder import is_eviction
 from scheduler_core.analysis.indexes.cycles import fold_of
 from scheduler_core.analysis.indexes.index import Timeline, plain_name
@@ -78,7 +79,7 @@ def inspect(request: HttpRequest, replay: Replay, timeline: Timeline, number: in
         "at": wording.exact_duration(frame.at),
         "clock": _clock(playhead.start, frame.at),
         "fold": fold,
-        "original": fold and fold.cycle - fold.period + (number - fold.cycle) % fold.period,
+        "original": fold and original(fold, number),
         "headline": _headline(timeline, frame),
         "selected": selected,
         "heads": [_head(timeline, entry) for entry in shown],

@@ -14,9 +14,7 @@ from replay.storage import store
 from scheduler_core.analysis.indexes import charts, index
 from scheduler_core.analysis.indexes.index import Timeline, plain_name
 from scheduler_core.analysis.indexes.loans import LoanAccount, borrowers, holders, holdings, lenders
-from scheduler_core.analysis.quotas import by_slot
-from scheduler_core.causes import QuotaShort, parts_of
-from scheduler_core.intake.logs.statuses import cause_of
+from scheduler_core.analysis.quotas import by_slot, short_slots
 from scheduler_core.text.wording import in_words, listed, scarce_first, share, unit_of
 from scheduler_core.trace.playhead import Playhead
 
@@ -48,11 +46,9 @@ def quota(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpRespo
         return render(request, "viewer/panels/missing.html", why)
     cycle = int(query.number(request, "cycle", 0))
     try:
-        playhead, frame = store.moment(replay, cycle) if cycle else (store.last_playhead(replay), None)
+        playhead = store.playhead_after(replay, cycle)
     except store.NoSuchCycle as missing:
         return render(request, "viewer/panels/missing.html", {"message": str(missing)})
-    if frame is not None:
-        playhead.leave(frame)
     accounts = {name: account for branch in timeline.branches.values() for name, account in branch.accounts.items()}
     asked = request.GET.get("resource", "")
     selected = request.GET.get("selected", "").replace(":", "/", 1)
@@ -84,8 +80,7 @@ def _slot_of(replay: Replay, timeline: Timeline, playhead: Playhead, key: str) -
     slots = list(by_slot(standing.pod_sets or ())) if standing else []
     if not slots and tries and (cycle := store.moment(replay, tries[-1].last)[1].cycle):
         for entry in (each for each in cycle.entries if each.workload == key):
-            short = [(each.flavor, each.resource) for each in parts_of(cause_of(entry), QuotaShort)]
-            slots = short or list(by_slot(entry.pod_sets or ()))
+            slots = short_slots(entry) or list(by_slot(entry.pod_sets or ()))
     return index.slot(*min(slots, key=lambda each: scarce_first(each[1]))) if slots else ""
 
 

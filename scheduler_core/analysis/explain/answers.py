@@ -113,8 +113,9 @@ class _Explainer:
         if standing.phase == "waiting":
             tries = [each for each in self.lane.tries if self.is_after_cycles or each.first <= self.cycle]
             last_try = tries[-1].last if tries and (self.is_after_cycles or tries[-1].last <= self.cycle) else None
-            blocked = blocked_by(self.names, self._last_heads() if self.is_after_cycles else heads)
-            answer = waiting(self._scene(playhead), self.key, heads, blocked, bool(tries), last_try)
+            scene = self._scene(playhead)
+            blocked = blocked_by(self.names, self._last_heads(scene) if self.is_after_cycles else heads)
+            answer = waiting(scene, self.key, heads, blocked, bool(tries), last_try)
             self.warnings += [] if answer else [NO_OBJECTS]
             return answer or Answer(PENDING, "is waiting, and is no head in this cycle", message=standing.message)
         answer = self._evicted(standing) if standing.phase == "evicting" else self._holding(playhead, standing)
@@ -126,10 +127,10 @@ class _Explainer:
         ]
         return answer
 
-    def _last_heads(self) -> list[Entry]:
-        cycle = (
-            self.replay.moment(self.cycle)[1].cycle if self.cycle and self.cycle == self.timeline.last_cycle else None
-        )
+    def _last_heads(self, scene: Scene) -> list[Entry]:
+        """Only `blockAdmission` makes them matter, so they are not read without it."""
+        is_wanted = self.cycle == self.timeline.last_cycle > 0 and scene.situation.kueue.model.settings.block_admission
+        cycle = self.replay.moment(self.cycle)[1].cycle if is_wanted else None
         return cycle.entries if cycle else []
 
     def _scene(self, playhead: Playhead) -> Scene:

@@ -23,12 +23,12 @@ def queued(scene: Scene, queue: str, least_priority: float = -math.inf) -> list[
 def ahead_of(scene: Scene, key: str) -> list[WorkloadState]:
     """Those that sort before it, first in line first."""
     own, queue = scene.workload(key), scene.playhead.workloads[key].cluster_queue
-    by_usage = _shares_by_usage(scene, key)
+    is_by_usage = _shares_by_usage(scene, key)
 
     def place(workload: WorkloadState) -> tuple[float, tuple[int, int, str, str]]:
-        return _usage(scene, workload) if by_usage else 0, _place(workload)
+        return _usage(scene, workload) if is_by_usage else 0, _place(workload)
 
-    rivals = map(scene.workload, queued(scene, queue, -math.inf if by_usage else own.priority))
+    rivals = map(scene.workload, queued(scene, queue, -math.inf if is_by_usage else own.priority))
     return sorted((each for each in rivals if place(each) < place(own)), key=place)
 
 

@@ -52,7 +52,7 @@ def steps_until(timeline: Timeline, lane: Lane, cycle: int) -> list[PhaseChange]
             steps.append(step)
             continue
         next(remaining, None)  # The index resumes with a copy of the phase before.
-        seconds = (fold.end - fold.start) / (fold.through - fold.cycle + 1)
+        seconds = fold.seconds / fold.period
         period = [each for each in steps if fold.cycle - fold.period <= each.cycle < fold.cycle and each.at != ALWAYS]
         shifts = [(min(cycle, fold.through) - each.cycle) // fold.period * fold.period for each in period]
         shifted = [

@@ -251,8 +251,8 @@ def _min_count(case: Case) -> list[str]:
 
 def _skipped(case: Case) -> EntryReason:
     if isinstance(case.entry.cause, AdmissionBlocked):
-        fits = need(case) if short_trial(case) or case.no_room("now") else "fits"
-        return EntryReason(f"{fits}, {'but' if fits == 'fits' else 'and'} {blocked_by(case.names, case.entries)}")
+        opening = f"{need(case)}, and" if short_trial(case) or case.no_room("now") else "fits, but"
+        return EntryReason(f"{opening} {blocked_by(case.names, case.entries)}")
     if isinstance(case.entry.cause, VictimsOverlap):
         claimed = case.note.overlap
         earlier = [each.workload for each in case.entries if not set(each.targets or ()).isdisjoint(claimed)]

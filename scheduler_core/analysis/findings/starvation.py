@@ -8,11 +8,9 @@ from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from scheduler_core.analysis.facts import OvertakenFacts, QuotaLentFacts
-from scheduler_core.analysis.quotas import HeldQuota, QuotaOwners, Slot, by_slot, nominal
+from scheduler_core.analysis.quotas import HeldQuota, QuotaOwners, Slot, by_slot, nominal, short_slots
 from scheduler_core.analysis.replayed import Decision, Replayed
 from scheduler_core.analysis.report import Finding
-from scheduler_core.causes import QuotaShort, parts_of
-from scheduler_core.intake.logs.statuses import cause_of
 from scheduler_core.objects.queues import ClusterQueue
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.text.wording import counted, duration, in_flavors, in_words, listed, scarce_first
@@ -65,7 +63,7 @@ def _long_waits(replayed: Replayed) -> tuple[list[Wait], dict[str, list[str]]]:
 def _could_fit(replayed: Replayed, key: str) -> bool:
     """Whether it lacks only quota that others hold. One that can never fit is a misconfiguration."""
     entry = replayed.last_decisions[key].entry
-    return entry.outcome != "no-fit" or bool(parts_of(cause_of(entry), QuotaShort))
+    return entry.outcome != "no-fit" or bool(short_slots(entry))
 
 
 def _overtaken(replayed: Replayed) -> Iterator[Finding]:
@@ -116,7 +114,7 @@ def _lent_out(replayed: Replayed) -> Iterator[Finding]:
     owed: dict[tuple[str, str], list[Decision]] = {}  # By the owner of the quota: a ClusterQueue, or a cohort.
     for _, decision in sorted(replayed.last_decisions.items()):
         entry, queue = decision.entry, queues.get(decision.entry.cluster_queue)
-        if queue is None or entry.outcome != "no-candidates" or not parts_of(cause_of(entry), QuotaShort):
+        if queue is None or entry.outcome != "no-candidates" or not short_slots(entry):
             continue
         needs = by_slot(entry.pod_sets or ())
         owner = owners.nearest(queue, needs) if needs and queue.spec.cohort_name else None
@@ -130,7 +128,7 @@ def _lent_out(replayed: Replayed) -> Iterator[Finding]:
 def _short_slot(decision: Decision) -> Slot:
     """The flavor and resource that decided."""
     needs = by_slot(decision.entry.pod_sets or ())
-    short = [(each.flavor, each.resource) for each in parts_of(cause_of(decision.entry), QuotaShort)]
+    short = short_slots(decision.entry)
     return min([slot for slot in short if slot in needs] or needs, key=lambda slot: scarce_first(slot[1]))
 
 

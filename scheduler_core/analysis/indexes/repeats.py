@@ -83,8 +83,7 @@ def lane_with(lane: Lane, repeats: list[Repetitions]) -> Lane:
         )
         if steps or strikes:
             # The repetition before these left it as each of them does.
-            begin = [replace(each, at=each.at - len(turns) * fold.seconds) for each in steps[-1:]]
-            stands = [replace(each, at=max(each.at, fold.start + fold.spelled * fold.seconds)) for each in begin]
+            stands = [replace(each, at=fold.start + (turns.start - 1) * fold.seconds) for each in steps[-1:]]
             lane = replace(
                 lane,
                 steps=sorted(lane.steps + stands + steps, key=_time),

@@ -6,10 +6,8 @@ from scheduler_core.analysis.placement.history import PodHistory
 from scheduler_core.analysis.placement.table import attempt_by, node_table
 from scheduler_core.analysis.placement.words import needs
 from scheduler_core.nodes.state.host import Host
+from scheduler_core.nodes.state.shapes import HOSTNAME, ZONE
 from scheduler_core.text.wording import scarce_first
-
-_ZONE = "topology.kubernetes.io/zone"
-_HOSTNAME = "kubernetes.io/hostname"
 
 
 def pod_map(history: PodHistory, cycle: int | None, key: str) -> NodeMap | None:
@@ -21,7 +19,7 @@ def pod_map(history: PodHistory, cycle: int | None, key: str) -> NodeMap | None:
     life = history.life_at(key, cycle) if key in history.lifecycles else None
     spread = [rule.topology_key for rule in life.shape.spread] if life else []
     pools = [group.label[0] for group in history.groups.values() if group.label]
-    wanted = (label for label in (*spread, _ZONE, *pools) if label != _HOSTNAME)
+    wanted = (label for label in (*spread, ZONE, *pools) if label != HOSTNAME)
     labels = [label for label in dict.fromkeys(wanted) if any(label in host.labels for host in hosts.values())][:2]
     asked = life.shape.requests if life else {name: 1 for host in hosts.values() for name in host.requested}
     resource = min((name for name, size in asked.items() if size), key=scarce_first, default="cpu")

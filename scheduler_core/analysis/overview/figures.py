@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from scheduler_core.analysis.capacity import capacity, nodes_of
-from scheduler_core.analysis.explain.case import Scene
-from scheduler_core.analysis.explain.names import Names
+from scheduler_core.analysis.explain.case import Scene, scene_at
 from scheduler_core.analysis.indexes.index import Timeline
 from scheduler_core.analysis.inventory import Inventory
 from scheduler_core.analysis.not_known import not_known
@@ -14,7 +13,6 @@ from scheduler_core.analysis.quotas import HeldQuota
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.cluster import Cluster
 from scheduler_core.kueue.controller.arrivals import is_finished
-from scheduler_core.kueue.rerun import Situation
 from scheduler_core.objects.queues import ClusterQueue
 from scheduler_core.objects.times import format_time, parse_time
 from scheduler_core.objects.workloads import Workload
@@ -89,7 +87,7 @@ def has_overview(timeline: Timeline) -> bool:
 
 def overview_of(replayed: Replayed) -> Overview:
     playhead, timeline = replayed.end, replayed.timeline
-    scene = Scene(Situation(replayed.cluster, playhead), playhead, Names(timeline))
+    scene = scene_at(replayed, playhead)
     tree, held = scene.situation.tree()[0], HeldQuota(playhead)
     resource, now = _main_resource(tree), (parse_time(playhead.start) if playhead.start else 0) + playhead.at
     groups = _groups(replayed, scene, resource, now)

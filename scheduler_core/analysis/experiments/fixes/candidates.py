@@ -32,6 +32,7 @@ from scheduler_core.analysis.experiments.fixes.proposals import (
 from scheduler_core.analysis.experiments.fixes.quota import MOST_NEIGHBOURS, more_room
 from scheduler_core.analysis.experiments.fixes.upgrades import upgrades
 from scheduler_core.analysis.facts import IllegalPreemptionFacts, LoopFacts, MistakeFacts
+from scheduler_core.analysis.inventory import class_name_for
 from scheduler_core.analysis.report import Finding
 from scheduler_core.kueue.gates import can_set_gate, gate_values
 from scheduler_core.kueue.releases import followed
@@ -284,7 +285,7 @@ def _priority(base: Baseline, workload: Workload, queue: ClusterQueue, up: bool)
         plain = base.setting(set_field(workload, "priority", value), size=steps[0], caveat=caveat)
         if reference is None:
             return plain
-        name = classes.get(value, f"priority-{value}".replace("--", "-minus-"))
+        name = classes.get(value, class_name_for(value))
         new = [] if value in classes else [WorkloadPriorityClass(metadata=Metadata(name=name), value=value)]
         moved = replace(
             workload, spec=replace(workload.spec, priority=value, priority_class_ref=replace(reference, name=name))

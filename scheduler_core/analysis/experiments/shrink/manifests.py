@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from scheduler_core.analysis.inventory import first_workloads, job_name
+from scheduler_core.analysis.inventory import class_name_for, first_workloads, job_name
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake.jobs.job import PREFIX
 from scheduler_core.intake.writing import manifest, to_yaml
@@ -81,7 +81,7 @@ def _job_names(workloads: list[Workload]) -> dict[str, str]:
 
 
 def _priority_class(workload: Workload) -> str:
-    return f"priority-{workload.spec.priority}".replace("--", "-minus-") if workload.spec.priority else ""
+    return class_name_for(workload.spec.priority) if workload.spec.priority else ""
 
 
 def _needed_by(cluster: Cluster, workloads: list[Workload]) -> list[Resource]:
