@@ -191,7 +191,11 @@ def _other_flavors(case: Case) -> list[str]:
         trial for scan in case.scans if any(each is decided for each in scan) for trial in scan if trial is not decided
     ]
     reasons = [quota.objection(case, trial) for trial in others if trial.verdict != "fit"]
-    return [sentence(f"no other flavor helps: it {'; it '.join(reasons[:3])}")] if reasons else []
+    return (
+        [sentence(f"the other flavors that were tried do not help now: it {'; it '.join(reasons[:3])}")]
+        if reasons
+        else []
+    )
 
 
 def _no_fit(case: Case) -> EntryReason:

@@ -160,3 +160,12 @@ def test_a_failed_pod_is_in_the_story_and_on_the_lane():
     assert "At 5 s: it has a pod that is no longer ready." in section(ask(failing, "job"), "Its story")
     last = marks(failing.timeline, failing.timeline.lanes["a/job"], Window(0, 10, 800))[-1]
     assert last == (5, "note", 1, "It has a pod that is no longer ready")
+
+
+def test_the_answer_at_the_end_counts_the_last_cycles_admissions():
+    queues = queue("a", 4, cohort="all"), queue("b", 2, cohort="all")
+    shared = run(cluster(*queues, running("a/old", 3), workload("a/job", 4), workload("b/small", 2)))
+
+    assert shared.ending.cycles == 1
+    assert "with only 3 available" in lead(ask(shared, "job", 1))
+    assert "with only 1 available" in lead(ask(shared, "job"))
