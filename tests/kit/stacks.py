@@ -1,6 +1,7 @@
 """The two ways to run the service, as real processes on loopback that a test can kill."""
 
 import os
+import random
 import shutil
 import signal
 import socket
@@ -28,9 +29,17 @@ def missing(reason):
     (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
 
 
+# Test processes run side by side, so each has an order of its own.
+_PORTS = iter(random.SystemRandom().sample(range(12000, 32000), 2000))
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Below the system's own range of ports, where no connection can take it before its server starts."""
+    for port in _PORTS:
+        with suppress(OSError), socket.socket() as probe:
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise OSError("No port is free.")
 
 
 def family(pid):
