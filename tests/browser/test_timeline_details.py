@@ -53,7 +53,8 @@ def test_the_share_chart_is_above_the_fold_of_a_laptop(new_page, example_url):
 def test_back_stops_play(page, open_example):
     open_example("fair-sharing-loop")
     page.get_by_role("button", name="Play", exact=True).click()
-    expect(page.locator("#cycle-number")).to_have_value("3")
+    # Any later cycle will do: each is shown for less time than a busy machine may take to look.
+    expect(page.locator("#cycle-number")).to_have_value(re.compile(r"^([3-9]|\d\d)$"))
 
     page.go_back()
 
