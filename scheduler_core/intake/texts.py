@@ -11,7 +11,8 @@ from scheduler_core.intake.files import pasted, recognising
 from scheduler_core.intake.files.json_reader import NotJson, read_json_documents
 from scheduler_core.intake.files.piece import Piece
 from scheduler_core.intake.files.unpacking import HEAD_BYTES
-from scheduler_core.intake.files.yaml_reader import load, read_yaml
+from scheduler_core.intake.files.yaml_lists import read_list
+from scheduler_core.intake.files.yaml_reader import load
 from scheduler_core.intake.kustomize import is_kustomization
 from scheduler_core.intake.logs.collector import is_log
 from scheduler_core.intake.logs.reshaping import reshaper
@@ -132,7 +133,7 @@ class TextReader:
                 if not _is_flow_yaml(text):
                     remarks.problem(Place(self._name, piece.line + error.line), str(error))
                     return iter(())
-        return read_yaml(text, start, remarks)
+        return read_list(text, start, remarks)
 
 
 def _is_understood(document: RawDocument) -> bool:

@@ -31,7 +31,7 @@ _WORDS: dict[str, bool | None] = {
 _OCTAL = re.compile(r"[-+]?0[0-7]+")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 _LONGEST_NUMBER = 64
-_WRITTEN_BYTES = 1 << 20  # Up to this size a person may have written it, and each field's line is kept.
+WRITTEN_BYTES = 1 << 20  # Up to this size a person may have written it, and each field's line is kept.
 # When one of these comes twice at the top, a second document was appended with no `---`.
 _OPENING_KEYS = frozenset(["apiVersion", "kind", "items", "object", "type"])
 
@@ -79,7 +79,7 @@ class _Reader:
         self.built = 0
         self.ceiling = limits.MAX_OBJECT_VALUES
         self.aliased = 0
-        is_small = isinstance(text, bytes) and len(text) <= _WRITTEN_BYTES
+        is_small = isinstance(text, bytes) and len(text) <= WRITTEN_BYTES
         self.lines: dict[int, dict[str, int]] | None = {} if is_small else None
 
     def place(self, mark: Any) -> Place:

@@ -9,17 +9,13 @@ import json
 import os
 import random
 from functools import cache
-from itertools import islice
 
-import msgspec
 import pytest
 
-from scheduler_core.clock.step import frames
-from scheduler_core.cluster import Cluster
-from scheduler_core.intake import Refused, read_json
-from scheduler_core.intake.redaction.redactor import redact
+from scheduler_core.intake import read_json
 from scheduler_core.intake.writing import to_yaml
 from tests.kit.files import ITEMS, QUEUES, job, one_of_each_job, suite_dumps, tarred, zipped
+from tests.kit.fuzzing import SPLINTERS, survives
 from tests.kit.reading import read_files
 
 ROUNDS = int(os.environ.get("CYCLESCOPE_FUZZ_ROUNDS", "500"))
@@ -28,25 +24,6 @@ VALUES = [
     *("", " ", "0", "-5", "1e99", "9" * 70, "1Gi", "x", "a/b", "é", "\x1b[2J", "{}", "0s", "99999h", "Any", "True"),
     *("2026-02-30T00:00:00Z", "2999-12-31T23:59:59Z", "1900-01-01T00:00:00+14:00", "Pod", "Job", "List", "Scenario"),
 ]
-SPLINTERS = [
-    *(b"\n", b"\n---\n", b"\n```\n", b"\ncat <<EOF\n", b"\nEOF\n", b"\n$ kubectl get\n", b"\n...\n", b"\t", b"\0"),
-    *(b"&a ", b"*a", b"<<: ", b"? ", b"- ", b": ", b"[", b"{", b"}", b'"', b"|", b"!!int ", b"!x ", b"\xff", b"\r"),
-    *(b"\nitems:\n", b"\\ud800", b"1e999", b"%", b"\xef\xbb\xbf", b"\xe2\x80\xa8"),
-]
-
-
-def survives(reading):
-    """Whether the input was accepted."""
-    try:
-        cluster = reading()
-    except Refused as refusal:
-        assert str(refusal).replace("\n", "").isprintable()
-        return False
-    assert msgspec.json.decode(msgspec.json.encode(cluster), type=Cluster).objects == cluster.objects
-    for _ in islice(frames(cluster), 30):
-        pass
-    redact(cluster)
-    return True
 
 
 def slots(value):
