@@ -1,7 +1,8 @@
-"""The service under load, on loopback: python -m benchmarks.load [local] [team] [workers]
+"""The service under load, on loopback: python -m benchmarks.load [local] [team] [workers] [small]
 
 `local` and `team` each get 200 viewers on one live replay, and then 50 uploads at once. Any lost or
-repeated cycle, or any server error, ends the benchmark. `workers` sets one worker against two.
+repeated cycle, or any server error, ends the benchmark. `workers` sets one worker against two, and
+`small` times small uploads behind six huge ones.
 The team's stack needs Redis and PostgreSQL installed.
 """
 
@@ -98,8 +99,24 @@ def throughput(workers: int, replays: int = 24) -> None:
         print(f"  {workers}: {replays / (time.monotonic() - started) * 60:.0f} replays of 4,000 workloads a minute")
 
 
+def small_behind_huge() -> None:
+    """From the moment that the huge ones are sent, for as long as one of them is not done."""
+    huge, small, seconds = busy(50_000, queues=1000), busy(), []
+    with tempfile.TemporaryDirectory() as data, Up(data, **ROOMY) as server, ThreadPoolExecutor(6) as threads:
+        server.upload(small)
+        others = [threads.submit(lambda: server.messages(server.upload(huge, wait=False))) for _ in range(6)]
+        while not all(each.done() for each in others):
+            started = time.monotonic()
+            assert server.messages(server.upload(small, wait=False))[-1]["status"] == "done"
+            seconds.append(time.monotonic() - started)
+            time.sleep(1)
+        assert all(each.result()[-1]["status"] == "done" for each in others)
+    median = statistics.median(seconds)
+    print(f"  {len(seconds)} small uploads: done in a median of {median:.1f} s, at worst {max(seconds):.1f} s")
+
+
 def main() -> None:
-    for part in sys.argv[1:] or ["local", "team", "workers"]:
+    for part in sys.argv[1:] or ["local", "team", "workers", "small"]:
         print(part)
         if part == "local":
             with tempfile.TemporaryDirectory() as data, Up(data) as server:
@@ -107,6 +124,8 @@ def main() -> None:
         elif part == "team":
             with Team(**ROOMY) as team:
                 under_load(team.sites)
+        elif part == "small":
+            small_behind_huge()
         else:
             throughput(1)
             throughput(2)

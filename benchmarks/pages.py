@@ -15,6 +15,7 @@ from pathlib import Path
 
 from playwright.sync_api import Page, sync_playwright
 
+from tests.browser.conftest import BROWSERS
 from tests.kit.servers import Up
 
 SAMPLES = 40
@@ -97,7 +98,9 @@ def browse(page: Page, address: str, cycles: int) -> None:
 
 def main(dump: Path) -> None:
     with tempfile.TemporaryDirectory() as data, sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page
+        page = playwright.chromium.launch(
+            executable_path=next(filter(None, map(shutil.which, BROWSERS)), None)
+        ).new_page
         with Up(data) as server:
             uploading = page(base_url=server.url)
             uploading.set_default_timeout(600_000)

@@ -102,7 +102,7 @@ FILE_UPLOAD_HANDLERS = ["dashboard.api.receiving.NamelessFileHandler"]
 
 WORKER_PLACES = _number("CYCLESCOPE_WORKER_PLACES", min(os.cpu_count() or 1, 8) + 2, least=2)
 LEASE_SECONDS = _number("CYCLESCOPE_LEASE_SECONDS", 12)
-LONG_JOB_SECONDS = _number("CYCLESCOPE_LONG_JOB_SECONDS", 10)
+LONG_JOB_SECONDS = _number("CYCLESCOPE_LONG_JOB_SECONDS", 2)
 
 # Storage and messages
 

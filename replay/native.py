@@ -20,6 +20,7 @@ SWITCH = "CYCLESCOPE_PLAIN_PYTHON"
 
 # By package of `scheduler_core`. A module that has moved fails the build, and cannot silently become slow.
 COMPILED = {
+    "analysis/indexes": "builder",
     "clock": "agenda cap repeats step",
     "kueue/cache": "heap model pending queues quota",
     "kueue/charging": "charger demand",
@@ -32,7 +33,7 @@ COMPILED = {
     "kueue/tracing": "entries readout",
 }
 # Compiled code also relies on the signatures and constants of the plain modules that it calls.
-_BUILT_AGAINST = ("objects", "trace", "text", "kueue", "clock")
+_BUILT_AGAINST = ("objects", "trace", "text", "kueue", "clock", "analysis/indexes")
 
 
 def compiled_sources() -> list[Path]:

@@ -31,6 +31,12 @@ def collect_rarely() -> None:
     gc.set_threshold(100_000, 20, 100)
 
 
+def collect_leftovers(**_: object) -> None:
+    """Free what was still in use at the last collection. Left to pile up, it stops a later request for a second."""
+    if gc.get_count()[1]:
+        gc.collect(1)
+
+
 def end_with_parent() -> None:
     """Shut down if the parent that gave us a lifeline dies, even by `kill -9`."""
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from replay.cli.progress import progress_line
 from replay.local.result import Result
 
 if TYPE_CHECKING:
@@ -26,7 +27,10 @@ def print_result(result: Result, args: argparse.Namespace) -> None:
     elif args.markdown:
         print(result.markdown(), end="")
     else:
-        print_document(result.document)
+        with progress_line() as progress:
+            progress("Summing up")
+            document = result.document
+        print_document(document)
 
 
 def print_document(document: "Document") -> None:

@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from replay.cli.output import add_force_option, new_file, refuse_to_overwrite
+from replay.cli.progress import progress_line
 from replay.local.files import read_paths
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Refused, read_json
@@ -32,16 +33,21 @@ def run(args: argparse.Namespace) -> int:
         raise Refused(f"--key and --output both name {args.key}. The key must be a file of its own.")
     for path in (args.output, args.key):
         refuse_to_overwrite(path, args.force)
-    given = read_paths(args.files)
+    with progress_line() as progress:
+        given = read_paths(args.files, None, progress)
     if given.history is not None and all(isinstance(each, Configuration) for each in given.objects):
         raise Refused("A log has no redacted form as a file. Upload it with the switch that replaces names.")
     for line in _losses(given):
         print(line, file=sys.stderr)
     cluster = replace(given, history=None)
-    redaction = Redaction(cluster)
-    written = documents(redaction.cluster)
-    refuse_other_decisions(cluster, read_json(msgspec.json.encode(written), "the redacted dump"))
-    text = to_yaml(written)
+    with progress_line() as progress:
+        progress("Replacing names")
+        redaction = Redaction(cluster)
+        written = documents(redaction.cluster)
+        progress("Checking that the decisions are the same")
+        refuse_other_decisions(cluster, read_json(msgspec.json.encode(written), "the redacted dump"))
+        progress("Writing")
+        text = to_yaml(written)
     with ExitStack() as files:
         if args.key:
             pairs = sorted((alias, name) for name, alias in redaction.names.items() if alias != name)

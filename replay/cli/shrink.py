@@ -38,8 +38,7 @@ def run(args: argparse.Namespace) -> int:
     refuse_to_overwrite(args.manifests, args.force)
     file_name = args.output.name if args.output else FILE_NAME
     with progress_line(is_slow=True) as progress:
-        progress("Reading")
-        cluster = read_paths(args.files, args.kueue)
+        cluster = read_paths(args.files, args.kueue, progress)
         try:
             subject = args.keep or _chosen(run_with_progress(cluster, progress).findings, args.finding)
             progress("Shrinking")

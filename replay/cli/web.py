@@ -9,9 +9,10 @@ from importlib import import_module
 
 import uvicorn
 from django.conf import settings
+from django.core.signals import request_finished
 
 from replay.cli.service import boot
-from replay.processes import collect_rarely, end_with_parent
+from replay.processes import collect_leftovers, collect_rarely, end_with_parent
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -53,3 +54,4 @@ def _warm_up() -> None:
     wakeups.send_tasks(1)
     tempfile.gettempdir()  # Python finds it by writing to it, which on a full disk fails obscurely.
     collect_rarely()
+    request_finished.connect(collect_leftovers)

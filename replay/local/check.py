@@ -45,8 +45,7 @@ def check(*paths: PathName, config: PathName, kueue: str | None = None, progress
     Raises:
         Refused: An input cannot be used. The message names the file, the place and the cause.
     """
-    progress("Reading")
-    folder, dump = read_paths([config]), read_paths(paths, kueue)
+    folder, dump = read_paths([config]), read_paths(paths, kueue, progress)
     if not dump.all(ClusterQueue):
         raise Refused(f"{listed(map(str, paths))}: a check needs a dump of the cluster, with its ClusterQueues.")
     return CheckResult(impact_of(dump, folder, cycle_watcher(progress)))

@@ -56,9 +56,8 @@ def diff(
         Refused: An input cannot be used. The message names the file, the place and the cause.
     """
     paths_a, paths_b = _paths(a), _paths(b)
-    progress("Reading")
-    first = _read(paths_a, kueue)
-    second = _applied(first, paths_b) if apply else _read(paths_b, kueue)
+    first = _read(paths_a, kueue, progress)
+    second = _applied(first, paths_b) if apply else _read(paths_b, kueue, progress)
     if kueue is not None:
         second = with_given_version(second, kueue)  # An applied Scenario may name another.
     comparison = compare(run_with_progress(first, progress), run_with_progress(second, progress))
@@ -69,8 +68,8 @@ def _paths(given: PathName | Sequence[PathName]) -> list[str]:
     return [fspath(given)] if isinstance(given, str | PathLike) else [fspath(each) for each in given]
 
 
-def _read(paths: list[str], kueue: str | None) -> Cluster:
-    cluster = read_paths(paths, kueue)
+def _read(paths: list[str], kueue: str | None, progress: Progress) -> Cluster:
+    cluster = read_paths(paths, kueue, progress)
     if cluster.history is not None:
         from scheduler_core.analysis import recorded  # Slow to import.
 

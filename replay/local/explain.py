@@ -138,8 +138,7 @@ def explain(
     Raises:
         Refused: The input cannot be used, or has no such name or cycle.
     """
-    progress("Reading")
-    return explain_in(run_with_progress(read_paths(paths, kueue), progress), name, cycle, suggest, progress)
+    return explain_in(run_with_progress(read_paths(paths, kueue, progress), progress), name, cycle, suggest, progress)
 
 
 def explain_in(

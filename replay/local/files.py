@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import nullcontext, suppress
 from pathlib import Path
 
+from replay.local.result import Progress, silent
 from replay.storage import archive
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Refused, Source, read
@@ -16,7 +17,7 @@ from scheduler_core.kueue.versions import UnreadableVersion, parse_version
 PathName = str | os.PathLike[str]
 
 
-def read_paths(given: Iterable[PathName], kueue: str | None = None) -> Cluster:
+def read_paths(given: Iterable[PathName], kueue: str | None = None, progress: Progress = silent) -> Cluster:
     """`kueue` overrides the release that they name or show."""
     paths = [_at_home(os.fspath(path)) for path in given]
     if not paths:
@@ -25,9 +26,10 @@ def read_paths(given: Iterable[PathName], kueue: str | None = None) -> Cluster:
         version = None if kueue is None else parse_version(kueue).name
     except UnreadableVersion as error:
         raise Refused(str(error)) from None
+    progress("Reading")
     if exported := _exported(paths):
         return exported if version is None else with_given_version(exported, version)
-    return read((source for path in paths for source in _sources(path)), version)
+    return read((source for path in paths for source in _sources(path)), version, progress)
 
 
 def read_text(path: str) -> str:

@@ -85,9 +85,14 @@ def replay(
     Raises:
         Refused: The input cannot be used. The message names the file, the place and the cause.
     """
-    progress("Reading")
     return replay_cluster(
-        read_paths(paths, kueue), suggest=suggest, details=details, full=full, cap=cap, rewind=rewind, progress=progress
+        read_paths(paths, kueue, progress),
+        suggest=suggest,
+        details=details,
+        full=full,
+        cap=cap,
+        rewind=rewind,
+        progress=progress,
     )
 
 

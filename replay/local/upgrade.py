@@ -43,8 +43,7 @@ def upgrade(*paths: PathName, to: str, kueue: str | None = None, progress: Progr
         version = parse_version(to)
     except UnreadableVersion as error:
         raise Refused(str(error)) from None
-    progress("Reading")
-    cluster = read_paths(paths, kueue)
+    cluster = read_paths(paths, kueue, progress)
     if cluster.history is not None:
         from scheduler_core.analysis import recorded  # Slow to import.
 

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import threading
+from contextlib import nullcontext
 from typing import IO
 
 import msgspec
@@ -21,6 +22,9 @@ log = logging.getLogger(__name__)
 
 # Fifty uploads at once must not mean fifty readers, each with its memory limit.
 _readers = threading.BoundedSemaphore(max(4, os.cpu_count() or 1))
+# Big uploads leave two of them to the small ones, since somebody may be on call.
+_big_readers = threading.BoundedSemaphore(max(4, os.cpu_count() or 1) - 2)
+_BIG_BYTES = 4_000_000
 
 
 def create(replay: Replay, files: list[tuple[str, IO[bytes]]], redact: bool) -> Replay:
@@ -36,11 +40,12 @@ def create(replay: Replay, files: list[tuple[str, IO[bytes]]], redact: bool) -> 
     result = msgspec.msgpack.decode(_read(order, names), type=reader.ReadResult)
     # The names of files can tell as much as the names in them.
     replay.name = replay.name or result.name or ("Redacted replay" if redact else names)
-    return replays.create_packed(replay, result.blobs)
+    return replays.create_packed(replay, result.blobs, result.cluster_bytes)
 
 
 def _read(order: reader.ReadRequest, names: str) -> bytes:
-    with _readers:
+    is_big = sum(os.fstat(descriptor).st_size for _, descriptor in order.files) > _BIG_BYTES
+    with _big_readers if is_big else nullcontext(), _readers:
         ended = _run_reader(order)
     if ended.returncode == 0:
         return ended.stdout

@@ -29,6 +29,7 @@ class ReadRequest(msgspec.Struct):
 
 class ReadResult(msgspec.Struct):
     blobs: dict[str, bytes]  # Packed, and ready to store.
+    cluster_bytes: int  # Before it was packed.
     name: str = ""  # Of an exported replay.
 
 
@@ -60,13 +61,14 @@ def _read(sources: list[intake.Source], redact: bool) -> ReadResult:
             raise intake.Refused(f"{name}: an exported replay cannot be redacted. Redact the files that it came from.")
         header, cluster, report, frames = archive.read(name, stream)
         blobs = {"cluster": msgspec.json.encode(cluster), "report": report, IMPORTED_FRAMES: frames}
-        return ReadResult({blob: pack(data) for blob, data in blobs.items()}, header.name)
+        return ReadResult({blob: pack(data) for blob, data in blobs.items()}, len(blobs["cluster"]), header.name)
     cluster = intake.read(sources)
     if redact:
         from scheduler_core.intake.redaction import redactor
 
         cluster = redactor.redact(cluster)
-    return ReadResult({"cluster": pack(msgspec.json.encode(cluster))})
+    encoded = msgspec.json.encode(cluster)
+    return ReadResult({"cluster": pack(encoded)}, len(encoded))
 
 
 if __name__ == "__main__":

@@ -91,9 +91,10 @@ def load_kinds() -> None:
 
 
 @transaction.atomic
-def submit(replay: Replay, function: Function | str, params: Params | None = None) -> Job:
+def submit(replay: Replay, function: Function | str, params: Params | None = None, long: bool = False) -> Job:
     """Queue a job, by its function or kind, unless the same one is under way or done. Raises `quotas.OverQuota`."""
     wanted = _job(replay, function, params or {})
+    wanted.long = long
     same = Job.objects.filter(replay=replay, key=wanted.key)
     stopped = ("failed", "cancelled")
     if not same.exclude(status__in=stopped).exists():

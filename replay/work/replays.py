@@ -16,6 +16,9 @@ from scheduler_core.intake import Refused
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
 
+# A cluster of this size, as JSON, takes seconds to replay. It never gets a place that is kept for short jobs.
+LONG_CLUSTER_BYTES = 8_000_000
+
 
 def create(
     cluster: Cluster,
@@ -29,11 +32,12 @@ def create(
     if _has_nul(details):  # PostgreSQL cannot store one.
         raise Refused("A name or value in the request holds a NUL character (\\u0000). Remove it.")
     replay = Replay(name=name, owner=owner, parent=parent, fork_cycle=fork_cycle, details=details or {})
-    return create_packed(replay, {"cluster": pack(msgspec.json.encode(cluster))})
+    encoded = msgspec.json.encode(cluster)
+    return create_packed(replay, {"cluster": pack(encoded)}, len(encoded))
 
 
 @transaction.atomic
-def create_packed(replay: Replay, blobs: dict[str, bytes]) -> Replay:
+def create_packed(replay: Replay, blobs: dict[str, bytes], cluster_bytes: int) -> Replay:
     size = sum(map(len, blobs.values()))
     quotas.check_storage(replay.owner, size)
     disk.check_room(size)
@@ -41,7 +45,7 @@ def create_packed(replay: Replay, blobs: dict[str, bytes]) -> Replay:
     replay.save(force_insert=True)
     for name, packed in blobs.items():
         put_packed(replay, name, packed)
-    jobs.submit(replay, MAIN_JOB)
+    jobs.submit(replay, MAIN_JOB, long=cluster_bytes > LONG_CLUSTER_BYTES)
     return replay
 
 

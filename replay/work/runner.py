@@ -9,6 +9,7 @@ from io import BytesIO
 from typing import TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from replay.models import MAIN_JOB, Batch, Replay
 from replay.storage import quotas, store, tape
@@ -20,6 +21,7 @@ from replay.work import jobs, leases, wakeups
 from replay.work.jobs import Running
 from scheduler_core.analysis import run as runs
 from scheduler_core.analysis.experiments.upgrade.later import with_later_releases
+from scheduler_core.analysis.report import Report
 from scheduler_core.cluster import Cluster
 from scheduler_core.trace.frames import Frame, Options
 
@@ -43,8 +45,13 @@ def _run(job: Running) -> None:
         _restore(job, cluster)
         return
     replayed, indexes = _record(job, cluster, lambda watch: runs.run(cluster, Options(detail=True), watch))
-    _publish(job, msgspec.json.encode(replayed.report), indexes)
-    _publish(job, msgspec.json.encode(with_later_releases(cluster, runs.probed(replayed))), {})
+    cycles = msgspec.Raw(msgspec.json.encode(replayed.report.cycles))  # They are most of a report, and do not change.
+    _publish(job, _encoded(replayed.report, cycles), indexes)
+    _publish(job, _encoded(with_later_releases(cluster, runs.probed(replayed)), cycles), {})
+
+
+def _encoded(report: Report, cycles: msgspec.Raw) -> bytes:
+    return msgspec.json.encode(replace(report, cycles=cycles))
 
 
 def _restore(job: Running, cluster: Cluster) -> None:

@@ -6,7 +6,7 @@ does not need. `assembly` then turns jobs into Workloads and notices what is mis
 """
 
 import gc
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO, NamedTuple
 
@@ -36,9 +36,11 @@ class Edits(NamedTuple):
     assumptions: list[Assumption]
 
 
-def read(sources: Iterable[Source], kueue: str | None = None) -> Cluster:
+def read(
+    sources: Iterable[Source], kueue: str | None = None, progress: Callable[[str], object] = lambda _: None
+) -> Cluster:
     """Any number of files in any form. `kueue` names the release to follow. Raises Refused and UnreadableVersion."""
-    collected = Collected(Remarks())
+    collected = Collected(Remarks(), progress)
     with _reading():
         return assemble(collected, _take_in(sources, collected), kueue)
 

@@ -5,6 +5,7 @@ of the files. Nothing here looks across objects, except to notice one that comes
 """
 
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
@@ -40,6 +41,7 @@ _PLACES_OF_QUEUE_NAME = [
     ("spec", "template", "metadata", "labels"),
     ("spec", "jobTemplate", "metadata", "labels"),
 ]
+_OBJECTS_PER_REPORT = 500
 _VERSIONS_IN_A_WATCH = 3
 
 
@@ -51,8 +53,9 @@ class Placed(NamedTuple):
 
 
 class Collected:
-    def __init__(self, remarks: Remarks) -> None:
+    def __init__(self, remarks: Remarks, progress: Callable[[str], object] = lambda _: None) -> None:
         self.remarks = remarks
+        self.progress = progress
         self.entries: dict[tuple[str, str], Placed] = {}  # By kind and key, in the order of the files.
         self.scenario: RawDocument | None = None
         self.captures: list[RawDocument] = []  # Each says what a capture could not read.
@@ -71,6 +74,8 @@ class Collected:
         self._count += 1
         if self._count > limits.MAX_OBJECTS:
             raise too_much(document.place.file, "the number of objects", limits.MAX_OBJECTS)
+        if self._count % _OBJECTS_PER_REPORT == 0:
+            self.progress(f"Reading: {self._count:,} objects so far")
         kind = stored_kind(document)
         if kind and kind is not Configuration:
             self.setup.api_versions.add(document.api_version)

@@ -71,9 +71,7 @@ class Router:
     def _read_file(self, file: UnpackedFile) -> None:
         head = pasted.tidied(file.head)
         if is_only_log(head) and not _PROGRAM.search(file.name):
-            # Each block ends with a line, so that no character or colour is cut in two.
-            log = stream_of(b"", lambda: pasted.plain(file.stream.read(_BLOCK) + file.stream.readline(_BLOCK)))
-            self._collected.add_log(file.name, log)
+            self._read_log(file)
         elif b"\0" in head or file.head.startswith(b"\0"):
             is_error = not file.optional and file.head.startswith(_OTHER_PACKING)
             self._skip(Skipped(Place(file.name), skipping.BINARY), is_error)
@@ -83,6 +81,19 @@ class Router:
             self._side_files.append((file.name, data))
         else:
             self._skip(Skipped(Place(file.name), skipping.UNRELATED))
+
+    def _read_log(self, file: UnpackedFile) -> None:
+        size = 0
+
+        def block() -> bytes:
+            """It ends with a line, so that no character or colour is cut in two."""
+            nonlocal size
+            data = file.stream.read(_BLOCK) + file.stream.readline(_BLOCK)
+            size += len(data)
+            self._collected.progress(f"Reading: {size / 1e6:,.0f} MB of a log so far")
+            return pasted.plain(data)
+
+        self._collected.add_log(file.name, stream_of(b"", block))
 
     def _read_text(self, name: str, data: bytes, optional: bool) -> None:
         collected = self._collected

@@ -4,6 +4,8 @@ import signal
 
 import pytest
 
+from replay.work import replays
+from tests.kit.reading import read_files
 from tests.kit.runs import busy, endless, restless
 from tests.kit.servers import FINAL, until
 from tests.kit.stacks import Local, alive, family, job_processes, kill
@@ -71,3 +73,10 @@ def test_stopping_up_stops_everything_and_replays_survive(tmp_path, how):
         stack.start()
         assert stack.report(finished) == report
         assert stack.wait(running)["status"] == "done"
+
+
+def test_a_big_cluster_never_takes_a_place_that_is_kept_for_short_jobs(db, monkeypatch):
+    small, big = read_files(busy()[1]), read_files(busy(60)[1])
+    monkeypatch.setattr(replays, "LONG_CLUSTER_BYTES", 10_000)
+
+    assert [replays.create(each, "a", None).jobs.get().long for each in (small, big)] == [False, True]

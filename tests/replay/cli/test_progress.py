@@ -1,10 +1,13 @@
+import json
 import os
 import pty
 import select
 import sys
 
+import cyclescope
 from replay.cli.progress import progress_line
 from replay.local.result import silent
+from tests.kit.files import ITEMS
 
 
 def test_a_long_command_says_what_it_is_doing_on_a_terminal(monkeypatch):
@@ -24,3 +27,13 @@ def test_a_long_command_says_what_it_is_doing_on_a_terminal(monkeypatch):
 def test_a_pipe_gets_no_progress(capsys):
     with progress_line() as progress:
         assert progress is silent
+
+
+def test_reading_tells_how_far_it_has_come(tmp_path):
+    namespaces = [{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": f"n{n}"}} for n in range(1000)]
+    (tmp_path / "dump.json").write_text(json.dumps([*ITEMS, *namespaces]))
+    said = []
+
+    cyclescope.replay(tmp_path / "dump.json", progress=said.append)
+
+    assert said[:3] == ["Reading", "Reading: 500 objects so far", "Reading: 1,000 objects so far"]
