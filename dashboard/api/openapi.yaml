@@ -40,8 +40,8 @@ paths:
         default: *error
   /api/replays/{id}:
     parameters: &replay
-      - {name: id, in: path, required: true, schema: {type: string}}
-      - {name: key, in: query, description: The key of a share link., schema: {type: string}}
+      - &id {name: id, in: path, required: true, schema: {type: string}}
+      - &key {name: key, in: query, description: The key of a share link., schema: {type: string}}
     get:
       operationId: getReplay
       summary: See how a replay is going
@@ -102,8 +102,8 @@ paths:
         default: *error
   /api/replays/{id}/upgrade:
     parameters:
-      - {name: id, in: path, required: true, schema: {type: string}}
-      - {name: key, in: query, description: The key of a share link., schema: {type: string}}
+      - *id
+      - *key
       - name: to
         in: query
         description: The other release of Kueue. By default the newest, or main if the cluster runs the newest.
@@ -114,16 +114,7 @@ paths:
       responses:
         "202": &job
           description: The job's state. Its `result` is what the command prints with `--json`.
-          content:
-            application/json:
-              schema:
-                type: object
-                required: [status]
-                properties:
-                  status: {enum: [none, running, done, failed, cancelled]}
-                  progress: {type: [string, "null"]}
-                  error: {type: [string, "null"]}
-                  result: {type: [object, "null"]}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Job"}}}
         default: *error
     get:
       operationId: getUpgrade
@@ -135,6 +126,85 @@ paths:
       operationId: stopUpgrade
       summary: Stop it
       responses: *jobState
+  /r/{id}/whatif/forks:
+    parameters: &subject
+      - *id
+      - *key
+      - &finding
+        name: finding
+        in: query
+        description: A finding's `id`, or its place in the report from 0.
+        schema: {type: string, examples: ["0"]}
+      - &workload
+        name: workload
+        in: query
+        description: A workload as `namespace/name`, in place of a finding.
+        schema: {type: string}
+    post:
+      operationId: forkReplay
+      summary: Replay the cluster with changes, from the start or from a cycle
+      description: Only `fix` needs the query, which names what the fix was searched for.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/ForkRequest"}}}
+      responses:
+        "202":
+          description: The fork is a replay of its own, stored and queued.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Forked"}}}
+        default: *error
+  /r/{id}/whatif/fixes:
+    parameters: *subject
+    post:
+      operationId: startFixSearch
+      summary: Start searching for changes that cure a finding, or admit a workload
+      responses:
+        "202": &fixes
+          description: The search's state, with the proven fixes once it is done.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Job"
+                properties: {result: {anyOf: [{$ref: "#/components/schemas/Found"}, {type: "null"}]}}
+        default: *error
+    get:
+      operationId: getFixSearch
+      summary: Follow that search, and fetch its fixes
+      responses: &fixesState
+        "200": *fixes
+        default: *error
+    delete:
+      operationId: stopFixSearch
+      summary: Stop it
+      responses: *fixesState
+  /r/{id}/whatif/shrink:
+    parameters:
+      - *id
+      - *key
+      - *finding
+      - *workload
+      - {name: redact, in: query, description: Replace names., schema: {type: string, enum: ["0", "1"]}}
+    post:
+      operationId: startShrinking
+      summary: Start reducing the cluster to a minimal one with the same finding, or the same answer for a workload
+      responses:
+        "202": &shrunk
+          description: The job's state, with the minimal dump once it is done.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Job"
+                properties: {result: {anyOf: [{$ref: "#/components/schemas/Attachment"}, {type: "null"}]}}
+        default: *error
+    get:
+      operationId: getShrinking
+      summary: Follow that job, and fetch the dump
+      responses: &shrunkState
+        "200": *shrunk
+        default: *error
+    delete:
+      operationId: stopShrinking
+      summary: Stop it
+      responses: *shrunkState
   /api/replays/{id}/sharing:
     parameters: *replay
     get:
@@ -174,6 +244,14 @@ components:
         application/json:
           schema: {type: object, required: [error], properties: {error: {type: string}}}
   schemas:
+    Job:
+      type: object
+      required: [status]
+      properties:
+        status: {enum: [none, running, done, failed, cancelled]}
+        progress: {type: [string, "null"]}
+        error: {type: [string, "null"]}
+        result: {type: [object, "null"]}
     Message:
       type: object
       additionalProperties: false

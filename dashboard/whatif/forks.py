@@ -32,6 +32,12 @@ class ForkRequest(msgspec.Struct, forbid_unknown_fields=True):
     fix: str | int | None = None  # The id of a fix for what the query names, or its place in that search.
 
 
+class Forked(msgspec.Struct):
+    id: str
+    url: str
+    compare: str  # The page that shows it beside its parent.
+
+
 @replay_view("work", "POST")
 def create(request: HttpRequest, replay: Replay) -> HttpResponse:
     wanted, owner = json_body(request, ForkRequest), owner_of(request)
@@ -52,8 +58,7 @@ def create(request: HttpRequest, replay: Replay) -> HttpResponse:
         forked = create_fork(replay, owner, edits, wanted.cycle, title)
     except CannotEdit as reason:
         raise Problem(str(reason)) from None
-    links = {"url": forked.get_absolute_url(), "compare": reverse("compare", args=[forked.id])}
-    return json_response({"id": forked.id, **links}, status=202)
+    return json_response(Forked(forked.id, forked.get_absolute_url(), reverse("compare", args=[forked.id])), status=202)
 
 
 def _fix(request: HttpRequest, replay: Replay, wanted: str | int) -> Replace:

@@ -21,6 +21,7 @@ from scheduler_core.intake import Refused
 from scheduler_core.intake.limits import ANY_RATIO_BYTES
 from scheduler_core.intake.schema.mismatches import in_our_words
 from scheduler_core.kueue.releases import followed
+from scheduler_core.text.wording import printable
 from scheduler_core.trace.frames import Final, Frame
 
 FORMAT = 1
@@ -103,7 +104,7 @@ def read(name: str, file: IO[bytes]) -> Contents:
         raise Refused(f"{name}: the export is cut short after {place}. Download it again.") from None
     except (msgspec.DecodeError, ValueError, RecursionError, zlib.error, gzip.BadGzipFile) as error:
         cause = in_our_words(error) if isinstance(error, msgspec.DecodeError) else error
-        raise Refused(f"{name}: the export is damaged at {place}: {cause}") from None
+        raise Refused(printable(f"{name}: the export is damaged at {place}: {cause}")) from None
     return Contents(header, cluster, report, frames.getvalue())
 
 

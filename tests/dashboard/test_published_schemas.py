@@ -10,6 +10,7 @@ import pytest
 from dashboard.api import schemas
 from tests.dashboard.test_access_control import routes
 from tests.kit.runs import busy, stuck
+from tests.kit.servers import until
 
 
 def check(spec, schema, value):
@@ -30,13 +31,15 @@ def test_the_description_is_valid_and_names_every_route_of_the_api():
     openapi_spec_validator.validate(spec)
 
     ours = {"/" + re.sub("<replay:replay_id>", "{id}", route) for route in routes() if route.startswith("api/replays")}
-    assert set(spec["paths"]) == ours | {"/healthz"}
+    what_ifs = {f"/r/{{id}}/whatif/{name}" for name in ("forks", "fixes", "shrink")}
+    assert set(spec["paths"]) == ours | what_ifs | {"/healthz"}
 
 
 def test_every_operation_answers_as_described(server):
     spec = server.http.get("/api/openapi.json").json()
     replay_id = server.upload(stuck(cycles=50))
     bodies = {"createReplay": {"files": {"files": busy()}}, "renameReplay": {"json": {"name": "New"}}}
+    bodies["forkReplay"] = {"json": {"edits": [{"type": "SetRetryLimit", "value": 3}]}}
     operations = [(path, method) for path, item in spec["paths"].items() for method in item if method != "parameters"]
 
     for message in server.messages(replay_id):
@@ -44,9 +47,21 @@ def test_every_operation_answers_as_described(server):
     for path, method in sorted(operations, key=lambda operation: operation == ("/api/replays/{id}", "delete")):
         body = bodies.get(spec["paths"][path][method]["operationId"], {})
         for target in ("nosuchreplay", replay_id):
-            response = server.http.request(method, path.format(id=target), **body)
+            response = server.http.request(method, path.format(id=target), params={"finding": 0}, **body)
             check_response(spec, path, method, response)
         assert response.is_success or path.endswith("/sharing"), (method, path)
+
+
+@pytest.mark.parametrize(("name", "part"), [("fixes", "fixes"), ("shrink", "dump")])
+def test_the_result_of_a_search_is_as_described(server, name, part):
+    path = f"/r/{{id}}/whatif/{name}"
+    address = path.format(id=server.upload(stuck(cycles=50))) + "?finding=0"
+
+    server.http.post(address)
+    until(lambda: server.http.get(address).json()["status"] != "running")
+
+    check_response(schemas.openapi(), path, "get", response := server.http.get(address))
+    assert response.json()["result"][part]
 
 
 def test_sharing_answers_as_described(people):

@@ -51,7 +51,7 @@ def read_list(text: bytes, start: Place, remarks: Remarks) -> Iterator[RawDocume
 
 def read_item(text: bytes) -> dict[str, Any] | None:
     """One object, from its dash on. None if it has a fault, or cannot be read apart from the others."""
-    if len(text) > _LONGEST_ITEM or (not text.isascii() and _OTHER_NEWLINE.search(text)):
+    if len(text) > _LONGEST_ITEM or not text[2:3].isalpha() or (not text.isascii() and _OTHER_NEWLINE.search(text)):
         return None
     try:
         items = _sequence(text.decode().split("\n"))

@@ -5,6 +5,7 @@ import { getJson } from "../lib/http.js";
 import { refresher } from "../lib/refresher.js";
 
 const REFRESH_MILLISECONDS = 400;
+const LONGEST_REST_MILLISECONDS = 2000;
 const LONGEST_RETRY_MILLISECONDS = 5000;
 const ACCESS_ENDED = 4403;
 const FINAL = ["done", "failed", "cancelled"];
@@ -26,11 +27,15 @@ export function follow(page) {
   let retry = 250;
   let ended = page.replay.finished;
 
+  let hearEnd;
+  const end = new Promise((resolve) => (hearEnd = resolve));
   const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
   const catchUp = refresher(
     async () => {
+      const began = performance.now();
       announce(page, await getJson(page.url("timeline/state")));
-      await pause(REFRESH_MILLISECONDS);
+      const rest = Math.min(REFRESH_MILLISECONDS + 5 * (performance.now() - began), LONGEST_REST_MILLISECONDS);
+      await Promise.race([pause(rest), end]);
     },
     // An open or reopened socket prompts another try by itself. After the last message, nothing would.
     () => ended && pause(LONGEST_RETRY_MILLISECONDS).then(catchUp),
@@ -50,6 +55,7 @@ export function follow(page) {
       const { cycles = [], status } = JSON.parse(data);
       after = cycles.at(-1)?.through ?? cycles.at(-1)?.cycle ?? after;
       ended ||= FINAL.includes(status);
+      if (ended) hearEnd();
       retry = 250;
       connection("open");
       catchUp();

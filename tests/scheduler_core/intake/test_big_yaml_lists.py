@@ -73,3 +73,7 @@ def test_damage_gives_the_same_objects_and_the_same_complaints():
         start = chance.randrange(24, len(text))
         text[start : start + chance.choice([0, 1, 2])] = chance.choice([*SPLINTERS, b"", b" ", b"  ", b" #", b"'"])
         assert lists_agree(bytes(text)), f"seed {seed}"
+
+
+def test_an_item_that_starts_below_its_dash_has_that_line():
+    assert lists_agree(b"apiVersion: v1\nitems:\n- \n  kind: A\n- kind: B\n")
