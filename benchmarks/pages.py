@@ -102,6 +102,7 @@ def main(dump: Path) -> None:
             executable_path=next(filter(None, map(shutil.which, BROWSERS)), None)
         ).new_page
         with Up(data) as server:
+            time.sleep(5)  # For the worker to start.
             uploading = page(base_url=server.url)
             uploading.set_default_timeout(600_000)
             replay_id = upload(uploading, dump)

@@ -13,6 +13,7 @@ from contextlib import suppress
 from typing import IO, Annotated, Any, NamedTuple
 
 import msgspec
+from isal import igzip
 
 from replay import __version__
 from scheduler_core.analysis.report import Finding
@@ -59,7 +60,7 @@ class _Report(msgspec.Struct):
 
 def write(name: str, cluster: bytes, report: bytes, frames: Iterable[bytes]) -> bytes:
     written = io.BytesIO()
-    with gzip.GzipFile(fileobj=written, mode="wb", compresslevel=6, mtime=0) as file:
+    with igzip.GzipFile(fileobj=written, mode="wb", mtime=0) as file:
         header = msgspec.json.encode(Header(FORMAT, name, __version__))
         file.writelines(line + b"\n" for lines in ((header, cluster, report), frames) for line in lines)
     return written.getvalue()

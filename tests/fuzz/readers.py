@@ -8,6 +8,7 @@ import json
 import os
 import sys
 import tempfile
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 
@@ -36,7 +37,8 @@ LONGEST = 24_000
 
 
 def any_file(data):
-    survives(lambda: read_files(data))
+    with suppress(Refused):  # Redaction may refuse what the reader took.
+        survives(lambda: read_files(data))
 
 
 def log(data):
@@ -46,7 +48,8 @@ def log(data):
             run(cluster)
         return cluster
 
-    survives(reading)
+    with suppress(Refused):
+        survives(reading)
 
 
 def export(data):

@@ -58,6 +58,7 @@ def test_the_file_is_the_truth_even_if_this_engine_would_decide_otherwise(server
         (lambda lines: lines[3].pop("tree"), "line 4: .* not in the quota tree"),
         (lambda lines: lines[3].update(start="yesterday"), "line 4: .* is not a time"),
         (lambda lines: lines[3].pop("before"), "line 4: no frame brings the workload"),
+        (lambda lines: lines[1]["objects"][0].update(kind="P\x7fd"), r"kind cannot be 'P\\x7fd'"),
         (lambda lines: lines[4].update(at=1e18), "line 5: .* beyond the calendar"),
         (lambda lines: lines[4].update(applied=[7]), "line 5: .* event that the Scenario does not have"),
         (lambda lines: lines[3]["balances"][0]["used"].pop(), "line 4: .* does not match its quotas"),

@@ -61,7 +61,7 @@ _UNQUOTED = re.compile(rb"\n[^>\n]")
 _QUOTATION = re.compile(rb"\n>[^\n]*+(?:\n>[^\n]*+)*+")
 _QUOTE_MARKS = re.compile(rb"\n(?:> ?)+")
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*[mK]")
-_INVISIBLE = re.compile("\N{ZERO WIDTH NO-BREAK SPACE}|\N{ZERO WIDTH SPACE}".encode())
+_ODD_SPACES = {"\N{ZERO WIDTH NO-BREAK SPACE}": b"", "\N{ZERO WIDTH SPACE}": b"", "\N{NO-BREAK SPACE}": b" "}
 # Pages and mail indent with no-break spaces, which are not UTF-8 once they are saved as Windows-1252.
 _UNREADABLE = "\N{REPLACEMENT CHARACTER}".encode()
 _GARBLED_INDENT = re.compile(rb"(?:\A|\n)[ -]*+%b(?:[ -]|%b)*+|:(?:%b)++" % ((_UNREADABLE,) * 3))
@@ -73,8 +73,10 @@ _LARGEST_SELECTION = 1 << 22
 def plain(data: bytes) -> bytes:
     """With plain newlines and spaces, and no colours."""
     if not data.isascii():
-        data = _INVISIBLE.sub(b"", data).replace("\N{NO-BREAK SPACE}".encode(), b" ")
-        data = _GARBLED_INDENT.sub(lambda gap: gap[0].replace(_UNREADABLE, b" "), data)
+        for odd, usual in _ODD_SPACES.items():
+            data = data.replace(odd.encode(), usual)
+        if _UNREADABLE in data:
+            data = _GARBLED_INDENT.sub(lambda gap: gap[0].replace(_UNREADABLE, b" "), data)
     if b"\r" in data:
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return _COLOUR.sub(b"", data) if b"\x1b" in data else data
