@@ -60,7 +60,7 @@ class _Report(msgspec.Struct):
 
 def write(name: str, cluster: bytes, report: bytes, frames: Iterable[bytes]) -> bytes:
     written = io.BytesIO()
-    with igzip.GzipFile(fileobj=written, mode="wb", mtime=0) as file:
+    with igzip.GzipFile(fileobj=written, mode="wb", mtime=0) as file:  # type: ignore[no-untyped-call]
         header = msgspec.json.encode(Header(FORMAT, name, __version__))
         file.writelines(line + b"\n" for lines in ((header, cluster, report), frames) for line in lines)
     return written.getvalue()
