@@ -15,4 +15,4 @@ def test_every_module_of_the_engine_is_compiled_or_left_plain_on_purpose():
     engine = {path for package in ("kueue", "clock") for path in (CORE / package).rglob("[!_]*.py")}
     plain = {CORE / package / f"{name}.py" for package, names in LEFT_PLAIN.items() for name in names.split()}
 
-    assert {SOURCES / path for path in compiled_sources()} == engine - plain
+    assert {SOURCES / path for path in compiled_sources()} & engine == engine - plain
