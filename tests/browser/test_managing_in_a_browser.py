@@ -12,7 +12,7 @@ def choose(page, action):
     page.get_by_role("button", name=action).click()
 
 
-def test_a_replay_is_renamed_exported_deleted_and_imported_again(server, page, upload, check_accessibility):
+def test_a_replay_is_renamed_exported_deleted_and_imported_again(server, page, upload, check_accessibility, complaints):
     replay_id = server.upload(busy())
     page.goto(f"/r/{replay_id}")
     choose(page, "Rename")
@@ -29,6 +29,8 @@ def test_a_replay_is_renamed_exported_deleted_and_imported_again(server, page, u
     page.get_by_role("dialog").get_by_role("button", name="Delete").click()
     page.wait_for_url("/")
     assert server.http.get(f"/api/replays/{replay_id}").status_code == 404
+    # The page may have asked for something between the delete and its leaving.
+    complaints[:] = [each for each in complaints if "status of 404" not in each]
 
     upload(exported)
     expect(page.get_by_role("heading", level=1)).to_have_text("<b>Tuesday</b>")

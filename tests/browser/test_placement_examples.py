@@ -38,10 +38,12 @@ def test_the_argo_example_shows_its_pods_its_five_options_and_its_node_table(pag
 
     page.get_by_role("button", name=re.compile(r"^pool-preference-sleep-large")).first.click()
     expect(panel).to_contain_text("0/9 nodes are available: 1 Insufficient cpu, 9 Insufficient memory.")
+    expect(panel).to_contain_text("sleep-large")
 
     page.get_by_role("region", name="Pods", exact=True).get_by_role("button", name=re.compile(r"^small-1\(0\)")).press(
         "Enter"
     )
+    expect(panel).not_to_contain_text("sleep-large")  # The last pod's panel has that button too.
     panel.get_by_role("button", name="Nodes against plugins").click()
     dialog = page.get_by_role("dialog")
     dialog.get_by_label("The state of the nodes").select_option("untouched")
