@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Event, Thread
 
-from replay.local.result import Progress, silent
+from scheduler_core.text.progress import Progress, silent
 
 _QUIET_SECONDS = 0.4  # A command that is done by then shows nothing, and never imports rich.
 _REFRESH_SECONDS = 0.1

@@ -5,12 +5,13 @@ from typing import Any
 
 from replay.local.files import PathName, read_paths
 from replay.local.replay import cycle_watcher
-from replay.local.result import Progress, Result, plain_data, silent
+from replay.local.result import Result, plain_data
 from scheduler_core.analysis.experiments.config_check.document import impact_document
 from scheduler_core.analysis.experiments.config_check.impact import Impact, impact_of
 from scheduler_core.intake import Refused
 from scheduler_core.objects.queues import ClusterQueue
 from scheduler_core.text.document import Document
+from scheduler_core.text.progress import Progress, silent
 from scheduler_core.text.wording import listed
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from replay.local.files import PathName, read_paths, read_text
 from replay.local.replay import run_with_progress
-from replay.local.result import Progress, Result, plain_data, silent
+from replay.local.result import Result, plain_data
 from scheduler_core.analysis.experiments.compare.comparison import Comparison, compare
 from scheduler_core.analysis.experiments.compare.document import comparison_document
 from scheduler_core.analysis.experiments.edits import ApplyYaml, CannotEdit
@@ -18,6 +18,7 @@ from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Refused
 from scheduler_core.kueue.releases import with_given_version
 from scheduler_core.text.document import Document, Items
+from scheduler_core.text.progress import Progress, silent
 from scheduler_core.text.wording import listed, printable
 
 

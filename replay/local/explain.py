@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from replay.local.files import PathName, read_paths
 from replay.local.replay import run_with_progress
-from replay.local.result import Progress, Result, plain_data, silent
+from replay.local.result import Result, plain_data
 from scheduler_core import nodes
 from scheduler_core.analysis.explain import Explanation
 from scheduler_core.analysis.explain import explain as explain_workload
@@ -28,6 +28,7 @@ from scheduler_core.objects.pods import Pod
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.text.document import Document, Section, Text
 from scheduler_core.text.links import plain
+from scheduler_core.text.progress import Progress, silent
 from scheduler_core.text.wording import first_few
 
 if TYPE_CHECKING:

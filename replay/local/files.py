@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import nullcontext, suppress
 from pathlib import Path
 
-from replay.local.result import Progress, silent
 from replay.storage import archive
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Refused, Source, read
 from scheduler_core.intake.files.encoding import as_text
 from scheduler_core.kueue.releases import with_given_version
 from scheduler_core.kueue.versions import UnreadableVersion, parse_version
+from scheduler_core.text.progress import Progress, silent
 
 PathName = str | os.PathLike[str]
 

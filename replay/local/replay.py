@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from replay.local.files import PathName, read_paths
-from replay.local.result import Progress, Result, plain_data, silent
+from replay.local.result import Result, plain_data
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Report
 from scheduler_core.analysis.run import Watcher, probed, run
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Refused
+from scheduler_core.text.progress import Progress, silent
 from scheduler_core.trace.frames import Frame, Options
 
 if TYPE_CHECKING:

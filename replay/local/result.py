@@ -1,20 +1,12 @@
 """What every answer can do: be data, be printed, and show itself in a notebook."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 if TYPE_CHECKING:
     from scheduler_core.text.document import Document
-
-# Is told what the work has come to, such as `Replaying cycle 120`. It may be called very often.
-Progress = Callable[[str], object]
-
-
-def silent(doing: str) -> None:
-    """The progress that shows nothing."""
 
 
 def plain_data(value: object) -> dict[str, Any]:

@@ -4,12 +4,13 @@ from functools import cached_property
 from typing import Any
 
 from replay.local.files import PathName, read_paths
-from replay.local.result import Progress, Result, plain_data, silent
+from replay.local.result import Result, plain_data
 from scheduler_core.analysis.experiments.upgrade import comparing
 from scheduler_core.analysis.experiments.upgrade.document import upgrade_document
 from scheduler_core.intake import Refused
 from scheduler_core.kueue.versions import UnreadableVersion, parse_version
 from scheduler_core.text.document import Document
+from scheduler_core.text.progress import Progress, silent
 from scheduler_core.text.wording import listed
 
 

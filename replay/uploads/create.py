@@ -21,9 +21,10 @@ from scheduler_core.intake import Refused
 log = logging.getLogger(__name__)
 
 # Fifty uploads at once must not mean fifty readers, each with its memory limit.
-_readers = threading.BoundedSemaphore(max(4, os.cpu_count() or 1))
+_MOST_READERS = max(4, os.cpu_count() or 1)
+_readers = threading.BoundedSemaphore(_MOST_READERS)
 # Big uploads leave two of them to the small ones, since somebody may be on call.
-_big_readers = threading.BoundedSemaphore(max(4, os.cpu_count() or 1) - 2)
+_big_readers = threading.BoundedSemaphore(_MOST_READERS - 2)
 _BIG_BYTES = 4_000_000
 
 

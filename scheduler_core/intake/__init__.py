@@ -6,7 +6,7 @@ does not need. `assembly` then turns jobs into Workloads and notices what is mis
 """
 
 import gc
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO, NamedTuple
 
@@ -19,6 +19,7 @@ from scheduler_core.intake.files.json_reader import NotJson, read_json_documents
 from scheduler_core.intake.problems import Place, Refused, Remarks, too_much
 from scheduler_core.objects import Object
 from scheduler_core.objects.scenario import ScenarioSpec
+from scheduler_core.text.progress import Progress, silent
 from scheduler_core.trace.assumptions import Assumption
 
 __all__ = ["Edits", "Refused", "Source", "read", "read_edits", "read_json", "read_object"]
@@ -36,9 +37,7 @@ class Edits(NamedTuple):
     assumptions: list[Assumption]
 
 
-def read(
-    sources: Iterable[Source], kueue: str | None = None, progress: Callable[[str], object] = lambda _: None
-) -> Cluster:
+def read(sources: Iterable[Source], kueue: str | None = None, progress: Progress = silent) -> Cluster:
     """Any number of files in any form. `kueue` names the release to follow. Raises Refused and UnreadableVersion."""
     collected = Collected(Remarks(), progress)
     with _reading():

@@ -5,7 +5,6 @@ of the files. Nothing here looks across objects, except to notice one that comes
 """
 
 from collections import Counter
-from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
@@ -30,6 +29,7 @@ from scheduler_core.objects.meta import Time
 from scheduler_core.objects.pods import Pod
 from scheduler_core.objects.times import parse_time
 from scheduler_core.objects.workloads import Workload
+from scheduler_core.text.progress import Progress, silent
 from scheduler_core.text.wording import clipped, printable
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ class Placed(NamedTuple):
 
 
 class Collected:
-    def __init__(self, remarks: Remarks, progress: Callable[[str], object] = lambda _: None) -> None:
+    def __init__(self, remarks: Remarks, progress: Progress = silent) -> None:
         self.remarks = remarks
         self.progress = progress
         self.entries: dict[tuple[str, str], Placed] = {}  # By kind and key, in the order of the files.

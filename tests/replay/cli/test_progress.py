@@ -6,7 +6,7 @@ import sys
 
 import cyclescope
 from replay.cli.progress import progress_line
-from replay.local.result import silent
+from scheduler_core.text.progress import silent
 from tests.kit.files import ITEMS
 
 

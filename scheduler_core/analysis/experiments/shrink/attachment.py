@@ -1,7 +1,7 @@
 """A shrunk cluster as the texts that go into a bug report: the dump, a summary in Markdown, and manifests."""
 
 import shlex
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from io import BytesIO
 
 from msgspec.structs import replace
@@ -28,6 +28,7 @@ from scheduler_core.objects.scenario import ScenarioSpec
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.text import markdown
 from scheduler_core.text.document import Block, Command, Document, Items, Section, Table, Text
+from scheduler_core.text.progress import Progress, silent
 from scheduler_core.text.wording import amounts, counted
 from scheduler_core.trace.frames import Record
 
@@ -50,7 +51,7 @@ def attachment_for(
     subject: Finding | str,
     redacted: bool = False,
     file_name: str = FILE_NAME,
-    progress: Callable[[str], object] = lambda _: None,
+    progress: Progress = silent,
 ) -> Attachment:
     """For a finding, or a workload's name. Raises CannotShrink.
 

@@ -1,6 +1,6 @@
 """One cluster under its own release and under another, with the behaviour behind each difference."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from typing import Literal
 
 from msgspec import field
@@ -19,6 +19,7 @@ from scheduler_core.kueue.compatibility import Dropped, dropped_in
 from scheduler_core.kueue.releases import changed_behaviours, followed, with_given_version
 from scheduler_core.kueue.versions import Version
 from scheduler_core.objects.queues import WorkloadPriorityClass
+from scheduler_core.text.progress import Progress, silent
 from scheduler_core.text.wording import counted
 from scheduler_core.trace.frames import Frame, Record
 
@@ -63,7 +64,7 @@ class Upgrade(Record, frozen=True, omit_defaults=False):
     cautions: list[str]
 
 
-def upgrade(cluster: Cluster, to: Version, progress: Callable[[str], object] = lambda _: None) -> Upgrade:
+def upgrade(cluster: Cluster, to: Version, progress: Progress = silent) -> Upgrade:
     """A cluster with a history is replayed onward from its dump."""
     own, changed = followed(cluster), changed_behaviours(cluster, to.release)
     progress(f"Replaying Kueue {own.release.name}")
@@ -145,9 +146,7 @@ def _cautions(cluster: Cluster, to: Version) -> list[str]:
 class _Observer:
     """Reads, from a replay between the two releases, the things in which those two differ."""
 
-    def __init__(
-        self, old: Replayed, comparison: Comparison, findings: list[Finding], progress: Callable[[str], object]
-    ) -> None:
+    def __init__(self, old: Replayed, comparison: Comparison, findings: list[Finding], progress: Progress) -> None:
         self._old, self._comparison, self._findings, self._progress = old, comparison, findings, progress
         self._cost = self._replays = 0
 
