@@ -14,23 +14,29 @@ from replay import __version__  # First: importing `replay` switches to the comp
 from replay.local.check import CheckResult, check
 from replay.local.diff import DiffResult, diff
 from replay.local.explain import ExplainResult, explain
+from replay.local.plan import PlanResult, plan
 from replay.local.replay import ReplayResult, replay
 from replay.local.result import Result
 from replay.local.upgrade import UpgradeResult, upgrade
+from replay.local.usage import UsageResult, usage
 from scheduler_core.intake import Refused
 
 __all__ = [
     "CheckResult",
     "DiffResult",
     "ExplainResult",
+    "PlanResult",
     "Refused",
     "ReplayResult",
     "Result",
     "UpgradeResult",
+    "UsageResult",
     "__version__",
     "check",
     "diff",
     "explain",
+    "plan",
     "replay",
     "upgrade",
+    "usage",
 ]

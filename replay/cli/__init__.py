@@ -16,6 +16,8 @@ COMMANDS = {
     "up": ("up", "start the web server and a worker on this machine"),
     "replay": ("replay", "replay a dump, manifests or logs in the terminal"),
     "explain": ("explain", "say why a job is pending, was preempted or got its flavor"),
+    "usage": ("usage", "say what each team used, and how long it waited"),
+    "plan": ("plan", "say who would gain and who would pay with other quotas"),
     "diff": ("diff", "compare the replays of two inputs"),
     "upgrade": ("upgrade", "say what another release of Kueue changes"),
     "check": ("check", "say what a folder of configuration would do to a cluster, for CI"),

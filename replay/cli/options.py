@@ -1,4 +1,4 @@
-"""Options that every command which replays has."""
+"""Options that several commands have."""
 
 import argparse
 
@@ -12,6 +12,12 @@ def add_kueue_option(parser: argparse.ArgumentParser) -> None:
         metavar="VERSION",
         help=f"follow this release of Kueue, such as v0.17.8 or main (default: the input's, or else {ASSUMED.name})",
     )
+
+
+def add_window_options(parser: argparse.ArgumentParser) -> None:
+    times = "a time such as 2026-01-01T03:00:00Z, a date, or a span such as 2d before the record's end"
+    parser.add_argument("--from", dest="start", metavar="T", help=f"where the window begins: {times}")
+    parser.add_argument("--to", dest="end", metavar="T", help="where it ends (default: the whole record)")
 
 
 def _version(text: str) -> str:

@@ -15,10 +15,11 @@ if TYPE_CHECKING:
     from scheduler_core.text.document import Document
 
 
-def add_format_options(parser: argparse.ArgumentParser, what: str) -> None:
+def add_format_options(parser: argparse.ArgumentParser, what: str) -> "argparse._MutuallyExclusiveGroup":
     formats = parser.add_mutually_exclusive_group()
     formats.add_argument("--json", action="store_true", help=f"print the {what} as JSON")
     formats.add_argument("--markdown", action="store_true", help="print the answer as Markdown, for an issue or a chat")
+    return formats
 
 
 def print_result(result: Result, args: argparse.Namespace) -> None:

@@ -18,6 +18,7 @@ from scheduler_core.intake.redaction.decisions import refuse_other_decisions
 from scheduler_core.intake.redaction.redactor import Redaction
 from scheduler_core.intake.writing import documents, to_yaml
 from scheduler_core.objects.configuration import Configuration
+from scheduler_core.text.spreadsheet import cell
 from scheduler_core.text.wording import printable, some_names
 
 
@@ -52,17 +53,11 @@ def run(args: argparse.Namespace) -> int:
         if args.key:
             pairs = sorted((alias, name) for name, alias in redaction.names.items() if alias != name)
             key = files.enter_context(new_file(args.key, args.force, private=True))
-            key.write("".join(f"{_cell(alias)}\t{_cell(name)}\n" for alias, name in pairs).encode())
+            key.write("".join(f"{cell(alias)}\t{cell(name)}\n" for alias, name in pairs).encode())
             key.flush()
         output = files.enter_context(new_file(args.output, args.force)) if args.output else sys.stdout.buffer
         output.write(text.encode())
     return 0
-
-
-def _cell(text: str) -> str:
-    """A spreadsheet runs a cell that starts like a formula, even inside quotes, unless an apostrophe comes first."""
-    text = printable(text)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@", '"', "'")) else text
 
 
 def _losses(given: Cluster) -> Iterator[str]:

@@ -53,6 +53,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="TO",
         help="start in the past: at 'start', a recorded cycle, an RFC 3339 time, or a span such as 10m before the end",
     )
+    add("--estimate", action="store_true", help="carry on past the first finish, with run times estimated from history")
     parser.set_defaults(refuse=parser.error)
 
 
@@ -74,7 +75,7 @@ def run(args: argparse.Namespace) -> int:
     else:
         print_result(result, args)
         if not args.markdown:
-            _print_next_steps(result.typed_report, args.suggest, result.leaves_out_details)
+            _print_next_steps(result, args.suggest)
     return _status(result.typed_report, args.fail_on, "")
 
 
@@ -86,7 +87,7 @@ def _keep_until_exit(result: object) -> None:
 
 
 def _options(args: argparse.Namespace) -> dict[str, Any]:
-    return {"suggest": args.suggest, "details": args.details, "full": args.full, "cap": args.cap, "rewind": args.rewind}
+    return {name: getattr(args, name) for name in ("suggest", "details", "full", "cap", "rewind", "estimate")}
 
 
 def _run_batch(args: argparse.Namespace) -> int:
@@ -113,9 +114,14 @@ def _run_batch(args: argparse.Namespace) -> int:
     return FOUND if FOUND in statuses else max(statuses)
 
 
-def _print_next_steps(report: Report, searched_for_fixes: bool, is_brief: bool) -> None:
+def _print_next_steps(result: ReplayResult, searched_for_fixes: bool) -> None:
+    report = result.typed_report
     steps = ["To see why one waits: cyclescope explain NAME FILE..."] if report.final.waiting and report.cycles else []
-    if is_brief:
+    if result.has_record:
+        steps.append("To see what each team used, and how long it waited: cyclescope usage FILE...")
+    if result.can_estimate:
+        steps.append("To carry on with estimated run times: add --estimate.")
+    if result.leaves_out_details:
         steps.append("To see the findings and the assumptions in full: add --details.")
     if report.ending == "cap":
         steps.append("To replay further: raise --cap.")

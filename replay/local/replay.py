@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from replay.local.files import PathName, read_paths
 from replay.local.result import Result, plain_data
+from scheduler_core.analysis.inventory import has_record
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Report
 from scheduler_core.analysis.run import Watcher, probed, run
@@ -55,6 +56,20 @@ class ReplayResult(Result):
 
         return not self._details and is_big(self._replayed.input)
 
+    @property
+    def has_record(self) -> bool:
+        """Whether the input tells of workloads that came and went, for `usage` and `plan`."""
+        return has_record(self._replayed.input)
+
+    @property
+    def can_estimate(self) -> bool:
+        """Whether `estimate` would carry it further."""
+        if not self.has_record or not self.typed_report.final.waiting:
+            return False
+        from scheduler_core.analysis.forecast.present import can_carry_on
+
+        return can_carry_on(self._replayed.input)
+
     def explain(self, name: str, *, cycle: int | None = None, suggest: bool = False) -> "ExplainResult":
         """As `cyclescope.explain`, but without replaying again."""
         from replay.local.explain import explain_in
@@ -69,6 +84,7 @@ def replay(
     full: bool = False,
     cap: int | None = None,
     rewind: str | int | None = None,
+    estimate: bool = False,
     kueue: str | None = None,
     progress: Progress = silent,
 ) -> ReplayResult:
@@ -80,6 +96,7 @@ def replay(
         full: List every cycle and every node tried, with nothing folded.
         cap: Stop after this many cycles.
         rewind: Start in the past: at "start", a recorded cycle, an RFC 3339 time, or a span such as "10m".
+        estimate: Carry on past the first finish, with run times that are estimated from the input's history.
         kueue: Follow this release of Kueue, such as "v0.17.8" or "main", whatever the input says.
         progress: Called with a few words about what is being done.
 
@@ -93,6 +110,7 @@ def replay(
         full=full,
         cap=cap,
         rewind=rewind,
+        estimate=estimate,
         progress=progress,
     )
 
@@ -105,11 +123,17 @@ def replay_cluster(
     full: bool = False,
     cap: int | None = None,
     rewind: str | int | None = None,
+    estimate: bool = False,
     probes: bool = True,
     progress: Progress = silent,
 ) -> ReplayResult:
-    if rewind is not None:
-        cluster = _rewound(cluster, str(rewind))
+    rewound = None if rewind is None else _rewound(cluster, str(rewind))
+    if estimate:
+        from scheduler_core.analysis.forecast.present import carried_on
+
+        cluster = carried_on(cluster, rewound)
+    elif rewound is not None:
+        cluster = rewound
     if cap is not None:
         if cap < 1:
             raise Refused(f"The cap must be at least 1 cycle, and not {cap}.")

@@ -92,7 +92,9 @@ def _supposed(cluster: Cluster, settings: Settings) -> Iterator[Row]:
     yield "requeueSeconds", str(settings.requeue_seconds), "assumed: the release's delay" if is_usual else _SCENARIO
     if scenario.run_seconds:
         yield "Run times", f"for {counted(len(scenario.run_seconds), 'workload')}", _SCENARIO
-    name = "Other run times" if scenario.run_seconds else "Run times"
+    if drawn := len(scenario.estimated_run_seconds):
+        yield "Run times", f"for {counted(drawn, 'workload')}", "estimated: drawn from the record"
+    name = "Other run times" if scenario.run_seconds or drawn else "Run times"
     if scenario.other_run_seconds is None:
         yield name, "for ever", "assumed: a dump does not say"
     else:

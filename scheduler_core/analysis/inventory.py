@@ -8,6 +8,7 @@ import msgspec
 
 from scheduler_core.cluster import Cluster
 from scheduler_core.kueue.charging import Charge, Charger
+from scheduler_core.kueue.controller.arrivals import is_finished
 from scheduler_core.kueue.settings import Settings, settings_for
 from scheduler_core.objects import Object
 from scheduler_core.objects.configuration import Configuration
@@ -104,6 +105,11 @@ def every_version(cluster: Cluster) -> list[Object]:
 def first_workloads(cluster: Cluster) -> dict[str, Workload]:
     """Each workload as it first appears, by key."""
     return {item.key: item for item in reversed(every_version(cluster)) if isinstance(item, Workload)}
+
+
+def has_record(cluster: Cluster) -> bool:
+    """Whether it tells of workloads that came and went."""
+    return cluster.history is not None or any(map(is_finished, cluster.all(Workload)))
 
 
 def local_queue_of(workload: Workload) -> str:

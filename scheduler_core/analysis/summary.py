@@ -108,7 +108,7 @@ def end_state(cluster: Cluster, timeline: Timeline, messages: Mapping[str, str] 
     if evicted:
         rows = [_evicted(timeline, key) for key in evicted[:MOST_EVICTED]]
         sections.append(Section("Evicted", [WorkloadList(rows, len(evicted) - len(rows))], id="evicted"))
-    return Document(_headline(timeline), list(_counts(cluster, timeline)), sections=sections)
+    return Document(_headline(cluster, timeline), list(_counts(cluster, timeline)), sections=sections)
 
 
 def input_sections(cluster: Cluster, assumptions: Iterable[object]) -> list[Section]:
@@ -134,15 +134,26 @@ def _most_first(counts: dict[str, int]) -> dict[str, int]:
     return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
 
 
-def _headline(timeline: Timeline) -> str:
+def _headline(cluster: Cluster, timeline: Timeline) -> str:
     cycles, span = cycle_count(timeline), duration(_seconds(timeline))
     if timeline.ending is None:
         return f"So far: {counted(cycles, 'cycle')} ({span})."
     if timeline.ending.reason == "settled" and not cycles:
-        return "Nothing is ready to be scheduled, so the simulated replay runs no cycle."
+        finished = sum(map(is_finished, cluster.all(Workload)))
+        past = f" The input records {counted(finished, 'finished workload')}: see their usage." if finished else ""
+        return f"Nothing is ready to be scheduled, so the simulated replay runs no cycle.{past}"
     is_stuck = timeline.endless is not None and next_decision(timeline, timeline.endless.cycle) is None
     ending = outcomes.ending("stuck" if is_stuck else timeline.ending.reason, cycles, span)
-    return f"The {'recording' if timeline.recorded else 'simulated replay'} {ending}."
+    if timeline.recorded:
+        return f"The recording {ending}."
+    phases = {lane.steps[-1].phase for lane in timeline.lanes.values()}
+    awaits_a_finish = (is_stuck or timeline.ending.reason == "settled") and {"running", "waiting"} <= phases
+    sequel = " It shows only what happens until a running job finishes." if awaits_a_finish else ""
+    if cluster.scenario.estimated_run_seconds:
+        return f"With estimated run times, the replay {ending}."
+    if cluster.scenario.has_run_times and sequel:
+        sequel = " The jobs that still run have no run time, so it shows nothing of what follows their finish."
+    return f"The simulated replay {ending}.{sequel}"
 
 
 def _seconds(timeline: Timeline) -> float:

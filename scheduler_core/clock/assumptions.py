@@ -36,13 +36,14 @@ def clock_assumptions(cluster: Cluster, start: float, settings: Settings) -> lis
             f"inadmissible workloads are tried again {retry} quota is freed.",
         )
     )
-    timed = len(scenario.run_seconds)
+    timed, drawn = len(scenario.run_seconds), len(scenario.estimated_run_seconds)
     span = "ever" if scenario.other_run_seconds is None else f"{scenario.other_run_seconds:,} s"
+    known = [f"given for {timed:,}"] * bool(timed) + [f"estimated for {drawn:,}"] * bool(drawn)
     found.append(
         Assumption(
             "run-times",
-            f"Run times are given for {timed:,} of the workloads; any others run for {span}."
-            if timed
+            f"Run times are {' and '.join(known)} of the workloads; any others run for {span}."
+            if known
             else f"Workloads run for {span} once they are admitted.",
         )
     )

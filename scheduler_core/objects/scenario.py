@@ -32,6 +32,8 @@ class ScenarioSpec(NodeScenario, kw_only=True, frozen=True):
     requeue_seconds: Count | None = None  # By default as the release has it: read `Settings.requeue_seconds`.
     run_seconds: dict[str, Count] = {}
     other_run_seconds: Count | None = None  # Of each workload that `run_seconds` does not name.
+    # Drawn from a history, for the workloads that those two leave. A run that is under way counts from its reservation.
+    estimated_run_seconds: dict[str, Count] = {}
     never_ready: tuple[str, ...] = ()
     ready_seconds: dict[str, Count] = {}  # From admission until the pods are ready.
     other_ready_seconds: Count = 0
@@ -46,6 +48,10 @@ class ScenarioSpec(NodeScenario, kw_only=True, frozen=True):
     remedies: tuple[Word, ...] = ()
     # Rows of `scheduler_core.kueue.releases.BEHAVIOURS`, switched on or off whatever the release.
     behaviours: dict[Word, bool] = {}
+
+    @property
+    def has_run_times(self) -> bool:
+        return bool(self.run_seconds or self.estimated_run_seconds) or self.other_run_seconds is not None
 
 
 class Scenario(Resource, kw_only=True, frozen=True):

@@ -86,7 +86,7 @@ _WHY_PREEMPTED = {
 _ENDINGS = {
     "settled": "settles after {}",
     "repeats": "never settles: {} prove that it repeats for ever",
-    "stuck": "is stuck after {}: the same workloads would be tried in vain for ever",
+    "stuck": "is stuck after {}: the same workloads are tried in vain over and over",
     "max-cycles": "stops after {}, as its Scenario asks",
     "cap": "hits its cap after {}, with more to come",
     "recorded": "covers {}",

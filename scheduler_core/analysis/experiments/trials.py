@@ -141,7 +141,7 @@ def only(cluster: Cluster, objects: Iterable[Object]) -> Cluster:
         never_ready=tuple(key for key in scenario.never_ready if key in keys),
         **{
             name: {key: value for key, value in getattr(scenario, name).items() if key in keys}
-            for name in ("run_seconds", "ready_seconds", "check_answers", "submit_at")
+            for name in ("run_seconds", "estimated_run_seconds", "ready_seconds", "check_answers", "submit_at")
         },
     )
 

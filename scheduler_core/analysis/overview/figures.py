@@ -1,7 +1,7 @@
 """The overview as data. It is of one resource, in the units of a report's `requests`, at the end of the replay."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from scheduler_core.analysis.capacity import capacity, nodes_of
 from scheduler_core.analysis.explain.case import Scene, scene_at
@@ -74,7 +74,7 @@ class Overview(Record, frozen=True, omit_defaults=False):
 def is_big(cluster: Cluster) -> bool:
     """Whether its overview says more at a glance than its timeline. Where a Scenario tells a story, it does not."""
     scenario = cluster.scenario
-    if scenario.events or scenario.run_seconds or scenario.other_run_seconds or any(scenario.submit_at.values()):
+    if scenario.events or scenario.has_run_times or any(scenario.submit_at.values()):
         return False
     has_quota = any(queue.spec.resource_groups for queue in cluster.all(ClusterQueue))
     return has_quota and sum(not is_finished(each) for each in cluster.all(Workload)) >= BIG
@@ -89,7 +89,7 @@ def overview_of(replayed: Replayed) -> Overview:
     playhead, timeline = replayed.end, replayed.timeline
     scene = scene_at(replayed, playhead)
     tree, held = scene.situation.tree()[0], HeldQuota(playhead)
-    resource, now = _main_resource(tree), (parse_time(playhead.start) if playhead.start else 0) + playhead.at
+    resource, now = main_resource(tree), (parse_time(playhead.start) if playhead.start else 0) + playhead.at
     groups = _groups(replayed, scene, resource, now)
     total, flavors = _pools(Inventory(replayed.cluster, playhead.applied), tree, held, resource)
     return Overview(
@@ -104,9 +104,9 @@ def overview_of(replayed: Replayed) -> Overview:
     )
 
 
-def _main_resource(tree: tuple[TreeNode, ...]) -> str:
+def main_resource(tree: tuple[TreeNode, ...], held: Iterable[str] = ()) -> str:
     """GPUs if there are any, and else the device, or failing that the resource, that most queues have quota for."""
-    counts = Counter(quota.resource for node in tree for quota in node.quotas if quota.nominal)
+    counts = Counter(quota.resource for node in tree for quota in node.quotas if quota.nominal) or Counter(list(held))
     return min(counts, key=lambda name: (unit(name) != "GPUs", not is_device(name), -counts[name], name), default="cpu")
 
 

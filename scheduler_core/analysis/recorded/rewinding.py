@@ -11,6 +11,7 @@ from statistics import median
 
 from msgspec.structs import replace
 
+from scheduler_core.analysis.recorded.moments import TIMES, time_named
 from scheduler_core.analysis.recorded.reconstruct.cutoff import Cutoff, Moment, divide_at
 from scheduler_core.analysis.recorded.reconstruct.past import Past, Turn, Walk
 from scheduler_core.analysis.recorded.reconstruct.restoring import before_stop, stopped_at
@@ -19,11 +20,11 @@ from scheduler_core.clock.agenda import start_of
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.queues import ClusterQueue
 from scheduler_core.objects.scenario import Event, ScenarioSpec
-from scheduler_core.objects.times import format_time, parse_duration, parse_time
+from scheduler_core.objects.times import format_time
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.trace.assumptions import Assumption
 
-MOMENTS = "`start`, the number of a recorded cycle, a time such as 2026-01-01T03:00:00Z, or a span such as 10m"
+MOMENTS = f"`start`, the number of a recorded cycle, {TIMES}"
 
 
 class CannotRewind(ValueError):
@@ -90,7 +91,7 @@ def _find_moment(past: Past, to: str) -> Moment:
         return _before_cycle(past, int(text))
     first, end = sources.reach
     try:
-        at = parse_time(text) if ":" in text else end - parse_duration(text.removeprefix("-"))
+        at = time_named(text, end)
     except ValueError:
         raise CannotRewind(f"{to!r} is no moment to rewind to. Give {MOMENTS}.") from None
     if not first <= at <= end:

@@ -155,7 +155,7 @@ def _events(
 def with_workload_keys(scenario: ScenarioSpec, objects: Iterable[Object], remarks: Remarks) -> ScenarioSpec:
     """A Scenario may name a workload by its job, and may leave the namespace out."""
     named = {*scenario.run_seconds, *scenario.never_ready, *scenario.check_answers, *scenario.submit_at}
-    named.update(scenario.ready_seconds)
+    named.update(scenario.ready_seconds, scenario.estimated_run_seconds)
     known: dict[str, Object] = {}
     for event in scenario.events:
         if event.apply is None:
@@ -196,6 +196,7 @@ def with_workload_keys(scenario: ScenarioSpec, objects: Iterable[Object], remark
     return replace(
         scenario,
         run_seconds=rekeyed(scenario.run_seconds),
+        estimated_run_seconds=rekeyed(scenario.estimated_run_seconds),
         ready_seconds=rekeyed(scenario.ready_seconds),
         check_answers=rekeyed(scenario.check_answers),
         submit_at=rekeyed(scenario.submit_at),

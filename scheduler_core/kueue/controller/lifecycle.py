@@ -54,6 +54,7 @@ class Controller:
         self._check_seconds: int = scenario.check_seconds
         self._run_seconds: dict[str, int] = scenario.run_seconds
         self._other_run_seconds: int | None = scenario.other_run_seconds
+        self._estimated_run_seconds: dict[str, int] = scenario.estimated_run_seconds
         self._answers_left = {key: list(answers) for key, answers in scenario.check_answers.items()}
         self.scenario = scenario
 
@@ -205,6 +206,8 @@ class Controller:
         seconds = self._run_seconds.get(workload.key, self._other_run_seconds)
         if seconds is not None:
             self.finish_by(workload, self.now + seconds, False)
+        elif (whole := self._estimated_run_seconds.get(workload.key)) is not None:
+            self.finish_by(workload, max(workload.reserved_at + whole, self.now), False)
 
     def finish_by(self, workload: WorkloadState, at: int, is_deadline: bool) -> None:
         if at < workload.finish_at:

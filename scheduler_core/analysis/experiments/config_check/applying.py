@@ -44,13 +44,16 @@ class Applied(NamedTuple):
     notes: list[str]
 
 
-def apply_folder(dump: Cluster, folder: Cluster) -> Applied:
-    """A release that was given for the dump holds on both sides."""
-    before = replace(dump, history=None)
-    if folder.installation.release:
+def apply_folder(dump: Cluster, folder: Cluster, is_whole: bool = True) -> Applied:
+    """A release that was given for the dump holds on both sides.
+
+    Unless it `is_whole`, the folder holds only changes: nothing is deleted, and it may bring nodes.
+    """
+    before, skipped = replace(dump, history=None), _STATE if is_whole else ("Workload",)
+    if folder.installation.release and (is_whole or followed(before).source == "assumed"):
         before = with_detected_version(before, folder.installation.release)
     live = {identity(item): item for item in before.objects}
-    wanted = {identity(item): item for item in _wanted(before, folder)}
+    wanted = {identity(item): item for item in _wanted(before, folder, skipped)}
     selected = _selected_labels([*live.values(), *wanted.values()])
     changes, edited = list[ObjectChange](), dict[Identity, Object]()
     for name, item in wanted.items():
@@ -61,7 +64,7 @@ def apply_folder(dump: Cluster, folder: Cluster) -> Applied:
         if fields or (old is None and not isinstance(item, Configuration)):
             changes.append(ObjectChange(_label(name), "edited" if fields else "created", fields))
             edited[name] = item if old is None else _as_edit_of(old, item)
-    kinds = {kind for kind, _ in wanted}.difference(_NEVER_PRUNED)
+    kinds = {kind for kind, _ in wanted}.difference(_NEVER_PRUNED) if is_whole else set()
     gone = [
         name for name, item in live.items() if name[0] in kinds and name not in wanted and _is_kept_in_git(item, dump)
     ]
@@ -74,18 +77,20 @@ def apply_folder(dump: Cluster, folder: Cluster) -> Applied:
             changes.append(ObjectChange("Kueue", "edited", [f"release: {release.version.name} to {version}"]))
             after = upgraded
     changes.sort(key=lambda change: (change.action != "deleted", change.object))
-    return Applied(before, after, changes, list(_notes(dump, folder, live.keys() & wanted.keys())))
+    return Applied(
+        before, after, changes, [*(_strangers(folder, live) if is_whole else ()), *_notes(dump, folder, skipped)]
+    )
 
 
 def _label(name: Identity) -> str:
     return "/".join(filter(None, name))
 
 
-def _wanted(dump: Cluster, folder: Cluster) -> Iterator[Object]:
+def _wanted(dump: Cluster, folder: Cluster, skipped: tuple[str, ...]) -> Iterator[Object]:
     for item in folder.objects:
         if isinstance(item, Configuration):
             yield _configuration(dump, folder)
-        elif item.kind not in _STATE and STAND_IN not in item.metadata.annotations:
+        elif item.kind not in skipped and STAND_IN not in item.metadata.annotations:
             yield item
 
 
@@ -117,7 +122,7 @@ def _edited_fields(old: Object, new: Object, selected: set[str]) -> list[str]:
 def _as_edit_of(old: Object, new: Object) -> Object:
     """An edit leaves the object's status, and what the API server wrote in its metadata."""
     kept: dict[str, Any] = {"metadata": replace(old.metadata, labels=new.metadata.labels)}
-    if (status := getattr(old, "status", None)) is not None:
+    if old.kind not in _STATE and (status := getattr(old, "status", None)) is not None:
         kept["status"] = status
     return replace(new, **kept)
 
@@ -168,12 +173,15 @@ def _in_use(objects: list[Object]) -> Iterator[Identity]:
             yield "Topology", item.spec.topology_name
 
 
-def _notes(dump: Cluster, folder: Cluster, shared: set[Identity]) -> Iterator[str]:
-    if folder.all(ClusterQueue) and not any(kind == "ClusterQueue" for kind, _ in shared):
+def _strangers(folder: Cluster, live: dict[Identity, Object]) -> Iterator[str]:
+    if folder.all(ClusterQueue) and not any(identity(each) in live for each in folder.all(ClusterQueue)):
         yield "None of the folder's ClusterQueues is in the dump. Is the dump redacted, or of another cluster?"
+
+
+def _notes(dump: Cluster, folder: Cluster, skipped: tuple[str, ...]) -> Iterator[str]:
     if dump.reading.configuration == "assumed" and folder.reading.configuration != "assumed":
         yield "The dump lacks Kueue's Configuration, so the folder's is compared with an assumed one."
-    state = [kind for kind in _STATE if any(item.kind == kind for item in folder.objects)]
+    state = [kind for kind in skipped if any(item.kind == kind for item in folder.objects)]
     left_out = [counted(sum(item.kind == kind for item in folder.objects), kind) for kind in state]
     if replace(folder.scenario, submit_at={}, kueue_version=None) != ScenarioSpec():
         left_out.append("its Scenario")

@@ -62,10 +62,10 @@ def _lists(impact: Impact) -> Iterator[tuple[str, list[str]]]:
     yield "Findings that are gone", [each.title for each in impact.gone_findings]
     yield "What the replay cannot tell", impact.doubts
     changed = [(each, names(impact.users.get(each.object, []))) for each in impact.changes]
-    yield "What changes", [line for change, users in changed for line in _change_lines(change, users)]
+    yield "What changes", [line for change, users in changed for line in change_lines(change, users)]
 
 
-def _change_lines(change: ObjectChange, users: list[str]) -> list[str]:
+def change_lines(change: ObjectChange, users: list[str]) -> list[str]:
     subject = change.object.replace("/", " ", 1)
     if change.action == "edited":
         return [f"{subject}, {field}" for field in change.fields]

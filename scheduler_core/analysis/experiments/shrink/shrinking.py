@@ -66,7 +66,7 @@ def shrink(cluster: Cluster, kept: Kept, budget: int = BUDGET, progress: Progres
 def _endless(cluster: Cluster, kept: KeptFinding) -> tuple[Cluster, KeptFinding]:
     """The loop without what ends it: the Scenario's last cycle, then the run times, then the later events."""
     unbounded = with_scenario(cluster, max_cycles=None)
-    unending = with_scenario(unbounded, run_seconds={}, other_run_seconds=None)
+    unending = with_scenario(unbounded, run_seconds={}, estimated_run_seconds={}, other_run_seconds=None)
     events, allowance = cluster.scenario.events, try_out(cluster).allowance
     earlier = (with_scenario(unending, events=_first(events, count)) for count in [*_halvings(len(events) - 1), 0])
     for variant in chain([unbounded, unending], earlier):

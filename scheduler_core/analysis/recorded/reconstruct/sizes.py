@@ -4,6 +4,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from scheduler_core.analysis.inventory import local_queue_of
 from scheduler_core.analysis.recorded.reconstruct.sources import Sources
 from scheduler_core.cluster import Cluster
 from scheduler_core.kueue.charging import Charger
@@ -48,6 +49,9 @@ class Sizes:
 
     def queue_of(self, key: str) -> str:
         return self._cluster_queues.get(key) or self._routes.get(self._route(key), "")
+
+    def route_of(self, workload: Workload) -> str:
+        return self._routes.get(local_queue_of(workload), "")
 
     def local_queue_of(self, key: str) -> str:
         namespace, queue = key.partition("/")[0], self.queue_of(key)
