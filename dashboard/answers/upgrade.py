@@ -27,7 +27,7 @@ def _params(request: HttpRequest, replay: Replay) -> jobs.Params:
         raise Problem(str(error)) from None
 
 
-def _context(replay: Replay, params: jobs.Params) -> dict[str, Any]:
+def _context(replay: Replay, params: jobs.Params, data: object) -> dict[str, Any]:
     cluster = store.cluster(replay)
     names = dict.fromkeys([*(each.name for each in reversed(RELEASES)), params["to"]])
     return {"own": followed(cluster).label, "releases": list(names), "can_fork": cluster.history is None}

@@ -1,5 +1,12 @@
+from django.urls import path
+
+from dashboard.answers import changes, history
 from dashboard.answers.upgrade import UPGRADE
 
-QUESTIONS = (UPGRADE,)
+QUESTIONS = (UPGRADE, history.USAGE, history.STARTS, history.PLAN, changes.CHECK)
 
-urlpatterns = [route for question in QUESTIONS for route in question.routes()]
+urlpatterns = [
+    *(route for question in QUESTIONS for route in question.routes()),
+    path("api/replays/<replay:replay_id>/usage.csv", history.as_csv, name="usage-csv"),
+    path("api/replays/<replay:replay_id>/changes", changes.create, name="changes"),
+]

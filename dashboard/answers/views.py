@@ -9,12 +9,18 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import URLPattern, path, reverse
 
-from dashboard.responses import json_response
+from dashboard.responses import Problem, json_response
 from dashboard.security.access import may, replay_view
-from replay.models import FINAL, Job, Replay
+from replay.models import FINAL, Replay
+from replay.storage import store
 from replay.work import jobs
 from replay.work.answers import JobAnswer
+from scheduler_core.analysis.inventory import has_record
 from scheduler_core.text.document import read_document
+
+
+class NotAskedYet(Problem):
+    """The query lacks what the page's own form asks for."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +28,8 @@ class Question:
     name: str  # In its addresses. Its template, answers/NAME.html, extends answers/answer.html.
     function: jobs.Function  # Returns a JobAnswer.
     params: Callable[[HttpRequest, Replay], jobs.Params]  # From the query. Raises Problem.
-    context: Callable[[Replay, jobs.Params], dict[str, Any]] = lambda replay, params: {}  # For its template.
+    # For its template. It is also given the answer's data, once there is one.
+    context: Callable[[Replay, jobs.Params, Any], dict[str, Any]] = lambda replay, params, data: {}
 
     def routes(self) -> list[URLPattern]:
         return [
@@ -33,16 +40,24 @@ class Question:
 
 @replay_view()
 def _page(request: HttpRequest, replay: Replay, question: Question) -> HttpResponse:
-    params = question.params(request, replay)
-    answer = _answer(jobs.find(replay, question.function, params))
+    try:
+        params, is_asked = question.params(request, replay), True
+    except NotAskedYet:
+        params, is_asked = {}, False
+    answer = stored_answer(replay, question, params) if is_asked else None
     context = {
         "subject": replay,  # Under the name `replay`, a document's links would expect the timeline beside them.
+        "question": question.name,
+        "has_record": has_record(store.cluster(replay)),
+        "is_asked": is_asked,
         "params": params,
         "document": answer and read_document(answer.document),
         "route": f"{reverse(f'api-{question.name}', args=[replay.id])}?{request.GET.urlencode()}",
         "can_edit": may(request, replay, "work"),
     }
-    return render(request, f"answers/{question.name}.html", context | question.context(replay, params))
+    return render(
+        request, f"answers/{question.name}.html", context | question.context(replay, params, answer and answer.data)
+    )
 
 
 @replay_view("read", "GET", "POST", "DELETE")
@@ -50,7 +65,8 @@ def _follow(request: HttpRequest, replay: Replay, question: Question) -> HttpRes
     return follow_job(request, replay, question.function, question.params(request, replay), _data)
 
 
-def _answer(job: Job | None) -> JobAnswer | None:
+def stored_answer(replay: Replay, question: Question, params: jobs.Params) -> JobAnswer | None:
+    job = jobs.find(replay, question.function, params)
     stored = jobs.result(job) if job else None
     return msgspec.json.decode(stored, type=JobAnswer) if stored else None
 

@@ -1,12 +1,14 @@
 """Taking in the body of a request, within a limit and without leaving a file behind."""
 
 import tempfile
-from typing import Any
+from contextlib import ExitStack
+from typing import IO, Any
 
 from channels.db import database_sync_to_async
 from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 from django.core.files.uploadhandler import FileUploadHandler
+from django.http import HttpRequest
 
 from dashboard.responses import Application, Message, Problem, Receive, Send, send_error
 from dashboard.security import identity
@@ -31,6 +33,20 @@ class NamelessFileHandler(FileUploadHandler):
     def file_complete(self, file_size: int) -> UploadedFile:
         self.file.seek(0)
         return UploadedFile(self.file, self.file_name, self.content_type, file_size)
+
+
+def files_sent(request: HttpRequest, cleanup: ExitStack) -> list[tuple[str, IO[bytes]]]:
+    """The form's `files` and its pasted `text`, each with a name."""
+    files: list[tuple[str, IO[bytes]]] = [
+        (upload.name or "upload", upload.file) for upload in request.FILES.getlist("files") if upload.file
+    ]
+    if (text := request.POST.get("text", "")).strip():
+        pasted = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        pasted.write(text.encode())
+        files.append(("pasted text", pasted))
+    if not files:
+        raise Problem("Nothing was sent. Send one or more `files`, or `text`: curl -F files=@dump.yaml ...")
+    return files
 
 
 def limit_bodies(application: Application) -> Application:

@@ -1,13 +1,13 @@
 """The HTTP API. docs/api.md describes it."""
 
-import tempfile
 from contextlib import ExitStack
 from datetime import datetime
-from typing import IO, Literal, cast
+from typing import Literal, cast
 
 from django.http import HttpRequest, HttpResponse
 from msgspec import Struct
 
+from dashboard.api.receiving import files_sent
 from dashboard.responses import Problem, json_body, json_response
 from dashboard.security.access import allow_methods, may, owner_of, replay_view, visible_replays
 from replay.models import Replay
@@ -114,15 +114,7 @@ def _upload(request: HttpRequest) -> HttpResponse:
     owner = owner_of(request)
     quotas.count_upload(owner)
     with ExitStack() as cleanup:
-        files: list[tuple[str, IO[bytes]]] = [
-            (upload.name or "upload", upload.file) for upload in request.FILES.getlist("files") if upload.file
-        ]
-        if (text := request.POST.get("text", "")).strip():
-            pasted = cleanup.enter_context(tempfile.TemporaryFile())
-            pasted.write(text.encode())
-            files.append(("pasted text", pasted))
-        if not files:
-            raise Problem("Nothing was sent. Send one or more `files`, or `text`: curl -F files=@dump.yaml ...")
+        files = files_sent(request, cleanup)
         replay = Replay(owner=owner, name=clean_name(request.POST.get("name", "")))
         create.create(replay, files, redact=_switch(request, "redact"))
     return json_response(Accepted(replay.id, replay.get_absolute_url()), 202)

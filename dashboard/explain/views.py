@@ -10,6 +10,7 @@ from replay.storage import store
 from scheduler_core.analysis import recorded
 from scheduler_core.analysis.explain import explain
 from scheduler_core.analysis.explain.fairness import fair_preemptors, fairness_section
+from scheduler_core.analysis.forecast.waiting import can_estimate_starts
 from scheduler_core.analysis.indexes.cycles import cursor, next_decision
 from scheduler_core.analysis.indexes.index import Timeline
 
@@ -23,12 +24,15 @@ def why(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpRespons
         raise Problem(f"This replay has no workload {key}{'' if replay.finished else ' yet'}.", 404)
     if cycle is not None and cursor(timeline, cycle) is None:
         raise store.NoSuchCycle(cycle)
-    explanation = explain(store.replayed(replay, timeline), key, cycle)
+    replayed = store.replayed(replay, timeline)
+    explanation = explain(replayed, key, cycle)
     steps = timeline.lanes[key].steps
     shrinkable = not timeline.recorded and (
         steps[-1].phase in ("waiting", "reserved") or any(each.by for each in steps)
     )
-    return render(request, "explain/why.html", {"replay": replay, "explanation": explanation, "shrinkable": shrinkable})
+    awaits_start = replay.has_report and steps[-1].phase == "waiting" and can_estimate_starts(replayed)
+    context = {"replay": replay, "explanation": explanation, "shrinkable": shrinkable, "awaits_start": awaits_start}
+    return render(request, "explain/why.html", context)
 
 
 @replay_view()

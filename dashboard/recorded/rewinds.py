@@ -14,6 +14,7 @@ from replay.models import Replay
 from replay.storage import store
 from replay.work import replays
 from scheduler_core.analysis import recorded
+from scheduler_core.analysis.forecast.present import carried_on
 from scheduler_core.analysis.recorded.recording import cycle_to_rewind_to
 from scheduler_core.analysis.recorded.rewinding import reach
 from scheduler_core.cluster import Cluster
@@ -22,10 +23,11 @@ from scheduler_core.intake.schema.mismatches import in_our_words
 from scheduler_core.objects.times import format_time
 
 FORWARD = "dump"
+ONWARD = "estimate"  # Forward too, with estimated run times.
 
 
 class RewindRequest(msgspec.Struct, forbid_unknown_fields=True):
-    to: str = ""  # One of `recorded.MOMENTS`, or FORWARD.
+    to: str = ""  # One of `recorded.MOMENTS`, FORWARD or ONWARD.
     finding: int | None = None  # Or the index of a recorded finding.
 
 
@@ -71,7 +73,8 @@ def _origin(replay: Replay, asked: RewindRequest) -> dict[str, Any]:
     to = asked.to.strip()[:100]
     if to.isascii() and to.isdigit():
         return {"words": f"rewound to cycle {int(to):,}", "cycle": int(to)}
-    return {"words": {FORWARD: "forward from the dump", "start": "rewound to the start"}.get(to, f"rewound to {to}")}
+    named = {FORWARD: "forward from the dump", ONWARD: "with estimated run times", "start": "rewound to the start"}
+    return {"words": named.get(to, f"rewound to {to}")}
 
 
 def _earlier_child(request: HttpRequest, replay: Replay, origin: dict[str, Any]) -> Replay | None:
@@ -83,6 +86,8 @@ def _earlier_child(request: HttpRequest, replay: Replay, origin: dict[str, Any])
 def _start(replay: Replay, cluster: Cluster, asked: RewindRequest) -> Cluster:
     if asked.finding is not None:
         return recorded.scene_of(cluster, store.findings(replay)[asked.finding])
+    if asked.to == ONWARD:
+        return carried_on(cluster)
     if asked.to != FORWARD:
         return recorded.rewind(cluster, asked.to)
     if not recorded.has_dump(cluster):

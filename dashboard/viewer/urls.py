@@ -6,6 +6,7 @@ from dashboard.viewer.panels import cycle, overview, quota, reading, summary
 _of_a_replay = [
     path("cycles/<int:number>", pages.replay_page, name="cycle"),
     path("panels/summary", summary.summary),
+    path("panels/onward", summary.onward),
     path("panels/overview", overview.teams),
     path("panels/cycles/<int:number>", cycle.inspect),
     path("panels/quota", quota.quota),

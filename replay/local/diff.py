@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 from os import PathLike, fspath
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
@@ -12,6 +13,7 @@ from replay.local.replay import run_with_progress
 from replay.local.result import Result, plain_data
 from scheduler_core.analysis.experiments.compare.comparison import Comparison, compare
 from scheduler_core.analysis.experiments.compare.document import comparison_document
+from scheduler_core.analysis.experiments.config_check.applying import apply_folder
 from scheduler_core.analysis.experiments.edits import ApplyYaml, CannotEdit
 from scheduler_core.analysis.experiments.forking import fork
 from scheduler_core.cluster import Cluster
@@ -49,7 +51,7 @@ def diff(
     """Replay two inputs, and say how they differ. Each is a file, a folder, or a list of them.
 
     Args:
-        apply: `b` holds only changed objects, to be applied to `a`.
+        apply: `b` holds only changed objects, to be applied to `a`. Nothing is deleted: `check` does that.
         kueue: Follow this release of Kueue, such as "v0.17.8" or "main", in both.
         progress: Called with a few words about what is being done.
 
@@ -81,6 +83,9 @@ def _read(paths: list[str], kueue: str | None, progress: Progress) -> Cluster:
 
 def _applied(cluster: Cluster, paths: list[str]) -> Cluster:
     for path in paths:
+        if Path(path).expanduser().is_dir():
+            cluster = apply_folder(cluster, read_paths([path]), is_whole=False).after
+            continue
         text = read_text(path)
         try:
             cluster = fork(cluster, (ApplyYaml(text),)).cluster

@@ -18,6 +18,7 @@ from scheduler_core.analysis.explain.lookup import find
 from scheduler_core.analysis.explain.waiting import REMEDIES
 from scheduler_core.analysis.findings.documents import fix_section
 from scheduler_core.analysis.indexes.cycles import cursor
+from scheduler_core.analysis.inventory import has_record
 from scheduler_core.analysis.quotas import totals
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.intake import Refused
@@ -33,6 +34,7 @@ from scheduler_core.text.wording import first_few
 
 if TYPE_CHECKING:
     from scheduler_core.analysis.experiments.fixes.suggest import Remedies
+    from scheduler_core.analysis.forecast.waiting import StartTimes
 
 MOST_EXPLAINED = 4
 MOST_LISTED = 20
@@ -41,10 +43,13 @@ MOST_LISTED = 20
 class ExplainResult(Result):
     """Why a workload or pod is where it is. A name that several workloads share explains each of them."""
 
-    def __init__(self, replayed: Replayed, explanations: list[Explanation], search_longer: bool) -> None:
+    def __init__(
+        self, replayed: Replayed, explanations: list[Explanation], search_longer: bool, progress: Progress
+    ) -> None:
         self._replayed, self._explanations = replayed, explanations
         self._search_longer = search_longer
         self._searches: dict[str, Remedies] = {}
+        self._progress = progress
 
     @cached_property
     def data(self) -> dict[str, Any]:
@@ -65,8 +70,27 @@ class ExplainResult(Result):
             for number, fix in enumerate(remedies or (), 1):
                 yield Document("", sections=[fix_section(f"Remedy {number}", fix)])
             if remedies is not None:
-                yield Document("", sections=[Section("", [Text(remedies.found.note)]), *after])
+                yield Document("", sections=[Section("", [Text(remedies.found.note)])])
+                if rest := [*self._start_sections(explanation), *after]:
+                    yield Document("", sections=rest)
             yield from self._documents(explanation)[1:]
+
+    @cached_property
+    def _starts(self) -> "StartTimes | None":
+        """For those that wait at the end, if the input records a past."""
+        keys = [each.workload for each in self._explanations if each.cycle is None and REMEDIES in each.sections]
+        if not keys or not has_record(self._replayed.input):
+            return None
+        from scheduler_core.analysis.forecast.waiting import can_estimate_starts, start_times  # Slow to import.
+
+        return start_times(self._replayed, keys, self._progress) if can_estimate_starts(self._replayed) else None
+
+    def _start_sections(self, explanation: Explanation) -> list[Section]:
+        if self._starts is None or explanation.workload not in self._starts.workloads:
+            return []
+        from scheduler_core.analysis.forecast.waiting import start_section
+
+        return [start_section(self._starts, explanation.workload)]
 
     def _remedies(self, explanation: Explanation) -> "Remedies | None":
         """None unless the workload waits."""
@@ -85,7 +109,9 @@ class ExplainResult(Result):
             found = remedies.every()
             fixes = [fix_section(f"Remedy {number}", fix) for number, fix in enumerate(found.fixes, 1)]
             note = Section("", [Text(found.note)])
-            document = replace(document, sections=[*before, REMEDIES, *fixes, note, *after])
+            document = replace(
+                document, sections=[*before, REMEDIES, *fixes, note, *self._start_sections(explanation), *after]
+            )
         if explanation.preempted_in is None or explanation.cycle is not None:
             return [document]
         earlier = explain_workload(self._replayed, explanation.workload, explanation.preempted_in)
@@ -96,7 +122,7 @@ class ExplainResult(Result):
     def _as_data(self, explanation: Explanation) -> dict[str, Any]:
         key, objects = explanation.workload, self._replayed.objects
         workload = objects.of(Workload).get(key) if key in self._replayed.timeline.lanes else None
-        remedies = self._remedies(explanation)
+        remedies, start = self._remedies(explanation), self._starts and self._starts.workloads.get(key)
         return {
             "workload": key,
             "name": explanation.name,
@@ -107,7 +133,8 @@ class ExplainResult(Result):
             "needs": workload and totals(each.requests for each in objects.charge(workload).pod_sets),
             "remedies": remedies.every().fixes if remedies else [],
             "remediesNote": remedies.every().note if remedies else "",
-            "startsIn": None,
+            "startsIn": start and start.starts_in,
+            "startsInHorizon": start and start.horizon,
             "document": self._documents(explanation)[0].as_data(),
         }
 
@@ -159,7 +186,7 @@ def explain_in(
         explanations = _with_pods(replayed, name, cycle, explanations)
     if not explanations:
         raise Refused(_not_found(replayed, name))
-    return ExplainResult(replayed, explanations, suggest)
+    return ExplainResult(replayed, explanations, suggest, progress)
 
 
 def _with_pods(replayed: Replayed, name: str, cycle: int | None, explanations: list[Explanation]) -> list[Explanation]:

@@ -6,7 +6,7 @@ from typing import Any
 from replay.local.files import PathName, read_paths
 from replay.local.result import Result, plain_data
 from scheduler_core.analysis.forecast import plans
-from scheduler_core.analysis.forecast.documents import plan_document
+from scheduler_core.analysis.forecast.plan_document import plan_document
 from scheduler_core.text.document import Document
 from scheduler_core.text.progress import Progress, silent
 

@@ -209,3 +209,9 @@ def _checkpoint(replay: Replay, position: int) -> tuple[Playhead, int]:
     checkpoints = _batches(replay).filter(position__lte=position, playhead__isnull=False)
     packed, start = checkpoints.values_list("playhead", "position").last() or (None, 0)
     return (msgspec.json.decode(unpack(packed), type=Playhead) if packed else Playhead()), start
+
+
+def stored_change(replay: Replay, change_id: str) -> Cluster | None:
+    """What a plan or a check applies to the replay's cluster."""
+    data = blob(replay, f"change/{change_id}")
+    return None if data is None else msgspec.json.decode(data, type=Cluster)

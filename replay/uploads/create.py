@@ -30,6 +30,14 @@ _BIG_BYTES = 4_000_000
 
 def create(replay: Replay, files: list[tuple[str, IO[bytes]]], redact: bool) -> Replay:
     """Read the files and queue the run. Raises `Refused` or `quotas.OverQuota`."""
+    result = read_files(files, redact)
+    # The names of files can tell as much as the names in them.
+    replay.name = replay.name or result.name or ("Redacted replay" if redact else ", ".join(name for name, _ in files))
+    return replays.create_packed(replay, result.blobs, result.cluster_bytes)
+
+
+def read_files(files: list[tuple[str, IO[bytes]]], redact: bool) -> reader.ReadResult:
+    """In a process of its own, under limits. Raises `Refused`."""
     if not connection.in_atomic_block:
         connection.close()  # Others can use it while we read.
     for _, file in files:
@@ -38,10 +46,7 @@ def create(replay: Replay, files: list[tuple[str, IO[bytes]]], redact: bool) -> 
     names = ", ".join(name for name, _ in files)
     descriptors = [(name, file.fileno()) for name, file in files]
     order = reader.ReadRequest(descriptors, redact, settings.READ_MEMORY_MB, settings.READ_SECONDS)
-    result = msgspec.msgpack.decode(_read(order, names), type=reader.ReadResult)
-    # The names of files can tell as much as the names in them.
-    replay.name = replay.name or result.name or ("Redacted replay" if redact else names)
-    return replays.create_packed(replay, result.blobs, result.cluster_bytes)
+    return msgspec.msgpack.decode(_read(order, names), type=reader.ReadResult)
 
 
 def _read(order: reader.ReadRequest, names: str) -> bytes:

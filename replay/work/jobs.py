@@ -23,6 +23,7 @@ from replay.storage.outages import OUTAGES
 from replay.storage.packing import pack
 from replay.work import leases, wakeups
 from replay.work.leases import Lease, LeaseLost
+from scheduler_core.intake import Refused
 
 Params = dict[str, Any]
 Function = Callable[["Running"], object]
@@ -143,7 +144,7 @@ def execute(lease: Lease) -> None:
         pass
     except OUTAGES:
         raise
-    except (Failure, quotas.OverQuota) as failure:
+    except (Failure, Refused, quotas.OverQuota) as failure:
         error = str(failure)
     except MemoryError:
         error = f"It needed more than {settings.RUN_MEMORY_MB:,} MB of memory (CYCLESCOPE_RUN_MEMORY_MB)."

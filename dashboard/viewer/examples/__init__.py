@@ -1,8 +1,11 @@
-"""The built-in examples. Each is a file beside this one, which is read as an upload would be."""
+"""The built-in examples. Each is a file beside this one, or is generated, and is read as an upload would be."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 
+from dashboard.viewer.examples import busy_week
 from scheduler_core.cluster import Cluster
 from scheduler_core.intake import Source, read
 
@@ -14,8 +17,11 @@ class Example:
     system: str
     story: str
     origin: str
+    made: Callable[[], dict[str, bytes]] | None = None  # Its files, by name, if they are generated.
 
     def cluster(self) -> Cluster:
+        if self.made is not None:
+            return read(Source(name, BytesIO(data)) for name, data in self.made().items())
         (path,) = Path(__file__).parent.glob(f"{self.name}.*")
         with path.open("rb") as stream:
             return read([Source(path.name, stream)])
@@ -33,6 +39,14 @@ EXAMPLES = {
             "Kueue",
             "pretrain evicts ranker, ranker is admitted again, and so on for ever.",
             "A small case of kubernetes-sigs/kueue issue 14543.",
+        ),
+        Example(
+            "busy-week",
+            "A busy week",
+            "Kueue · usage",
+            "Eight teams share 256 GPUs. See who got what, when a job will start, and what more GPUs would buy.",
+            "The jobs are made up from a seed, and the record is of the engine's own decisions.",
+            busy_week.files,
         ),
         Example(
             "flavors-and-misconfig",

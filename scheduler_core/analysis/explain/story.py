@@ -110,7 +110,7 @@ def _ending(timeline: Timeline, lane: Lane) -> str:
         facts.append("never tried")
     reason = timeline.ending.reason if timeline.ending else ""
     end = {
-        "settled": " Then nothing more happens.",
+        "settled": " Then the replay ends, since nothing else is due.",
         "repeats": " The replay ends because the cluster repeats itself for ever.",
     }
     return f"{'In all' if reason else 'So far'}: {', '.join(facts)}.{end.get(reason, '')}"

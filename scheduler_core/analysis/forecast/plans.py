@@ -96,6 +96,7 @@ def plan(cluster: Cluster, change: Cluster, first: str | None, last: str | None,
         *([f"{counted(unknown, 'workload')} had not finished.", *times.basis()] if is_estimated else []),
         *applied.notes,
         *(each.text for each in rewound.reading.assumptions if each.kind != "rewound"),
+        *record.limits(window),
     ]
     usage = recorded_usage(record, window, with_charts=False)
     return Plan(

@@ -48,7 +48,8 @@ def largest(groups: dict[str, GroupUsage], resource: str) -> list[str]:
     return [name for name in groups if name in kept]
 
 
-def usage_document(usage: Usage, grouping: Grouping) -> Document:
+def usage_document(usage: Usage, grouping: Grouping, with_charts: bool = False) -> Document:
+    """`with_charts` adds a section that only a page can fill."""
     groups, label = usage.by(grouping), GROUPINGS[grouping]
     rows = [(printable(name), groups[name]) for name in largest(groups, usage.resource)] + [("All", usage.total)]
     left_out = len(groups) - len(rows) + 1
@@ -58,9 +59,13 @@ def usage_document(usage: Usage, grouping: Grouping) -> Document:
         Section("Waits for the first admission", _waits(label, rows), id="waits"),
         Section("Who preempted whom", list(_preemptions(usage, label, groups)), id="preemptions"),
     ]
+    if with_charts and usage.over_time and usage.over_time.held:
+        kind, step = "cohorts" if grouping == "cohort" else "ClusterQueues", duration(usage.over_time.step_seconds)
+        note = f"The {kind} that held most, sampled every {step}. Times are in UTC. An infinite share is a gap."
+        sections.insert(3, Section("Over the window", [Text(note, quiet=True)], id="over-time"))
     if usage.limits:
         sections.append(Section("What the input cannot show", [Items(usage.limits)], id="limits"))
-    return Document(_headline(usage), sections=sections, subtitle=f"Recorded, from {period(usage)}")
+    return Document(_headline(usage), sections=sections, title="Usage", subtitle=f"Recorded, from {period(usage)}")
 
 
 def _headline(usage: Usage) -> str:

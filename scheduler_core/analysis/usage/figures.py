@@ -78,7 +78,9 @@ def recorded_usage(record: UsageRecord, window: Span, with_charts: bool = True) 
     quotas = QuotaHistory(
         cluster, revisions.objects_at(cluster.objects, window.first), revisions.edits_from(window.first)
     )
-    return measure("recorded", record, record.stays, quotas, window, list(record.limits(window)), with_charts)
+    return measure(
+        "recorded", record, record.stays, quotas, window, [*record.limits(window), *record.quota_limits()], with_charts
+    )
 
 
 def measure(

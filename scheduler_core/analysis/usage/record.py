@@ -102,6 +102,8 @@ class UsageRecord:
         runs = [run for stay in self.stays for run in stay.runs if run.start < min(run.end, window.last)]
         if unsized := sum(not run.sizes[0][1] and run.end > window.first for run in runs):
             yield f"Nothing tells the size of {counted(unsized, 'run')}, so what they held is left out."
+
+    def quota_limits(self) -> Iterator[str]:
         quotas: list[ClusterQueue | Cohort] = [*self.cluster.all(ClusterQueue), *self.cluster.all(Cohort)]
         if unwatched := [each for each in quotas if not self.past.revisions.follows(each)]:
             edited = [each.key for each in unwatched if each.metadata.generation > 1]

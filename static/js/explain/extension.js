@@ -1,5 +1,6 @@
 // The Why tab for a workload. The server words it; see scheduler_core/analysis/explain.
 
+import { startOf } from "../history/extension.js";
 import { h, icon } from "../lib/dom.js";
 import { getFragment } from "../lib/http.js";
 import { remediesFor } from "../whatif/remedies.js";
@@ -21,6 +22,7 @@ export function install(page) {
       if (selected?.kind !== "workload") return null;
       const why = await getFragment(page.url("explain/why", { workload: selected.id, cycle }), signal);
       why.querySelector("#remedies > .stack")?.append(remediesFor(page, selected.id));
+      if (why.querySelector("[data-awaits-start]")) why.querySelector("#remedies")?.before(startOf(page, selected.id));
       if (page.replay.canEdit && page.replay.hasReport && why.querySelector("[data-shrinkable]")) {
         const onclick = () => openShrink(page, { workload: selected.id });
         const button = h("button", { type: "button", class: "button small", onclick }, icon("shrink"), "Shrink it");

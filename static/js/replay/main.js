@@ -1,6 +1,7 @@
 // Starts the page of a replay.
 
 import * as explain from "../explain/extension.js";
+import * as history from "../history/extension.js";
 import * as manage from "../manage/extension.js";
 import * as nodeMap from "../node_map/extension.js";
 import * as overview from "../overview/extension.js";
@@ -20,7 +21,7 @@ const state = JSON.parse(document.getElementById("replay-state").textContent);
 const page = new Page({ ...state });
 
 const parts = [progress, transport, workloads, inspector, explain, placement, recorded, whatif, manage, overview];
-for (const part of [...parts, nodeMap, narrow]) part.install(page);
+for (const part of [...parts, history, nodeMap, narrow]) part.install(page);
 land(page);
 announce(page, state, true);
 follow(page);

@@ -21,7 +21,7 @@ export function install(page) {
     cancel.hidden = replay.finished || !replay.owned;
     fill(
       document.getElementById("source"),
-      badge(replay.source === "recorded" ? "Recorded" : "Simulated", replay.source),
+      badge(replay.source === "recorded" ? "Recorded" : replay.estimated ? "Estimated" : "Simulated", replay.source),
     );
     document.getElementById("report").hidden = !replay.hasReport;
     const status = document.getElementById("status");

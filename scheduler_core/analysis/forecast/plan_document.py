@@ -1,10 +1,9 @@
-"""Start times and plans, in words."""
+"""A plan in words. It opens with how far to trust it."""
 
 from collections.abc import Iterator
 
 from scheduler_core.analysis.experiments.config_check.document import change_lines
 from scheduler_core.analysis.forecast.plans import Plan
-from scheduler_core.analysis.forecast.starts import StartRange
 from scheduler_core.analysis.usage.document import hours_unit, in_hours, largest, period, wait
 from scheduler_core.analysis.usage.figures import GroupUsage
 from scheduler_core.text.document import Block, Caution, Document, Items, Section, Table, Text
@@ -14,27 +13,6 @@ CLOSE, ROUGH = 0.15, 0.5  # How far the replay's mean wait may lie from the reco
 _NEGLIGIBLE_SECONDS = 10  # A replay's cycles and evictions take about this long.
 _EFFECTS = {"gains": "gains", "pays": "pays", "same": "no change", "unclear": "unclear"}
 _MOST_CHANGES = 20
-
-
-def roughly(seconds: float) -> str:
-    """An estimate has one good figure, or two."""
-    step = next(step for most, step in ((60, 1), (900, 60), (7200, 300), (float("inf"), 3600)) if seconds < most)
-    return duration(round(seconds / step) * step)
-
-
-def start_in_words(start: StartRange) -> str:
-    """To follow a workload's name."""
-    horizon = roughly(start.horizon)
-    if start.p10 is None:
-        return f"is not likely to start within {horizon}, which is as far as the estimate looks"
-    if start.p50 is None:
-        return f"may start in {roughly(start.p10)}, but more likely waits for longer than {horizon}"
-    first, middle = roughly(start.p10), roughly(start.p50)
-    if start.p90 is None:
-        return f"is likely to start in about {middle}: hardly before {first}, but perhaps not within {horizon}"
-    if first == roughly(start.p90):
-        return f"is likely to start in about {middle}"
-    return f"is likely to start in {first} to {roughly(start.p90)}, with {middle} as the best guess"
 
 
 def plan_document(plan: Plan) -> Document:
@@ -59,8 +37,9 @@ def plan_document(plan: Plan) -> Document:
             Section(f"{hours_unit(resource)} held", [Table(heads, held)], id="held"),
             Section("Evictions", [Table(heads, evicted)], folded=True),
             Section("The change", [Items(first_few(changes, _MOST_CHANGES))]),
-            Section("What is assumed", [Items([*plan.assumptions, *plan.recorded.limits])], folded=True),
+            Section("What is assumed", [Items(plan.assumptions)], folded=True),
         ],
+        title="Plan",
         subtitle=f"{source}, with the arrivals recorded from {period(plan.recorded)}",
     )
 
@@ -120,3 +99,9 @@ def _notes(plan: Plan) -> Iterator[Block]:
     ]
     if off and len(plan.recorded.queues) > 1:
         yield Text(f"The replay is far from the record for {listed(off, 6)}. Trust those rows least.")
+    real, replayed = plan.recorded.total.evictions, plan.before.total.evictions
+    if replayed > 2 * real + 10 or real > 2 * replayed + 10:
+        yield Text(
+            f"Without the change the replay has {counted(replayed, 'eviction')}, and the record {real:,}. "
+            "A preemption loop, or a record with gaps, can do that. Do not plan by the evictions."
+        )
