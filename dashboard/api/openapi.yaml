@@ -126,6 +126,88 @@ paths:
       operationId: stopUpgrade
       summary: Stop it
       responses: *jobState
+  /api/replays/{id}/usage:
+    parameters: &usage
+      - *id
+      - *key
+      - &from
+        name: from
+        in: query
+        description: Where the window begins. An RFC 3339 time, a date, or a span such as 2d before the record's end.
+        schema: {type: string, examples: [2d]}
+      - &to
+        name: to
+        in: query
+        description: Where it ends, in the same forms.
+        schema: {type: string}
+      - name: by
+        in: query
+        description: The rows of the page and of the CSV. The JSON has all four.
+        schema: {enum: [queue, local-queue, cohort, priority]}
+    post:
+      operationId: startUsage
+      summary: Start adding up what each team used and waited
+      responses: &jobStarted
+        "202": *job
+        default: *error
+    get: {operationId: getUsage, summary: Follow that job and fetch the usage, responses: *jobState}
+    delete: {operationId: stopUsage, summary: Stop it, responses: *jobState}
+  /api/replays/{id}/usage.csv:
+    parameters: *usage
+    get:
+      operationId: getUsageCsv
+      summary: A usage that has been added up, with a row for each group
+      responses:
+        "200":
+          description: What `cyclescope usage --csv` prints.
+          content: {text/csv; charset=utf-8: {}}
+        default: *error
+  /api/replays/{id}/starts:
+    parameters: [*id, *key]
+    post: {operationId: startStarts, summary: Start estimating when each waiting workload starts, responses: *jobStarted}
+    get: {operationId: getStarts, summary: Follow that job and fetch the start times, responses: *jobState}
+    delete: {operationId: stopStarts, summary: Stop it, responses: *jobState}
+  /api/replays/{id}/changes:
+    parameters: [*id]
+    post:
+      operationId: createChange
+      summary: Store a change, stripped like any upload, for a plan or a check
+      requestBody:
+        required: true
+        content:
+          multipart/form-data:
+            schema:
+              type: object
+              properties:
+                files: {type: array, items: {type: string, contentMediaType: application/octet-stream}}
+                text: {type: string, description: Pasted manifests or Helm values.}
+                quota: {type: string, description: "In place of files: a ClusterQueue and a flavor, as research/h100."}
+                more: {type: integer, description: "With `quota`, how many more GPUs it gets."}
+      responses:
+        "201":
+          description: The change's id.
+          content: {application/json: {schema: {type: object, required: [change], properties: {change: {type: string}}}}}
+        default: *error
+  /api/replays/{id}/plan:
+    parameters:
+      - *id
+      - *key
+      - &change
+        name: change
+        in: query
+        required: true
+        description: The id of a stored change.
+        schema: {type: string}
+      - *from
+      - *to
+    post: {operationId: startPlan, summary: Start replaying the record without and with the change, responses: *jobStarted}
+    get: {operationId: getPlan, summary: Follow that job and fetch the plan, responses: *jobState}
+    delete: {operationId: stopPlan, summary: Stop it, responses: *jobState}
+  /api/replays/{id}/check:
+    parameters: [*id, *key, *change]
+    post: {operationId: startCheck, summary: Start checking the change as a whole configuration, responses: *jobStarted}
+    get: {operationId: getCheck, summary: Follow that job and fetch the verdict, responses: *jobState}
+    delete: {operationId: stopCheck, summary: Stop it, responses: *jobState}
   /r/{id}/whatif/forks:
     parameters: &subject
       - *id

@@ -184,11 +184,12 @@ def _counts(cluster: Cluster, timeline: Timeline) -> Iterator[Block]:
 def _waiting(timeline: Timeline, key: str, message: str, began_inactive: bool) -> WorkloadRow:
     lane = timeline.lanes[key]
     is_inactive = lane.steps[-1].reason == "Deactivated" or (began_inactive and lane.steps[-1].reason == "Initial")
-    note = f"in {lane.queue or 'no ClusterQueue'}, {'is deactivated' if is_inactive else _why_it_waits(lane)}"
+    why = "is deactivated" if is_inactive else _why_it_waits(lane, timeline.recorded)
+    note = f"in {lane.queue or 'no ClusterQueue'}, {why}"
     return WorkloadRow(key, timeline.name_of(key), note, telling_cycle(timeline, lane), message)
 
 
-def _why_it_waits(lane: Lane) -> str:
+def _why_it_waits(lane: Lane, is_recorded: bool) -> str:
     last = lane.steps[-1]
     if last.phase == "reserved":
         return outcomes.PHASES[last.phase].clause
@@ -197,6 +198,8 @@ def _why_it_waits(lane: Lane) -> str:
     if lane.tries and lane.tries[-1].outcome != "admitted":
         return outcomes.OUTCOMES[lane.tries[-1].outcome].clause
     was_evicted = any(step.phase == "evicting" for step in lane.steps)
+    if is_recorded:  # Only a log shows the heads that were turned down.
+        return "was evicted, and has not been admitted again" if was_evicted else "has not been admitted"
     return "was evicted, and is not tried again" if was_evicted else "is not tried in this replay"
 
 

@@ -40,6 +40,10 @@ def test_every_operation_answers_as_described(server):
     replay_id = server.upload(stuck(cycles=50))
     bodies = {"createReplay": {"files": {"files": busy()}}, "renameReplay": {"json": {"name": "New"}}}
     bodies["forkReplay"] = {"json": {"edits": [{"type": "SetRetryLimit", "value": 3}]}}
+    bodies["createChange"] = bodies["createReplay"]
+    params = {"finding": 0} | server.http.post(f"/api/replays/{replay_id}/changes", files={"files": busy()}).json()
+    server.http.post(usage := f"/api/replays/{replay_id}/usage")
+    until(lambda: server.http.get(usage).json()["status"] == "done")
     operations = [(path, method) for path, item in spec["paths"].items() for method in item if method != "parameters"]
 
     for message in server.messages(replay_id):
@@ -47,7 +51,7 @@ def test_every_operation_answers_as_described(server):
     for path, method in sorted(operations, key=lambda operation: operation == ("/api/replays/{id}", "delete")):
         body = bodies.get(spec["paths"][path][method]["operationId"], {})
         for target in ("nosuchreplay", replay_id):
-            response = server.http.request(method, path.format(id=target), params={"finding": 0}, **body)
+            response = server.http.request(method, path.format(id=target), params=params, **body)
             check_response(spec, path, method, response)
         assert response.is_success or path.endswith("/sharing"), (method, path)
 

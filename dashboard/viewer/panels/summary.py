@@ -23,7 +23,7 @@ def summary(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpRes
     document = end_state(store.cluster(replay), timeline)
     if replay.has_report and has_overview(timeline) and (overview := stored_overview(replay, timeline)).waiting:
         others = [each for each in document.sections if each.id != "waiting"]
-        document.sections = [waiting_section(overview, MOST_OF_A_CAUSE), *others]
+        document.sections = [waiting_section(overview, MOST_OF_A_CAUSE, timeline.last_cycle or None), *others]
     if example := EXAMPLES.get(replay.details.get("example", "")):
         document.blocks.insert(0, Text(f"{example.story} {example.origin}", quiet=True))
     return render(request, "document/document.html", {"replay": replay, "document": document})

@@ -115,7 +115,9 @@ class _Explainer:
             last_try = tries[-1].last if tries and (self.is_after_cycles or tries[-1].last <= self.cycle) else None
             scene = self._scene(playhead)
             blocked = blocked_by(self.names, self._last_heads(scene) if self.is_after_cycles else heads)
-            answer = waiting(scene, self.key, heads, blocked, bool(tries), last_try)
+            history = self.replay.input.history
+            sees_every_head = history is None or bool(history.cycles)  # Of the records, only a log does.
+            answer = waiting(scene, self.key, heads, blocked, bool(tries), last_try, sees_every_head)
             self.warnings += [] if answer else [NO_OBJECTS]
             return answer or Answer(PENDING, "is waiting, and is no head in this cycle", message=standing.message)
         answer = self._evicted(standing) if standing.phase == "evicting" else self._holding(playhead, standing)

@@ -106,7 +106,7 @@ def _ending(timeline: Timeline, lane: Lane) -> str:
     facts = [f"evicted {times(lane.evictions)}" if lane.evictions else "never evicted"]
     if lane.victims:
         facts.append(f"caused {counted(lane.victims, 'eviction')}")
-    if not lane.tries and all(step.phase == "waiting" for step in lane.steps):
+    if not (lane.tries or timeline.recorded) and all(step.phase == "waiting" for step in lane.steps):
         facts.append("never tried")
     reason = timeline.ending.reason if timeline.ending else ""
     end = {

@@ -31,7 +31,13 @@ def as_head_that_waits(case: Case, message: str) -> Answer:
 
 
 def waiting(
-    scene: Scene, key: str, heads: list[Entry], blocked: str, was_tried: bool, last_try: int | None
+    scene: Scene,
+    key: str,
+    heads: list[Entry],
+    blocked: str,
+    was_tried: bool,
+    last_try: int | None,
+    sees_every_head: bool,
 ) -> Answer | None:
     """None if the input lacks its objects. `last_try` is its latest cycle as a head, where that is known."""
     standing = scene.playhead.workloads[key]
@@ -50,6 +56,8 @@ def waiting(
     verdict, evidence = verdicts.verdict(case), verdicts.evidence(case)
     if last_try is not None:
         tried = f"It was last tried in {cycle_link(last_try)}"
+    elif not sees_every_head:
+        tried = "The record does not show when it was last tried"
     else:
         tried = "It is not tried in this cycle" if was_tried else "It has not been the head of its queue yet"
     # With nothing tried, this is the only place that says what stood in front.

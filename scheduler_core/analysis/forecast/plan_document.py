@@ -33,10 +33,10 @@ def plan_document(plan: Plan) -> Document:
         f"{_trust(plan.recorded.total, plan.before.total)} {_outcome(plan)}",
         list(map(Caution, first_few(plan.warnings, 5))),
         sections=[
+            Section("The change", [Items(first_few(changes, _MOST_CHANGES))], folded=len(changes) > 6),
             Section("Mean wait: who gains and who pays", [Table([*heads, "Effect"], waits), *_notes(plan)], id="waits"),
             Section(f"{hours_unit(resource)} held", [Table(heads, held)], id="held"),
             Section("Evictions", [Table(heads, evicted)], folded=True),
-            Section("The change", [Items(first_few(changes, _MOST_CHANGES))]),
             Section("What is assumed", [Items(plan.assumptions)], folded=True),
         ],
         title="Plan",
@@ -84,9 +84,8 @@ def _outcome(plan: Plan) -> str:
 def _notes(plan: Plan) -> Iterator[Block]:
     yield Text("Before and after are replays of the recorded arrivals. Compare them with each other.", quiet=True)
     if plan.seeds > 1:
-        befores, afters = (
-            f"{duration(min(side))} to {duration(max(side))}" for side in zip(*plan.wait_means, strict=True)
-        )
+        ends = (dict.fromkeys(map(duration, (min(side), max(side)))) for side in zip(*plan.wait_means, strict=True))
+        befores, afters = map(" to ".join, ends)
         yield Text(
             f"They are means over {counted(plan.seeds, 'draw')} of the unknown run times, which gave {befores} before "
             f"and {afters} after. An effect is unclear where the draws disagree.",

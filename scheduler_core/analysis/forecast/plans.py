@@ -39,7 +39,8 @@ from scheduler_core.trace.history import Span
 _MOST_SEEDS = 8
 _LEAST_SEEDS = 3
 _HEADS = 600_000  # More seeds than the least are tried while all replays together stay under this many heads.
-_LEAST_SECONDS, _LEAST_PART = 1, 0.05  # A smaller change of the mean wait is none.
+# A change of a mean wait is none if it is under a second, 5% of that mean, or 2% of the whole cluster's.
+_LEAST_SECONDS, _LEAST_PART, _LEAST_PART_OF_ALL = 1, 0.05, 0.02
 
 Effect = Literal["gains", "pays", "same", "unclear"]
 
@@ -80,7 +81,7 @@ def plan(cluster: Cluster, change: Cluster, first: str | None, last: str | None,
     befores, afters = zip(*pairs, strict=True)
     before, after = _mean(befores), _mean(afters)
     effects = {
-        name: _effect([(a.queues[name].wait_mean, b.queues[name].wait_mean) for a, b in pairs])
+        name: _effect([(a.queues[name].wait_mean, b.queues[name].wait_mean) for a, b in pairs], before.total.wait_mean)
         for name in after.queues
         if all(name in side.queues for side in (*befores, *afters))
     }
@@ -177,10 +178,13 @@ def _faults_in(cluster: Cluster) -> list[Finding]:
     return [each for each in found if each.kind in ("not-modelled", "misconfiguration") and each.severity != "note"]
 
 
-def _effect(pairs: list[tuple[float, float]]) -> Effect:
+def _effect(pairs: list[tuple[float, float]], of_all: float = 0) -> Effect:
     differences = [after - before for before, after in pairs]
-    mean, least = fmean(differences), max(_LEAST_SECONDS, _LEAST_PART * fmean(before for before, _ in pairs))
-    if max(map(abs, differences)) < least:
+    mean, least = (
+        fmean(differences),
+        max(_LEAST_SECONDS, _LEAST_PART * fmean(each[0] for each in pairs), _LEAST_PART_OF_ALL * of_all),
+    )
+    if max(map(abs, differences)) < 2 * least and abs(mean) < least:
         return "same"
     spread = stdev(differences) / len(pairs) ** 0.5 if len(pairs) > 1 else 0
     if abs(mean) < max(least, 2 * spread) or min(differences) * max(differences) <= 0:

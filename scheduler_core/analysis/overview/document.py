@@ -142,7 +142,7 @@ def _busiest(teams: list[Team], most: int) -> list[Team]:
     return [each for each in teams if each.id in shown]
 
 
-def waiting_section(overview: Overview, most_waiters: int) -> Section:
+def waiting_section(overview: Overview, most_waiters: int, last_cycle: int | None = None) -> Section:
     """With `most_waiters` at 0, each cause takes a line or two, which name its largest and oldest workload."""
     blocks: list[Block] = []
     for group in overview.waiting:
@@ -155,7 +155,7 @@ def waiting_section(overview: Overview, most_waiters: int) -> Section:
             blocks.append(Text(f"{title}: {size}. {examples if len(waiters) > 1 else f'{largest}.'}"))
             continue
         shown = waiters[:most_waiters] if oldest in waiters[:most_waiters] else [*waiters[: most_waiters - 1], oldest]
-        rows = [WorkloadRow(each.workload, each.name, _note(overview, each)) for each in shown]
+        rows = [WorkloadRow(each.workload, each.name, _note(overview, each), last_cycle) for each in shown]
         blocks += [Heading(title), Text(f"{size}.", quiet=True), WorkloadList(rows, len(waiters) - len(rows))]
     return Section("Why workloads wait", blocks, id="waiting")
 

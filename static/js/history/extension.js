@@ -22,6 +22,14 @@ export function install(page) {
     page.on("status", update);
     update();
   }
+  if (page.replay.hasRecord) {
+    const link = h("a", { class: "button small primary", href: page.url("usage") }, "See who got what");
+    const words = h("span", {}, "No cycle runs here, but the input records what the cluster has done.");
+    const notice = page.addNotice(h("div", { class: "notice accent", id: "only-a-past", hidden: true }, words, link));
+    const update = () => Object.assign(notice, { hidden: !page.replay.hasReport || page.replay.cycles > 0 });
+    page.on("status", update);
+    update();
+  }
   page.addPanel({
     id: "summary",
     order: 9,

@@ -14,8 +14,11 @@ from replay.cli import main
 from tests.kit.nodes import node, pod
 from tests.kit.paths import EXAMPLES, ROOT, SAMPLES
 from tests.kit.reading import item
+from tests.kit.weeks import save_week
 
-COMMAND = re.compile(r"(?m)^(?:cyclescope|\./run) ((?:replay|explain|diff|upgrade|check|shrink|redact) [^#>\n]*)")
+COMMAND = re.compile(
+    r"(?m)^(?:cyclescope|\./run) ((?:replay|explain|usage|plan|diff|upgrade|check|shrink|redact) [^#>\n]*)"
+)
 LINES = [
     (page.name, line.strip())
     for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -47,6 +50,8 @@ def lay_out_files(page):
         archive.add("mine.yaml")
         if page != "nodes.md":
             archive.add("dump.yaml")
+    if page == "usage.md":
+        save_week(".", days=2)
     if page == "logs.md":
         for name, sample in {"dump.yaml": "after.json", "kueue.log": "kueue.log", "events.yaml": "events.json"}.items():
             Path(name).write_bytes(gzip.decompress((RECORDED / f"{sample}.gz").read_bytes()))
@@ -56,6 +61,8 @@ def test_the_manual_has_a_line_for_each_command():
     assert {line.split()[0] for _, line in LINES} == {
         "replay",
         "explain",
+        "usage",
+        "plan",
         "diff",
         "upgrade",
         "check",
