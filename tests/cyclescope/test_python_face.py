@@ -10,6 +10,7 @@ import cyclescope
 from replay.cli import main
 from tests.kit.kueue import dump, queue, workload
 from tests.kit.paths import EXAMPLES, ROOT
+from tests.kit.weeks import save_week
 
 LOOP = EXAMPLES / "fair-sharing-loop.yaml"
 FLAVORS = EXAMPLES / "flavors-and-misconfig.yaml.gz"
@@ -91,3 +92,12 @@ def test_slow_libraries_stay_unloaded(code, unwanted):
 
     assert "replay.native" in loaded
     assert unwanted.isdisjoint(loaded)
+
+
+def test_a_folder_can_be_applied_and_deletes_nothing(tmp_path):
+    dump, _, change = save_week(tmp_path)
+    (tmp_path / "changes").mkdir()
+    (tmp_path / "changes" / "README.md").write_text("More GPUs.")
+    change = change.rename(tmp_path / "changes" / change.name)
+
+    assert cyclescope.diff(dump, change.parent, apply=True).data == cyclescope.diff(dump, change, apply=True).data

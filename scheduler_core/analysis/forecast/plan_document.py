@@ -10,7 +10,7 @@ from scheduler_core.text.document import Block, Caution, Document, Items, Sectio
 from scheduler_core.text.wording import counted, duration, first_few, listed, printable
 
 CLOSE, ROUGH = 0.15, 0.5  # How far the replay's mean wait may lie from the recorded one.
-_NEGLIGIBLE_SECONDS = 10  # A replay's cycles and evictions take about this long.
+_NEGLIGIBLE_SECONDS = 3  # A replay's cycles and evictions take about this long.
 _EFFECTS = {"gains": "gains", "pays": "pays", "same": "no change", "unclear": "unclear"}
 _MOST_CHANGES = 20
 

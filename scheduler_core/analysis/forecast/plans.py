@@ -65,8 +65,8 @@ def plan(cluster: Cluster, change: Cluster, first: str | None, last: str | None,
     progress("Rewinding")
     record = UsageRecord(cluster)
     window = record.window(first, last)
-    start = "start" if window.first <= record.past.sources.reach[0] else format_time(window.first)
-    rewound = recorded.rewind(cluster, start)
+    earliest, latest = record.past.sources.reach
+    rewound = recorded.rewind(cluster, format_time(min(max(window.first, earliest), latest)))
     applied = _applied(rewound, change)
     if not applied.changes:
         raise Refused(" ".join(["The change alters nothing that Kueue reads.", *applied.notes]))

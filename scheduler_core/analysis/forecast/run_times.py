@@ -96,7 +96,7 @@ class RunTimes:
         history = self._record.past.sources.history
         if not (history.watch.spans or history.log.spans) and any(map(evictions_of, self._record.workloads.values())):
             said.append(
-                "A dump alone does not show how long evicted workloads had run, which makes the estimated run times "
+                "A dump alone does not show how long evicted workloads had run, which can make the estimated run times "
                 "and waits too low. Add a watch stream."
             )
         return said

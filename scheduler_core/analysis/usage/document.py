@@ -55,17 +55,23 @@ def usage_document(usage: Usage, grouping: Grouping, with_charts: bool = False) 
     left_out = len(groups) - len(rows) + 1
     more = [Text(f"{left_out:,} smaller ones are only in the JSON and the CSV.", quiet=True)] if left_out else []
     sections = [
-        Section(f"{hours_unit(usage.resource)} of reserved quota", [*_held(usage, label, rows), *more], id="held"),
+        Section(f"Reserved quota, in {hours_unit(usage.resource)}", [*_held(usage, label, rows), *more], id="held"),
         Section("Waits for the first admission", _waits(label, rows), id="waits"),
         Section("Who preempted whom", list(_preemptions(usage, label, groups)), id="preemptions"),
     ]
+    if _lacks_sizes(usage):
+        del sections[0]
     if with_charts and usage.over_time and usage.over_time.held:
         kind, step = "cohorts" if grouping == "cohort" else "ClusterQueues", duration(usage.over_time.step_seconds)
         note = f"The {kind} that held most, sampled every {step}. Times are in UTC. An infinite share is a gap."
-        sections.insert(3, Section("Over the window", [Text(note, quiet=True)], id="over-time"))
+        sections.append(Section("Over the window", [Text(note, quiet=True)], id="over-time"))
     if usage.limits:
         sections.append(Section("What the input cannot show", [Items(usage.limits)], id="limits"))
     return Document(_headline(usage), sections=sections, title="Usage", subtitle=f"Recorded, from {period(usage)}")
+
+
+def _lacks_sizes(usage: Usage) -> bool:
+    return bool(usage.total.admissions) and not (usage.total.held or usage.total.nominal)
 
 
 def _headline(usage: Usage) -> str:
@@ -73,15 +79,19 @@ def _headline(usage: Usage) -> str:
     said = f"{counted(total.workloads, 'workload')} arrived"
     if total.workloads:
         said += f", and waited {duration(total.wait_mean)} on average"
-    said += f". Workloads held {in_hours(resource, total.held)} {hours_unit(resource)}"
+    if _lacks_sizes(usage):
+        said += f". The input shows {counted(total.admissions, 'admission')} of unknown size"
+    else:
+        said += f". Workloads held {in_hours(resource, total.held)} {hours_unit(resource)}"
     if nominal := total.nominal.get(resource):
         said += f", which is {total.held.get(resource, 0) / nominal:.0%} of the nominal quota"
     if total.lost.get(resource):
         said += f", and {counted(total.evictions, 'eviction')} cost {in_hours(resource, total.lost)} of them"
     elif total.evictions:
         said += f", with {counted(total.evictions, 'eviction')}"
-    name, worst = max(usage.queues.items(), key=lambda item: item[1].wait_mean, default=("", total))
-    if len(usage.queues) > 1 and worst.wait_mean >= 1:
+    known = {name: each for name, each in usage.queues.items() if name != UNKNOWN}
+    name, worst = max(known.items(), key=lambda item: item[1].wait_mean, default=("", total))
+    if len(known) > 1 and worst.wait_mean >= 1:
         said += f". The mean wait was longest in {printable(name)}: {duration(worst.wait_mean)}"
     return f"{said}."
 

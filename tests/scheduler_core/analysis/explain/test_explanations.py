@@ -200,7 +200,7 @@ def test_the_story_runs_from_submission_to_the_end():
         "it is back in its queue.",
         "it does not fit, and cannot preempt enough to make room.",
         "it is admitted.",
-        "evicted once. Then nothing more happens.",
+        "evicted once. Then the replay ends, since nothing else is due.",
     ]
     assert lead(ask(replay, "urgent", 1)) == "urgent does not exist yet: it is submitted at 5 s."
 

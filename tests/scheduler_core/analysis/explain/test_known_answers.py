@@ -91,7 +91,7 @@ def test_weightless_queues_have_one_eviction_and_then_calm():
     victim = ask(replay, "moth-2")
 
     assert "both have weight 0" in lead(victim)
-    assert section(victim, "Its story")[-1] == "In all: evicted once. Then nothing more happens."
+    assert section(victim, "Its story")[-1] == "In all: evicted once. Then the replay ends, since nothing else is due."
 
 
 def test_missing_node_labels_are_proven_to_be_the_cause():

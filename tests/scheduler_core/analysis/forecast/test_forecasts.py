@@ -1,3 +1,4 @@
+import json
 import math
 
 import pytest
@@ -172,3 +173,16 @@ def test_more_gpus_come_with_their_share_of_the_other_resources():
     assert [str(each.nominal_quota) for each in grown.spec.resource_groups[0].flavors[0].resources] == ["12", "96"]
     with pytest.raises(Refused, match="has only 8 GPUs"):
         resized(cluster, quota, -9)
+
+
+def test_a_plan_begins_where_the_usage_does_when_the_dump_reaches_further_back_than_the_watch():
+    window = crowded()
+    dump = {
+        "apiVersion": "v1",
+        "kind": "List",
+        "items": [*(each["object"] for each in window.lines[:3]), *window.jobs.values()],
+    }
+    watch = "\n".join(json.dumps({"type": "MODIFIED", "object": each["object"]}) for each in window.lines[-6:])
+    found = plan(read_files(dump, watch), read_files(cluster_queue("team", 2)), None, None)
+
+    assert found.before.total.workloads == found.recorded.total.workloads == 18

@@ -186,3 +186,10 @@ def test_what_is_borrowed_in_a_tree_is_lent_by_someone_within_their_limit(seed):
         assert (
             book.totals[queue.id].lent[GPU] <= 100 * (queue.quotas[0].lending_limit or queue.quotas[0].nominal) + 1e-6
         )
+
+
+def test_events_alone_claim_no_hours():
+    document = usage_document(usage(capture("fair-sharing-loop", "events.json")), "queue")
+
+    assert "admissions of unknown size" in document.headline
+    assert "held" not in [section.id for section in document.sections]
