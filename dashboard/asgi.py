@@ -14,7 +14,7 @@ from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
 from django.urls import path, re_path  # noqa: E402
 
 from dashboard.api.consumers import CyclesConsumer, NoSuchSocket  # noqa: E402
-from dashboard.api.receiving import limit_bodies  # noqa: E402
+from dashboard.receiving import limit_bodies  # noqa: E402
 from dashboard.security.peers import only_for_owner  # noqa: E402
 
 # Django's stubs know of views only.

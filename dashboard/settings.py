@@ -96,7 +96,7 @@ RETENTION_DAYS = _number("CYCLESCOPE_RETENTION_DAYS", 0, least=0)
 
 DATA_UPLOAD_MAX_MEMORY_SIZE = 32_000_000  # Pasted text and edits.
 DATA_UPLOAD_MAX_NUMBER_FILES = 200
-FILE_UPLOAD_HANDLERS = ["dashboard.api.receiving.NamelessFileHandler"]
+FILE_UPLOAD_HANDLERS = ["dashboard.receiving.NamelessFileHandler"]
 
 # Workers
 

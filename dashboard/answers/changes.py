@@ -7,7 +7,7 @@ from typing import NamedTuple
 from django.http import HttpRequest, HttpResponse
 
 from dashboard.answers.views import NotAskedYet, Question
-from dashboard.api.receiving import files_sent
+from dashboard.receiving import files_sent
 from dashboard.responses import Problem, json_response
 from dashboard.security.access import owner_of, replay_view
 from replay.models import Replay

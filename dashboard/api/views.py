@@ -7,7 +7,7 @@ from typing import Literal, cast
 from django.http import HttpRequest, HttpResponse
 from msgspec import Struct
 
-from dashboard.api.receiving import files_sent
+from dashboard.receiving import files_sent
 from dashboard.responses import Problem, json_body, json_response
 from dashboard.security.access import allow_methods, may, owner_of, replay_view, visible_replays
 from replay.models import Replay
