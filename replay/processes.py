@@ -31,6 +31,11 @@ def collect_rarely() -> None:
     gc.set_threshold(100_000, 20, 100)
 
 
+def hardly_collect() -> None:
+    """For a command that ends with its replay, whose millions of records all live until then."""
+    gc.set_threshold(2_000_000)
+
+
 def collect_leftovers(**_: object) -> None:
     """Free what was still in use at the last collection. Left to pile up, it stops a later request for a second."""
     if gc.get_count()[1]:

@@ -10,7 +10,7 @@ from replay.storage import store
 from scheduler_core.analysis import recorded
 from scheduler_core.analysis.explain import explain
 from scheduler_core.analysis.explain.fairness import fair_preemptors, fairness_section
-from scheduler_core.analysis.forecast.waiting import can_estimate_starts
+from scheduler_core.analysis.forecast.present import can_look_ahead
 from scheduler_core.analysis.indexes.cycles import cursor, next_decision
 from scheduler_core.analysis.indexes.index import Timeline
 
@@ -30,7 +30,7 @@ def why(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpRespons
     shrinkable = not timeline.recorded and (
         steps[-1].phase in ("waiting", "reserved") or any(each.by for each in steps)
     )
-    awaits_start = replay.has_report and steps[-1].phase == "waiting" and can_estimate_starts(replayed)
+    awaits_start = replay.has_report and steps[-1].phase == "waiting" and can_look_ahead(replayed.input)
     context = {"replay": replay, "explanation": explanation, "shrinkable": shrinkable, "awaits_start": awaits_start}
     return render(request, "explain/why.html", context)
 

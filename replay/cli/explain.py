@@ -1,13 +1,13 @@
 """`cyclescope explain`."""
 
 import argparse
-import gc
 import sys
 
 from replay.cli.options import add_kueue_option
 from replay.cli.printing import add_format_options, print_document, print_result
 from replay.cli.progress import progress_line
 from replay.local.explain import explain
+from replay.processes import hardly_collect
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    gc.set_threshold(2_000_000)  # As in `replay`: looking for garbage often is waste.
+    hardly_collect()
     with progress_line() as progress:
         result = explain(
             args.name, *args.files, cycle=args.cycle, suggest=args.suggest, kueue=args.kueue, progress=progress

@@ -1,12 +1,12 @@
 """`cyclescope plan`: replay the recorded arrivals without and with a change."""
 
 import argparse
-import gc
 
 from replay.cli.options import add_kueue_option, add_window_options
 from replay.cli.printing import add_format_options, print_result
 from replay.cli.progress import progress_line
 from replay.local.plan import plan
+from replay.processes import hardly_collect
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    gc.set_threshold(2_000_000)  # As in `replay`: looking for garbage often is waste.
+    hardly_collect()
     with progress_line() as progress:
         result = plan(
             *args.files, apply=args.apply, start=args.start, end=args.end, kueue=args.kueue, progress=progress

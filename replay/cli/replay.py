@@ -12,6 +12,7 @@ from replay.cli.options import add_kueue_option
 from replay.cli.printing import add_format_options, print_result
 from replay.cli.progress import progress_line
 from replay.local.replay import ReplayResult, replay, replay_cluster
+from replay.processes import hardly_collect
 from scheduler_core.analysis.findings.doubts import PROBED, doubts
 from scheduler_core.analysis.findings.ranking import KINDS
 from scheduler_core.analysis.report import Report
@@ -62,8 +63,7 @@ def run(args: argparse.Namespace) -> int:
         args.refuse("--batch reads standard input, and takes no FILE" if args.batch else "give at least one FILE")
     if args.batch and args.markdown:
         args.refuse("--batch prints JSON, and takes no --markdown")
-    # A replay makes millions of records that live to its end, so looking for garbage often is waste.
-    gc.set_threshold(2_000_000)
+    hardly_collect()
     if args.batch:
         return _run_batch(args)
 

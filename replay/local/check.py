@@ -1,11 +1,10 @@
 """Checking a folder of configuration against a dump."""
 
 from functools import cached_property
-from typing import Any
 
 from replay.local.files import PathName, read_paths
 from replay.local.replay import cycle_watcher
-from replay.local.result import Result, plain_data
+from replay.local.result import RecordResult
 from scheduler_core.analysis.experiments.config_check.document import impact_document
 from scheduler_core.analysis.experiments.config_check.impact import Impact, impact_of
 from scheduler_core.intake import Refused
@@ -15,24 +14,17 @@ from scheduler_core.text.progress import Progress, silent
 from scheduler_core.text.wording import listed
 
 
-class CheckResult(Result):
+class CheckResult(RecordResult[Impact]):
     """What a folder of configuration would do to a cluster."""
-
-    def __init__(self, impact: Impact) -> None:
-        self._impact = impact
 
     @property
     def verdict(self) -> str:
         """`passes`, `fails`, or `not-shown` if the replay found no harm and cannot rule it out."""
-        return self._impact.verdict
-
-    @cached_property
-    def data(self) -> dict[str, Any]:
-        return plain_data(self._impact)
+        return self._found.verdict
 
     @cached_property
     def document(self) -> Document:
-        return impact_document(self._impact)
+        return impact_document(self._found)
 
 
 def check(*paths: PathName, config: PathName, kueue: str | None = None, progress: Progress = silent) -> CheckResult:

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from functools import cached_property
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
 from replay.local.files import PathName, read_paths, read_text
 from replay.local.replay import run_with_progress
-from replay.local.result import Result, plain_data
+from replay.local.result import RecordResult
 from scheduler_core.analysis.experiments.compare.comparison import Comparison, compare
 from scheduler_core.analysis.experiments.compare.document import comparison_document
 from scheduler_core.analysis.experiments.config_check.applying import apply_folder
@@ -24,19 +23,16 @@ from scheduler_core.text.progress import Progress, silent
 from scheduler_core.text.wording import listed, printable
 
 
-class DiffResult(Result):
+class DiffResult(RecordResult[Comparison]):
     """How replay B differs from replay A."""
 
     def __init__(self, comparison: Comparison, a: str, b: str) -> None:
-        self._comparison, self._inputs = comparison, Items([f"A: {printable(a)}", f"B: {printable(b)}"])
-
-    @cached_property
-    def data(self) -> dict[str, Any]:
-        return plain_data(self._comparison)
+        super().__init__(comparison)
+        self._inputs = Items([f"A: {printable(a)}", f"B: {printable(b)}"])
 
     @cached_property
     def document(self) -> Document:
-        document = comparison_document(self._comparison)
+        document = comparison_document(self._found)
         return replace(document, blocks=[*document.blocks, self._inputs])
 
 

@@ -81,9 +81,10 @@ class ExplainResult(Result):
         keys = [each.workload for each in self._explanations if each.cycle is None and REMEDIES in each.sections]
         if not keys or not has_record(self._replayed.input):
             return None
-        from scheduler_core.analysis.forecast.waiting import can_estimate_starts, start_times  # Slow to import.
+        from scheduler_core.analysis.forecast.present import can_look_ahead  # These are slow to import.
+        from scheduler_core.analysis.forecast.waiting import start_times
 
-        return start_times(self._replayed, keys, self._progress) if can_estimate_starts(self._replayed) else None
+        return start_times(self._replayed, keys, self._progress) if can_look_ahead(self._replayed.input) else None
 
     def _start_sections(self, explanation: Explanation) -> list[Section]:
         if self._starts is None or explanation.workload not in self._starts.workloads:

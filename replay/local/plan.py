@@ -1,25 +1,17 @@
 """Planning a change against the recorded arrivals."""
 
 from functools import cached_property
-from typing import Any
 
 from replay.local.files import PathName, read_paths
-from replay.local.result import Result, plain_data
+from replay.local.result import RecordResult
 from scheduler_core.analysis.forecast import plans
 from scheduler_core.analysis.forecast.plan_document import plan_document
 from scheduler_core.text.document import Document
 from scheduler_core.text.progress import Progress, silent
 
 
-class PlanResult(Result):
+class PlanResult(RecordResult[plans.Plan]):
     """Who would have gained and who would have paid, had the change been made at the start of the record."""
-
-    def __init__(self, found: plans.Plan) -> None:
-        self._found = found
-
-    @cached_property
-    def data(self) -> dict[str, Any]:
-        return plain_data(self._found)
 
     @cached_property
     def document(self) -> Document:

@@ -1,12 +1,16 @@
 """What every answer can do: be data, be printed, and show itself in a notebook."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import msgspec
 
 if TYPE_CHECKING:
     from scheduler_core.text.document import Document
+
+
+T = TypeVar("T")
 
 
 def plain_data(value: object) -> dict[str, Any]:
@@ -50,3 +54,14 @@ class Result(ABC):
 
     def _repr_markdown_(self) -> str:
         return self.markdown()
+
+
+class RecordResult(Result, Generic[T]):
+    """A result whose data is one typed record."""
+
+    def __init__(self, found: T) -> None:
+        self._found = found
+
+    @cached_property
+    def data(self) -> dict[str, Any]:
+        return plain_data(self._found)

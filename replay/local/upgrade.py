@@ -1,10 +1,9 @@
 """Comparing a cluster's release of Kueue with another."""
 
 from functools import cached_property
-from typing import Any
 
 from replay.local.files import PathName, read_paths
-from replay.local.result import Result, plain_data
+from replay.local.result import RecordResult
 from scheduler_core.analysis.experiments.upgrade import comparing
 from scheduler_core.analysis.experiments.upgrade.document import upgrade_document
 from scheduler_core.intake import Refused
@@ -14,15 +13,8 @@ from scheduler_core.text.progress import Progress, silent
 from scheduler_core.text.wording import listed
 
 
-class UpgradeResult(Result):
+class UpgradeResult(RecordResult[comparing.Upgrade]):
     """What another release of Kueue changes, and why."""
-
-    def __init__(self, found: comparing.Upgrade) -> None:
-        self._found = found
-
-    @cached_property
-    def data(self) -> dict[str, Any]:
-        return plain_data(self._found)
 
     @cached_property
     def document(self) -> Document:

@@ -1,10 +1,9 @@
 """What each team used and waited."""
 
 from functools import cached_property
-from typing import Any
 
 from replay.local.files import PathName, read_paths
-from replay.local.result import Result, plain_data
+from replay.local.result import RecordResult
 from scheduler_core.analysis.usage.document import GROUPINGS, usage_csv, usage_document
 from scheduler_core.analysis.usage.figures import Grouping, Usage, recorded_usage
 from scheduler_core.analysis.usage.record import UsageRecord
@@ -14,15 +13,12 @@ from scheduler_core.text.progress import Progress, silent
 from scheduler_core.text.wording import listed
 
 
-class UsageResult(Result):
+class UsageResult(RecordResult[Usage]):
     """What was really used and waited in a window of time."""
 
     def __init__(self, found: Usage, by: Grouping) -> None:
-        self._found, self._by = found, by
-
-    @cached_property
-    def data(self) -> dict[str, Any]:
-        return plain_data(self._found)
+        super().__init__(found)
+        self._by = by
 
     @cached_property
     def document(self) -> Document:

@@ -13,7 +13,8 @@ from scheduler_core.analysis.experiments.upgrade.comparing import upgrade
 from scheduler_core.analysis.experiments.upgrade.document import upgrade_document
 from scheduler_core.analysis.forecast.plan_document import plan_document
 from scheduler_core.analysis.forecast.plans import plan
-from scheduler_core.analysis.forecast.waiting import can_estimate_starts, start_times, starts_document
+from scheduler_core.analysis.forecast.present import can_look_ahead
+from scheduler_core.analysis.forecast.waiting import start_times, starts_document
 from scheduler_core.analysis.run import run
 from scheduler_core.analysis.usage.document import usage_document
 from scheduler_core.analysis.usage.figures import recorded_usage
@@ -43,10 +44,9 @@ def add_up_usage(job: jobs.Running) -> JobAnswer:
 
 @jobs.kind("starts")
 def estimate_starts(job: jobs.Running) -> JobAnswer:
-    replayed = run(store.cluster(job.replay))
-    if not can_estimate_starts(replayed):
+    if not can_look_ahead(cluster := store.cluster(job.replay)):
         raise jobs.Failure("Start times need a dump, with finished Workloads, a watch stream or a log.")
-    found = start_times(replayed, None, job.progress)
+    found = start_times(run(cluster), None, job.progress)
     return JobAnswer(starts_document(found), found)
 
 

@@ -1,13 +1,13 @@
 """Sums of requests, quotas as they are written, and what running workloads hold of them."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 
 from scheduler_core.analysis.inventory import Inventory
 from scheduler_core.causes import QuotaShort, parts_of
 from scheduler_core.intake.logs.statuses import cause_of
 from scheduler_core.objects.quantity import amount
 from scheduler_core.objects.queues import ClusterQueue, Cohort, ResourceQuota
-from scheduler_core.trace.frames import Entry, PodSetGrant
+from scheduler_core.trace.frames import Entry, PodSetGrant, TreeNode
 from scheduler_core.trace.playhead import Playhead
 
 Slot = tuple[str, str]  # A flavor and a resource.
@@ -112,3 +112,11 @@ class QuotaOwners:
 def short_slots(entry: Entry) -> list[Slot]:
     """The flavors and resources of which a head found too little unused quota."""
     return [(each.flavor, each.resource) for each in parts_of(cause_of(entry), QuotaShort)]
+
+
+def lineage(name: str, tree: Mapping[str, TreeNode]) -> list[str]:
+    """The node, and the cohorts above it. Cohorts that form a circle come once."""
+    line = [name]
+    while line[-1] in tree and (above := tree[line[-1]].parent or "") in tree and above not in line:
+        line.append(above)
+    return line

@@ -43,11 +43,14 @@ def with_estimates(cluster: Cluster, times: RunTimes, seed: int) -> Cluster:
     return with_scenario(cluster, estimated_run_seconds=times.draws(untimed(cluster), seed))
 
 
+def can_look_ahead(cluster: Cluster) -> bool:
+    """Whether it has quotas and a past, and is not itself an estimate."""
+    return has_record(cluster) and bool(cluster.all(ClusterQueue)) and not cluster.scenario.estimated_run_seconds
+
+
 def can_carry_on(cluster: Cluster) -> bool:
     """Whether some workloads would run for ever, and the record supports an estimate of their run times."""
-    if not has_record(cluster) or not cluster.all(ClusterQueue) or cluster.scenario.estimated_run_seconds:
-        return False
-    return bool(untimed(cluster)) and RunTimes(UsageRecord(cluster)).is_supported
+    return can_look_ahead(cluster) and bool(untimed(cluster)) and RunTimes(UsageRecord(cluster)).is_supported
 
 
 def carried_on(given: Cluster, rewound: Cluster | None = None) -> Cluster:

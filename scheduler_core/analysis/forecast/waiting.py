@@ -3,10 +3,8 @@
 from collections.abc import Iterable
 
 from scheduler_core.analysis.forecast.starts import REPLAYS, Forecast, StartRange
-from scheduler_core.analysis.inventory import has_record
 from scheduler_core.analysis.not_known import not_known
 from scheduler_core.analysis.replayed import Replayed
-from scheduler_core.objects.queues import ClusterQueue
 from scheduler_core.objects.times import format_time
 from scheduler_core.text.document import Document, Items, Section, Table, Text
 from scheduler_core.text.progress import Progress, silent
@@ -33,11 +31,6 @@ class StartTimes(Record, frozen=True, omit_defaults=False):
     at: str  # What the seconds count from.
     workloads: dict[str, StartTime]
     basis: list[str]
-
-
-def can_estimate_starts(replayed: Replayed) -> bool:
-    cluster = replayed.input
-    return has_record(cluster) and bool(cluster.all(ClusterQueue)) and not cluster.scenario.estimated_run_seconds
 
 
 def start_times(replayed: Replayed, only: Iterable[str] | None = None, progress: Progress = silent) -> StartTimes:

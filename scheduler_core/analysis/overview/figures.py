@@ -9,7 +9,7 @@ from scheduler_core.analysis.indexes.index import Timeline
 from scheduler_core.analysis.inventory import Inventory
 from scheduler_core.analysis.not_known import not_known
 from scheduler_core.analysis.overview.waits import WaitCause, WaitCauses
-from scheduler_core.analysis.quotas import HeldQuota
+from scheduler_core.analysis.quotas import HeldQuota, lineage
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.cluster import Cluster
 from scheduler_core.kueue.controller.arrivals import is_finished
@@ -159,13 +159,13 @@ class _Teams:
         by_queue: dict[str, list[Waiter]] = {}
         for each in waiters:
             by_queue.setdefault(f"queue/{each.cluster_queue}", []).append(each)
-        parents = {node.id: node.parent for node in tree}
+        by_id = {node.id: node for node in tree}
         for node in sorted(tree, key=lambda node: node.id):
             self._children.setdefault(node.parent, []).append(node)
             own = {quota.flavor: quota.nominal for quota in node.quotas if quota.resource == resource}
             holds = held.by_queue.get(node.id.removeprefix("queue/"), {})
             used = {flavor: size for (flavor, name), size in holds.items() if name == resource}
-            for name in _lineage(node.id, parents):
+            for name in lineage(node.id, by_id):
                 self._nominal[name].update(own)
                 self._used[name].update(used)
                 self._waiters[name] += by_queue.get(node.id, [])
@@ -184,11 +184,3 @@ class _Teams:
                 max((each.age for each in waiters), default=0),
             )
             yield from self.under(node.id, depth + 1)
-
-
-def _lineage(name: str, parents: dict[str, str | None]) -> dict[str, None]:
-    line, above = {name: None}, parents[name]
-    while above in parents and above is not None and above not in line:
-        line[above] = None
-        above = parents[above]
-    return line

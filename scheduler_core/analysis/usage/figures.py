@@ -11,7 +11,8 @@ from typing import Literal
 from msgspec import field
 
 from scheduler_core.analysis.overview.figures import main_resource
-from scheduler_core.analysis.usage.loans import QuotaTime, lineage
+from scheduler_core.analysis.quotas import lineage
+from scheduler_core.analysis.usage.loans import QuotaTime
 from scheduler_core.analysis.usage.record import UsageRecord
 from scheduler_core.analysis.usage.stays import Run, Stay
 from scheduler_core.analysis.usage.sweep import QuotaHistory, Swept, sweep

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from scheduler_core.analysis.quotas import Slot
+from scheduler_core.analysis.quotas import Slot, lineage
 from scheduler_core.trace.frames import TreeNode
 
 
@@ -106,11 +106,3 @@ class LoanBook:
                 nominal = self.totals.setdefault(name, QuotaTime()).nominal
                 for quota in node.quotas:
                     nominal[quota.resource] = nominal.get(quota.resource, 0) + quota.nominal * (at - self._since)
-
-
-def lineage(name: str, tree: dict[str, TreeNode]) -> list[str]:
-    """The node, and the cohorts above it."""
-    line = [name]
-    while line[-1] in tree and (above := tree[line[-1]].parent) is not None:
-        line.append(above)
-    return line
