@@ -46,7 +46,7 @@ def notice(request: HttpRequest, replay: Replay) -> HttpResponse:
     context = {
         "replay": replay,
         "origin": origin,
-        "estimated": bool(store.cluster(replay).scenario.estimated_run_seconds),
+        "estimated": origin and bool(store.cluster(replay).scenario.estimated_run_seconds),
         "parent": parent,
         "comparable": origin and origin["words"].startswith("rewound") and parent and store.cluster(parent).history,
         "sources": overview and sources_in_words(overview.sources),

@@ -20,7 +20,6 @@ from replay.work import replays
 from scheduler_core.analysis.findings.documents import finding_document
 from scheduler_core.analysis.indexes.cycles import cursor, next_decision
 from scheduler_core.analysis.indexes.index import Timeline
-from scheduler_core.analysis.inventory import has_record
 from scheduler_core.analysis.overview.figures import has_overview, is_big
 from scheduler_core.intake.commands import GET_CONFIGURATION, GET_DUMP
 from scheduler_core.text.outcomes import PHASES
@@ -68,7 +67,6 @@ def state(request: HttpRequest, replay: Replay, timeline: Timeline) -> HttpRespo
 def _state(request: HttpRequest, replay: Replay, timeline: Timeline) -> dict[str, Any]:
     """What the page knows of its replay."""
     findings = store.findings(replay) if replay.has_report else []
-    cluster = store.cluster(replay)
     named = {key for finding in findings for key in finding.workloads[:NAMED_WORKLOADS]}
     return {
         "id": replay.id,
@@ -87,8 +85,8 @@ def _state(request: HttpRequest, replay: Replay, timeline: Timeline) -> dict[str
         "end": timeline.end,
         "source": "recorded" if timeline.recorded else "simulated",
         "hasKueue": bool(timeline.lanes or timeline.branches),
-        "estimated": bool(cluster.scenario.estimated_run_seconds),
-        "hasRecord": has_record(cluster),
+        "estimated": timeline.estimated,
+        "hasRecord": timeline.has_record,
         "hasOverview": has_overview(timeline),
         "hasNodes": timeline.has_nodes,
         "hasTopology": timeline.has_topology,

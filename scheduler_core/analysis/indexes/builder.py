@@ -26,6 +26,7 @@ from scheduler_core.analysis.indexes.index import (
     Timeline,
     slot,
 )
+from scheduler_core.analysis.inventory import has_record
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.pods import Node
 from scheduler_core.objects.quantity import MAX_AMOUNT
@@ -43,7 +44,12 @@ _GENERATED_NAME = re.compile(r"(?:job|jobset|pod|rayjob|raycluster|pytorchjob|mp
 
 class TimelineBuilder:
     def __init__(self, cluster: Cluster) -> None:
-        self.timeline = Timeline(recorded=cluster.history is not None, has_topology=_has_topology(cluster))
+        self.timeline = Timeline(
+            recorded=cluster.history is not None,
+            has_topology=_has_topology(cluster),
+            has_record=has_record(cluster),
+            estimated=bool(cluster.scenario.estimated_run_seconds),
+        )
         for index, event in enumerate(cluster.scenario.events):
             if event.apply is not None and not isinstance(event.apply, Workload):
                 self.timeline.edits[index] = f"{event.apply.kind} {event.apply.key}".strip()

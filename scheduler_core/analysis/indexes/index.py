@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from scheduler_core.trace.frames import Ending, Repeat, Share
 
-FORMAT = 4
+FORMAT = 5
 ALWAYS = -1e12  # The time of whatever was so before the replay began.
 
 V = TypeVar("V")
@@ -145,6 +145,8 @@ class Timeline(Struct):
     edits: dict[int, str] = {}  # By event of the Scenario: the object that it applies, unless a Workload.
     has_nodes: bool = False
     has_topology: bool = False
+    has_record: bool = False  # The input tells of workloads that came and went.
+    estimated: bool = False  # Some run times are.
     local_usage: dict[str, Series[float]] = {}  # With admission fair sharing: by LocalQueue, whenever it was compared.
     ending: Ending | None = None
     ranking: dict[str, list[Ranked]] | None = None  # By queue. Made when first wanted, and dropped by each new frame.

@@ -10,26 +10,19 @@ let starts = null;
 /** @param {any} page The replay's `Page`. */
 export function install(page) {
   const open = (/** @type {string} */ question) => () => location.assign(page.url(question));
-  if (page.replay.hasRecord) page.addAction({ label: "Usage", icon: "chart", onClick: open("usage") });
-  if (page.replay.canEdit) {
-    const check = page.addAction({
-      label: "Check a configuration…",
-      icon: "check",
-      onClick: open("check"),
-      menu: true,
-    });
-    const update = () => Object.assign(check, { hidden: !page.replay.hasKueue });
-    page.on("status", update);
-    update();
-  }
-  if (page.replay.hasRecord) {
-    const link = h("a", { class: "button small primary", href: page.url("usage") }, "See who got what");
-    const words = h("span", {}, "No cycle runs here, but the input records what the cluster has done.");
-    const notice = page.addNotice(h("div", { class: "notice accent", id: "only-a-past", hidden: true }, words, link));
-    const update = () => Object.assign(notice, { hidden: !page.replay.hasReport || page.replay.cycles > 0 });
-    page.on("status", update);
-    update();
-  }
+  const usage = page.addAction({ label: "Usage", icon: "chart", onClick: open("usage") });
+  const check = page.addAction({ label: "Check a configuration…", icon: "check", onClick: open("check"), menu: true });
+  const link = h("a", { class: "button small primary", href: page.url("usage") }, "See who got what");
+  const words = h("span", {}, "No cycle runs here, but the input records what the cluster has done.");
+  const notice = page.addNotice(h("div", { class: "notice accent", id: "only-a-past" }, words, link));
+  const update = () => {
+    const { replay } = page;
+    usage.hidden = !replay.hasRecord;
+    check.hidden = !(replay.canEdit && replay.hasKueue);
+    notice.hidden = !(replay.hasRecord && replay.hasReport) || replay.cycles > 0;
+  };
+  page.on("status", update);
+  update();
   page.addPanel({
     id: "summary",
     order: 9,
