@@ -14,12 +14,14 @@ from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
 from django.urls import path, re_path  # noqa: E402
 
 from dashboard.api.consumers import CyclesConsumer, NoSuchSocket  # noqa: E402
+from dashboard.clusters.consumers import ClusterConsumer  # noqa: E402
 from dashboard.receiving import limit_bodies  # noqa: E402
 from dashboard.security.peers import only_for_owner  # noqa: E402
 
 # Django's stubs know of views only.
 _sockets: list[Any] = [
-    path("ws/replays/<str:replay_id>", CyclesConsumer.as_asgi()),  # type: ignore[arg-type]
+    path("ws/replays/<str:subject_id>", CyclesConsumer.as_asgi()),  # type: ignore[arg-type]
+    path("ws/clusters/<str:subject_id>", ClusterConsumer.as_asgi()),  # type: ignore[arg-type]
     re_path("", NoSuchSocket.as_asgi()),  # type: ignore[arg-type]
 ]
 _router: Any = ProtocolTypeRouter({"http": limit_bodies(_django), "websocket": URLRouter(_sockets)})

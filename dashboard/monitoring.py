@@ -14,6 +14,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, CollectorRegistry, 
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from dashboard.cluster_metrics import ClusterCollector
 from dashboard.responses import Problem, json_response
 from dashboard.security import identity
 from replay.models import FINAL, Job, Replay
@@ -36,7 +37,7 @@ class MonitoringMiddleware:
             return healthz()
         if request.path == "/metrics" and settings.ACCOUNTS and identity.bearer_token(request):
             with suppress(Problem, Error):  # The usual path words the refusal.
-                identity.identify(request)
+                request.user = identity.identify(request)
                 return metrics(request)
         started = time.monotonic()
         response = self.get_response(request)
@@ -81,4 +82,6 @@ _STORE.register(StoreCollector())
 
 
 def metrics(request: HttpRequest) -> HttpResponse:
-    return HttpResponse(generate_latest(REGISTRY) + generate_latest(_STORE), content_type=CONTENT_TYPE_LATEST)
+    clusters = CollectorRegistry()
+    clusters.register(ClusterCollector(request))
+    return HttpResponse(b"".join(map(generate_latest, (REGISTRY, _STORE, clusters))), content_type=CONTENT_TYPE_LATEST)

@@ -93,6 +93,9 @@ UPLOADS_PER_HOUR = _number("CYCLESCOPE_UPLOADS_PER_HOUR", 120)
 CONCURRENT_RUNS = _number("CYCLESCOPE_CONCURRENT_RUNS", 8)
 STORAGE_MB = _number("CYCLESCOPE_STORAGE_MB", 2000)
 RETENTION_DAYS = _number("CYCLESCOPE_RETENTION_DAYS", 0, least=0)
+HISTORY_DAYS = _number("CYCLESCOPE_HISTORY_DAYS", 30)
+HISTORY_MB = _number("CYCLESCOPE_HISTORY_MB", 2000)
+CHECK_SECONDS = _number("CYCLESCOPE_CHECK_SECONDS", 120)
 
 DATA_UPLOAD_MAX_MEMORY_SIZE = 32_000_000  # Pasted text and edits.
 DATA_UPLOAD_MAX_NUMBER_FILES = 200
@@ -211,6 +214,7 @@ LOGGING = {
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "ERROR"},
+        "urllib3": {"level": "ERROR"},  # It warns of each retry, and the recorder reports an outage once.
         "replay": {"level": "INFO" if ACCOUNTS else "WARNING"},
         "dashboard": {"level": "INFO" if ACCOUNTS else "WARNING"},
     },

@@ -10,19 +10,30 @@ from dashboard.api import views as api
 from dashboard.responses import error_response
 
 
-class ReplayId(StringConverter):
+class SubjectId(StringConverter):
     regex = "[0-9a-z]+"
 
 
-register_converter(ReplayId, "replay")
+register_converter(SubjectId, "id")
 
-AREAS = ("account", "sharing", "viewer", "explain", "whatif", "answers", "placement", "node_map", "recorded")
+AREAS = (
+    "account",
+    "sharing",
+    "viewer",
+    "explain",
+    "whatif",
+    "answers",
+    "placement",
+    "node_map",
+    "recorded",
+    "clusters",
+)
 
 urlpatterns = [
     path("api/replays", api.replays),
-    path("api/replays/<replay:replay_id>", api.detail),
-    path("api/replays/<replay:replay_id>/cancel", api.cancel),
-    path("api/replays/<replay:replay_id>/report", api.report),
+    path("api/replays/<id:replay_id>", api.detail),
+    path("api/replays/<id:replay_id>/cancel", api.cancel),
+    path("api/replays/<id:replay_id>/report", api.report),
     path("api/<slug:name>.json", schemas.published),
     path("metrics", monitoring.metrics),
     path("static/<path:name>", assets.asset),

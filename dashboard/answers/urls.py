@@ -7,6 +7,6 @@ QUESTIONS = (UPGRADE, history.USAGE, history.STARTS, history.PLAN, changes.CHECK
 
 urlpatterns = [
     *(route for question in QUESTIONS for route in question.routes()),
-    path("api/replays/<replay:replay_id>/usage.csv", history.as_csv, name="usage-csv"),
-    path("api/replays/<replay:replay_id>/changes", changes.create, name="changes"),
+    path("api/replays/<id:replay_id>/usage.csv", history.as_csv, name="usage-csv"),
+    path("api/replays/<id:replay_id>/changes", changes.create, name="changes"),
 ]

@@ -33,8 +33,8 @@ class Question:
 
     def routes(self) -> list[URLPattern]:
         return [
-            path(f"r/<replay:replay_id>/{self.name}", _page, {"question": self}, self.name),
-            path(f"api/replays/<replay:replay_id>/{self.name}", _follow, {"question": self}, f"api-{self.name}"),
+            path(f"r/<id:replay_id>/{self.name}", _page, {"question": self}, self.name),
+            path(f"api/replays/<id:replay_id>/{self.name}", _follow, {"question": self}, f"api-{self.name}"),
         ]
 
 

@@ -1,5 +1,6 @@
 """The HTTP API. docs/api.md describes it."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from datetime import datetime
 from typing import Literal, cast
@@ -9,8 +10,8 @@ from msgspec import Struct
 
 from dashboard.receiving import files_sent
 from dashboard.responses import Problem, json_body, json_response
-from dashboard.security.access import allow_methods, may, owner_of, replay_view, visible_replays
-from replay.models import Replay
+from dashboard.security.access import allow_methods, owner_of, replay_view, require, visible
+from replay.models import Replay, Subject
 from replay.storage import quotas, store
 from replay.uploads import create
 from replay.work import jobs
@@ -56,17 +57,22 @@ def replays(request: HttpRequest) -> HttpResponse:
 
 @replay_view("read", "GET", "PATCH", "DELETE")
 def detail(request: HttpRequest, replay: Replay) -> HttpResponse:
-    if request.method in ("PATCH", "DELETE") and not may(request, replay, "own"):
-        raise Problem("Only the replay's owner can do this.", 403)
+    return manage(request, replay, lambda: state(replay))
+
+
+def manage(request: HttpRequest, subject: Subject, shown: Callable[[], object]) -> HttpResponse:
+    """GET shows a replay or a cluster, PATCH renames it, and DELETE deletes it."""
+    if request.method in ("PATCH", "DELETE"):
+        require(request, subject, "own")
     if request.method == "DELETE":
-        delete(replay)
+        delete(subject)
         return HttpResponse(status=204)
     if request.method == "PATCH":
-        replay.name = clean_name(json_body(request, Rename).name)
-        if not replay.name:
+        subject.name = clean_name(json_body(request, Rename).name)
+        if not subject.name:
             raise Problem("The name cannot be empty.")
-        Replay.objects.filter(id=replay.id).update(name=replay.name)
-    return json_response(state(replay))
+        subject.row.update(name=subject.name)
+    return json_response(shown())
 
 
 @replay_view("own", "POST")
@@ -105,7 +111,7 @@ def _listing(request: HttpRequest) -> HttpResponse:
     if not text.isdecimal() or len(text) > 9:
         raise Problem("`offset` must be a whole number.")
     end = int(text) + PAGE_SIZE
-    found = list(visible_replays(request)[int(text) : end + 1])
+    found = list(visible(request, Replay)[int(text) : end + 1])
     following = f"{request.path}?offset={end}" if len(found) > PAGE_SIZE else None
     return json_response(Listing([state(replay) for replay in found[:PAGE_SIZE]], following))
 

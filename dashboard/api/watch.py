@@ -1,6 +1,6 @@
-"""Following a replay's row for all of its viewers on this process.
+"""Following the row of a replay or a recorded cluster for all of its viewers on this process.
 
-However many sockets are open on a replay, one task reads its row, when the channel layer says that
+However many sockets are open on it, one task reads its row, when the channel layer says that
 it changed or when a timer does. Viewers that have kept up also share the query for new cycles.
 """
 
@@ -14,7 +14,7 @@ from channels.db import database_sync_to_async
 from channels.layers import get_channel_layer
 from django.db import Error
 
-from replay.models import Replay
+from replay.models import Replay, Subject
 from replay.storage import store
 from replay.work import wakeups
 
@@ -27,19 +27,19 @@ log = logging.getLogger(__name__)
 
 
 class Snapshot:
-    """A replay as one read found it: None if it was deleted."""
+    """A subject as one read found it: None if it was deleted."""
 
-    def __init__(self, replay: Replay | None) -> None:
-        self.replay = replay
+    def __init__(self, subject: Subject | None) -> None:
+        self.subject = subject
         self.superseded = asyncio.Event()
         self._pages: dict[int, asyncio.Future[Page]] = {}
 
     async def cycles_after(self, cursor: int) -> Page:
-        assert self.replay
-        if cursor >= self.replay.cycles:
+        assert isinstance(self.subject, Replay)
+        if cursor >= self.subject.cycles:
             return [], cursor
         if cursor not in self._pages:
-            query = database_sync_to_async(store.summaries)(self.replay, cursor)
+            query = database_sync_to_async(store.summaries)(self.subject, cursor)
             self._pages[cursor] = asyncio.ensure_future(query)
             self._pages[cursor].add_done_callback(lambda _: self._pages.pop(cursor))
         # One viewer's leaving must not cancel the query for the others.
@@ -47,10 +47,10 @@ class Snapshot:
 
 
 class Watch:
-    def __init__(self, replay: Replay) -> None:
-        self.snapshot = Snapshot(replay)
+    def __init__(self, subject: Subject) -> None:
+        self.snapshot = Snapshot(subject)
         self.viewers = 0
-        self._id = replay.id
+        self._id, self._row = subject.id, subject.row
         self._changed = asyncio.Event()
         self._layer = get_channel_layer()
         self.tasks = [asyncio.create_task(self._poll())]
@@ -63,11 +63,11 @@ class Watch:
                 await asyncio.wait_for(self._changed.wait(), POLL_SECONDS_WITH_LAYER if self._layer else POLL_SECONDS)
             self._changed.clear()
             try:
-                replay = await database_sync_to_async(Replay.objects.filter(id=self._id).first)()
+                subject = await database_sync_to_async(self._row.first)()
             except Error as error:
                 log.warning("could not reach the database", extra={"error": str(error)})
                 continue
-            old, self.snapshot = self.snapshot, Snapshot(replay)
+            old, self.snapshot = self.snapshot, Snapshot(subject)
             old.superseded.set()
 
     async def _listen(self, layer: Any) -> None:
@@ -92,14 +92,14 @@ _watches: dict[str, Watch] = {}
 
 
 @asynccontextmanager
-async def watching(replay: Replay) -> AsyncIterator[Watch]:
-    watch = _watches[replay.id] = _watches.get(replay.id) or Watch(replay)
+async def watching(subject: Subject) -> AsyncIterator[Watch]:
+    watch = _watches[subject.id] = _watches.get(subject.id) or Watch(subject)
     watch.viewers += 1
     try:
         yield watch
     finally:
         watch.viewers -= 1
         if not watch.viewers:
-            del _watches[replay.id]
+            del _watches[subject.id]
             for task in watch.tasks:
                 task.cancel()

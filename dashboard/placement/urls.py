@@ -16,4 +16,4 @@ _of_a_replay = [
     path("search", windows.search),
 ]
 
-urlpatterns = [path("r/<replay:replay_id>/placement/", include(_of_a_replay))]
+urlpatterns = [path("r/<id:replay_id>/placement/", include(_of_a_replay))]

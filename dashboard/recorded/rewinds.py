@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from dashboard.responses import Problem, json_response
-from dashboard.security.access import owner_of, replay_view, visible_replays
+from dashboard.security.access import owner_of, replay_view, visible
 from replay.models import Replay
 from replay.storage import store
 from replay.work import replays
@@ -79,7 +79,7 @@ def _origin(replay: Replay, asked: RewindRequest) -> dict[str, Any]:
 
 def _earlier_child(request: HttpRequest, replay: Replay, origin: dict[str, Any]) -> Replay | None:
     """A replay is a function of its input, so a second click leads to the same one."""
-    children = visible_replays(request).filter(parent=replay).exclude(status__in=("failed", "cancelled"))
+    children = visible(request, Replay).filter(parent=replay).exclude(status__in=("failed", "cancelled"))
     return next((child for child in children if child.details.get("rewind") == origin), None)
 
 

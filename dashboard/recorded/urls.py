@@ -10,4 +10,4 @@ _of_a_replay = [
     path("rewind", rewinds.rewind),
 ]
 
-urlpatterns = [path("r/<replay:replay_id>/recorded/", include(_of_a_replay))]
+urlpatterns = [path("r/<id:replay_id>/recorded/", include(_of_a_replay))]

@@ -14,7 +14,7 @@ from django.http import HttpRequest, HttpResponse
 
 from dashboard.responses import Problem, error_response, wants_page
 from dashboard.security import identity, origins
-from dashboard.security.access import SIGN_IN, View, lost_a_replay, owner_of
+from dashboard.security.access import SIGN_IN, View, deleted_since, owner_of
 from replay.models import Replay
 from replay.storage.outages import OUTAGES, DiskFull
 from replay.storage.quotas import OverQuota
@@ -55,8 +55,7 @@ class GateMiddleware:
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         # Whatever went wrong, a delete in the middle of the request explains it.
         with suppress(*OUTAGES):
-            if lost_a_replay(request):
-                error = Replay.DoesNotExist()
+            error = deleted_since(request) or error
         problem = as_problem(error)
         if problem is None:
             return None

@@ -1,1 +1,1 @@
-"""Sharing and exporting a replay."""
+"""Sharing a replay or a recorded cluster, and exporting a replay."""

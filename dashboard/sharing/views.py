@@ -6,8 +6,8 @@ from django.utils.text import slugify
 from msgspec import Struct
 
 from dashboard.responses import Problem, json_body, json_response
-from dashboard.security.access import lost_a_replay, replay_view
-from replay.models import Replay
+from dashboard.security.access import deleted_since, replay_view
+from replay.models import Replay, Subject
 from replay.storage import archive, store
 from replay.work import wakeups
 
@@ -22,23 +22,22 @@ class SharingChange(Struct, forbid_unknown_fields=True):
     link: bool | None = None
 
 
-@replay_view("own", "GET", "PATCH")
-def sharing(request: HttpRequest, replay: Replay) -> HttpResponse:
+def sharing(request: HttpRequest, subject: Subject) -> HttpResponse:
     if not settings.ACCOUNTS:
-        raise Problem("With no login there is nobody to share with. Export the replay, or set CYCLESCOPE_URL.", 409)
+        raise Problem("With no login there is nobody to share with. Send a file, or set CYCLESCOPE_URL.", 409)
     if request.method == "PATCH":
         change = json_body(request, SharingChange)
-        row = Replay.objects.filter(id=replay.id)
+        row = subject.row
         if change.team is not None:
             row.update(shared_with_team=change.team)
         if change.link:
             row.filter(link_key="").update(link_key=secrets.token_urlsafe(24))
         elif change.link is False:
             row.update(link_key="")
-        wakeups.wake_viewers(replay.id)  # Their sockets check again who may read.
-        replay.refresh_from_db()
-    link = f"{settings.ORIGIN}{replay.get_absolute_url()}?key={replay.link_key}" if replay.link_key else None
-    return json_response(Sharing(replay.shared_with_team, link))
+        wakeups.wake_viewers(subject.id)  # Their sockets check again who may read.
+        subject.refresh_from_db()
+    link = f"{settings.ORIGIN}{subject.get_absolute_url()}?key={subject.link_key}" if subject.link_key else None
+    return json_response(Sharing(subject.shared_with_team, link))
 
 
 @replay_view()
@@ -47,8 +46,8 @@ def export(request: HttpRequest, replay: Replay) -> HttpResponse:
     if replay.status != "done" or cluster is None or report is None:
         raise Problem(f"Only a replay that is done can be exported. This one's status is {replay.status}.", 409)
     data = archive.write(replay.name, cluster, report, store.encoded_frames(replay))
-    if lost_a_replay(request):  # Some of the frames may have gone before they were read.
-        raise Replay.DoesNotExist
+    if problem := deleted_since(request):  # Some of the frames may have gone before they were read.
+        raise problem
     name = slugify(replay.name.replace(".", "-"))[:80] or replay.id
     headers = {"Content-Disposition": f'attachment; filename="{name}.cyclescope"'}
     return HttpResponse(data, content_type="application/octet-stream", headers=headers)

@@ -10,11 +10,11 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.responses import Problem, json_response
-from dashboard.security.access import link_key, may, owner_of, visible_replays
+from dashboard.security.access import link_key, may, owner_of, visible
 from dashboard.viewer.examples import EXAMPLES
 from dashboard.viewer.labels import branch_label
 from dashboard.viewer.timelines import timeline_view
-from replay.models import Replay
+from replay.models import RecordedCluster, Replay
 from replay.storage import store
 from replay.work import replays
 from scheduler_core.analysis.findings.documents import finding_document
@@ -32,11 +32,11 @@ DUMP_COMMAND = f"{GET_DUMP} > dump.yaml\n{GET_CONFIGURATION} >> dump.yaml"
 @require_safe
 def home(request: HttpRequest) -> HttpResponse:
     text = request.GET.get("q", "").replace("\0", "").strip()
-    found = visible_replays(request).filter(name__icontains=text)
+    found = visible(request, Replay).filter(name__icontains=text)
     page = Paginator(found, REPLAYS_PER_PAGE).get_page(request.GET.get("page"))
     recent = [(replay, store.findings(replay), may(request, replay, "own")) for replay in page]
     context = {"examples": EXAMPLES.values(), "page": page, "recent": recent, "text": text, "command": DUMP_COMMAND}
-    return render(request, "viewer/home.html", context)
+    return render(request, "viewer/home.html", context | {"clusters": visible(request, RecordedCluster)})
 
 
 @require_POST

@@ -25,7 +25,7 @@ _of_a_replay = [
 urlpatterns = [
     path("", pages.home, name="home"),
     path("examples/<slug:name>", pages.start_example, name="example"),
-    path("api/replays/<replay:replay_id>/overview", overview.as_data),
-    path("r/<replay:replay_id>", pages.replay_page, name="replay"),
-    path("r/<replay:replay_id>/", include(_of_a_replay)),
+    path("api/replays/<id:replay_id>/overview", overview.as_data),
+    path("r/<id:replay_id>", pages.replay_page, name="replay"),
+    path("r/<id:replay_id>/", include(_of_a_replay)),
 ]

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from dashboard.responses import Problem, json_response
-from dashboard.security.access import find_replay, replay_view
+from dashboard.security.access import find, replay_view
 from dashboard.viewer.timelines import timeline_of
 from dashboard.whatif.overlays import share_overlay, strip
 from replay.models import Replay
@@ -29,7 +29,7 @@ def page(request: HttpRequest, b: Replay, other_id: str | None = None) -> HttpRe
     other_id = other_id or b.parent_id
     if other_id is None:
         raise Problem("This replay has no parent to compare it with. It is no fork, or the parent was deleted.", 404)
-    a = find_replay(request, other_id)
+    a = find(request, Replay, other_id)
     wants_json = request.GET.get("format") == "json"
     context: dict[str, Any] = {"a": a, "b": b, "changes": changes_of(b) if b.parent_id == a.id else []}
     is_rewound = b.parent_id == a.id and "rewind" in b.details

@@ -15,4 +15,4 @@ _of_a_replay = [
     path("whatif/shrink", searches.shrink),
 ]
 
-urlpatterns = [path("r/<replay:replay_id>/", include(_of_a_replay))]
+urlpatterns = [path("r/<id:replay_id>/", include(_of_a_replay))]

@@ -24,6 +24,8 @@ COMMANDS = {
     "shrink": ("shrink", "reduce a dump to a minimal one with the same finding"),
     "redact": ("redact", "strip a dump and replace its names"),
     "capture": ("capture", "save a cluster's state, log and Events, read-only"),
+    "record": ("record", "keep a cluster's history, read-only, until it is stopped"),
+    "window": ("window", "write a stretch of that history as one file"),
     "compile": ("compile", "build the engine with mypyc, which makes replays faster"),
     "web": ("web", "for a team: run one web process"),
     "worker": ("worker", "for a team: run one Celery worker"),

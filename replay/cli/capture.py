@@ -9,10 +9,10 @@ import tarfile
 from collections.abc import Iterator
 from contextlib import closing
 from datetime import UTC, datetime
-from http import HTTPStatus
 from pathlib import Path
 from typing import IO, Any
 
+from replay.cli.options import add_cluster_options
 from replay.cli.output import add_force_option, new_file, refuse_to_overwrite
 from replay.cli.progress import progress_line
 from replay.live.client import ApiError, ApiServer
@@ -27,8 +27,7 @@ from scheduler_core.text.wording import printable
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-o", "--output", type=Path, metavar="FILE", help="default: cyclescope-TIME.tar.gz")
-    add("--kubeconfig", type=Path, metavar="FILE", help="default: $KUBECONFIG, or ~/.kube/config")
-    add("--context", help="the kubeconfig context; default: the current one")
+    add_cluster_options(parser)
     add(
         "-n",
         "--namespace",
@@ -37,7 +36,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="where to read what you may not list across the cluster; may be repeated; default: the context's",
     )
-    add("--kueue-namespace", metavar="NAME", help="default: wherever Kueue's manager runs")
     add("--since", type=_seconds, metavar="DURATION", help="only this much of the log, such as 2h; default: all")
     add_force_option(parser)
 
@@ -50,9 +48,7 @@ def run(args: argparse.Namespace) -> int:
             snapshot = ClusterSnapshot(server, args.namespace, args.kueue_namespace, progress)
             kept, events = snapshot.documents(), snapshot.events()
         except ApiError as error:
-            is_refusal = error.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
-            what = "did not accept your credentials" if is_refusal else "could not be reached"
-            raise Refused(printable(f"The cluster at {server.host} {what}: {error}")) from None
+            raise server.refusal(error) from None
         if all(each["kind"] == "Installation" for each in kept):
             raise Refused(_why_nothing(snapshot))
         logs = 0

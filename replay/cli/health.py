@@ -12,7 +12,9 @@ PULSE_SECONDS = 60
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--port", type=int, help="check the web process on this port, not a worker or the sweeper")
+    parser.add_argument(
+        "--port", type=int, help="check the web process on this port, not a worker, sweeper or recorder"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -21,7 +23,7 @@ def run(args: argparse.Namespace) -> int:
         problem = "" if status == 200 else f"/healthz answered {status or 'nothing'}"
     else:
         fresh = _pulse().exists() and time.time() - _pulse().stat().st_mtime < PULSE_SECONDS
-        problem = "" if fresh else f"no worker or sweeper here has reached the database for {PULSE_SECONDS} s"
+        problem = "" if fresh else f"no worker, sweeper or recorder here has reached the database for {PULSE_SECONDS} s"
     if problem:
         print(f"cyclescope: {problem}.", file=sys.stderr)
     return 1 if problem else 0

@@ -1,20 +1,33 @@
 """What the commands that need Django have in common."""
 
+import argparse
+import fcntl
 import os
 import sys
 import threading
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import django
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
+from django.core.management import call_command
 from django.db import Error, connection
+from django.db.migrations.executor import MigrationExecutor
 
 from replay.cli import health
+from scheduler_core.intake import Refused
 
 
-def boot() -> None:
+def add_data_option(parser: argparse.ArgumentParser) -> None:
+    help_text = "where replays and recorded clusters are kept (default: ~/.local/share/cyclescope)"
+    parser.add_argument("--data", metavar="DIR", help=help_text)
+
+
+def boot(data: str | None = None) -> None:
+    if data:
+        os.environ["CYCLESCOPE_DATA"] = str(Path(data).expanduser().absolute())
     os.environ["DJANGO_SETTINGS_MODULE"] = "dashboard.settings"
     os.umask(0o077)  # What we store is for no other user of the machine.
     try:
@@ -23,6 +36,34 @@ def boot() -> None:
     except ImproperlyConfigured as error:
         print(f"cyclescope: {error}", file=sys.stderr)
         raise SystemExit(2) from None
+
+
+def open_store(data: str | None, must_exist: bool = False) -> None:
+    """Boot, for a command that needs no running server. A team's database is left to `manage migrate`."""
+    boot(data)
+    try:
+        if connection.vendor != "sqlite":
+            executor = MigrationExecutor(connection)
+            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+                raise Refused("The database is not ready for this release. Run `cyclescope manage migrate`.")
+        elif must_exist and not connection.settings_dict["NAME"].exists():
+            raise Refused(f"Nothing is stored in {settings.DATA_DIR}. Name the recorder's folder with --data.")
+        else:
+            migrate()
+    except (OSError, Error) as error:
+        where = settings.DATA_DIR if connection.vendor == "sqlite" else "DATABASE_URL"
+        raise Refused(f"The store at {where} cannot be opened: {str(error).strip()}") from None
+
+
+def migrate() -> None:
+    """One process of this machine at a time."""
+    settings.DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder = os.open(settings.DATA_DIR, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        call_command("migrate", verbosity=0, skip_checks=True)
+    finally:
+        os.close(folder)
 
 
 def _make_private() -> None:

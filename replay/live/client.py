@@ -5,8 +5,10 @@ they do not know, and intake decodes the JSON faster.
 """
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -48,7 +50,7 @@ class ApiError(Exception):
     @property
     def is_expired(self) -> bool:
         """Whether the server has forgotten the resourceVersion, so that the list must start again."""
-        return self.status == HTTPStatus.GONE
+        return self.status == HTTPStatus.GONE or "Too large resource version" in str(self)
 
 
 class Endpoint(NamedTuple):
@@ -95,6 +97,8 @@ class ApiServer:
     def __init__(self, kubeconfig: Path | None = None, context: str | None = None) -> None:
         """Finds the cluster as kubectl does. Raises Refused."""
         settings = client.Configuration(retries=_RETRIES)
+        self.context = ""  # Empty inside a cluster.
+        self._skew = 0.0  # How far its clock is ahead of ours.
         self.namespace = "default"  # The context's.
         self._headers = [("Accept", "application/json, */*"), ("User-Agent", f"cyclescope/{__version__}")]
         given = (
@@ -132,7 +136,7 @@ class ApiServer:
             files.config, context, config_base_path=None, config_persister=files.save_changes
         )
         loader.load_and_set(settings)
-        chosen = contexts[context].value
+        self.context, chosen = context, contexts[context].value
         self.namespace = chosen.get("namespace") or "default"
         # The library does not impersonate.
         users = {each["name"]: each.value.get("user") for each in files.config.value["users"]}
@@ -160,9 +164,9 @@ class ApiServer:
     def get(self, endpoint: Endpoint, name: str, namespace: str = "") -> dict[str, Any]:
         return self._json(f"{endpoint.path(namespace)}/{quote(name, safe='')}")
 
-    def pages(self, endpoint: Endpoint, namespace: str = "", **selectors: str) -> Iterator[Page]:
-        """One consistent list, across all namespaces if none is given. It takes labelSelector and fieldSelector."""
-        query = {**selectors, "limit": str(PAGE_SIZE)}
+    def pages(self, endpoint: Endpoint, namespace: str = "", **options: str) -> Iterator[Page]:
+        """One consistent list, across all namespaces if none is given. It takes the API's ListOptions."""
+        query = {"limit": str(PAGE_SIZE), **options}
         while True:
             with self._open(endpoint.path(namespace), query) as stream:
                 body = stream.read()
@@ -170,22 +174,37 @@ class ApiServer:
             yield Page(endpoint, body, listed.get("resourceVersion", ""))
             if not listed.get("continue"):
                 return
+            query = {name: value for name, value in query.items() if not name.startswith("resourceVersion")}
             query["continue"] = listed["continue"]
 
     def items(self, endpoint: Endpoint, namespace: str = "", **selectors: str) -> Iterator[dict[str, Any]]:
         return (item for page in self.pages(endpoint, namespace, **selectors) for item in page.items())
 
     def watch(
-        self, endpoint: Endpoint, resource_version: str, seconds: int, namespace: str = "", **selectors: str
+        self, endpoint: Endpoint, resource_version: str, seconds: int, opened: Callable[[], None], /, **selectors: str
     ) -> Iterator[WatchEvent]:
         """The changes after that version, with bookmarks, until the server ends the watch after `seconds`."""
         query = {"watch": "true", "allowWatchBookmarks": "true", "resourceVersion": resource_version, **selectors}
-        with self._open(endpoint.path(namespace), query | {"timeoutSeconds": str(seconds)}, seconds) as stream:
+        with self._open(endpoint.path(), query | {"timeoutSeconds": str(seconds)}, seconds) as stream:
+            opened()
             for line in stream:
                 event = _decoded(line, WatchEvent)
                 if event.type == "ERROR":
                     raise ApiError(event.object.get("code", 0), event.object.get("message", ""))
                 yield event
+
+    def may_watch(self, endpoint: Endpoint, resource_version: str) -> None:
+        with self._open(endpoint.path(), {"watch": "true", "resourceVersion": resource_version}):
+            pass
+
+    def now(self) -> float:
+        """On the cluster's clock, by which its objects are dated."""
+        return time.time() + self._skew
+
+    def refusal(self, error: ApiError) -> Refused:
+        is_refusal = error.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
+        what = "did not accept your credentials" if is_refusal else "could not be reached"
+        return Refused(printable(f"The cluster at {self.host} {what}: {error}"))
 
     @contextmanager
     def log(self, namespace: str, pod: str, container: str, previous: bool, seconds: int | None) -> Iterator[BinaryIO]:
@@ -207,9 +226,11 @@ class ApiServer:
         headers = urllib3.HTTPHeaderDict(self._headers)
         headers.extend({name: value for name, value in credentials.items() if name not in headers})
         try:
+            sent = self.now()
             timeout = (_CONNECT_SECONDS, _READ_SECONDS + wait)
             response = self._client.call_api("GET", url, headers, _request_timeout=timeout).response
             try:
+                self._set_clock(sent, response.headers.get("Date", ""))
                 if response.status != HTTPStatus.OK:
                     raise ApiError(response.status, _message(response.read(_BLOCK), response.reason))
                 yield stream_of(b"", lambda: response.read1(_BLOCK))
@@ -219,6 +240,13 @@ class ApiServer:
         except (urllib3.exceptions.HTTPError, client.ApiException) as error:
             cause = getattr(error, "reason", None) or error
             raise ApiError(0, str(cause.__cause__ if getattr(cause, "__cause__", None) else cause)) from None
+
+    def _set_clock(self, sent: float, date: str) -> None:
+        """An answer's date tells whole seconds, so our own clock is kept while it is less than one off."""
+        with suppress(ValueError):
+            second, received = parsedate_to_datetime(date).timestamp(), self.now()
+            if not sent - 2 <= second <= received + 1:
+                self._skew += second + 0.5 - min(max(second, sent), received)
 
     def close(self) -> None:
         self._client.close()  # type: ignore[no-untyped-call]

@@ -23,7 +23,7 @@ from scheduler_core.intake.logs.events import stripped_event
 Raw = dict[str, Any]
 
 _MOST_NAMESPACES = 200  # Of those that are asked for one by one.
-_ESSENTIAL = ("ClusterQueue", "LocalQueue", "Workload")
+ESSENTIAL = ("ClusterQueue", "LocalQueue", "Workload")
 
 
 class ClusterSnapshot:
@@ -54,11 +54,17 @@ class ClusterSnapshot:
                 # Someone's broken Workflow must not cost an on-call engineer the queues.
                 broken = {line.replace(",", ":").partition(":")[0]: line for line in str(refusal).splitlines()}
                 kinds = broken.keys() & self._kinds.keys()
-                if not kinds or kinds.intersection(_ESSENTIAL):
+                if not kinds or kinds.intersection(ESSENTIAL):
                     raise
                 for kind in kinds:
                     del self._kinds[kind]
                     self._leave_out(kind, ApiError(0, broken[kind]))
+
+    def setup(self) -> list[Raw]:
+        """Only how Kueue is configured and installed. Raises Refused and ApiError."""
+        operator = self._kinds.get("Kueue")
+        pages = self._pages("Kueue", operator) if isinstance(operator, list) else ()
+        return captured([*self._of_manager(), *(("Kueue", page.body) for page in pages)])
 
     def events(self) -> list[Raw]:
         found = (stripped_event(each) for page in self._pages("Event", [EVENTS]) for each in page.items())
@@ -100,12 +106,15 @@ class ClusterSnapshot:
             return not error.is_forbidden
         return True
 
-    def _lists(self) -> Iterator[tuple[str, bytes]]:
-        """Each kind with JSON that holds objects of it."""
+    def _of_manager(self) -> Iterator[tuple[str, bytes]]:
         if self._manager:
             yield "The manager", msgspec.json.encode(self._manager.deployment)
         if "ConfigMap" in self._kinds:
             yield "ConfigMap", msgspec.json.encode(self._configuration())
+
+    def _lists(self) -> Iterator[tuple[str, bytes]]:
+        """Each kind with JSON that holds objects of it."""
+        yield from self._of_manager()
         for kind, endpoints in self._kinds.items():
             self._progress(f"Reading each {kind}")
             if isinstance(endpoints, ApiError):
@@ -157,7 +166,7 @@ class ClusterSnapshot:
         try:
             yield from self._pages_in("", endpoints)
         except ApiError as error:
-            if error.status == HTTPStatus.UNAUTHORIZED or (not error.status and kind in _ESSENTIAL):
+            if error.status == HTTPStatus.UNAUTHORIZED or (not error.status and kind in ESSENTIAL):
                 raise
             read = []
             for namespace in self._namespaces if error.is_forbidden and endpoints[0].is_namespaced else ():

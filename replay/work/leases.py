@@ -8,7 +8,7 @@ lease while it works. The sweeper queues a job again when its lease runs out. Ev
 running job is conditional on the epoch, so a worker that stalled and woke up again, or a task that
 was delivered twice, changes nothing.
 
-Transactions lock a job's row before its replay's row, and never the other way round.
+Transactions lock a job's row before its subject's row, and never the other way round.
 """
 
 import logging
@@ -46,7 +46,7 @@ class Lease:
         return Job.objects.filter(id=self.job_id, epoch=self.epoch, status="running")
 
     def renew(self, **fields: Any) -> bool:
-        return bool(self.row.update(due=_in(settings.LEASE_SECONDS), **fields))
+        return bool(self.row.update(due=from_now(settings.LEASE_SECONDS), **fields))
 
     @contextmanager
     def held(self, **fields: Any) -> Iterator[None]:
@@ -75,7 +75,7 @@ def claim(excluding: Iterable[Q] = ()) -> Lease | None:
     while best := jobs.order_by("long", side_job, "id").values_list("id", "epoch").first():
         job_id, epoch = best
         unclaimed = ready().filter(id=job_id, epoch=epoch)
-        if move(unclaimed, "running", epoch=epoch + 1, tries=F("tries") + 1, due=_in(settings.LEASE_SECONDS)):
+        if move(unclaimed, "running", epoch=epoch + 1, tries=F("tries") + 1, due=from_now(settings.LEASE_SECONDS)):
             return Lease(job_id, epoch + 1)
     return None
 
@@ -88,7 +88,7 @@ def retry(jobs: QuerySet[Job], cause: str) -> None:
             move(job, "failed", f"Gave up after {tries} tries: {cause}.")
         else:
             log.warning("job interrupted", extra={"job": job_id, "cause": cause})
-            move(job, "queued", due=_in(2**tries - 2))
+            move(job, "queued", due=from_now(2**tries - 2))
 
 
 def recover() -> None:
@@ -107,11 +107,12 @@ def resume_parents() -> None:
 @transaction.atomic
 def move(jobs: QuerySet[Job], status: str, error: str = "", **fields: Any) -> bool:
     """Change the status of jobs, and that of their replays with it. False if there were none."""
-    moved = list(jobs.select_for_update().order_by("id").values_list("id", "replay_id", "kind"))
+    moved = list(jobs.select_for_update().order_by("id").values_list("id", "replay_id", "cluster_id", "kind"))
     error = error.replace("\0", " ")  # PostgreSQL stores no NUL.
-    Job.objects.filter(id__in=[job_id for job_id, _, _ in moved]).update(status=status, error=error, **fields)
-    for job_id, replay_id, kind in moved:
-        log.info("job %s", status, extra={"job": job_id, "replay": replay_id, "kind": kind, "error": error})
+    Job.objects.filter(id__in=[job_id for job_id, *_ in moved]).update(status=status, error=error, **fields)
+    for job_id, replay_id, cluster_id, kind in moved:
+        subject = {"replay": replay_id} if replay_id else {"cluster": cluster_id}
+        log.info("job %s", status, extra={"job": job_id, **subject, "kind": kind, "error": error})
         if kind == MAIN_JOB:
             Replay.objects.filter(id=replay_id).update(status=status, error=error)
             wakeups.wake_viewers(replay_id)
@@ -120,5 +121,5 @@ def move(jobs: QuerySet[Job], status: str, error: str = "", **fields: Any) -> bo
     return bool(moved)
 
 
-def _in(seconds: float) -> Expression:
+def from_now(seconds: float) -> Expression:
     return Now() + timedelta(seconds=seconds)

@@ -1,4 +1,4 @@
-"""Finding work that was dropped, and data that has expired. Any number of sweepers may run."""
+"""Finding work that was dropped or is due, and data that has expired. Any number of sweepers may run."""
 
 import logging
 import time
@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from replay.models import FINAL, Replay, Upload
 from replay.storage import quotas
-from replay.work import deleting, leases, wakeups
+from replay.work import checks, deleting, leases, wakeups
 
 SWEEP_SECONDS = 2
 TIDY_SECONDS = 600
@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 def sweep() -> None:
     leases.recover()
     leases.resume_parents()
+    checks.queue_due_checks()
     wakeups.wake_workers(min(leases.ready().count(), settings.WORKER_PLACES))
     deleting.purge()
 

@@ -24,12 +24,12 @@ def wake_workers(count: int) -> None:
         transaction.on_commit(partial(send_tasks, min(count, MOST_WAKEUPS)))
 
 
-def wake_viewers(replay_id: str) -> None:
-    transaction.on_commit(partial(_tell_group, replay_id))
+def wake_viewers(subject_id: str) -> None:
+    transaction.on_commit(partial(_tell_group, subject_id))
 
 
-def group(replay_id: str) -> str:
-    return f"replay.{replay_id}"
+def group(subject_id: str) -> str:
+    return f"subject.{subject_id}"
 
 
 def send_tasks(count: int) -> None:
@@ -40,9 +40,9 @@ def send_tasks(count: int) -> None:
         log.warning("could not reach the broker", extra={"error": str(error)})
 
 
-def _tell_group(replay_id: str) -> None:
+def _tell_group(subject_id: str) -> None:
     if layer := get_channel_layer():
         try:
-            async_to_sync(layer.group_send)(group(replay_id), {"type": "changed"})
+            async_to_sync(layer.group_send)(group(subject_id), {"type": "changed"})
         except Exception as error:
             log.debug("could not reach the channel layer", extra={"error": str(error)})

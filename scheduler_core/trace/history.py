@@ -102,6 +102,18 @@ class Span(Part, array_like=True, frozen=True):
     last: float
 
 
+class Gap(Part, array_like=True, frozen=True):
+    """A stretch in which the recorder may have missed changes."""
+
+    first: float
+    last: float
+    kinds: tuple[Word, ...] = ()  # Of the objects. Without any, of all.
+
+    @property
+    def hides_workloads(self) -> bool:
+        return not self.kinds or "Workload" in self.kinds
+
+
 class SourceRecord(Part, kw_only=True, frozen=True):
     """What one kind of source tells."""
 
@@ -129,4 +141,4 @@ class History(Part, kw_only=True, frozen=True):
     # In order of time: each version of the other watched objects, and of the Workloads whose spec was edited.
     revisions: tuple[Revision, ...] = ()
     window: Span | None = None  # The stretch that a recorder's file was cut to.
-    gaps: tuple[Span, ...] = ()  # When the recorder could not see.
+    gaps: tuple[Gap, ...] = ()

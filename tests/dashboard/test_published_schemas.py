@@ -30,7 +30,7 @@ def test_the_description_is_valid_and_names_every_route_of_the_api():
     spec = schemas.openapi()
     openapi_spec_validator.validate(spec)
 
-    ours = {"/" + re.sub("<replay:replay_id>", "{id}", route) for route in routes() if route.startswith("api/replays")}
+    ours = {"/" + re.sub("<id:replay_id>", "{id}", route) for route in routes() if route.startswith("api/replays")}
     what_ifs = {f"/r/{{id}}/whatif/{name}" for name in ("forks", "fixes", "shrink")}
     assert set(spec["paths"]) == ours | what_ifs | {"/healthz"}
 

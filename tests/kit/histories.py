@@ -24,6 +24,8 @@ def cluster_queue(name, gpus, **spec):
 class Window:
     """Each queue has a namespace of its name, with the LocalQueue `main`. Times are seconds after noon."""
 
+    RELEASE_SECONDS = 2  # From an eviction until the quota is free.
+
     def __init__(self, until=1000, gaps=(), spec=None, **gpus):
         self.header = {"from": when(0), "to": when(until), "gaps": [{"from": when(a), "to": when(b)} for a, b in gaps]}
         self.lines, self.jobs, self.spec = [], {}, spec or {}
@@ -73,12 +75,13 @@ class Window:
         return self.create(at, key, **options).admit(at, key)
 
     def preempt(self, at, key, by, **options):
-        """Its quota is free two seconds later."""
         uid = self.jobs[by]["metadata"]["uid"]
         message = f"Preempted to accommodate a workload (UID: {uid}, JobUID: x) due to reclamation within the cohort"
         self.write(at, key, Evicted="Preempted", message=message, **options)
         del self.jobs[key]["status"]["admission"]
-        return self.write(at + 2, key, QuotaReserved="", Admitted="", Requeued="Preempted", **options)
+        return self.write(
+            at + self.RELEASE_SECONDS, key, QuotaReserved="", Admitted="", Requeued="Preempted", **options
+        )
 
     def finish(self, at, key):
         return self.write(at, key, Finished="Succeeded")

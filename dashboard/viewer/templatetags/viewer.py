@@ -9,6 +9,9 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import mark_safe
 from django.utils.timesince import timesince
 
+from scheduler_core.analysis.live import telling
+from scheduler_core.text import outcomes, wording
+
 register = template.Library()
 
 
@@ -31,3 +34,18 @@ def breakable(text: str) -> str:
 @register.filter
 def ago(moment: datetime) -> str:
     return "just now" if timezone.now() - moment < timedelta(minutes=1) else f"{timesince(moment, depth=1)} ago"
+
+
+@register.filter
+def clock(seconds: float) -> str:
+    return telling.clock(seconds)
+
+
+@register.filter
+def duration(seconds: float) -> str:
+    return wording.duration(max(seconds, 0) // 1)
+
+
+@register.filter
+def eviction(reason: str, preemptor: str) -> str:
+    return outcomes.eviction(reason, preemptor)

@@ -1,7 +1,7 @@
 """Where a record cannot be trusted: decisions that the engine does not reproduce, and what the sources cannot tell."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from scheduler_core.analysis.facts import NotReproducedFacts
@@ -13,7 +13,7 @@ from scheduler_core.objects.queues import ClusterQueue
 from scheduler_core.objects.times import format_time
 from scheduler_core.text.outcomes import decision
 from scheduler_core.text.wording import counted, first_few, listed, times
-from scheduler_core.trace.history import History
+from scheduler_core.trace.history import Gap
 
 
 def both_sides(difference: Difference) -> str:
@@ -52,7 +52,7 @@ def limits_of(past: Past) -> Iterator[str]:
         )
     if not history.cycles and not history.watch.spans:
         yield "Events do not tell when a victim's quota was freed. It is taken to be the first sign of that."
-    yield from gaps_of(history)
+    yield from gaps_of(history.gaps)
     if past.sources.has_blind_start:
         yield BLIND_START
     restarts = [later for earlier, later in pairwise(history.cycles) if later.number <= earlier.number]
@@ -70,14 +70,24 @@ def limits_of(past: Past) -> Iterator[str]:
         yield f"The log lacks Kueue's cycles {listed(gaps)}. What happened in them may be missing."
 
 
-def gaps_of(history: History, first: float = 0, last: float = math.inf) -> Iterator[str]:
-    """A sentence, if the recorder was blind at some time between those two."""
-    gaps = [gap for gap in history.gaps if gap.first <= last and first <= gap.last]
-    if gaps:
+def gaps_of(every: Iterable[Gap], first: float = 0, last: float = math.inf) -> Iterator[str]:
+    """Sentences, if the recorder was blind at some time between those two."""
+    gaps = [gap for gap in every if gap.first <= last and first <= gap.last]
+    if blind := [gap for gap in gaps if gap.hides_workloads]:
         yield (
-            f"The recorder saw nothing {listed(f'from {_clock(gap.first)} to {_clock(gap.last)}' for gap in gaps)}. "
-            "Workloads that came and went then are missing, and so are evictions that left no trace."
+            f"The recorder saw nothing {_stretches(blind)}. "
+            "Any workloads that came and went then are missing, and so are evictions that left no trace."
         )
+    if partial := [gap for gap in gaps if not gap.hides_workloads]:
+        kinds = sorted({kind for gap in partial for kind in gap.kinds})
+        yield (
+            f"The recorder could not follow the objects of kind {listed(kinds, 5)} {_stretches(partial)}. "
+            "Their changes in that time may be missing, or have the wrong time."
+        )
+
+
+def _stretches(gaps: list[Gap]) -> str:
+    return listed(f"from {_clock(gap.first)} to {_clock(math.ceil(gap.last))}" for gap in gaps)
 
 
 def _clock(seconds: float) -> str:

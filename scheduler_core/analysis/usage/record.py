@@ -19,7 +19,7 @@ from scheduler_core.objects.queues import ClusterQueue, Cohort
 from scheduler_core.objects.scenario import ScenarioSpec
 from scheduler_core.objects.times import format_time
 from scheduler_core.text.wording import counted, listed
-from scheduler_core.trace.history import Span
+from scheduler_core.trace.history import Gap, Span
 
 _WATCH = "kubectl get workloads -A --watch --output-watch-events -o json"
 
@@ -89,7 +89,7 @@ class UsageRecord:
             )
         elif unseen := list(self._unseen(window)):
             yield f"Only the dump tells of the time {listed(unseen)}. It has lost deleted workloads and earlier runs."
-        yield from gaps_of(history, window.first, window.last)
+        yield from gaps_of(history.gaps, window.first, window.last)
         shown = {stay.key: sum(bool(run.eviction) for run in stay.runs) for stay in self.stays}
         if missing := sum(max(evictions_of(each) - shown.get(key, 0), 0) for key, each in sources.dumped.items()):
             yield f"The dump counts {counted(missing, 'more eviction')}, at times that no source shows."
@@ -118,7 +118,8 @@ class UsageRecord:
         """The stretches in which neither a log nor a watch was looking, if they are long enough to matter."""
         history, seen_until = self.past.sources.history, window.first
         least = max((window.last - window.first) / 100, 60)
-        spans = sorted((span.first, span.last) for span in (*history.log.spans, *history.watch.spans, *history.gaps))
+        told: list[Span | Gap] = [*history.log.spans, *history.watch.spans, *history.gaps]
+        spans = sorted((span.first, span.last) for span in told)
         for first, last in [*spans, (window.last, window.last)]:
             if min(first, window.last) - seen_until > least:
                 yield f"from {format_time(seen_until // 1)} to {format_time(min(first, window.last) // 1)}"

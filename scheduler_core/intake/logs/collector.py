@@ -21,7 +21,7 @@ from scheduler_core.objects.times import format_time
 from scheduler_core.objects.workloads import Workload, WorkloadSpec
 from scheduler_core.text.wording import counted, listed
 from scheduler_core.trace.assumptions import Assumption
-from scheduler_core.trace.history import History, Revision, Sighting, SourceRecord, Span
+from scheduler_core.trace.history import Gap, History, Revision, Sighting, SourceRecord, Span
 
 __all__ = ["Collector", "is_log"]
 
@@ -160,17 +160,23 @@ class Collector:
         told = history.cycles or log.sightings or sightings or history.events.sightings or history.window
         return names.in_log_and_events(history) if told or len(revisions) > len(watch.followed) else None
 
-    def _gaps(self) -> tuple[Span, ...]:
+    def _gaps(self) -> tuple[Gap, ...]:
         """Those that the recorder noted, and those between two windows."""
         spans = sorted((each.span() for each in self._windows), key=lambda span: span.first)
-        between = (Span(one.last, other.first) for one, other in pairwise(spans) if other.first > one.last)
-        noted = (gap.span() for each in self._windows for gap in each.gaps)
+        between = (Gap(one.last, other.first) for one, other in pairwise(spans) if other.first > one.last)
+        noted = (gap.gap() for each in self._windows for gap in each.gaps)
         return tuple(sorted({*between, *noted}, key=lambda span: span.first))
 
     def _remark_on(self, reused: list[str], undated: int) -> None:
         if reused:
             text = f"Several workloads had the same name, so all but one have ~1, ~2 and so on added: {listed(reused)}."
             self._assumptions.append(Assumption("reused-names", text))
+        if upgrades := sorted({at for each in self._windows for at in each.upgrades}):
+            text = (
+                f"Another release of Kueue took over at {listed(upgrades)}. The whole record is set against one "
+                "release, so earlier decisions may not be reproduced."
+            )
+            self._assumptions.append(Assumption("upgraded", text))
         if undated:
             text = (
                 f"The watch stream gives no time for {counted(undated, 'edit')}. "

@@ -6,10 +6,12 @@ from msgspec.structs import replace
 
 from scheduler_core.intake.logs import notes
 from scheduler_core.intake.logs.grants import granted
-from scheduler_core.objects.meta import Condition
+from scheduler_core.objects.meta import Condition, condition_is
 from scheduler_core.objects.times import parse_time
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.trace.history import Sighting
+
+SKEW_SECONDS = 2  # How much later than a condition's time its write can be.
 
 
 def told_by(workload: Workload) -> Iterator[Sighting]:
@@ -50,3 +52,15 @@ def _evicted(base: Sighting, condition: Condition) -> Sighting:
         return replace(base, state="evicted", reason="Preempted", cause=cause, by=uid)
     reason = notes.eviction_reason(f"EvictedDueTo{condition.reason}")
     return replace(base, state="evicted", reason=reason, message=condition.message[: notes.MAX_MESSAGE])
+
+
+def missed_eviction(workload: Workload, before: list[Sighting], now: list[Sighting]) -> Iterator[Sighting]:
+    """If it holds quota in both versions, since different times, it lost that while nobody was watching."""
+    earlier, later = (next((seen for seen in told if seen.state == "reserved"), None) for told in (before, now))
+    if earlier is not None and later is not None and later.at > earlier.at:
+        requeued = condition_is(workload.status.conditions, "Requeued", "True")
+        at = parse_time(requeued.last_transition_time) if requeued and requeued.last_transition_time else 0
+        is_dated = earlier.at < at <= later.at
+        # Within moments, it is only Kueue's late write of the admission, which overwrites an eviction.
+        if is_dated or later.at - earlier.at > SKEW_SECONDS:
+            yield Sighting(at=at if is_dated else later.at, workload=later.workload, state="pending", was="admitted")

@@ -6,7 +6,6 @@ the stream is exact, though, so the changes of each second are spread over it in
 """
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
@@ -14,14 +13,12 @@ from typing import NamedTuple
 from msgspec import field as renamed
 from msgspec.structs import replace
 
-from scheduler_core.intake.logs.conditions import told_by
+from scheduler_core.intake.logs.conditions import SKEW_SECONDS, missed_eviction, told_by
 from scheduler_core.objects import Object
-from scheduler_core.objects.meta import Part, Time, condition_is
+from scheduler_core.objects.meta import Part, Time, Word
 from scheduler_core.objects.times import parse_time
 from scheduler_core.objects.workloads import Workload, WorkloadStatus
-from scheduler_core.trace.history import ALWAYS, Revision, Sighting, Span
-
-_SKEW_SECONDS = 2  # How much later than a condition's time its write can be.
+from scheduler_core.trace.history import ALWAYS, Gap, Revision, Sighting, Span
 
 
 class WrittenSpan(Part, kw_only=True, frozen=True):
@@ -32,10 +29,18 @@ class WrittenSpan(Part, kw_only=True, frozen=True):
         return Span(parse_time(self.first), parse_time(self.last))
 
 
+class WrittenGap(WrittenSpan, kw_only=True, frozen=True):
+    kinds: tuple[Word, ...] = ()
+
+    def gap(self) -> Gap:
+        return Gap(parse_time(self.first), parse_time(self.last), self.kinds)
+
+
 class WrittenWindow(WrittenSpan, kw_only=True, frozen=True):
     """The `spec` of a History document, which opens a recorded window."""
 
-    gaps: tuple[WrittenSpan, ...] = ()
+    gaps: tuple[WrittenGap, ...] = ()
+    upgrades: tuple[Time, ...] = ()  # When another release of Kueue took over.
 
 
 class WatchLine(NamedTuple):
@@ -130,10 +135,10 @@ class WatchStream:
                 own.revisions.append(Revision(at=ALWAYS, item=replace(own.latest, status=WorkloadStatus())))
             self._revise(own, Revision(at=0, item=replace(workload, status=WorkloadStatus())), line.at or line.written)
         known = {(seen.state, seen.at) for seen in before}
-        for seen in (*_missed_eviction(workload, before, own.told), *own.told):
+        for seen in (*missed_eviction(workload, before, own.told), *own.told):
             if seen not in before:
                 # A new message leaves the condition's time as it was.
-                is_dated = (seen.state, seen.at) not in known and seen.at >= own.second - _SKEW_SECONDS
+                is_dated = (seen.state, seen.at) not in known and seen.at >= own.second - SKEW_SECONDS
                 self._note(own, seen, seen.at if is_dated else line.at)
 
     def _delete(self, own: TrackedObject, at: float | None) -> None:
@@ -150,7 +155,7 @@ class WatchStream:
             self._note(own, revision, at)
 
     def _note(self, own: TrackedObject, change: Sighting | Revision, at: float | None) -> None:
-        second = self._now if at is None or 0 < self._now - at // 1 <= _SKEW_SECONDS else at // 1
+        second = self._now if at is None or 0 < self._now - at // 1 <= SKEW_SECONDS else at // 1
         self._now = max(self._now, second)
         self._date_waiting(self._now)
         own.second = max(own.second, second)
@@ -191,18 +196,6 @@ def _in_order(lines: list[WatchLine]) -> list[WatchLine]:
     if len(numbers) < len(versions):
         return lines
     return sorted(lines, key=lambda line: int(line.item.metadata.resource_version))
-
-
-def _missed_eviction(workload: Workload, before: list[Sighting], now: list[Sighting]) -> Iterator[Sighting]:
-    """If it holds quota in both versions, since different times, it lost that while nobody was watching."""
-    earlier, later = (next((seen for seen in told if seen.state == "reserved"), None) for told in (before, now))
-    if earlier is not None and later is not None and later.at > earlier.at:
-        requeued = condition_is(workload.status.conditions, "Requeued", "True")
-        at = parse_time(requeued.last_transition_time) if requeued and requeued.last_transition_time else 0
-        is_dated = earlier.at < at <= later.at
-        # Within moments, it is only Kueue's late write of the admission, which overwrites an eviction.
-        if is_dated or later.at - earlier.at > _SKEW_SECONDS:
-            yield Sighting(at=at if is_dated else later.at, workload=later.workload, state="pending", was="admitted")
 
 
 def _created(item: Object) -> float | None:

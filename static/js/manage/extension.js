@@ -21,9 +21,9 @@ export function install(page) {
   update();
 }
 
-function rename(route, title) {
+export function rename(route, title, noun = "replay") {
   const name = h("input", { value: title, maxlength: 200, required: true });
-  ask("Rename", h("label", { class: "field" }, h("span", {}, "Name"), name), "primary", async () => {
+  ask("Rename", noun, h("label", { class: "field" }, h("span", {}, "Name"), name), "primary", async () => {
     await send(route, { name: name.value }, "PATCH");
     location.reload();
   });
@@ -38,14 +38,14 @@ export function remove(route, title, then = () => location.assign("/")) {
     h("strong", {}, title),
     " will be gone for good, and links to it will stop working. Its forks stay.",
   );
-  ask("Delete", warning, "danger", async () => {
+  ask("Delete", "replay", warning, "danger", async () => {
     await send(route, undefined, "DELETE");
     then();
   });
 }
 
 /** A dialog with one thing to do, which stays open to say why if that fails. */
-function ask(verb, body, tone, act) {
+export function ask(verb, noun, body, tone, act) {
   const problem = h("p", { class: "error", role: "alert" });
   const onsubmit = (event) => {
     event.preventDefault();
@@ -54,7 +54,7 @@ function ask(verb, body, tone, act) {
   const cancel = h("button", { type: "button", class: "button", onclick: () => dialog.close() }, "Cancel");
   const buttons = h("div", { class: "form-actions" }, cancel, h("button", { class: `button ${tone}` }, verb));
   const dialog = openDialog({
-    title: `${verb} this replay`,
+    title: `${verb} this ${noun}`,
     body: h("form", { class: "stack", onsubmit }, body, problem, buttons),
   });
 }

@@ -4,7 +4,7 @@ import { openDialog } from "../lib/dialog.js";
 import { codeBlock, fill, h } from "../lib/dom.js";
 import { getJson, send } from "../lib/http.js";
 
-export async function openSharing(route, replay) {
+export async function openSharing(route, replay, noun = "replay", work = "fork it and search for fixes") {
   const problem = h("p", { class: "error", role: "alert" });
   const address = h("div");
   const boxes = { team: checkbox("team"), link: checkbox("link") };
@@ -35,14 +35,14 @@ export async function openSharing(route, replay) {
   const body = h(
     "div",
     { class: "stack" },
-    h("p", {}, "A replay is yours alone until you share it."),
-    choice(boxes.team, "Everyone who can sign in", "They see it in their list, and can fork it and search for fixes."),
+    h("p", {}, `A ${noun} is yours alone until you share it.`),
+    choice(boxes.team, "Everyone who can sign in", `They see it in their list, and can ${work}.`),
     choice(boxes.link, "Anyone with the link", "Read-only, with no sign-in. Turning this off ends the link for good."),
     address,
     problem,
   );
   show();
-  openDialog({ title: "Share this replay", body });
+  openDialog({ title: `Share this ${noun}`, body });
 }
 
 function linkToThisView(link) {

@@ -45,7 +45,8 @@ def test_the_pages_of_a_list_show_one_moment_and_a_watch_goes_on_from_it(kube, s
     kube.delete(note("f"))
 
     listed = [[each["metadata"]["name"] for each in page.items()] for page in (first, *pages)]
-    events = [each for each in server.watch(CONFIG_MAPS, first.resource_version, 1, "notes") if each.type != "BOOKMARK"]
+    watch = server.watch(CONFIG_MAPS, first.resource_version, 1, lambda: None, fieldSelector="metadata.namespace=notes")
+    events = [each for each in watch if each.type != "BOOKMARK"]
 
     assert listed == [["a", "b"], ["c", "d"], ["e"]]
     changes = [(each.type, each.object["metadata"]["name"]) for each in events]
@@ -58,7 +59,7 @@ def test_a_watch_from_a_forgotten_version_says_so(kube, server):
     next(server.pages(notes))
 
     with pytest.raises(ApiError) as caught:
-        list(server.watch(notes, "1", 1))
+        list(server.watch(notes, "1", 1, lambda: None))
 
     assert caught.value.is_expired
 

@@ -38,7 +38,7 @@ def missing_knowledge(
     if past.sources.has_blind_start:
         return BLIND_START
     if any(gap.first <= at <= gap.last for gap in past.sources.history.gaps):
-        return "The recorder saw nothing at that time, so the state that Kueue had is not known."
+        return "The recorder may have missed changes at that time, so the state that Kueue had is not known."
     suspects = {
         "Nothing tells the size of {}, which the dump lacks.": [
             key for key in involved if key not in decider.workloads

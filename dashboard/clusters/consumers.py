@@ -1,0 +1,19 @@
+"""The socket that tells of each change in a recorded cluster's state."""
+
+import msgspec
+
+from dashboard.api.consumers import SubjectConsumer
+from dashboard.api.watch import Snapshot
+from dashboard.clusters.api import ClusterState, state
+from replay.models import RecordedCluster
+
+
+class ClusterConsumer(SubjectConsumer):
+    model = RecordedCluster
+    _told: ClusterState | None = None
+
+    async def catch_up(self, snapshot: Snapshot) -> None:
+        assert isinstance(snapshot.subject, RecordedCluster)
+        if (current := state(snapshot.subject)) != self._told:
+            self._told = current
+            await self.send(text_data=msgspec.json.encode(current).decode())

@@ -1,0 +1,106 @@
+"""A workload's story in sentences."""
+
+from typing import NamedTuple
+
+from scheduler_core.analysis.live.stories import FIRST_KEPT, Story, StoryStep
+from scheduler_core.causes import AwaitsVictims, UnknownCause
+from scheduler_core.intake.logs.statuses import parse
+from scheduler_core.objects.times import format_time
+from scheduler_core.text.causes import clause
+from scheduler_core.text.outcomes import eviction, why_preempted
+from scheduler_core.text.wording import counted, duration, in_flavors, listed, times
+
+
+class StoryLine(NamedTuple):
+    at: float | None
+    text: str
+    step: StoryStep | None = None
+    others: tuple[StoryStep, ...] = ()  # Those that name its preemptor or its victims.
+
+
+def clock(at: float) -> str:
+    return format_time(at // 1).replace("T", " ").removesuffix("Z")
+
+
+def state_of(story: Story) -> str:
+    """deleted, finished, deactivated, waiting, being evicted, reserved or admitted."""
+    if story.is_gone:
+        return "deleted"
+    told = [
+        step.what for step in story.steps if step.what in ("pending", "reserved", "admitted", "evicted", "finished")
+    ]
+    if "finished" in told:
+        return "finished"
+    if not story.is_active:
+        return "deactivated"
+    if not story.holds_quota:
+        return "waiting"
+    return "being evicted" if told[-1:] == ["evicted"] else "admitted" if told[-1:] == ["admitted"] else "reserved"
+
+
+def headline(story: Story) -> str:
+    if not story.admissions and not story.evictions:
+        return "The record shows no admission."
+    said = [f"The record shows {counted(story.admissions, 'admission')}"]
+    said[0] += f" and {counted(story.evictions, 'eviction')}." if story.evictions else " and no eviction."
+    if last := next((step for step in reversed(story.steps) if step.what == "evicted"), None):
+        said.append(f"It was {'last ' * (story.evictions > 1)}{_evicted(last)} at {clock(last.at)} UTC.")
+    if story.victims:
+        said.append(f"It preempted others {times(story.victims)}.")
+    return " ".join(said)
+
+
+def lines(story: Story) -> list[StoryLine]:
+    told: list[StoryLine] = []
+    waits_since: float | None = None
+    for place, step in enumerate(story.steps):
+        if place == FIRST_KEPT and story.left_out:
+            told.append(StoryLine(None, f"{counted(story.left_out, 'more step')} came here. A timeline shows them."))
+            waits_since = None
+        before = told[-1].step if told else None
+        if before and before.at == step.at and (before.what, step.what) == ("preempts", "preempts"):
+            victims = (*told[-1].others, step)
+            told[-1] = StoryLine(step.at, f"It preempted {listed(each.other_job for each in victims)}.", step, victims)
+        elif before and before.at == step.at and (before.what, step.what) == ("reserved", "admitted"):
+            told[-1] = told[-1]._replace(text=told[-1].text.replace("got quota in", "was admitted to", 1))
+        else:
+            text = _sentence(story, step, waits_since)
+            told.append(StoryLine(step.at, text, step, (step,) if step.other_job else ()))
+        if step.what in ("created", "evicted", "activated", "reserved"):
+            waits_since = None if step.what == "reserved" or step.at < story.known_since else step.at
+    return told
+
+
+def _sentence(story: Story, step: StoryStep, waits_since: float | None) -> str:
+    match step.what:
+        case "created":
+            return f"It was submitted to LocalQueue {step.queue}, with priority {step.priority}."
+        case "pending":
+            return f"It waited. {_why(step.messages)}".strip()
+        case "reserved":
+            waited = (
+                "" if waits_since is None or step.at <= waits_since else f", after {duration(step.at - waits_since)}"
+            )
+            size = f", with {in_flavors(dict(story.held))}" if story.held and step.at == story.admitted else ""
+            return f"It got quota in ClusterQueue {step.queue}{size}{waited}."
+        case "admitted":
+            return "It was admitted."
+        case "evicted":
+            return f"It was {_evicted(step)}{f', {why_preempted(step.cause)}' if step.cause else ''}."
+        case "preempts":
+            return f"It preempted {step.other_job}."
+        case "deleted" if step.is_undated:
+            return "It was deleted while the recorder was away, at this time or later."
+    return "It finished." if step.what == "finished" else f"It was {step.what}."
+
+
+def _evicted(step: StoryStep) -> str:
+    unknown = "a workload that the record lacks" if step.other else ""
+    return eviction(step.reason, step.other_job or unknown)
+
+
+def _why(messages: list[str]) -> str:
+    causes = [cause for cause in map(parse, messages) if cause is not None and not isinstance(cause, UnknownCause)]
+    said = ["waits for its victims to stop" if isinstance(each, AwaitsVictims) else clause(each) for each in causes]
+    openings = ("Its status says that it", "Later it says that it")
+    return " ".join(f"{opening} {each}." for opening, each in zip(openings, dict.fromkeys(said), strict=False))

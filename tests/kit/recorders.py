@@ -1,0 +1,95 @@
+"""A recorder as a process, and a history that is played into a real API server."""
+
+import json
+import signal
+import sqlite3
+import subprocess
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+
+from tests.kit.histories import NOON, Window
+from tests.kit.servers import CYCLESCOPE, environment, until
+
+
+class RecorderProcess:
+    """`cyclescope record` on a store in SQLite."""
+
+    def __init__(self, data, kubeconfig, **variables):
+        self.data, self._kubeconfig, self._variables = Path(data), kubeconfig, variables
+        self._log = self.data.with_suffix(".log")
+
+    def start(self, wait=True):
+        began, command = time.time(), [*CYCLESCOPE, "record", "--data", self.data, "--kubeconfig", self._kubeconfig]
+        with self._log.open("ab") as log:
+            self.process = subprocess.Popen(command, env=environment(**self._variables), stderr=log)
+        if wait:
+            self.catch_up(began)
+        return self
+
+    def row(self):
+        """The cluster's, or nothing yet."""
+        address = f"file:{self.data / 'cyclescope.sqlite3'}?mode=ro"
+        with suppress(sqlite3.OperationalError), closing(sqlite3.connect(address, uri=True)) as database:
+            database.row_factory = sqlite3.Row
+            return dict(database.execute("SELECT * FROM replay_recordedcluster").fetchone() or {})
+        return {}
+
+    def catch_up(self, to=None):
+        """Waits until all that has happened so far is stored."""
+        to = to or time.time() + 0.3
+
+        def has_heard():
+            assert self.process.poll() is None, self.log()
+            row = self.row()
+            heard = json.loads(row.get("cursors", "{}")).get("Workload", ["", row.get("until")])[1]
+            return min(row.get("until") or 0, heard or 0) > to and "starting" not in row["problems"]
+
+        until(has_heard, what="the recorder")
+
+    def log(self):
+        return self._log.read_text()
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        return self.process.wait(30)
+
+    def window(self, path, *options):
+        command = [*CYCLESCOPE, "window", "--data", self.data, "-o", path, "--force", *options]
+        return subprocess.run(command, env=environment(), check=True, capture_output=True, text=True).stderr
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.stop(signal.SIGKILL)
+
+
+class LiveWindow(Window):
+    """Writes to a real cluster, as Kueue would."""
+
+    RELEASE_SECONDS = 0
+
+    def __init__(self, kube, **options):
+        self.kube = kube
+        kube.apply(
+            *(
+                {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": each}}
+                for each in options
+                if each != "spec"
+            )
+        )
+        super().__init__(**options)
+
+    def next(self):
+        """The time for the next change, which has a second to itself."""
+        time.sleep(1 - time.time() % 1)
+        return time.time() // 1 - NOON
+
+    def see(self, at, item, change="MODIFIED"):
+        if change == "DELETED":
+            self.kube.delete(item)
+        else:
+            self.kube.apply(item)
+            item["metadata"]["uid"] = self.kube.http.get(self.kube.path(item)).json()["metadata"]["uid"]
+        return self
