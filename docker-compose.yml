@@ -26,6 +26,9 @@ x-cyclescope: &cyclescope
     CYCLESCOPE_CONCURRENT_RUNS:
     CYCLESCOPE_STORAGE_MB:
     CYCLESCOPE_RETENTION_DAYS:
+    CYCLESCOPE_HISTORY_DAYS:
+    CYCLESCOPE_HISTORY_MB:
+    CYCLESCOPE_CHECK_SECONDS:
     CYCLESCOPE_WORKER_PLACES:
     CYCLESCOPE_LEASE_SECONDS:
     CYCLESCOPE_LONG_JOB_SECONDS:
@@ -70,6 +73,13 @@ services:
     <<: *cyclescope
     command: [cyclescope, sweep]
 
+  # It starts with `--profile record`. docs/recorder.md says what it needs.
+  recorder:
+    <<: *cyclescope
+    profiles: [record]
+    command: [cyclescope, record, --kubeconfig, /run/secrets/kubeconfig, "--owner=${CYCLESCOPE_RECORDER_OWNER:-}"]
+    secrets: [kubeconfig]
+
   postgres:
     image: postgres:17
     restart: unless-stopped
@@ -89,6 +99,10 @@ services:
     healthcheck:
       test: [CMD, redis-cli, ping]
       interval: 5s
+
+secrets:
+  kubeconfig:
+    file: ${CYCLESCOPE_KUBECONFIG:-./kubeconfig}
 
 volumes:
   database:

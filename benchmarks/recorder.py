@@ -11,7 +11,6 @@ WEEK is a folder with dump.yaml.gz and watch.json.gz.
 
 import gzip
 import json
-import os
 import random
 import re
 import sys
@@ -205,8 +204,9 @@ def measure_rate(folder: Path, scratch: Path) -> None:
         seconds = time.perf_counter() - began
         share = (sum(process.cpu_times()[:2]) - used) / seconds
         print(f"{len(some) / seconds:,.0f} changes a second take {share:.0%} of one core", flush=True)
-    recorder.process.terminate()
-    print(f"The recorder's peak memory: {os.wait4(process.pid, 0)[2].ru_maxrss / 1000:.0f} MB", flush=True)
+    peak = re.findall(r"VmHWM:\s*([0-9]+)", Path(f"/proc/{process.pid}/status").read_text())[0]
+    print(f"The recorder's peak memory: {int(peak) * 1024 / 1e6:.0f} MB", flush=True)
+    recorder.stop()
 
 
 if __name__ == "__main__":

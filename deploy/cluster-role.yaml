@@ -1,4 +1,4 @@
-# What `cyclescope capture` reads. Nothing here writes, and nothing reads a Secret.
+# What `cyclescope capture` and `cyclescope record` read. Nothing here writes, and nothing reads a Secret.
 #
 #   kubectl apply -f deploy/cluster-role.yaml
 #   kubectl create clusterrolebinding cyclescope --clusterrole=cyclescope-reader --user=NAME

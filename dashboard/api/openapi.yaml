@@ -4,7 +4,8 @@ info:
   title: Cyclescope
   description: >-
     Upload a cluster dump, follow its replay and fetch the report. Cycles also stream from the WebSocket
-    `/ws/replays/{id}?after=N`, as `Message` objects.
+    `/ws/replays/{id}?after=N`, as `Message` objects. A recorded cluster's `ClusterState` streams from
+    `/ws/clusters/{id}`.
 security: [{token: []}, {}]
 paths:
   /api/replays:
@@ -300,6 +301,113 @@ paths:
     patch:
       operationId: changeSharing
       summary: Share a replay, or stop
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/SharingChange"}}}
+      responses: *sharing
+  /api/clusters:
+    get:
+      operationId: listClusters
+      summary: List the recorded clusters that you may read
+      responses:
+        "200":
+          description: The clusters. Here and below, times are seconds since 1970.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [clusters]
+                properties: {clusters: {type: array, items: {$ref: "#/components/schemas/ClusterState"}}}
+        default: *error
+  /api/clusters/{id}:
+    parameters: *replay
+    get:
+      operationId: getCluster
+      summary: See how a cluster's recording is going
+      responses: &cluster
+        "200":
+          description: The cluster.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ClusterState"}}}
+        default: *error
+    patch:
+      operationId: renameCluster
+      summary: Rename a cluster
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Rename"}}}
+      responses: *cluster
+    delete:
+      operationId: deleteCluster
+      summary: Delete a cluster's history, but not the replays of its stretches
+      responses:
+        "204": {description: Deleted.}
+        default: *error
+  /api/clusters/{id}/now:
+    parameters: *replay
+    get:
+      operationId: getClusterNow
+      summary: See who runs and who waits, and what the latest check found
+      responses:
+        "200":
+          description: As of the end of the history. `check` has the `findings`, as in a report, and the `agreement`.
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - $ref: "#/components/schemas/ClusterNow"
+                  - {type: object, required: [check], properties: {check: {type: [object, "null"]}}}
+        default: *error
+  /api/clusters/{id}/strip:
+    parameters: *replay
+    get:
+      operationId: getClusterStrip
+      summary: Get the waits, evictions and shares of a stretch
+      parameters:
+        - {name: from, in: query, description: "A time, a date, or a span such as 2h.", schema: {type: string}}
+        - {name: to, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: The steps, with the stretch's `from`, `to` and `gaps`.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Strip"}}}
+        default: *error
+  /api/clusters/{id}/workloads:
+    parameters: *replay
+    get:
+      operationId: findWorkloads
+      summary: Find jobs by name, with their stories
+      parameters:
+        - {name: name, in: query, required: true, schema: {type: string, minLength: 1}}
+      responses:
+        "200":
+          description: Up to 50, with whole names first and then the latest.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [workloads]
+                properties: {workloads: {type: array, items: {$ref: "#/components/schemas/Story"}}}
+        default: *error
+  /api/clusters/{id}/replays:
+    parameters: *replay
+    post:
+      operationId: replayStretch
+      summary: Make a replay of a stretch of the history
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/StretchRequest"}}}
+      responses:
+        "202":
+          description: Stored and queued, or made before.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Accepted"}}}
+        default: *error
+  /api/clusters/{id}/sharing:
+    parameters: *replay
+    get:
+      operationId: getClusterSharing
+      summary: See whom your cluster's history is shared with
+      responses: *sharing
+    patch:
+      operationId: changeClusterSharing
+      summary: Share a cluster's history, or stop
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/SharingChange"}}}

@@ -11,12 +11,16 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
 from dashboard.api import views
+from dashboard.api.clusters import ClusterState, StretchRequest
 from dashboard.responses import json_response
 from dashboard.sharing.views import Sharing, SharingChange
 from dashboard.whatif.forks import Forked, ForkRequest
 from replay import __version__
 from scheduler_core.analysis.experiments.fixes.search import Found
 from scheduler_core.analysis.experiments.shrink.attachment import Attachment
+from scheduler_core.analysis.live.stories import Story
+from scheduler_core.analysis.live.strip import Strip
+from scheduler_core.analysis.live.tally import ClusterNow
 from scheduler_core.analysis.overview.figures import Overview
 from scheduler_core.analysis.report import Report
 from scheduler_core.objects.scenario import Scenario
@@ -58,6 +62,7 @@ def openapi() -> Schema:
     document: Schema = yaml.safe_load(Path(__file__).with_name("openapi.yaml").read_text())
     bodies = [views.Accepted, views.State, views.Listing, views.Rename, Sharing, SharingChange, Overview]
     bodies += [ForkRequest, Forked, Found, Attachment]
+    bodies += [ClusterState, ClusterNow, Strip, Story, StretchRequest]
     document["info"]["version"] = __version__
     document["components"]["schemas"] |= _definitions(bodies, _COMPONENTS)
     document["components"]["schemas"] |= _reachable("Report", _report_definitions(_COMPONENTS))

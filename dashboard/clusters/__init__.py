@@ -1,1 +1,1 @@
-"""The page, the routes and the socket of a recorded cluster."""
+"""The pages and the socket of a recorded cluster."""

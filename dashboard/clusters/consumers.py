@@ -2,9 +2,9 @@
 
 import msgspec
 
+from dashboard.api.clusters import ClusterState, state
 from dashboard.api.consumers import SubjectConsumer
 from dashboard.api.watch import Snapshot
-from dashboard.clusters.api import ClusterState, state
 from replay.models import RecordedCluster
 
 

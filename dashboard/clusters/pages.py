@@ -7,10 +7,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
-from dashboard.clusters import api
-from dashboard.clusters.stretches import around, replay_of
+from dashboard.api import clusters as api
 from dashboard.responses import Problem
 from dashboard.security.access import cluster_view, may
+from dashboard.stretches import around, replay_of
 from replay.models import RecordedCluster
 from replay.storage import history, live, window
 from replay.work.checks import latest_failure

@@ -1,6 +1,7 @@
 from django.urls import include, path
 
-from dashboard.clusters import api, moments, pages
+from dashboard.api import clusters as api
+from dashboard.clusters import moments, pages
 
 _in_the_api = [
     path("now", api.now),

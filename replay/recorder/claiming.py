@@ -36,7 +36,7 @@ def new_cluster(identity: str | None, address: str, name: str, owner: "User | No
     try:
         with transaction.atomic():
             cluster.save(force_insert=True)
-            history.put_checkpoint(cluster, 0, 0, history.packed(()))
+            history.put_checkpoint(cluster, 0, 0, history.packed([]))
     except IntegrityError:  # Another recorder was quicker.
         return RecordedCluster.objects.get(identity=cluster.identity)
     return cluster

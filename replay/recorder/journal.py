@@ -16,7 +16,7 @@ from replay.storage import history
 from replay.storage.history import DELETED, StoredChange
 from scheduler_core.trace.history import Gap
 
-MOST_UNSTORED_BYTES = 32 << 20  # Past this the watches stop, and the API server keeps the changes if it can.
+MOST_UNSTORED_BYTES = 8 << 20  # Past this the watches stop, and the API server keeps the changes if it can.
 
 
 class Sighted(NamedTuple):
@@ -55,7 +55,8 @@ class Journal:
 
     def put(self, at: float, kind: str, key: str, uid: str, manifest: bytes | None, is_undated: bool = False) -> bool:
         """An object's next version, or None if it is gone. Returns whether that changed anything."""
-        before, body = self.get(kind, key), msgspec.Raw(manifest) if manifest else DELETED
+        # A copy, since the encoder leaves up to a third of what it allocates unused.
+        before, body = self.get(kind, key), msgspec.Raw(memoryview(manifest)).copy() if manifest else DELETED
         if (before.body if before else DELETED) == body and not (before and manifest and before.uid != uid):
             return False
         at = max(round(at, 3), self.cluster.since, before.at if before else 0)

@@ -19,7 +19,7 @@ from django.db.models import F, Max, Min, QuerySet
 from replay.models import RecordedCluster, Segment
 from replay.storage import disk
 from replay.storage.blobs import drop
-from replay.storage.packing import pack, unpack
+from replay.storage.packing import pack_pieces, unpack
 from scheduler_core.intake import Refused
 from scheduler_core.text.wording import printable
 from scheduler_core.trace.history import Gap
@@ -55,8 +55,9 @@ def check_format(cluster: RecordedCluster) -> None:
         raise Refused(printable(f"A later release of Cyclescope wrote the history of {cluster.name}. Upgrade."))
 
 
-def packed(changes: Iterable[StoredChange]) -> bytes:
-    return pack(msgspec.json.Encoder().encode_lines(changes))
+def packed(changes: list[StoredChange]) -> bytes:
+    encode = msgspec.json.Encoder().encode_lines
+    return pack_pieces(encode(changes[start : start + 500]) for start in range(0, len(changes), 500))
 
 
 def put_segment(cluster: RecordedCluster, position: int, changes: list[StoredChange]) -> None:

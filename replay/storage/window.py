@@ -11,10 +11,22 @@ from replay.storage.history import DELETED, StoredChange
 from scheduler_core.analysis.recorded.moments import time_named
 from scheduler_core.intake import Refused, limits
 from scheduler_core.intake.schema.decoding import STORED_KINDS
+from scheduler_core.objects.meta import Condition, condition_is
 from scheduler_core.objects.scenario import Scenario
 from scheduler_core.objects.times import format_time, parse_time
 from scheduler_core.text.wording import printable
 from scheduler_core.trace.history import Span
+
+# Workloads that finished before a stretch only tell how long jobs run, and a cluster may keep them for ever.
+MOST_FINISHED = 500
+
+
+class _Status(msgspec.Struct):
+    conditions: tuple[Condition, ...] = ()
+
+
+class _WithStatus(msgspec.Struct):
+    status: _Status = msgspec.field(default_factory=_Status)
 
 
 def stretch(cluster: RecordedCluster, first: str | None, last: str | None) -> Span:
@@ -57,6 +69,7 @@ def lines(cluster: RecordedCluster, span: Span) -> Iterator[bytes]:
 
     objects, events = history.objects_at(cluster, first), dict[str, StoredChange]()
     objects.pop("Event", None)
+    _drop_long_finished(objects.get("Workload", {}))
     for kind in STORED_KINDS:
         yield from (_timed(first, b"ADDED", each) for each in objects.get(kind, {}).values())
     for change in history.changes_between(cluster, first, last):
@@ -76,6 +89,15 @@ def lines(cluster: RecordedCluster, span: Span) -> Iterator[bytes]:
     for event in events.values():
         if parse_time(msgspec.json.decode(event.body)["eventTime"]) >= first:
             yield _untimed(event)
+
+
+def _drop_long_finished(workloads: dict[str, StoredChange]) -> None:
+    decode, finished = msgspec.json.Decoder(_WithStatus).decode, []
+    for key, change in workloads.items():
+        if end := condition_is(decode(change.body).status.conditions, "Finished", "True"):
+            finished.append((end.last_transition_time or "", key))
+    for _, key in sorted(finished)[:-MOST_FINISHED]:
+        del workloads[key]
 
 
 def _timed(at: float, word: bytes, change: StoredChange) -> bytes:

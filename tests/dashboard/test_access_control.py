@@ -11,7 +11,7 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver
 
 from dashboard.security.identity import new_token
-from replay.models import Blob, Job, Replay
+from replay.models import Blob, Job, RecordedCluster, Replay
 from tests.kit.reading import read_files
 from tests.kit.runs import busy
 
@@ -27,8 +27,8 @@ def routes(patterns=None, prefix=""):
         yield from routes(pattern.url_patterns, route) if isinstance(pattern, URLResolver) else [route]
 
 
-def address(route, replay):
-    return "/" + re.sub(r"<(\w+:)?(\w+)>", lambda part: replay.id if "replay" in part.group() else "1", route)
+def address(route, subject):
+    return "/" + re.sub(r"<(\w+:)?(\w+)>", lambda part: subject.id if part[2] == f"{subject.NOUN}_id" else "1", route)
 
 
 def replay_routes():
@@ -51,7 +51,8 @@ def statuses(client, route, replay):
 
 def everything_stored():
     replays = Replay.objects.values_list("id", "name", "status", "shared_with_team", "link_key")
-    return list(replays), list(Job.objects.values_list("id", "status"))
+    clusters = RecordedCluster.objects.values_list("id", "name", "shared_with_team", "link_key")
+    return list(replays), list(clusters), list(Job.objects.values_list("id", "status"))
 
 
 def share(people, replay, **change):

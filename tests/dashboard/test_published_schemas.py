@@ -30,7 +30,9 @@ def test_the_description_is_valid_and_names_every_route_of_the_api():
     spec = schemas.openapi()
     openapi_spec_validator.validate(spec)
 
-    ours = {"/" + re.sub("<id:replay_id>", "{id}", route) for route in routes() if route.startswith("api/replays")}
+    ours = {
+        "/" + re.sub("<id:.*?>", "{id}", each) for each in routes() if each.startswith(("api/replays", "api/clusters"))
+    }
     what_ifs = {f"/r/{{id}}/whatif/{name}" for name in ("forks", "fixes", "shrink")}
     assert set(spec["paths"]) == ours | what_ifs | {"/healthz"}
 
@@ -44,7 +46,8 @@ def test_every_operation_answers_as_described(server):
     params = {"finding": 0} | server.http.post(f"/api/replays/{replay_id}/changes", files={"files": busy()}).json()
     server.http.post(usage := f"/api/replays/{replay_id}/usage")
     until(lambda: server.http.get(usage).json()["status"] == "done")
-    operations = [(path, method) for path, item in spec["paths"].items() for method in item if method != "parameters"]
+    paths = {path: item for path, item in spec["paths"].items() if not path.startswith("/api/clusters")}
+    operations = [(path, method) for path, item in paths.items() for method in item if method != "parameters"]
 
     for message in server.messages(replay_id):
         check(spec, {"$ref": "#/components/schemas/Message"}, message)

@@ -124,6 +124,12 @@ class KubeCluster:
 
         until(is_ready, what="kube-apiserver")
 
+    def restart_server(self):
+        """By kill -9. It then has none of the changes from before."""
+        self.server.kill()
+        self.server.wait()
+        self.start_server()
+
     def _start_kubelet(self):
         cluster = self
 

@@ -74,9 +74,11 @@ class Window:
     def start(self, at, key, **options):
         return self.create(at, key, **options).admit(at, key)
 
-    def preempt(self, at, key, by, **options):
+    def preempt(self, at, key, by, cause="", **options):
         uid = self.jobs[by]["metadata"]["uid"]
-        message = f"Preempted to accommodate a workload (UID: {uid}, JobUID: x) due to reclamation within the cohort"
+        is_own = key.split("/")[0] == by.split("/")[0]
+        cause = cause or ("prioritization in the ClusterQueue" if is_own else "reclamation within the cohort")
+        message = f"Preempted to accommodate a workload (UID: {uid}, JobUID: x) due to {cause}"
         self.write(at, key, Evicted="Preempted", message=message, **options)
         del self.jobs[key]["status"]["admission"]
         return self.write(

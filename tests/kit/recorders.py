@@ -5,6 +5,7 @@ import signal
 import sqlite3
 import subprocess
 import time
+import zlib
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -47,6 +48,15 @@ class RecorderProcess:
 
         until(has_heard, what="the recorder")
 
+    def everything_stored(self):
+        """The folder's files, and each row's data unpacked."""
+        with closing(sqlite3.connect(self.data / "cyclescope.sqlite3")) as database:
+            rows = [*database.execute("SELECT story FROM replay_recordedworkload")]
+            for table in ("segment", "checkpoint", "blob"):
+                rows += database.execute(f"SELECT data FROM replay_{table}")
+        files = [each.read_bytes() for each in (self._log, *self.data.iterdir())]
+        return b"".join([*files, *(zlib.decompress(data) for (data,) in rows)])
+
     def log(self):
         return self._log.read_text()
 
@@ -70,16 +80,10 @@ class LiveWindow(Window):
 
     RELEASE_SECONDS = 0
 
-    def __init__(self, kube, **options):
-        self.kube = kube
-        kube.apply(
-            *(
-                {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": each}}
-                for each in options
-                if each != "spec"
-            )
-        )
-        super().__init__(**options)
+    def __init__(self, kube, version="v1beta2", spec=None, **gpus):
+        self.kube, self._api = kube, f"kueue.x-k8s.io/{version}"
+        kube.apply(*({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": each}} for each in gpus))
+        super().__init__(spec=spec, **gpus)
 
     def next(self):
         """The time for the next change, which has a second to itself."""
@@ -87,6 +91,7 @@ class LiveWindow(Window):
         return time.time() // 1 - NOON
 
     def see(self, at, item, change="MODIFIED"):
+        item["apiVersion"] = self._api
         if change == "DELETED":
             self.kube.delete(item)
         else:

@@ -78,13 +78,14 @@ class Site:
 class Up(Site):
     """One `cyclescope up`, in a process group of its own."""
 
-    def __init__(self, data, command=CYCLESCOPE, **variables):
+    def __init__(self, data, command=CYCLESCOPE, options=(), **variables):
         self.data, self._command, self._variables = Path(data), command, variables
+        self._options = options
         self.start()
 
     def start(self):
         self.process = subprocess.Popen(
-            [*self._command, "up", "--port", "0", "--data", str(self.data)],
+            [*self._command, "up", "--port", "0", "--data", str(self.data), *self._options],
             stdout=subprocess.PIPE,
             text=True,
             env=environment(**self._variables),

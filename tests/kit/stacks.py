@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import shutil
 import signal
 import socket
@@ -122,6 +123,7 @@ class Team:
         self._postgres_user = {"user": "nobody", "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
         self.urls = [f"http://127.0.0.1:{self._ports[f'web-{n}']}" for n in range(webs)]
         self.processes = {}
+        self.kubeconfig = None  # Set it to start the recorder.
         self.variables = {
             "CYCLESCOPE_URL": self.urls[0],
             "CYCLESCOPE_SECRET_KEY": os.urandom(32).hex(),
@@ -232,6 +234,11 @@ class Team:
         program, *words = self._services[name.partition("-")[0]]["command"]
         if name == "redis":
             return [program, *words, "--bind", "127.0.0.1", "--port", port]
+        if name == "recorder":
+            words = [
+                re.sub(r"\$\{.*\}", "owner", word).replace("/run/secrets/kubeconfig", str(self.kubeconfig))
+                for word in words
+            ]
         return [*CYCLESCOPE, *({"0.0.0.0": "127.0.0.1", "8000": port}.get(word, word) for word in words)]
 
     def _ready(self, name):

@@ -18,7 +18,8 @@ from pathlib import Path
 
 import psutil
 
-from tests.kit.paths import ROOT
+from replay.cli.service import open_store
+from tests.kit.paths import ROOT, SAMPLES
 from tests.kit.runs import FIXTURES, busy, restless, stuck
 from tests.kit.servers import CYCLESCOPE, FINAL, until
 from tests.kit.stacks import Local, family, kill
@@ -36,6 +37,21 @@ def main(checkout=ROOT):
         if not (folder / name).exists():
             with tempfile.TemporaryDirectory() as data, Local(data, command) as server:
                 save(server, folder / name)
+    save_history()
+
+
+def save_history():
+    """A recorded cluster and its window, once for each format of the store."""
+    with tempfile.TemporaryDirectory() as data:
+        open_store(data)
+        from replay.storage.history import FORMAT
+        from tests.kit.recording import checked, store_real_loop
+
+        target = SAMPLES / "histories" / f"format-{FORMAT}.sqlite3.gz"
+        if not target.exists():
+            checked(store_real_loop(every=5))
+            target.write_bytes(gzip.compress(compacted(Path(data, "cyclescope.sqlite3")).read_bytes(), mtime=0))
+            subprocess.run([*CYCLESCOPE, "window", "-o", target.with_name(f"format-{FORMAT}.json.gz")], check=True)
 
 
 def save_replays(server, target):

@@ -86,11 +86,21 @@ def test_the_compose_file_is_valid_and_has_no_default_secret():
     secrets = {**PRODUCTION, "POSTGRES_PASSWORD": "test"}
 
     def config(**variables):
-        words = ["docker-compose", "--file", COMPOSE, "--env-file", os.devnull, "config", "--format", "json"]
+        words = [
+            "docker-compose",
+            "--file",
+            COMPOSE,
+            "--env-file",
+            os.devnull,
+            "--profile=record",
+            "config",
+            "--format",
+            "json",
+        ]
         return subprocess.run(words, env=environment(**variables), capture_output=True, text=True)
 
     services = json.loads(config(**secrets).stdout)["services"]
-    assert set(services) == {"migrate", "web", "worker", "sweeper", "postgres", "redis"}
+    assert set(services) == {"migrate", "web", "worker", "sweeper", "recorder", "postgres", "redis"}
     for name in secrets:
         assert name in config(**secrets | {name: ""}).stderr
 

@@ -10,6 +10,7 @@ from scheduler_core.analysis.findings import ranked
 from scheduler_core.analysis.findings.ranking import shortened
 from scheduler_core.analysis.inventory import job_name
 from scheduler_core.analysis.live.overtaking import AdmittedSince, overtaken
+from scheduler_core.analysis.recorded.caveats import sides_of
 from scheduler_core.analysis.recorded.verify.comparison import actors
 from scheduler_core.analysis.recorded.verify.verdicts import Agreement
 from scheduler_core.analysis.replayed import Replayed
@@ -17,7 +18,6 @@ from scheduler_core.analysis.report import Finding, FollowedRelease
 from scheduler_core.analysis.run import run
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.times import parse_time
-from scheduler_core.text.outcomes import decision
 
 # A decision this near the end of a stretch may not be written whole. The next check counts it.
 SETTLING_SECONDS = 3
@@ -97,8 +97,8 @@ def _added_up(
         score.compared += 1
         score.reproduced += difference is None
         if difference is not None:
-            sides = (decision(each, replayed.name) for each in (difference.recorded, difference.replayed))
-            misses.append(Miss(at, *names.get(key, ("", key)), next(sides), next(sides), difference.cause, first, last))
+            sides = sides_of(difference, replayed.name)
+            misses.append(Miss(at, *names.get(key, ("", key)), *sides, difference.cause, first, last))
     kept = [*reversed(misses), *before.misses][:MOST_MISSES]
     return replace(total, until=end, seconds=before.seconds + end - begin, misses=kept)
 

@@ -19,6 +19,15 @@ FIRST_KEPT, LAST_KEPT = 20, 80
 _Change = Literal["created", "pending", "preempts", "reserved", "admitted", "evicted", "finished", "deleted"]
 
 
+_Phase = Literal["waiting", "reserved", "admitted", "evicting", "finished"]
+_PHASES: dict[str, _Phase] = {
+    "reserved": "reserved",
+    "admitted": "admitted",
+    "evicted": "evicting",
+    "finished": "finished",
+}
+
+
 class StoryStep(Struct, omit_defaults=True, rename="camel"):
     at: float
     what: _Change | Literal["deactivated", "activated"]
@@ -39,7 +48,7 @@ class Story(Struct, rename="camel"):
     created: float = 0
     priority: int = 0
     is_active: bool = True
-    holds_quota: bool = False
+    phase: _Phase = "waiting"
     is_gone: bool = False
     known_since: float = 0  # Of the time before, only the latest change of each condition is known.
     steps: list[StoryStep] = []
@@ -59,21 +68,39 @@ class Story(Struct, rename="camel"):
         earlier, told = list(told_by(before)) if before else [], list(told_by(after))
         known = {(seen.state, seen.at) for seen in earlier}
         steps = []
-        self.is_active, self.holds_quota = after.spec.active, after.status.admission is not None
+        self.is_active = after.spec.active
         if before and before.spec.active != after.spec.active:
             steps.append(StoryStep(at, "activated" if after.spec.active else "deactivated"))
-        steps += [StoryStep(seen.at, "evicted") for seen in missed_eviction(after, earlier, told)]
+        for seen in missed_eviction(after, earlier, told):
+            steps += [] if self.phase == "evicting" else [StoryStep(seen.at, "evicted")]
+            self.phase = "waiting"
         for seen in told:
-            if (seen.state, seen.at) not in known:
+            if self._is_news(seen, (seen.state, seen.at) not in known, before is None):
                 steps += self._steps_of(seen)
+                self.phase = _PHASES.get(seen.state, self.phase)
             elif seen.state == "pending":
                 self._reword(seen)
+        if after.status.admission is None and self.phase != "finished":
+            self.phase = "waiting"
         if before is None:
             self.known_since = at if len(told) > 1 and at > self.created + SKEW_SECONDS else 0
             steps.sort(key=lambda step: step.at)
         for step in steps:
             self.add(step)
         return steps
+
+    def _is_news(self, seen: Sighting, has_new_time: bool, is_first: bool) -> bool:
+        """Times alone do not tell: Kueue's late write of an admission can undo an eviction, which it then repeats."""
+        match seen.state:
+            case "reserved":
+                return self.phase == "waiting"
+            case "admitted":
+                return self.phase == "reserved"
+            case "evicted" if self.phase == "waiting":  # It came and went unseen, or held nothing to lose.
+                return has_new_time and (is_first or seen.reason != "Deactivated")
+            case "evicted":
+                return self.phase in ("reserved", "admitted") and (has_new_time or seen.at >= (self.admitted or 0))
+        return has_new_time
 
     def _steps_of(self, seen: Sighting) -> list[StoryStep]:
         match seen.state:

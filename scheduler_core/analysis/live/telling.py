@@ -23,19 +23,11 @@ def clock(at: float) -> str:
 
 
 def state_of(story: Story) -> str:
-    """deleted, finished, deactivated, waiting, being evicted, reserved or admitted."""
     if story.is_gone:
         return "deleted"
-    told = [
-        step.what for step in story.steps if step.what in ("pending", "reserved", "admitted", "evicted", "finished")
-    ]
-    if "finished" in told:
-        return "finished"
-    if not story.is_active:
+    if story.phase == "waiting" and not story.is_active:
         return "deactivated"
-    if not story.holds_quota:
-        return "waiting"
-    return "being evicted" if told[-1:] == ["evicted"] else "admitted" if told[-1:] == ["admitted"] else "reserved"
+    return {"evicting": "being evicted", "reserved": "holds quota"}.get(story.phase, story.phase)
 
 
 def headline(story: Story) -> str:

@@ -1,7 +1,7 @@
 """Where a record cannot be trusted: decisions that the engine does not reproduce, and what the sources cannot tell."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 
 from scheduler_core.analysis.facts import NotReproducedFacts
@@ -11,16 +11,26 @@ from scheduler_core.analysis.recorded.verify.verdicts import Agreement, Differen
 from scheduler_core.analysis.report import Finding
 from scheduler_core.objects.queues import ClusterQueue
 from scheduler_core.objects.times import format_time
-from scheduler_core.text.outcomes import decision
+from scheduler_core.text.outcomes import decision, why_preempted
 from scheduler_core.text.wording import counted, first_few, listed, times
 from scheduler_core.trace.history import Gap
 
 
+def sides_of(difference: Difference, name: Callable[[str], str] = str) -> tuple[str, str]:
+    """What the record and the replay do with the workload. With the same victims, it is the reasons that differ."""
+    entries = difference.recorded, difference.replayed
+    recorded, replayed = (decision(each, name) for each in entries)
+    ours, theirs = (each.targets or {} if each else {} for each in entries)
+    victim = next((key for key in ours if ours.keys() == theirs.keys() and ours[key] not in ("", theirs[key])), None)
+    if victim is None:
+        return recorded, replayed
+    return f"{recorded} ({why_preempted(ours[victim])})", f"{replayed} ({why_preempted(theirs[victim])})"
+
+
 def both_sides(difference: Difference) -> str:
-    return (
-        f"Cycle {difference.cycle}, {difference.workload}: in the record it {decision(difference.recorded)}, "
-        f"and in the replay it {decision(difference.replayed)}."
-    )
+    recorded, replayed = sides_of(difference)
+    where = f"Cycle {difference.cycle}, {difference.workload}"
+    return f"{where}: in the record it {recorded}, and in the replay it {replayed}."
 
 
 def disagreements(agreement: Agreement) -> Iterator[Finding]:

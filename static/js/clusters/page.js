@@ -83,4 +83,5 @@ const actions = {
   delete: remove,
 };
 for (const [action, run] of Object.entries(actions)) document.getElementById(action)?.addEventListener("click", run);
+refreshPast();
 follow();

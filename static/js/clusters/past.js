@@ -78,7 +78,7 @@ export function showPast(route) {
   return () => {
     if (shown.to || !document.querySelector(".cluster-figures")) return; // Nothing is recorded yet.
     clearTimeout(timer);
-    timer = setTimeout(load, fetchedAt + REFRESH_MILLISECONDS - Date.now());
+    timer = setTimeout(load, Math.max(fetchedAt + REFRESH_MILLISECONDS - Date.now(), 0));
   };
 }
 

@@ -32,9 +32,9 @@ export function clock(at) {
 export function drawing(strip, chosen) {
   const [unit, size] = timeUnit(strip.longestWait);
   const titles = {
-    y: `Workloads waiting, and on the right the longest wait in ${unit}`,
+    y: `Waiting, and the longest wait in ${unit} (dotted)`,
     y2: `Evictions in each ${seconds(strip.step)}`,
-    y3: Object.keys(strip.shares).length ? "Dominant resource share (DRS)" : "DRS is 0, since no queue borrowed",
+    y3: Object.keys(strip.shares).length ? "The highest dominant resource shares (DRS)" : "DRS is 0, since no queue borrowed",
   };
   const axis = { gridcolor: colour("grid"), zeroline: false, fixedrange: true, rangemode: "nonnegative", nticks: 4 };
   const counts = (/** @type {number[]} */ values) => ({ range: [0, Math.max(3, ...values) * 1.08], tickformat: ",d" });
@@ -62,7 +62,7 @@ export function drawing(strip, chosen) {
     yaxis: { ...axis, ...counts(strip.waiting), domain: ROWS.y },
     yaxis2: { ...axis, ...counts(strip.evictions), domain: ROWS.y2 },
     yaxis3: { ...axis, domain: ROWS.y3 },
-    yaxis4: { ...axis, overlaying: "y", side: "right", showgrid: false, rangemode: "tozero" },
+    yaxis4: { ...axis, overlaying: "y", side: "right", showgrid: false, rangemode: "tozero", tickmode: "auto" },
     annotations: [
       ...Object.entries(ROWS).map(([row, [, top]]) => ({
         ...label,

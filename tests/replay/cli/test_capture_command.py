@@ -13,7 +13,8 @@ from replay.local.files import read_paths
 from scheduler_core.intake.capturing import captured
 from scheduler_core.objects.volumes import PersistentVolume, PersistentVolumeClaim
 from tests.kit.clusters import crd, kueue_crds
-from tests.kit.files import ITEMS, KUEUE, assumptions, config_map, job, manager, notices, workload, workloads
+from tests.kit.files import ITEMS, KUEUE, assumptions, config_map, notices, workload, workloads
+from tests.kit.installed import LABELS, installed, suspended
 from tests.kit.paths import ROOT
 from tests.kit.reading import item
 from tests.kit.servers import until
@@ -26,27 +27,11 @@ LOG = b"""\
 {"level":"info","ts":"2026-12-25T05:30:00Z","msg":"Calling a webhook","token":"hunter2"}
 {"level":"Level(-2)","ts":"2026-12-25T05:30:01Z","msg":"Obtained heads","schedulingCycle":1,"headCount":1}
 """
-LABELS = {"control-plane": "controller-manager"}
 
 
 def condition(status, reason, message=""):
     fields = {"status": status, "reason": reason, "message": message, "lastTransitionTime": "2026-01-01T12:00:00Z"}
     return [{"type": "QuotaReserved", **fields}]
-
-
-def installed(namespace, *flags, replicas=1, **options):
-    deployment = manager(*flags, namespace=namespace, **options)
-    deployment["spec"] |= {"replicas": replicas, "selector": {"matchLabels": LABELS}}
-    deployment["spec"]["template"]["metadata"] = {"labels": LABELS}
-    deployment["spec"]["template"]["spec"]["containers"][0]["env"] = [{"name": "TOKEN", "value": "hunter2"}]
-    return deployment
-
-
-def suspended(name, **metadata):
-    made = job(name, {"suspend": True}, namespace="vision", annotations={"a": "hunter2"}, **metadata)
-    made["spec"]["template"]["spec"] |= {"restartPolicy": "Never"}
-    made["spec"]["template"]["spec"]["containers"][0] |= {"image": "task", "args": ["hunter2"]}
-    return made
 
 
 def event(name, kind, reason, message):

@@ -4,9 +4,12 @@ import json
 import os
 import sys
 from contextlib import closing
+from datetime import datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 import yaml
+from kubernetes.config import incluster_config
 
 from replay.live import client
 from replay.live.client import CONFIG_MAPS, ApiError, ApiServer
@@ -100,3 +103,22 @@ def test_a_server_whose_certificate_is_unknown_is_not_read(kube, tmp_path):
 
     with closing(ApiServer(tmp_path / "config")) as server, pytest.raises(ApiError, match="certificate verify failed"):
         server.groups()
+
+
+def test_inside_a_cluster_the_service_account_is_used_and_its_token_is_read_again(kube, monkeypatch, tmp_path):
+    (token := tmp_path / "token").write_text("nobody")
+    (tmp_path / "namespace").write_text("own")
+    host, _, port = kube.url.removeprefix("https://").partition(":")
+    variables = {"KUBECONFIG": tmp_path / "absent", "KUBERNETES_SERVICE_HOST": host, "KUBERNETES_SERVICE_PORT": port}
+    for name, value in variables.items():
+        monkeypatch.setenv(name, str(value))
+    monkeypatch.setattr(incluster_config, "SERVICE_TOKEN_FILENAME", str(token))
+    monkeypatch.setattr(incluster_config, "SERVICE_CERT_FILENAME", str(kube.certificate))
+    monkeypatch.setattr(client, "_OWN_NAMESPACE", tmp_path / "namespace")
+    server = ApiServer()
+    assert (server.host, server.namespace, may_read(server)) == (kube.url, "own", False)
+
+    token.write_text("admin")
+    later = SimpleNamespace(now=lambda: datetime.now() + timedelta(minutes=2))
+    monkeypatch.setattr(incluster_config, "datetime", SimpleNamespace(datetime=later, timedelta=timedelta))
+    assert may_read(server)

@@ -7,9 +7,9 @@ from django.http import HttpRequest, HttpResponse
 from msgspec import Struct
 
 from dashboard.api.views import Accepted, manage
-from dashboard.clusters.stretches import replay_of
 from dashboard.responses import Problem, json_body, json_response
 from dashboard.security.access import allow_methods, cluster_view, visible
+from dashboard.stretches import replay_of
 from replay import problems
 from replay.models import RecordedCluster
 from replay.storage import history, live, window
@@ -82,6 +82,6 @@ def found(request: HttpRequest, cluster: RecordedCluster) -> list[Story]:
 
 @cluster_view("work", "POST")
 def new_replay(request: HttpRequest, cluster: RecordedCluster) -> HttpResponse:
-    asked = json_body(request, StretchRequest) if request.body else StretchRequest()
+    asked = json_body(request, StretchRequest) if request.body.strip() else StretchRequest()
     replay = replay_of(request, cluster, window.stretch(cluster, asked.first, asked.last))
     return json_response(Accepted(replay.id, replay.get_absolute_url()), 202)
