@@ -1,5 +1,6 @@
 """The page of a recorded cluster, and those of its workloads."""
 
+import re
 from typing import Any
 from urllib.parse import urlencode
 
@@ -71,11 +72,12 @@ def story(request: HttpRequest, cluster: RecordedCluster, uid: str) -> HttpRespo
     others = live.stories(cluster, {step.other for step in told.steps if step.other})
     for step in told.steps:
         step.other_job = others[step.other].job if step.other in others else step.other_job
-    state = telling.state_of(told)
-    end = told.steps[-1].at if state in ("deleted", "finished") and told.steps else cluster.until or cluster.since
+    has_ended = told.is_gone or told.phase == "finished"
+    end = told.steps[-1].at if has_ended else cluster.until or cluster.since
     context = {
         "story": told,
-        "state": state,
+        "state": telling.state_of(told),
+        "has_ended": has_ended,
         "headline": telling.headline(told),
         "lines": telling.lines(told),
         "known": others,
@@ -88,11 +90,13 @@ def story(request: HttpRequest, cluster: RecordedCluster, uid: str) -> HttpRespo
 def open_stretch(request: HttpRequest, cluster: RecordedCluster) -> HttpResponse:
     """Takes `from` and `to`, or the stretch around `time`. With `uid`, the replay opens on that workload."""
     form = request.POST
-    moment = window.stretch(cluster, form["time"], None).first if form.get("time") else cluster.until or 0
+    if not re.fullmatch(r"([0-9]{1,11}(\.[0-9]+)?)?", form.get("time", "")):
+        raise Problem("`time` must be in seconds since 1970.")
+    moment = float(form.get("time") or cluster.until or 0)
     is_given = "from" in form or "to" in form
     span = window.stretch(cluster, form.get("from"), form.get("to")) if is_given else around(cluster, moment)
     replay = replay_of(request, cluster, span)
     if not form.get("uid"):
         return redirect(replay)
-    query = urlencode({"time": moment, "uid": form["uid"], "what": form.get("what", "")})
+    query = urlencode({name: form[name] for name in ("time", "uid", "what", "earlier") if form.get(name)})
     return redirect(f"{reverse('moment', args=[replay.id])}?{query}")

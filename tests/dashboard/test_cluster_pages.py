@@ -107,6 +107,25 @@ def test_a_decision_that_was_not_reproduced_leads_to_its_cycle(people, cluster):
     assert arrived == f"/r/{replay.id}/cycles/{difference['cycle']}?selected=workload:lab/too-big&tab=why"
 
 
+def test_each_step_of_a_story_leads_to_its_own_cycle_even_within_one_second(people):
+    played = Window(lab=4, spec={"preemption": {"withinClusterQueue": "LowerPriority"}}).start(1, "lab/victim", gpus=4)
+    played.RELEASE_SECONDS = 0
+    for name in ("lab/first", "lab/second"):
+        played.create(50, name, gpus=4, priority=9).preempt(50, "lab/victim", name).admit(50, name)
+        played.finish(50, name).admit(50, "lab/victim")
+    played.create(60, "lab/last", gpus=4, priority=9).preempt(60, "lab/victim", "lab/last").admit(61, "lab/last")
+    cluster = store_window(played, owner=people.owner.user)
+    page, cycles = people.owner.get(f"/c/{cluster.id}/workloads/victim-1").content.decode(), []
+
+    for form in re.findall("<form.*?</form>", page.partition("<main")[2], re.DOTALL):
+        moment = people.owner.post(f"/c/{cluster.id}/open", dict(re.findall(r'name="(\w+)" value="([^"]*)"', form)))
+        jobs.drain()
+        cycles += re.findall(r"cycles/(\d+)", people.owner.get(moment["Location"])["Location"])
+
+    # "Why is it waiting?" comes first, and leads to the last cycle.
+    assert cycles == ["9", "1", "2", "4", "5", "7", "8"]
+
+
 def test_names_and_messages_stay_text(people):
     played = Window(lab=4).create(1, "lab/a").create(1, "lab/ab").write(2, "lab/a", QuotaReserved="", message=MARKUP)
     cluster = store_window(played, name=MARKUP, owner=people.owner.user)

@@ -58,6 +58,7 @@ class ClusterCheck(Struct, rename="camel"):
     last: float
     findings: list[Finding]
     uids: dict[str, tuple[str, str]]  # For the first workloads of each finding: the UID and the job's name.
+    began: dict[str, float]  # By id, for the recorded findings that have a cycle.
     kueue: FollowedRelease | None
     agreement: SelfCheck
 
@@ -74,7 +75,10 @@ def check(cluster: Cluster, first: float, last: float, before: SelfCheck, admitt
     names = {each.key: (each.metadata.uid, job_name(each)) for each in cluster.history.watched}
     uids = {key: names[key] for each in found for key in each.workloads[:3] if key in names}
     agreement = _added_up(before, replayed, names, first, last)
-    return ClusterCheck(first, last, ranked(found), uids, replayed.report.kueue, agreement)
+    found, start = ranked(found), parse_time(replayed.timeline.start)
+    times = {frame.cycle.cycle: start + frame.at for frame in replayed.frames if frame.cycle}
+    began = {each.id: times[each.cycle] for each in found if each.source == "recorded" and each.cycle in times}
+    return ClusterCheck(first, last, found, uids, began, replayed.report.kueue, agreement)
 
 
 def _added_up(

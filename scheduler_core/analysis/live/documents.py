@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from scheduler_core.analysis.findings.documents import finding_document
 from scheduler_core.analysis.live.checking import ClusterCheck
 from scheduler_core.analysis.live.tally import ClusterNow
+from scheduler_core.analysis.live.telling import clock
 from scheduler_core.analysis.report import Finding
 from scheduler_core.text.document import Document, Table
 from scheduler_core.text.wording import counted, duration, figure, scarce_first, share, unit
@@ -25,7 +26,7 @@ def finding_cards(check: ClusterCheck) -> list[FindingCard]:
     return [
         FindingCard(
             each,
-            _SOURCES.get(each.source, each.source),
+            f"Recorded at {clock(check.began[each.id])[11:]}" if each.id in check.began else _SOURCES[each.source],
             replace(finding_document(each), title="", subtitle=""),
             [check.uids[key] for key in each.workloads[:3] if key in check.uids],
         )

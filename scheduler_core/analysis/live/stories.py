@@ -9,6 +9,7 @@ from scheduler_core.analysis.inventory import job_name
 from scheduler_core.analysis.quotas import Slot
 from scheduler_core.intake.logs import notes
 from scheduler_core.intake.logs.conditions import SKEW_SECONDS, missed_eviction, told_by
+from scheduler_core.objects.meta import condition_is
 from scheduler_core.objects.times import parse_time
 from scheduler_core.objects.workloads import Workload
 from scheduler_core.trace.history import Sighting
@@ -32,7 +33,7 @@ class StoryStep(Struct, omit_defaults=True, rename="camel"):
     at: float
     what: _Change | Literal["deactivated", "activated"]
     queue: str = ""  # The LocalQueue when it is created, and otherwise the ClusterQueue.
-    reason: str = ""  # Of an eviction.
+    reason: str = ""  # Of an eviction, or of its end.
     cause: str = ""  # Of a preemption.
     other: str = ""  # The UID of its preemptor, or of its victim.
     other_job: str = ""
@@ -76,7 +77,7 @@ class Story(Struct, rename="camel"):
             self.phase = "waiting"
         for seen in told:
             if self._is_news(seen, (seen.state, seen.at) not in known, before is None):
-                steps += self._steps_of(seen)
+                steps += self._steps_of(seen, after)
                 self.phase = _PHASES.get(seen.state, self.phase)
             elif seen.state == "pending":
                 self._reword(seen)
@@ -102,7 +103,7 @@ class Story(Struct, rename="camel"):
                 return self.phase in ("reserved", "admitted") and (has_new_time or seen.at >= (self.admitted or 0))
         return has_new_time
 
-    def _steps_of(self, seen: Sighting) -> list[StoryStep]:
+    def _steps_of(self, seen: Sighting, workload: Workload) -> list[StoryStep]:
         match seen.state:
             case "created":
                 return [StoryStep(seen.at, "created", seen.local_queue, priority=self.priority)]
@@ -119,7 +120,8 @@ class Story(Struct, rename="camel"):
                 return [StoryStep(seen.at, "evicted", "", seen.reason, seen.cause, seen.by, messages=said)]
             case "pending":
                 return [StoryStep(seen.at, "pending", messages=_why_waiting(seen))]
-        return [StoryStep(seen.at, "finished")]
+        ending = condition_is(workload.status.conditions, "Finished", "True")
+        return [StoryStep(seen.at, "finished", reason=ending.reason if ending else "")]
 
     def _reword(self, seen: Sighting) -> None:
         wait = next((step for step in reversed(self.steps) if step.what == "pending"), None)

@@ -1,5 +1,6 @@
 """A workload's story in sentences."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from scheduler_core.analysis.live.stories import FIRST_KEPT, Story, StoryStep
@@ -8,7 +9,7 @@ from scheduler_core.intake.logs.statuses import parse
 from scheduler_core.objects.times import format_time
 from scheduler_core.text.causes import clause
 from scheduler_core.text.outcomes import eviction, why_preempted
-from scheduler_core.text.wording import counted, duration, in_flavors, listed, times
+from scheduler_core.text.wording import counted, duration, in_flavors, listed
 
 
 class StoryLine(NamedTuple):
@@ -16,6 +17,7 @@ class StoryLine(NamedTuple):
     text: str
     step: StoryStep | None = None
     others: tuple[StoryStep, ...] = ()  # Those that name its preemptor or its victims.
+    earlier: int = 0  # How many steps of its sort came before it in the same second.
 
 
 def clock(at: float) -> str:
@@ -24,7 +26,7 @@ def clock(at: float) -> str:
 
 def state_of(story: Story) -> str:
     if story.is_gone:
-        return "deleted"
+        return "finished and deleted" if story.phase == "finished" else "deleted"
     if story.phase == "waiting" and not story.is_active:
         return "deactivated"
     return {"evicting": "being evicted", "reserved": "holds quota"}.get(story.phase, story.phase)
@@ -38,26 +40,31 @@ def headline(story: Story) -> str:
     if last := next((step for step in reversed(story.steps) if step.what == "evicted"), None):
         said.append(f"It was {'last ' * (story.evictions > 1)}{_evicted(last)} at {clock(last.at)} UTC.")
     if story.victims:
-        said.append(f"It preempted others {times(story.victims)}.")
+        said.append(f"It caused {counted(story.victims, 'eviction')}.")
     return " ".join(said)
 
 
 def lines(story: Story) -> list[StoryLine]:
     told: list[StoryLine] = []
     waits_since: float | None = None
+    seen = Counter[tuple[float, str]]()
     for place, step in enumerate(story.steps):
         if place == FIRST_KEPT and story.left_out:
             told.append(StoryLine(None, f"{counted(story.left_out, 'more step')} came here. A timeline shows them."))
             waits_since = None
         before = told[-1].step if told else None
+        if before and before.at == step.at and before.what == "pending" and not before.messages:
+            del told[-1]  # It did not wait.
         if before and before.at == step.at and (before.what, step.what) == ("preempts", "preempts"):
-            victims = (*told[-1].others, step)
-            told[-1] = StoryLine(step.at, f"It preempted {listed(each.other_job for each in victims)}.", step, victims)
+            victims = tuple({each.other: each for each in (*told[-1].others, step)}.values())
+            text = f"It preempted {listed(each.other_job for each in victims)}."
+            told[-1] = told[-1]._replace(text=text, others=victims)
         elif before and before.at == step.at and (before.what, step.what) == ("reserved", "admitted"):
             told[-1] = told[-1]._replace(text=told[-1].text.replace("got quota in", "was admitted to", 1))
         else:
             text = _sentence(story, step, waits_since)
-            told.append(StoryLine(step.at, text, step, (step,) if step.other_job else ()))
+            told.append(StoryLine(step.at, text, step, (step,) if step.other_job else (), seen[step.at, step.what]))
+        seen[step.at, step.what] += 1
         if step.what in ("created", "evicted", "activated", "reserved"):
             waits_since = None if step.what == "reserved" or step.at < story.known_since else step.at
     return told
@@ -83,7 +90,9 @@ def _sentence(story: Story, step: StoryStep, waits_since: float | None) -> str:
             return f"It preempted {step.other_job}."
         case "deleted" if step.is_undated:
             return "It was deleted while the recorder was away, at this time or later."
-    return "It finished." if step.what == "finished" else f"It was {step.what}."
+        case "finished":
+            return f"It finished{f', with the reason {step.reason}' if step.reason else ''}."
+    return f"It was {step.what}."
 
 
 def _evicted(step: StoryStep) -> str:

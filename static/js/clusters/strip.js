@@ -32,7 +32,7 @@ export function clock(at) {
 export function drawing(strip, chosen) {
   const [unit, size] = timeUnit(strip.longestWait);
   const titles = {
-    y: `Waiting, and the longest wait in ${unit} (dotted)`,
+    y: `Waiting; dotted: longest wait in ${unit}`,
     y2: `Evictions in each ${seconds(strip.step)}`,
     y3: Object.keys(strip.shares).length ? "The highest dominant resource shares (DRS)" : "DRS is 0, since no queue borrowed",
   };
