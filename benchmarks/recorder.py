@@ -32,7 +32,7 @@ import yaml
 from replay.cli.service import open_store
 from scheduler_core.intake.changes import last_written
 from scheduler_core.objects.times import format_time, parse_time
-from tests.kit.recorders import RecorderProcess
+from tests.kit.recorders import RecorderProcess, kubeconfig_for
 from tests.kit.servers import Up, until
 
 Raw = dict[str, Any]
@@ -185,14 +185,8 @@ def measure_rate(folder: Path, scratch: Path) -> None:
     StandIn.lists |= {"workloads": versions[:LIVE], "pods": [], "deployments": []}
     server = ThreadingHTTPServer(("127.0.0.1", 0), StandIn)
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    config = {
-        "clusters": [{"name": "own", "cluster": {"server": f"http://127.0.0.1:{server.server_port}"}}],
-        "users": [{"name": "own", "user": {"token": "none"}}],
-        "contexts": [{"name": "own", "context": {"cluster": "own", "user": "own"}}],
-        "current-context": "own",
-    }
-    (scratch / "kubeconfig").write_text(json.dumps(config))
-    recorder, began = RecorderProcess(scratch / "rate", scratch / "kubeconfig").start(wait=False), time.perf_counter()
+    kubeconfig = kubeconfig_for(server.server_port, scratch / "kubeconfig")
+    recorder, began = RecorderProcess(scratch / "rate", kubeconfig).start(wait=False), time.perf_counter()
     process = psutil.Process(recorder.process.pid)
     process.cpu_affinity([0])
     recorder.catch_up()

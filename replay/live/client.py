@@ -5,6 +5,7 @@ they do not know, and intake decodes the JSON faster.
 """
 
 import os
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -35,6 +36,7 @@ _RETRIES = urllib3.Retry(
     total=3, read=1, backoff_factor=0.2, status_forcelist=(429, 502, 503, 504), raise_on_status=False
 )
 _KUEUE_VERSIONS = ("v1beta2", "v1beta1", "v1alpha1")  # Those that intake knows, with the newest first.
+_CREDENTIAL_ERRORS = (config.ConfigException, OSError, urllib3.exceptions.HTTPError, client.ApiException)
 _OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 
 
@@ -98,6 +100,7 @@ class ApiServer:
         """Finds the cluster as kubectl does. Raises Refused."""
         settings = client.Configuration(retries=_RETRIES)
         self.context = ""  # Empty inside a cluster.
+        self._renewing = threading.Lock()  # Or each watch would run the exec plugin when a token expires.
         self._skew = 0.0  # How far its clock is ahead of ours.
         self.namespace = "default"  # The context's.
         self._headers = [("Accept", "application/json, */*"), ("User-Agent", f"cyclescope/{__version__}")]
@@ -113,7 +116,7 @@ class ApiServer:
                 self.namespace = _OWN_NAMESPACE.read_text().strip()
             else:
                 raise Refused(printable(f"There is no kubeconfig at {', '.join(given)}. Name one with --kubeconfig."))
-        except (config.ConfigException, OSError) as error:
+        except _CREDENTIAL_ERRORS as error:
             raise Refused(printable(f"The kubeconfig cannot be used: {error}")) from None
         except (yaml.YAMLError, AttributeError, KeyError, TypeError, ValueError):
             # The library checks little, and a parser's message would quote the file, which holds credentials.
@@ -220,9 +223,13 @@ class ApiServer:
 
     @contextmanager
     def _open(self, path: str, query: dict[str, str], wait: int = 0) -> Iterator[BinaryIO]:
-        _, url, credentials, _, _ = self._client.param_serialize(
-            "GET", path, query_params=list(query.items()), header_params={}, auth_settings=["BearerToken"]
-        )
+        try:
+            with self._renewing:
+                _, url, credentials, _, _ = self._client.param_serialize(
+                    "GET", path, query_params=list(query.items()), header_params={}, auth_settings=["BearerToken"]
+                )
+        except _CREDENTIAL_ERRORS as error:
+            raise ApiError(HTTPStatus.UNAUTHORIZED, f"the token could not be renewed: {error}") from None
         headers = urllib3.HTTPHeaderDict(self._headers)
         headers.extend({name: value for name, value in credentials.items() if name not in headers})
         try:

@@ -22,7 +22,7 @@ _BARE = Options()
 
 def run(cluster: Cluster, options: Options = _BARE, watch: Watcher | None = None) -> Replayed:
     """The recorded timeline if the input has one, and otherwise the simulated."""
-    return _simulate(cluster, options, watch) if cluster.history is None else _recall(cluster, options, watch)
+    return _simulate(cluster, options, watch) if cluster.history is None else recall(cluster, options, watch)
 
 
 def simulate(cluster: Cluster, watch: Watcher | None = None) -> Replayed:
@@ -79,10 +79,13 @@ def _after_the_record(assumption: Assumption) -> Assumption:
     return replace(assumption, text=assumption.text.replace("This is", "Only what follows the dump is", 1))
 
 
-def _recall(cluster: Cluster, options: Options, watch: Watcher | None) -> Replayed:
+def recall(
+    cluster: Cluster, options: Options = _BARE, watch: Watcher | None = None, admissions_from: float = 0
+) -> Replayed:
+    """The recorded timeline. Admissions before that time are not set against the engine's."""
     from scheduler_core.analysis import recorded  # As above.
 
-    recording = recorded.Recording(cluster)
+    recording = recorded.Recording(cluster, admissions_from)
     kept = _kept(recording.frames(options), watch)
     replayed, read = Replayed(cluster, kept, stage=recorded.stage(cluster)), len(cluster.reading.assumptions)
     if recorded.has_dump(cluster):

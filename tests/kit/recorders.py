@@ -98,3 +98,15 @@ class LiveWindow(Window):
             self.kube.apply(item)
             item["metadata"]["uid"] = self.kube.http.get(self.kube.path(item)).json()["metadata"]["uid"]
         return self
+
+
+def kubeconfig_for(port, path):
+    """Of a stand-in for an API server, on loopback."""
+    config = {
+        "clusters": [{"name": "own", "cluster": {"server": f"http://127.0.0.1:{port}"}}],
+        "users": [{"name": "own", "user": {"token": "none"}}],
+        "contexts": [{"name": "own", "context": {"cluster": "own", "user": "own"}}],
+        "current-context": "own",
+    }
+    path.write_text(json.dumps(config))
+    return path

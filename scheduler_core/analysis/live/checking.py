@@ -15,7 +15,7 @@ from scheduler_core.analysis.recorded.verify.comparison import actors
 from scheduler_core.analysis.recorded.verify.verdicts import Agreement
 from scheduler_core.analysis.replayed import Replayed
 from scheduler_core.analysis.report import Finding, FollowedRelease
-from scheduler_core.analysis.run import run
+from scheduler_core.analysis.run import recall
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.times import parse_time
 
@@ -65,7 +65,7 @@ class ClusterCheck(Struct, rename="camel"):
 
 def check(cluster: Cluster, first: float, last: float, before: SelfCheck, admitted: AdmittedSince) -> ClusterCheck:
     """`cluster` is the window from `first` to `last`."""
-    replayed = run(cluster)
+    replayed = recall(cluster, admissions_from=before.until - 1)
     found = [each for each in replayed.findings if each.kind != "not-reproduced"]
     if replayed.forward is not None:
         told = {key for each in found if each.facts.cause == "overtaken" for key in each.workloads}

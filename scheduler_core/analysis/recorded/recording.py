@@ -24,7 +24,8 @@ from scheduler_core.trace.frames import Cycle, Entry, Final, Fold, Frame, Option
 
 
 class Recording:
-    def __init__(self, cluster: Cluster) -> None:
+    def __init__(self, cluster: Cluster, admissions_from: float = 0) -> None:
+        self._admissions_from = admissions_from
         staging = Staging(cluster)
         self._past, self._stage, self._unrecovered = staging.past, staging.stage, staging.unrecovered
         self._cycles: list[Cycle | Fold] = []
@@ -37,7 +38,7 @@ class Recording:
         has_queues = bool(self._past.cluster.all(ClusterQueue))
         timeline = Reconstruction(self._past, options, self._stage.scenario.events if has_queues else ())
         if has_queues:
-            self._comparison = Verifier(self._past, self._stage, timeline.lifecycles)
+            self._comparison = Verifier(self._past, self._stage, timeline.lifecycles, self._admissions_from)
         for step, turn in timeline.frames():
             frame, reproduced = self._comparison.see(step, turn) if self._comparison else (step, {})
             if item := frame.cycle or frame.fold:

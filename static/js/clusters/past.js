@@ -1,12 +1,12 @@
 // The strip of a cluster's past: which stretch it shows, and the one that is chosen by dragging over it.
 
 import { loadPlotly } from "../charts/plot.js";
+import { CONFIG } from "../history/figures.js";
 import { getJson } from "../lib/http.js";
 import { onThemeChange } from "../lib/palette.js";
 import { refresher } from "../lib/refresher.js";
 import { clock, drawing } from "./strip.js";
 
-const CONFIG = { displayModeBar: false, showSendToCloud: false, responsive: true, doubleClick: false };
 const REFRESH_MILLISECONDS = 10_000;
 
 /**
@@ -32,7 +32,7 @@ export function showPast(route) {
     if (!strip || dragging) return;
     const isFirst = !plot.on;
     const { traces, layout } = drawing(strip, chosen);
-    await Plotly.react(plot, traces, layout, CONFIG);
+    await Plotly.react(plot, traces, layout, { ...CONFIG, doubleClick: false });
     if (isFirst) plot.on("plotly_selected", choose);
   }
 

@@ -1,7 +1,7 @@
 // What Plotly draws of a cluster's past: three rows over one axis of time.
 
 import { escapeLabel } from "../charts/steps.js";
-import { timeUnit } from "../history/figures.js";
+import { theme, timeUnit } from "../history/figures.js";
 import { seconds } from "../lib/format.js";
 import { colour } from "../lib/palette.js";
 
@@ -34,7 +34,9 @@ export function drawing(strip, chosen) {
   const titles = {
     y: `Waiting; dotted: longest wait in ${unit}`,
     y2: `Evictions in each ${seconds(strip.step)}`,
-    y3: Object.keys(strip.shares).length ? "The highest dominant resource shares (DRS)" : "DRS is 0, since no queue borrowed",
+    y3: Object.keys(strip.shares).length
+      ? "The highest dominant resource shares (DRS)"
+      : "DRS is 0, since no queue borrowed",
   };
   const axis = { gridcolor: colour("grid"), zeroline: false, fixedrange: true, rangemode: "nonnegative", nticks: 4 };
   const counts = (/** @type {number[]} */ values) => ({ range: [0, Math.max(3, ...values) * 1.08], tickformat: ",d" });
@@ -42,10 +44,7 @@ export function drawing(strip, chosen) {
   const layout = {
     height: 400,
     margin: { l: 40, r: 32, t: 0, b: 8 },
-    paper_bgcolor: "transparent",
-    plot_bgcolor: "transparent",
-    font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: colour("muted") },
-    hoverlabel: { bgcolor: colour("surface"), bordercolor: colour("line-strong"), font: { color: colour("text") } },
+    ...theme(),
     hovermode: "x unified",
     dragmode: "select",
     selectdirection: "h",

@@ -5,7 +5,7 @@ import { escapeLabel } from "../charts/steps.js";
 import { h } from "../lib/dom.js";
 import { colour, onThemeChange } from "../lib/palette.js";
 
-const CONFIG = { displayModeBar: false, showSendToCloud: false, responsive: true };
+export const CONFIG = { displayModeBar: false, showSendToCloud: false, responsive: true };
 const MOST_BARS = 24;
 const LONGEST_LABEL = 24;
 
@@ -14,6 +14,16 @@ const LONGEST_LABEL = 24;
 /** What the server put into the page for its charts, or null while there is no answer. */
 export function chartData() {
   return JSON.parse(document.getElementById("charts")?.textContent ?? "null");
+}
+
+/** The part of a layout that follows the page's theme. */
+export function theme() {
+  return {
+    paper_bgcolor: "transparent",
+    plot_bgcolor: "transparent",
+    font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: colour("muted") },
+    hoverlabel: { bgcolor: colour("surface"), bordercolor: colour("line-strong"), font: { color: colour("text") } },
+  };
 }
 
 /**
@@ -34,10 +44,7 @@ export async function addFigure(section, title, drawing) {
     const themed = {
       height: 280,
       margin: { l: 8, r: 12, t: 4, b: 8 },
-      paper_bgcolor: "transparent",
-      plot_bgcolor: "transparent",
-      font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: colour("muted") },
-      hoverlabel: { bgcolor: colour("surface"), bordercolor: colour("line-strong"), font: { color: colour("text") } },
+      ...theme(),
       showlegend: true,
       legend: { orientation: "h", y: 1, yanchor: "bottom", traceorder: "normal" },
       ...layout,

@@ -1,6 +1,5 @@
 """The client and a watcher against a stand-in, for what a real API server cannot be made to do."""
 
-import json
 import threading
 import time
 from email.utils import formatdate
@@ -14,6 +13,7 @@ from replay.live.client import PODS, ApiServer
 from replay.recorder import watcher
 from replay.recorder.journal import Journal
 from tests.kit.histories import Window
+from tests.kit.recorders import kubeconfig_for
 from tests.kit.recording import store_window
 
 
@@ -34,14 +34,7 @@ def stand_in(tmp_path):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        config = {
-            "clusters": [{"name": "own", "cluster": {"server": f"http://127.0.0.1:{server.server_port}"}}],
-            "users": [{"name": "own", "user": {"token": "none"}}],
-            "contexts": [{"name": "own", "context": {"cluster": "own", "user": "own"}}],
-            "current-context": "own",
-        }
-        (tmp_path / "config").write_text(json.dumps(config))
-        told.client = ApiServer(tmp_path / "config")
+        told.client = ApiServer(kubeconfig_for(server.server_port, tmp_path / "config"))
         yield told
         server.shutdown()
 

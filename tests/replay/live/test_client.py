@@ -118,7 +118,10 @@ def test_inside_a_cluster_the_service_account_is_used_and_its_token_is_read_agai
     server = ApiServer()
     assert (server.host, server.namespace, may_read(server)) == (kube.url, "own", False)
 
-    token.write_text("admin")
     later = SimpleNamespace(now=lambda: datetime.now() + timedelta(minutes=2))
     monkeypatch.setattr(incluster_config, "datetime", SimpleNamespace(datetime=later, timedelta=timedelta))
+    token.unlink()
+    with pytest.raises(ApiError, match="the token could not be renewed"):
+        server.groups()
+    token.write_text("admin")
     assert may_read(server)

@@ -43,7 +43,9 @@ def actors(frame: Frame) -> set[str]:
 
 
 class Verifier:
-    def __init__(self, past: Past, stage: Cluster, lives: Lifecycles) -> None:
+    def __init__(self, past: Past, stage: Cluster, lives: Lifecycles, admissions_from: float) -> None:
+        """A cycle before that time is compared only if it evicted."""
+        self._admissions_from = admissions_from
         self._past = past
         self._lives = lives
         self._decider = Decider(stage)
@@ -70,7 +72,8 @@ class Verifier:
         if frame.cycle is not None:
             cycle = self._scans.recall(frame.cycle)
             frame = frame if cycle is frame.cycle else replace(frame, cycle=cycle)
-            reproduced = self._compare(frame, turn) if turn is not None and frame.after else {}
+            if turn and frame.after and (turn.at >= self._admissions_from or any(each.by for each in frame.after)):
+                reproduced = self._compare(frame, turn)
             self._follow_scans(cycle)
             self._races.note_heads(cycle.entries)
         self._note(frame.at, frame.after)
