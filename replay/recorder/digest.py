@@ -86,7 +86,7 @@ class Digest:
         change, before = sighted.change, sighted.before and _decoded(sighted.before)
         story = stories.setdefault(change.uid, Story(change.uid, change.key, change.key))
         if not isinstance(item, Workload):
-            story.add(StoryStep(change.at, "deleted", is_undated=sighted.is_undated))
+            story.add(StoryStep(change.at, "deleted", latest=change.latest))
             return [story]
         steps, told = story.follow(before if isinstance(before, Workload) else None, item, change.at), [story]
         for step in steps if change.at > self._cluster.since else ():

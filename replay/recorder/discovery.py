@@ -163,7 +163,7 @@ class Discovery:
             if watcher := self._watchers.pop(kind, None):
                 watcher.stopped.set()
             for key in list(journal.objects.get(kind, ())):
-                journal.put(self._unserved_since[kind], kind, key, "", None, is_undated=True)
+                journal.put(self._unserved_since[kind], kind, key, "", None)
             journal.cursors.pop(kind, None)
             journal.problems.pop(kind, None)
 

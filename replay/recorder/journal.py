@@ -22,7 +22,6 @@ MOST_UNSTORED_BYTES = 8 << 20  # Past this the watches stop, and the API server 
 class Sighted(NamedTuple):
     change: StoredChange
     before: StoredChange | None
-    is_undated: bool  # Nothing tells its time, which may be later.
 
 
 class JournalEntry(NamedTuple):
@@ -53,7 +52,7 @@ class Journal:
     def get(self, kind: str, key: str) -> StoredChange | None:
         return self.objects.get(kind, {}).get(key)
 
-    def put(self, at: float, kind: str, key: str, uid: str, manifest: bytes | None, is_undated: bool = False) -> bool:
+    def put(self, at: float, kind: str, key: str, uid: str, manifest: bytes | None, latest: float = 0) -> bool:
         """An object's next version, or None if it is gone. Returns whether that changed anything."""
         # A copy, since the encoder leaves up to a third of what it allocates unused.
         before, body = self.get(kind, key), msgspec.Raw(memoryview(manifest)).copy() if manifest else DELETED
@@ -61,11 +60,13 @@ class Journal:
             return False
         at = max(round(at, 3), self.cluster.since, before.at if before else 0)
         if before and manifest and before.uid != uid:
-            self.put(at, kind, key, before.uid, None, is_undated=True)
+            self.put(at, kind, key, before.uid, None)
             before = None
-        change = StoredChange(at, kind, key, before.uid if before else uid, body)
+        change = StoredChange(
+            at, kind, key, before.uid if before else uid, body, round(latest, 3) if latest > at + 1 else 0
+        )
         history.apply(self.objects, change)
-        self._unstored.append(Sighted(change, before, is_undated))
+        self._unstored.append(Sighted(change, before))
         self._unstored_bytes += len(body)
         self._latest = max(self._latest, at)
         return True

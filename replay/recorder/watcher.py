@@ -124,7 +124,7 @@ class KindWatcher:
         def put(at: float, key: str, uid: str, manifest: bytes | None) -> bool:
             """With its gap, so that no crash can come between the two."""
             with journal.lock:
-                differs = journal.put(at, self._kind, key, uid, manifest, is_undated=manifest is None)
+                differs = journal.put(at, self._kind, key, uid, manifest, 0 if manifest else started)
                 if differs and not is_opening and self._kind != "Event":
                     journal.add_gap(lost_at, server.now(), self._kind)
             return differs
@@ -187,8 +187,8 @@ class KindWatcher:
             if is_change:
                 self._journal.put(at, self._kind, _key(given), metadata["uid"], manifest)
             if event.type == "DELETED":
-                is_undated = is_late and not metadata.get("deletionTimestamp")
-                self._journal.put(at, self._kind, _key(given), metadata["uid"], None, is_undated)
+                latest = self._host.server.now() if is_late and not metadata.get("deletionTimestamp") else 0
+                self._journal.put(at, self._kind, _key(given), metadata["uid"], None, latest)
             self._cursor.version, self._cursor.heard = metadata["resourceVersion"], max(at, self._cursor.heard)
             self._earliest, self._is_behind = at, is_late
 

@@ -87,7 +87,7 @@ class Writer:
         latest = max(self._latest, entry.until or 0, *(each.change.at for each in entry.changes))
         ends_chapter = entry.until is not None and self._is_chapter_full(entry, latest)
         digested = self._digest.follow(entry, latest if ends_chapter else None)
-        for change, before, _ in entry.changes:
+        for change, before in entry.changes:
             releases = {release_in(before), release_in(change)} if change.kind == "Installation" else set()
             if len(releases - {None}) > 1:
                 self._cluster.upgrades.append(change.at)

@@ -36,6 +36,7 @@ class StoredChange(msgspec.Struct, array_like=True, gc=False):
     key: str
     uid: str
     body: msgspec.Raw  # The stripped manifest, or `DELETED`.
+    latest: float = 0  # Of a deletion that nothing dates: it happened between `at` and this time.
 
 
 class WatchCursor(msgspec.Struct, array_like=True):

@@ -81,7 +81,7 @@ def lines(cluster: RecordedCluster, span: Span) -> Iterator[bytes]:
         if change.kind in STORED_KINDS and change.body != DELETED:
             yield _timed(change.at, b"MODIFIED" if before else b"ADDED", change)
         elif change.kind in STORED_KINDS and before:
-            yield _timed(change.at, b"DELETED", before)
+            yield _timed(change.at, b"DELETED", before, change.latest)
 
     # A replay takes these as they were at the end.
     for kind in sorted(objects.keys() - STORED_KINDS.keys()):
@@ -100,8 +100,9 @@ def _drop_long_finished(workloads: dict[str, StoredChange]) -> None:
         del workloads[key]
 
 
-def _timed(at: float, word: bytes, change: StoredChange) -> bytes:
-    return b'{"at":"%b","type":"%b","object":%b}\n' % (format_time(at).encode(), word, bytes(change.body))
+def _timed(at: float, word: bytes, change: StoredChange, latest: float = 0) -> bytes:
+    times = f'"at":"{format_time(at)}"' + (f',"latest":"{format_time(latest)}"' if latest else "")
+    return b'{%b,"type":"%b","object":%b}\n' % (times.encode(), word, bytes(change.body))
 
 
 def _untimed(change: StoredChange) -> bytes:

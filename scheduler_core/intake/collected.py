@@ -163,7 +163,7 @@ class Collected:
         elif "items" in body and (document.kind.endswith("List") or not document.kind):
             self._add_list(document)
         elif not document.kind and isinstance(body.get("object"), dict) and isinstance(body.get("type"), str):
-            self._add_watched(body["type"], body.get("at"), RawDocument(body["object"], document.place))
+            self._add_watched(body, RawDocument(body["object"], document.place))
         elif document.kind == "History" and group_of(document.api_version) == "cyclescope":
             self._add_window(document)
         elif document.kind == "Event":
@@ -203,10 +203,10 @@ class Collected:
         elif window is not None:
             self._collector().add_window(window)
 
-    def _add_watched(self, change: str, at: Any, document: RawDocument) -> None:
+    def _add_watched(self, line: dict[str, Any], document: RawDocument) -> None:
         from scheduler_core.intake.logs.watching import WatchLine
 
-        kind = stored_kind(document)
+        kind, change, at = stored_kind(document), line["type"], line.get("at")
         if document.kind == "Event":
             self._collector().add_event(document.body)
         elif kind is None or change == "BOOKMARK":
@@ -217,7 +217,9 @@ class Collected:
             self.setup.api_versions.add(document.api_version)
             writes = (_time(each.get("time")) for each in mappings(dig(document.body, "metadata", "managedFields")))
             written = max(filter(None, writes), default=None)
-            self._collector().add_watch(WatchLine(item, change == "DELETED", _time(at), written))
+            self._collector().add_watch(
+                WatchLine(item, change == "DELETED", _time(at), written, _time(line.get("latest")))
+            )
 
     def _add_job(self, document: RawDocument) -> bool:
         metadata = document.body.get("metadata")

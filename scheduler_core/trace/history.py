@@ -142,3 +142,4 @@ class History(Part, kw_only=True, frozen=True):
     revisions: tuple[Revision, ...] = ()
     window: Span | None = None  # The stretch that a recorder's file was cut to.
     gaps: tuple[Gap, ...] = ()
+    undated_deletions: tuple[Span, ...] = ()  # For each unfinished Workload that went while the recorder was away.

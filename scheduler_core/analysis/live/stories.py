@@ -39,7 +39,7 @@ class StoryStep(Struct, omit_defaults=True, rename="camel"):
     other_job: str = ""
     messages: list[str] = []  # Kueue's. Of a wait, the first and the latest.
     priority: int = 0  # When it is created.
-    is_undated: bool = False  # It happened while the recorder was away, at this time or later.
+    latest: float = 0  # Of a deletion that nothing dates: it happened between `at` and this time.
 
 
 class Story(Struct, rename="camel"):

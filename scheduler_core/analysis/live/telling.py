@@ -88,8 +88,8 @@ def _sentence(story: Story, step: StoryStep, waits_since: float | None) -> str:
             return f"It was {_evicted(step)}{f', {why_preempted(step.cause)}' if step.cause else ''}."
         case "preempts":
             return f"It preempted {step.other_job}."
-        case "deleted" if step.is_undated:
-            return "It was deleted while the recorder was away, at this time or later."
+        case "deleted" if step.latest:
+            return f"It was deleted while the recorder was away, between this time and {clock(step.latest)}."
         case "finished":
             return f"It finished{f', with the reason {step.reason}' if step.reason else ''}."
     return f"It was {step.what}."

@@ -12,8 +12,8 @@ from scheduler_core.analysis.report import Finding
 from scheduler_core.objects.queues import ClusterQueue
 from scheduler_core.objects.times import format_time
 from scheduler_core.text.outcomes import decision, why_preempted
-from scheduler_core.text.wording import counted, first_few, listed, times
-from scheduler_core.trace.history import Gap
+from scheduler_core.text.wording import counted, duration, first_few, listed, times
+from scheduler_core.trace.history import Gap, History
 
 
 def sides_of(difference: Difference, name: Callable[[str], str] = str) -> tuple[str, str]:
@@ -63,6 +63,7 @@ def limits_of(past: Past) -> Iterator[str]:
     if not history.cycles and not history.watch.spans:
         yield "Events do not tell when a victim's quota was freed. It is taken to be the first sign of that."
     yield from gaps_of(history.gaps)
+    yield from undated_deletions(history)
     if past.sources.has_blind_start:
         yield BLIND_START
     restarts = [later for earlier, later in pairwise(history.cycles) if later.number <= earlier.number]
@@ -93,6 +94,15 @@ def gaps_of(every: Iterable[Gap], first: float = 0, last: float = math.inf) -> I
         yield (
             f"The recorder could not follow the objects of kind {listed(kinds, 5)} {_stretches(partial)}. "
             "Their changes in that time may be missing, or have the wrong time."
+        )
+
+
+def undated_deletions(history: History, first: float = 0, last: float = math.inf) -> Iterator[str]:
+    if spans := [each for each in history.undated_deletions if each.first <= last and first <= each.last]:
+        longest = duration(math.ceil(max(each.last - each.first for each in spans)))
+        yield (
+            f"Nothing tells the time of {counted(len(spans), 'deletion')} while the recorder was away. The earliest "
+            f"possible time is taken, so a wait or a run may be up to {longest} too short."
         )
 
 

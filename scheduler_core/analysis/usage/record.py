@@ -6,7 +6,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from scheduler_core.analysis.recorded.caveats import gaps_of
+from scheduler_core.analysis.recorded.caveats import gaps_of, undated_deletions
 from scheduler_core.analysis.recorded.moments import time_named
 from scheduler_core.analysis.recorded.reconstruct.facts import evictions_of
 from scheduler_core.analysis.recorded.reconstruct.past import Walk
@@ -90,6 +90,7 @@ class UsageRecord:
         elif unseen := list(self._unseen(window)):
             yield f"Only the dump tells of the time {listed(unseen)}. It has lost deleted workloads and earlier runs."
         yield from gaps_of(history.gaps, window.first, window.last)
+        yield from undated_deletions(history, window.first, window.last)
         shown = {stay.key: sum(bool(run.eviction) for run in stay.runs) for stay in self.stays}
         if missing := sum(max(evictions_of(each) - shown.get(key, 0), 0) for key, each in sources.dumped.items()):
             yield f"The dump counts {counted(missing, 'more eviction')}, at times that no source shows."

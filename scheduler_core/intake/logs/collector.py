@@ -155,6 +155,7 @@ class Collector:
             revisions=tuple(sorted(revisions, key=lambda one: one.at)),
             window=watch.span if self._windows else None,
             gaps=self._gaps(),
+            undated_deletions=tuple(watch.undated_deletions),
         )
         self._remark_on(names.reused, watch.undated)
         told = history.cycles or log.sightings or sightings or history.events.sightings or history.window

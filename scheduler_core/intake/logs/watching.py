@@ -48,6 +48,7 @@ class WatchLine(NamedTuple):
     deleted: bool = False
     at: float | None = None  # When it was seen.
     written: float | None = None  # The latest time in its managedFields.
+    latest: float | None = None  # Of a deletion that nothing dates: it happened between `at` and this time.
 
 
 @dataclass(slots=True)
@@ -75,6 +76,7 @@ class WatchStream:
         self.followed: list[TrackedObject] = []
         self.span = window
         self.undated = 0  # Changes of other objects that are dated only by their place in the stream.
+        self.undated_deletions: list[Span] = []  # Of Workloads that had not finished.
         self._window = window
         self._by_uid: dict[str, TrackedObject] = {}
         self._by_name: dict[tuple[str, str], TrackedObject] = {}
@@ -109,6 +111,9 @@ class WatchStream:
             self._revise(own, Revision(at=0, item=item), line.at or line.written or stamp)
         own.latest = item
         if line.deleted:
+            has_finished = any(seen.state == "finished" for seen in own.told)
+            if isinstance(item, Workload) and line.at and line.latest and not has_finished:
+                self.undated_deletions.append(Span(line.at, line.latest))
             asked = item.metadata.deletion_timestamp
             self._delete(own, line.at or (parse_time(asked) if asked else None))
 

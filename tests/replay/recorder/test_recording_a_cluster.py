@@ -79,7 +79,10 @@ def test_each_event_counts_once_while_the_recorder_and_the_api_server_are_killed
     assert recorder.stop() == 0
 
     recorder.window(window := tmp_path / "window.json.gz")
-    used = usage_of(window, capsys)["queues"]["once"]
+    usage = usage_of(window, capsys)
+    used = usage["queues"]["once"]
+    # Both jobs named train were deleted unseen, before they had finished.
+    assert "Nothing tells the time of 2 deletions" in " ".join(usage["limits"])
     assert counts(used) == (4, 4, 2)
     lost = 4 * (preempted - first) + 2 * (at - again)
     # The changes of one second are spread over it.

@@ -45,7 +45,8 @@ def test_a_history_in_postgresql_survives_crashes_and_is_its_owners_alone(tmp_pa
         )
         team.command("window", "-o", str(tmp_path / "window.json"))
         usage = json.loads(team.command("usage", str(tmp_path / "window.json"), "--json"))
-        assert (usage["total"]["workloads"], usage["total"]["admissions"], usage["limits"]) == (3, 3, [])
+        assert (usage["total"]["workloads"], usage["total"]["admissions"]) == (3, 3)
+        assert "saw nothing" not in " ".join(usage["limits"])
         assert len(site.http.get(f"{route}/workloads?name=LAB/A").json()["workloads"]) == 2
         assert site.wait(site.http.post(f"{route}/replays").json()["id"])["status"] == "done"
 
