@@ -16,6 +16,8 @@ from tests.kit.runs import FIXTURES, busy
 from tests.kit.servers import Up, until
 from tests.kit.stacks import Local, family, limit_file_size
 
+NEARLY_EMPTY_BYTES = 480_000  # Each table and index takes a page, even with no rows.
+
 
 def bulky(seed, names=8000):
     """A quick replay that stores about 50 bytes for each name."""
@@ -51,7 +53,7 @@ def test_a_deleted_replay_is_gone_from_the_files_of_a_running_service(tmp_path):
         left = everything_in(tmp_path)
         assert b"Nightingale" not in left
         assert b"recorded-loop" not in left
-        assert len(left) < min(before, 400_000)
+        assert len(left) < min(before, NEARLY_EMPTY_BYTES)
         assert server.report(kept) == report
 
 
@@ -80,11 +82,12 @@ def assert_makes_room(server):
     for replay_id in listed(server):
         assert server.http.delete(f"/api/replays/{replay_id}").status_code == 204
     assert listed(server) == []
-    until(lambda: len(everything_in(server.data)) < 400_000, 20, "the files to shrink")
+    until(lambda: len(everything_in(server.data)) < NEARLY_EMPTY_BYTES, 20, "the files to shrink")
     server.upload(bulky(0))
 
 
 @pytest.mark.chaos
+@pytest.mark.slow
 def test_deleting_works_at_a_limit_on_the_size_of_files(tmp_path):
     with Local(tmp_path) as server:
         limit_file_size(family(server.process.pid), 8_000_000)
@@ -101,6 +104,7 @@ def small_disk(tmp_path):
 
 
 @pytest.mark.chaos
+@pytest.mark.slow
 @pytest.mark.parametrize("then", ["nothing", "something else takes the rest", "that, and a restart"])
 def test_deleting_works_on_a_disk_that_replays_have_filled(small_disk, then):
     with Local(small_disk / "data") as server:

@@ -10,7 +10,7 @@ from tests.kit.runs import busy, endless, restless
 from tests.kit.servers import FINAL, until
 from tests.kit.stacks import Local, alive, family, job_processes, kill
 
-pytestmark = pytest.mark.chaos
+pytestmark = [pytest.mark.chaos, pytest.mark.slow]
 
 
 def test_a_replay_past_its_memory_fails_alone(tmp_path):
