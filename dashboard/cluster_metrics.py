@@ -65,10 +65,10 @@ def _figures(cluster: RecordedCluster) -> Iterator[Figure]:
     yield "changes", cluster.changes, {}
     if (until := cluster.until) is None:
         return
-    gaps = history.gaps(cluster, cluster.since, until)
+    gaps = history.workload_gaps(cluster, cluster.since, until)
     yield "lag_seconds", max(time.time() - until, 0), {}
     yield "history_seconds", until - cluster.since, {}
-    yield "gap_seconds", sum(gap.last - gap.first for gap in gaps if gap.hides_workloads), {}
+    yield "gap_seconds", sum(gap.last - gap.first for gap in gaps), {}
     for queue in live.now(cluster).queues:
         labels = {"cluster_queue": queue.name}
         yield "running_workloads", queue.running, labels

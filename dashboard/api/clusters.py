@@ -64,7 +64,7 @@ def now(request: HttpRequest, cluster: RecordedCluster) -> HttpResponse:
 def past(request: HttpRequest, cluster: RecordedCluster) -> HttpResponse:
     span = window.stretch(cluster, request.GET.get("from"), request.GET.get("to"))
     drawn = msgspec.to_builtins(strip(live.samples(cluster, span.first, span.last), span.first, span.last))
-    gaps = [(gap.first, gap.last) for gap in history.gaps(cluster, span.first, span.last) if gap.hides_workloads]
+    gaps = [(gap.first, gap.last) for gap in history.workload_gaps(cluster, span.first, span.last)]
     return json_response({"from": span.first, "to": span.last, "gaps": gaps, **drawn})
 
 

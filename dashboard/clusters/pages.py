@@ -81,7 +81,7 @@ def story(request: HttpRequest, cluster: RecordedCluster, uid: str) -> HttpRespo
         "headline": telling.headline(told),
         "lines": telling.lines(told),
         "known": others,
-        "gaps": list(gaps_of(each for each in history.gaps(cluster, told.created, end + 1) if each.hides_workloads)),
+        "gaps": list(gaps_of(history.workload_gaps(cluster, told.created, end + 1))),
     }
     return render(request, "clusters/story.html", _context(request, cluster) | context)
 

@@ -16,7 +16,7 @@ from scheduler_core.analysis.live.strip import Sample, merged
 from scheduler_core.analysis.live.tally import MOST_NAMED, ClusterNow, Mention, Tally
 from scheduler_core.intake.logs import notes
 from scheduler_core.objects.configuration import Configuration
-from scheduler_core.objects.meta import Resource
+from scheduler_core.objects.meta import Resource, condition_is
 from scheduler_core.objects.queues import ClusterQueue, Cohort, LocalQueue
 from scheduler_core.objects.workloads import Workload
 
@@ -34,8 +34,10 @@ class Digested(NamedTuple):
 
 
 def release_in(installation: StoredChange | None) -> str | None:
-    is_there = installation is not None and installation.body != DELETED
-    return msgspec.json.decode(installation.body)["spec"].get("release") if installation and is_there else None
+    if installation is None or installation.body == DELETED:
+        return None
+    release: str | None = msgspec.json.decode(installation.body)["spec"].get("release")
+    return release
 
 
 class Digest:
@@ -106,8 +108,10 @@ def _decoded(change: StoredChange) -> Resource | None:
 
 def _named(items: list[Resource | None]) -> Iterable[str]:
     """The UIDs of preemptors."""
-    conditions = (each for item in items if isinstance(item, Workload) for each in item.status.conditions)
-    return (notes.preempted(each.message)[0] for each in conditions if each.type == "Evicted" and each.status == "True")
+    evictions = (
+        condition_is(each.status.conditions, "Evicted", "True") for each in items if isinstance(each, Workload)
+    )
+    return (notes.preempted(each.message).preemptor_uid for each in evictions if each)
 
 
 def _tally_of(objects: list[StoredChange]) -> Tally:

@@ -21,6 +21,7 @@ from scheduler_core.intake import Refused
 from scheduler_core.intake.kinds.manager import manager_container
 from scheduler_core.intake.writing import capture_document
 from scheduler_core.objects.scenario import Scenario
+from scheduler_core.text.progress import silent
 from scheduler_core.text.wording import printable
 
 Raw = dict[str, Any]
@@ -147,13 +148,15 @@ class Discovery:
             if watcher is None:
                 self.journal.problems[kind] = self.complain(found)
             return
-        if kind == "Workload" and (watcher is None or set(found) != set(watcher.endpoints)):
-            self._setup_due = 0
         if watcher is None:
             watcher = self._watchers[kind] = KindWatcher(self, kind, found, self._discovered_at)
             threading.Thread(target=watcher.run, daemon=True).start()
         elif set(found) != set(watcher.endpoints):
             watcher.endpoints = found
+        else:
+            return
+        if kind == "Workload":  # The setup tells which of its versions are served.
+            self._setup_due = 0
 
     def _drop_unserved(self, kinds: set[str], now: float) -> None:
         journal = self.journal
@@ -170,7 +173,7 @@ class Discovery:
     def _read_setup(self) -> None:
         self._setup_due = time.monotonic() + SETUP_SECONDS
         try:
-            snapshot = ClusterSnapshot(self.server, [self.server.namespace], self._kueue_namespace, lambda _: None)
+            snapshot = ClusterSnapshot(self.server, [self.server.namespace], self._kueue_namespace, silent)
             found = {"Manager" if each["kind"] == "Deployment" else each["kind"]: each for each in snapshot.setup()}
         except ApiError:
             self._setup_due = 0

@@ -52,6 +52,9 @@ class Journal:
     def get(self, kind: str, key: str) -> StoredChange | None:
         return self.objects.get(kind, {}).get(key)
 
+    def all_objects(self) -> list[StoredChange]:
+        return [each for of_a_kind in self.objects.values() for each in of_a_kind.values()]
+
     def put(self, at: float, kind: str, key: str, uid: str, manifest: bytes | None, latest: float = 0) -> bool:
         """An object's next version, or None if it is gone. Returns whether that changed anything."""
         # A copy, since the encoder leaves up to a third of what it allocates unused.
@@ -80,6 +83,5 @@ class Journal:
         if heard is not None or self.until is not None:
             self.until = max(round(heard or 0, 3), self.until or 0, self._latest)
         changes, self._unstored, self._unstored_bytes = self._unstored, [], 0
-        objects = [each for of_a_kind in self.objects.values() for each in of_a_kind.values()]
         fields = msgspec.to_builtins({"cursors": self.cursors, "gaps": self._gaps, "problems": self.problems})
-        return JournalEntry(changes, objects, self.until, fields)
+        return JournalEntry(changes, self.all_objects(), self.until, fields)

@@ -24,8 +24,7 @@ log = logging.getLogger(__name__)
 class ClusterRecorder:
     def __init__(self, discovery: Discovery) -> None:
         self._discovery, self._journal = discovery, discovery.journal
-        objects = [each for kind in self._journal.objects.values() for each in kind.values()]
-        self._writer = Writer(self._journal.cluster, objects)
+        self._writer = Writer(self._journal.cluster, self._journal.all_objects())
         self._unstored: JournalEntry | None = None
         self._said: dict[str, str] = {}
 

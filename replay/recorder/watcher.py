@@ -132,8 +132,7 @@ class KindWatcher:
         for page in server.pages(self.endpoints[0], "", **self._selectors, **exact):
             version = page.resource_version
             for given in page.items():
-                while journal.is_full and not self.stopped.wait(0.2):
-                    pass
+                self._wait_for_room()
                 at = lost_at if is_opening else min(max(last_written(given), lost_at), server.now())
                 key, uid = _key(given), given["metadata"]["uid"]
                 unseen.discard(key)
@@ -160,14 +159,17 @@ class KindWatcher:
                 return
             if self._journal.is_full:
                 self._lose_contact(STARTING)
-                while self._journal.is_full and not self.stopped.wait(0.2):
-                    pass
+                self._wait_for_room()
                 return
             self._take(event, newest)
         with self._journal.lock:
             self._show_life()
             self.note_time(server.now())
             self._contact = None
+
+    def _wait_for_room(self) -> None:
+        while self._journal.is_full and not self.stopped.wait(0.2):
+            pass
 
     def _show_life(self) -> None:
         now = self._host.server.now()

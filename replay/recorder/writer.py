@@ -23,7 +23,6 @@ _PACKING_RATIO = 10  # About that of segments.
 
 
 class _Prepared(NamedTuple):
-    entry: JournalEntry
     digested: Digested | None
     checkpoint: bytes | None
     latest: float
@@ -91,7 +90,7 @@ class Writer:
             releases = {release_in(before), release_in(change)} if change.kind == "Installation" else set()
             if len(releases - {None}) > 1:
                 self._cluster.upgrades.append(change.at)
-        return _Prepared(entry, digested, history.packed(entry.objects) if ends_chapter else None, latest)
+        return _Prepared(digested, history.packed(entry.objects) if ends_chapter else None, latest)
 
     def _is_chapter_full(self, entry: JournalEntry, latest: float) -> bool:
         """After a day, or at twice the size of a checkpoint, so that most of the store is changes."""

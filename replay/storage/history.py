@@ -159,6 +159,10 @@ def gaps(cluster: RecordedCluster, first: float, last: float) -> list[Gap]:
     return joined(gap for gap in cut if gap.first < gap.last)
 
 
+def workload_gaps(cluster: RecordedCluster, first: float, last: float) -> list[Gap]:
+    return [gap for gap in gaps(cluster, first, last) if gap.hides_workloads]
+
+
 def joined(some: Iterable[Gap]) -> list[Gap]:
     """Those that overlap become one. A gap in the Workloads matters most, so others do not widen it."""
     groups: dict[bool, list[Gap]] = {True: [], False: []}

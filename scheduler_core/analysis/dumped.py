@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from scheduler_core.causes import AwaitsVictims, UnknownCause
+from scheduler_core.causes import AwaitsVictims, Cause, UnknownCause
 from scheduler_core.intake.logs.statuses import pending_cause, pending_message
 from scheduler_core.objects.meta import condition_is
 from scheduler_core.objects.workloads import Workload
@@ -69,13 +69,18 @@ def _runs(workload: Workload) -> bool:
     return condition_is(workload.status.conditions, "Admitted", "True") is not None
 
 
+def known_wait(cause: Cause | None) -> str:
+    """What follows the name of a workload whose status gives that cause. Empty if it is in no known wording."""
+    if isinstance(cause, AwaitsVictims):
+        return "waits for its victims to stop"
+    return "" if cause is None or isinstance(cause, UnknownCause) else clause(cause)
+
+
 def why_pending(workload: Workload) -> str:
     """What follows the name of a workload that holds no quota."""
     cause = pending_cause(workload)
-    if isinstance(cause, AwaitsVictims):
-        return "waits for its victims to stop"
-    if cause is not None and not isinstance(cause, UnknownCause):
-        return clause(cause)
+    if said := known_wait(cause):
+        return said
     if condition_is(workload.status.conditions, "Evicted", "True"):
         return "was evicted, and waits to be admitted again"
     return "has been charged, and waits for quota" if workload.status.resource_requests else clause(cause)

@@ -18,6 +18,7 @@ from scheduler_core.analysis.report import Finding, FollowedRelease
 from scheduler_core.analysis.run import recall
 from scheduler_core.cluster import Cluster
 from scheduler_core.objects.times import parse_time
+from scheduler_core.trace.frames import Frame
 
 # A decision this near the end of a stretch may not be written whole. The next check counts it.
 SETTLING_SECONDS = 3
@@ -74,9 +75,8 @@ def check(cluster: Cluster, first: float, last: float, before: SelfCheck, admitt
     assert cluster.history
     names = {each.key: (each.metadata.uid, job_name(each)) for each in cluster.history.watched}
     uids = {key: names[key] for each in found for key in each.workloads[:3] if key in names}
-    agreement = _added_up(before, replayed, names, first, last)
-    found, start = ranked(found), parse_time(replayed.timeline.start)
-    times = {frame.cycle.cycle: start + frame.at for frame in replayed.frames if frame.cycle}
+    agreement, found = _added_up(before, replayed, names, first, last), ranked(found)
+    times = {cycle: at for at, cycle, _ in _cycles(replayed)}
     began = {each.id: times[each.cycle] for each in found if each.source == "recorded" and each.cycle in times}
     return ClusterCheck(first, last, found, uids, began, replayed.report.kueue, agreement)
 
@@ -109,8 +109,13 @@ def _added_up(
 
 def _decisions(replayed: Replayed, begin: float, end: float) -> Iterator[tuple[float, int, str, bool]]:
     """The time, the cycle and the head of each admission and preemption, and whether it is an admission."""
-    start = parse_time(replayed.timeline.start)
-    for frame in replayed.frames:
-        if frame.cycle is not None and begin <= (at := round(start + frame.at, 6)) < end:
+    for at, cycle, frame in _cycles(replayed):
+        if begin <= at < end:
             preemptors = {change.by for change in frame.after}
-            yield from ((at, frame.cycle.cycle, key, key not in preemptors) for key in sorted(actors(frame)))
+            yield from ((at, cycle, key, key not in preemptors) for key in sorted(actors(frame)))
+
+
+def _cycles(replayed: Replayed) -> Iterator[tuple[float, int, Frame]]:
+    """The time and the number of each, with its frame."""
+    start = parse_time(replayed.frames[0].start or "")
+    return ((round(start + each.at, 6), each.cycle.cycle, each) for each in replayed.frames if each.cycle)

@@ -141,4 +141,4 @@ class Story(Struct, rename="camel"):
 
 def _why_waiting(seen: Sighting) -> list[str]:
     """A victim's wait begins with a copy of the eviction's message."""
-    return [seen.message] if seen.message and not notes.preempted(seen.message)[0] else []
+    return [seen.message] if seen.message and not notes.preempted(seen.message).preemptor_uid else []

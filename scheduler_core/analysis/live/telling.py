@@ -3,11 +3,10 @@
 from collections import Counter
 from typing import NamedTuple
 
+from scheduler_core.analysis.dumped import known_wait
 from scheduler_core.analysis.live.stories import FIRST_KEPT, Story, StoryStep
-from scheduler_core.causes import AwaitsVictims, UnknownCause
 from scheduler_core.intake.logs.statuses import parse
 from scheduler_core.objects.times import format_time
-from scheduler_core.text.causes import clause
 from scheduler_core.text.outcomes import eviction, why_preempted
 from scheduler_core.text.wording import counted, duration, in_flavors, listed
 
@@ -59,10 +58,9 @@ def lines(story: Story) -> list[StoryLine]:
             victims = tuple({each.other: each for each in (*told[-1].others, step)}.values())
             text = f"It preempted {listed(each.other_job for each in victims)}."
             told[-1] = told[-1]._replace(text=text, others=victims)
-        elif before and before.at == step.at and (before.what, step.what) == ("reserved", "admitted"):
-            told[-1] = told[-1]._replace(text=told[-1].text.replace("got quota in", "was admitted to", 1))
-        else:
-            text = _sentence(story, step, waits_since)
+        elif not (before and _is_one_admission(before, step)):
+            is_admitted = any(_is_one_admission(step, each) for each in story.steps[place + 1 : place + 2])
+            text = _sentence(story, step, waits_since, is_admitted)
             told.append(StoryLine(step.at, text, step, (step,) if step.other_job else (), seen[step.at, step.what]))
         seen[step.at, step.what] += 1
         if step.what in ("created", "evicted", "activated", "reserved"):
@@ -70,7 +68,12 @@ def lines(story: Story) -> list[StoryLine]:
     return told
 
 
-def _sentence(story: Story, step: StoryStep, waits_since: float | None) -> str:
+def _is_one_admission(step: StoryStep, following: StoryStep) -> bool:
+    """Without admission checks, Kueue reserves and admits in one write."""
+    return (step.what, following.what, step.at) == ("reserved", "admitted", following.at)
+
+
+def _sentence(story: Story, step: StoryStep, waits_since: float | None, is_admitted: bool) -> str:
     match step.what:
         case "created":
             return f"It was submitted to LocalQueue {step.queue}, with priority {step.priority}."
@@ -81,7 +84,7 @@ def _sentence(story: Story, step: StoryStep, waits_since: float | None) -> str:
                 "" if waits_since is None or step.at <= waits_since else f", after {duration(step.at - waits_since)}"
             )
             size = f", with {in_flavors(dict(story.held))}" if story.held and step.at == story.admitted else ""
-            return f"It got quota in ClusterQueue {step.queue}{size}{waited}."
+            return f"It {'was admitted to' if is_admitted else 'got quota in'} ClusterQueue {step.queue}{size}{waited}."
         case "admitted":
             return "It was admitted."
         case "evicted":
@@ -101,7 +104,6 @@ def _evicted(step: StoryStep) -> str:
 
 
 def _why(messages: list[str]) -> str:
-    causes = [cause for cause in map(parse, messages) if cause is not None and not isinstance(cause, UnknownCause)]
-    said = ["waits for its victims to stop" if isinstance(each, AwaitsVictims) else clause(each) for each in causes]
+    said = filter(None, (known_wait(parse(each)) for each in messages))
     openings = ("Its status says that it", "Later it says that it")
     return " ".join(f"{opening} {each}." for opening, each in zip(openings, dict.fromkeys(said), strict=False))
